@@ -1,0 +1,29 @@
+BIN := .venv/bin
+UV := .uv/bin/uv
+READY := .venv/ready
+OUT ?= dist
+
+.PHONY: release test bench skeletons lock
+
+release: $(READY)
+	@$(BIN)/droidlab release $(ONLY) --out "$(OUT)" $(if $(DATA),--data "$(DATA)") \
+		$(if $(EXTRA_TEST),--extra-test "$(EXTRA_TEST)") $(if $(URL),--handout-url "$(URL)")
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+$(READY): pyproject.toml requirements.txt | $(UV)
+	$(UV) venv --allow-existing --python ">=3.11,<3.14" .venv
+	$(UV) pip install --python .venv --compile-bytecode -r requirements.txt -e .
+	touch $@
+
+$(UV):
+	python3 -m venv .uv
+	.uv/bin/pip install --quiet uv
+
+lock: | $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra dev pyproject.toml -o requirements.txt

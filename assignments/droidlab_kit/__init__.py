@@ -1,0 +1,1 @@
+"""The student kit: everything the notebooks and detectors import. It holds no solution."""

@@ -1,0 +1,1 @@
+"""Grading: intake, then a confined run, then judgement, then results.json."""

@@ -1,0 +1,54 @@
+"""The hidden labels, and the one scorer behind marks, boards and standings."""
+
+import io
+import json
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from droidlab_autograder.archive import ANSWER_KEY, MANIFEST, read_manifest
+
+
+def balanced_accuracy(labels: np.ndarray, predictions: np.ndarray) -> float:
+    """The mean of each class's recall. A constant answer scores 1 / the number of classes."""
+    return float(np.mean([np.mean(predictions[labels == k] == k) for k in np.unique(labels)]))
+
+
+@dataclass(frozen=True)
+class AnswerKey:
+    title: str
+    sample: bool
+    """True when the release was made from generated data."""
+    classes: list[list[str]]
+    """For each class number, the words that name it; the handout's own word comes first."""
+    ranked_file: str
+    reference_scores: dict[str, float]
+    """Public score of each reference model, by the name of its predictions file."""
+    labels: np.ndarray
+    is_public: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def from_zip(cls, autograder_zip: Path) -> "AnswerKey":
+        manifest = read_manifest(autograder_zip)
+        with zipfile.ZipFile(autograder_zip) as archive:
+            return cls._parse(manifest, archive.read(ANSWER_KEY))
+
+    @classmethod
+    def from_folder(cls, source: Path) -> "AnswerKey":
+        manifest = json.loads((source / MANIFEST).read_bytes())
+        return cls._parse(manifest, (source / ANSWER_KEY).read_bytes())
+
+    @classmethod
+    def _parse(cls, manifest: dict[str, Any], arrays: bytes) -> "AnswerKey":
+        described = ("title", "sample", "classes", "ranked_file", "reference_scores")
+        return cls(**{name: manifest[name] for name in described}, **np.load(io.BytesIO(arrays)))
+
+    def public_score(self, predictions: np.ndarray) -> float:
+        return balanced_accuracy(self.labels[self.is_public], predictions[self.is_public])
+
+    def private_score(self, predictions: np.ndarray) -> float:
+        return balanced_accuracy(self.labels[~self.is_public], predictions[~self.is_public])

@@ -1,0 +1,26 @@
+"""The layout of autograder.zip."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from droidlab_kit.errors import UserError
+
+FORMAT = 1
+MANIFEST = "release.json"
+ANSWER_KEY = "data/answer_key.npz"
+"""Arrays `labels`, `is_public` and `groups`, with one entry per test image."""
+
+
+def read_manifest(autograder_zip: Path) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(autograder_zip) as archive:
+            manifest: dict[str, Any] = json.loads(archive.read(MANIFEST))
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError) as error:
+        raise UserError(
+            f"{autograder_zip} is not an autograder.zip written by `droidlab release` ({error})."
+        ) from error
+    if manifest["format"] > FORMAT:
+        raise UserError(f"{autograder_zip} comes from a newer droidlab. Upgrade droidlab.")
+    return manifest

@@ -1,0 +1,1 @@
+"""Finding, downloading, reading, generating and splitting data sets."""

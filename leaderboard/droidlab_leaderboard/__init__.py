@@ -1,0 +1,1 @@
+"""Final standings, the prize audit and the upload server."""

@@ -1,0 +1,1 @@
+"""Per assignment: its solutions, lesson, checks and sample answers. Never handed out."""

@@ -1,0 +1,1 @@
+"""Robot Exercise 4: eigenfaces, then mask classifiers."""
