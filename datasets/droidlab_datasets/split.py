@@ -1,0 +1,61 @@
+"""Orders and splits that follow from a secret and from content, and from nothing else."""
+
+import hmac
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+
+
+def draw(secret: bytes, purpose: str, key: bytes) -> int:
+    """A 256-bit number that only the secret's holder can work out, the same on any machine."""
+    return int.from_bytes(hmac.digest(secret, purpose.encode() + b"\0" + key, "sha256"))
+
+
+def split(
+    secret: bytes,
+    groups: Sequence[bytes],
+    labels: Sequence[Hashable],
+    shares: Mapping[str, int],
+    pinned: Mapping[bytes, str] | None = None,
+) -> dict[bytes, str]:
+    """Give each group a part, so that each part gets close to its share of every class.
+
+    `groups` and `labels` have one entry per item. `pinned` names the part of some groups.
+    """
+    members: dict[bytes, Counter[Hashable]] = defaultdict(Counter)
+    for group, label in zip(groups, labels, strict=True):
+        members[group][label] += 1
+    # Room is counted in 1/whole of an item: integers round alike everywhere.
+    whole = sum(shares.values())
+    totals = Counter(labels)
+    room = {part: {label: n * shares[part] for label, n in totals.items()} for part in shares}
+    parts = dict(pinned or {})
+
+    def turn(group: bytes) -> tuple[bool, int, int]:
+        # Big groups go first, which leaves the small ones to even things out.
+        size = members[group].total()
+        return group not in parts, -size.bit_length(), draw(secret, "turn", group)
+
+    for group in sorted(members, key=turn):
+        needs = {label: n * whole for label, n in members[group].items()}
+        if group not in parts:
+            spare = {part: min(room[part][c] - n for c, n in needs.items()) for part in shares}
+            tickets = {
+                part: sum(room[part][c] * n for c, n in needs.items())
+                for part in shares
+                if spare[part] >= 0
+            }
+            parts[group] = _lottery(
+                tickets or {max(spare, key=spare.__getitem__): 1}, draw(secret, "part", group)
+            )
+        for label, need in needs.items():
+            room[parts[group]][label] -= need
+    return parts
+
+
+def _lottery(tickets: Mapping[str, int], number: int) -> str:
+    winner = number * sum(tickets.values()) >> 256
+    for part, count in tickets.items():
+        if winner < count:
+            return part
+        winner -= count
+    raise AssertionError("a draw is below 2**256")

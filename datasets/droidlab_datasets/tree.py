@@ -1,0 +1,118 @@
+"""Folders and archives, read as one tree of files."""
+
+import io
+import os
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from droidlab_kit.errors import UserError
+
+MAX_FILE_BYTES = 1 << 30
+MAX_ARCHIVE_DEPTH = 2
+"""Enough for a zipped folder of downloads."""
+
+_TAR_ENDINGS = (".tar", ".tar.gz", ".tgz")
+_DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error)
+
+
+@dataclass(frozen=True)
+class File:
+    path: PurePosixPath
+    """An archive counts as a folder: downloads/archive.zip/images/1.png."""
+    size: int
+    load: Callable[[], bytes] = field(compare=False)
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    def read(self) -> bytes:
+        _refuse_huge(self.path, self.size)
+        with _blame(self.path):
+            return self.load()
+
+
+@contextmanager
+def open_tree(*roots: Path) -> Iterator[list[File]]:
+    """Every file in these folders or archives, by path, without hidden files and __MACOSX."""
+    with ExitStack() as archives:
+        files = [file for root in roots for file in _walk(root, archives)]
+        yield sorted(files, key=lambda file: file.path.parts)
+
+
+def _walk(root: Path, archives: ExitStack) -> Iterator[File]:
+    if not root.exists():
+        raise UserError(f"There is no folder or archive at {root}.")
+    for path in _paths_under(root) if root.is_dir() else [root]:
+        name = PurePosixPath(path.as_posix())
+        with _blame(name):
+            if path.suffix.lower() == ".zip" or zipfile.is_zipfile(path):
+                yield from _zip_members(name, path, archives, depth=1)
+            elif path.name.lower().endswith(_TAR_ENDINGS):
+                yield from _tar_members(name, path)
+            else:
+                yield File(name, path.stat().st_size, path.read_bytes)
+
+
+def _paths_under(root: Path) -> Iterator[Path]:
+    seen = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        # People link big sets into one folder, and links can form a loop.
+        if (real := Path(folder).resolve()) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(filter(_is_content, subfolders))
+        yield from filter(Path.is_file, (Path(folder, name) for name in names if _is_content(name)))
+
+
+def _zip_members(
+    name: PurePosixPath, source: Path | io.BytesIO, archives: ExitStack, depth: int
+) -> Iterator[File]:
+    with _blame(name):
+        archive = archives.enter_context(zipfile.ZipFile(source))
+    for member in archive.infolist():
+        inner = member.filename.replace("\\", "/")
+        if inner.endswith("/") or not _is_content(inner):
+            continue
+        file = File(name / inner.lstrip("/"), member.file_size, partial(archive.read, member))
+        if file.suffix == ".zip" and depth < MAX_ARCHIVE_DEPTH:
+            yield from _zip_members(file.path, io.BytesIO(file.read()), archives, depth + 1)
+        else:
+            yield file
+
+
+def _tar_members(name: PurePosixPath, source: Path) -> Iterator[File]:
+    # A compressed tar is quick to read only from front to back, so it is held in memory.
+    total = 0
+    with tarfile.open(source) as archive:
+        for member in archive:
+            _refuse_huge(name, total := total + member.size)
+            if member.isfile() and _is_content(member.name):
+                content = archive.extractfile(member).read()  # type: ignore[union-attr]
+                yield File(name / member.name.lstrip("/"), member.size, partial(bytes, content))
+
+
+def _is_content(path: str) -> bool:
+    return not any(part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(path).parts)
+
+
+def _refuse_huge(path: PurePosixPath, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UserError(f"{path} holds over {MAX_FILE_BYTES >> 30} GB. Unpack it, or move it away.")
+
+
+@contextmanager
+def _blame(path: PurePosixPath) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise UserError(
+            f"{path} cannot be read ({error}). If it was cut short or damaged, download it again."
+        ) from error

@@ -1,0 +1,133 @@
+"""Part 2's solutions. Each function's source goes into the notebook as it stands."""
+
+import cv2
+import keras
+import numpy as np
+from sklearn.linear_model import LogisticRegression, Perceptron
+
+from droidlab_kit.imagenet import imagenet_backbone
+
+SEED = 0
+
+
+def preprocess(image: np.ndarray) -> np.ndarray:
+    """Turn one face crop into what every model here expects.
+
+    `image` is uint8 and of any size: RGB (height, width, 3) or grey (height, width).
+    Give a grey image three equal channels, resize to 128×128, and map [0, 255] to [-1, 1].
+
+    Returns a float32 array of shape (128, 128, 3).
+    """
+    ### BEGIN SOLUTION
+    if image.ndim == 2:
+        image = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+    return cv2.resize(image, (128, 128)).astype(np.float32) / 127.5 - 1
+    ### END SOLUTION
+
+
+def flatten(images: np.ndarray) -> np.ndarray:
+    """Lay each image out as one row, since a perceptron knows nothing of height and width.
+
+    `images` has shape (n, 128, 128, 3). Returns an array of shape (n, 49152).
+    """
+    ### BEGIN SOLUTION
+    return np.reshape(images, (len(images), -1))
+    ### END SOLUTION
+
+
+def train_perceptron(rows: np.ndarray, labels: np.ndarray) -> Perceptron:
+    """Fit scikit-learn's Perceptron, and return it.
+
+    `rows` has shape (n, 49152). `labels` has shape (n,): 1 for masked, 0 for not.
+    Most faces are masked, yet both classes count equally in your mark: see `class_weight`.
+    """
+    ### BEGIN SOLUTION
+    return Perceptron(class_weight="balanced", random_state=SEED).fit(rows, labels)
+    ### END SOLUTION
+
+
+def build_cnn() -> keras.Model:
+    """Build this network for inputs of shape (128, 128, 3), and return it uncompiled.
+
+    1. Convolution: 32 filters of 7×7, ReLU
+    2. Max pooling: 7×7, stride 4
+    3. Convolution: 16 filters of 5×5, ReLU
+    4. Max pooling: 7×7, stride 4
+    5. Flatten
+    6. Dense: 64 units, ReLU
+    7. Dense: 2 units, softmax
+
+    Without padding it has 43,346 parameters.
+    """
+    ### BEGIN SOLUTION
+    return keras.Sequential(
+        [
+            keras.Input((128, 128, 3)),
+            keras.layers.Conv2D(32, 7, activation="relu"),
+            keras.layers.MaxPooling2D(7, strides=4),
+            keras.layers.Conv2D(16, 5, activation="relu"),
+            keras.layers.MaxPooling2D(7, strides=4),
+            keras.layers.Flatten(),
+            keras.layers.Dense(64, activation="relu"),
+            keras.layers.Dense(2, activation="softmax"),
+        ]
+    )
+    ### END SOLUTION
+
+
+def train_cnn(
+    model: keras.Model,
+    images: np.ndarray,
+    labels: np.ndarray,
+    validation: tuple[np.ndarray, np.ndarray],
+) -> keras.callbacks.History:
+    """Compile `model` with the metric "accuracy", train it, and return what `fit` returns.
+
+    `images` has shape (n, 128, 128, 3). `labels` has shape (n,): 1 for masked, 0 for not.
+    `validation` is another (images, labels) pair, to watch but not to learn from.
+    The labels are plain integers, so the loss is "sparse_categorical_crossentropy". About ten
+    epochs are enough. Give the rarer class more weight with `class_weight`.
+    """
+    ### BEGIN SOLUTION
+    epochs, batch_size = 8, 16
+    # A rate that falls to zero lets the last epochs settle.
+    rate = keras.optimizers.schedules.CosineDecay(1e-3, epochs * len(images) // batch_size)
+    model.compile(
+        keras.optimizers.Adam(rate), loss="sparse_categorical_crossentropy", metrics=["accuracy"]
+    )
+    return model.fit(
+        images,
+        labels,
+        batch_size=batch_size,
+        epochs=epochs,
+        validation_data=validation,
+        class_weight=dict(enumerate(len(labels) / (2 * np.bincount(labels)))),
+        verbose=2,
+    )
+    ### END SOLUTION
+
+
+def train_best(images: np.ndarray, labels: np.ndarray) -> keras.Model:
+    """Train the best model you can on top of ImageNet weights, and return it.
+
+    `images` has shape (n, 128, 128, 3). `labels` has shape (n,): 1 for masked, 0 for not.
+    Return one Keras model that maps such images to class probabilities of shape (n, 2).
+
+    A good start: leave `imagenet_backbone()` frozen, work out its features once, and fit a small
+    classifier to them. Then try its other stages, other pooling, and mirrored images. Use only
+    Keras's own layers, and no `Lambda`, so that the saved model loads in `detector.py`.
+    """
+    ### BEGIN SOLUTION
+    features = keras.Sequential(
+        [imagenet_backbone(stage=3), keras.layers.AveragePooling2D(4), keras.layers.Flatten()]
+    )
+    rows = features.predict(images, verbose=0)
+    mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-3
+    fitted = LogisticRegression(C=0.003, class_weight="balanced", max_iter=1000)
+    fitted.fit((rows - mean) / spread, labels)
+    head = keras.layers.Dense(2, activation="softmax")
+    scale = keras.layers.Normalization(mean=mean.tolist(), variance=(spread**2).tolist())
+    model = keras.Sequential([keras.Input((128, 128, 3)), features, scale, head])
+    head.set_weights([np.outer(fitted.coef_, [0, 1]), np.array([0, fitted.intercept_[0]])])
+    return model
+    ### END SOLUTION
