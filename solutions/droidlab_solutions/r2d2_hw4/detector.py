@@ -1,11 +1,22 @@
 """The droid's two detectors: faces by eigenfaces, and masks by your network.
 
 The notebook's last cell writes your functions between the two "your code" lines. You may also
-edit them here. Everything else is supplied, and is yours to read.
+edit them here. Everything else is supplied, and is yours to read. Run a detector like this:
+
+    python detector.py faces tcp://IP_ADDRESS:65433 --k 20 --threshold 50000 --record faces.mp4
+    python detector.py masks webcam --model cnn.keras --record masks.mp4
 """
+
+from pathlib import Path
 
 import cv2
 import numpy as np
+
+from droidlab_kit.cameras import Camera
+from droidlab_kit.face_finder import FaceFinder
+from droidlab_kit.face_score import FaceScore
+from droidlab_kit.live import LiveView, Run, Verdict
+from droidlab_kit.saved_work import MaskModel, load_saved_array
 
 # ---- your code: start ----
 
@@ -84,9 +95,81 @@ def preprocess_mask(image: np.ndarray) -> np.ndarray:
 # ---- your code: end ----
 
 
-def pca_face_detection(camera, k, THRESHOLD, *, record=None, seconds=None):
-    raise NotImplementedError
+def pca_face_detection(
+    camera: Camera,
+    k: int,
+    THRESHOLD: float,
+    *,
+    record: str | Path | None = None,
+    seconds: float | None = None,
+    show: str = "auto",
+) -> Run:
+    """Say, frame by frame, whether there is a face in the central 400×400 box.
+
+    Face the camera in even light, close enough that brows to chin fill over half of the box.
+
+    Args:
+        camera: an RPiCamera, Webcam, ColabCamera, VideoFile or PictureFolder.
+        k: how many eigenfaces span the face space.
+        THRESHOLD: a score up to this counts as a face. 50000 suits k = 20.
+        record: the .mp4 or .webm file to save the video in.
+        seconds: stop after this long. Otherwise press q, or interrupt the cell.
+        show: "window", "notebook", "none", or "auto" for whichever suits.
+    """
+    average_face = load_saved_array("average_face.p", beside=__file__)
+    eigenfaces = load_saved_array("eigenfaces.p", beside=__file__)
+    score = FaceScore(k, average_face, eigenfaces, preprocess, proj2face_space, dist2face_space)
+    with LiveView(camera, "Faces", record=record, seconds=seconds, show=show) as view:
+        for frame in view:
+            height, width = frame.shape[:2]
+            side = 400 if height >= 400 and width >= 400 else min(height, width)
+            left, top = (width - side) // 2, (height - side) // 2
+            distance = score.search(frame[top : top + side, left : left + side])
+            is_face = distance <= THRESHOLD
+            label = "face" if is_face else "no face"
+            detail = f"{distance:.0f} {'<=' if is_face else '>'} {THRESHOLD:.0f}"
+            view.show(
+                frame, [Verdict((left, top, left + side, top + side), label, is_face, detail)]
+            )
+    return view.run
 
 
-def mask_detection(camera, model="cnn.keras", *, record=None, seconds=None):
-    raise NotImplementedError
+def mask_detection(
+    camera: Camera,
+    model: str | Path = "cnn.keras",
+    *,
+    record: str | Path | None = None,
+    seconds: float | None = None,
+    show: str = "auto",
+) -> Run:
+    """Find every face in each frame, and let your model say whether it wears a mask.
+
+    Args:
+        camera: an RPiCamera, Webcam, ColabCamera, VideoFile or PictureFolder.
+        model: the file that the notebook saved, "cnn.keras" or "best.keras".
+        record: the .mp4 or .webm file to save the video in.
+        seconds: stop after this long. Otherwise press q, or interrupt the cell.
+        show: "window", "notebook", "none", or "auto" for whichever suits.
+    """
+    find_faces = FaceFinder()
+    chance_of_mask = MaskModel(model, preprocess_mask, beside=__file__)
+    with LiveView(camera, "Masks", record=record, seconds=seconds, show=show) as view:
+        for frame in view:
+            boxes = find_faces(frame)
+            # Cameras give BGR, and your model learnt from RGB.
+            rgb = cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
+            crops = [rgb[top:bottom, left:right] for left, top, right, bottom in boxes]
+            verdicts = [
+                Verdict(box, "mask", True, f"{chance:.0%}")
+                if chance > 0.5
+                else Verdict(box, "no mask", False, f"{1 - chance:.0%}")
+                for box, chance in zip(boxes, chance_of_mask(crops), strict=True)
+            ]
+            view.show(frame, verdicts)
+    return view.run
+
+
+if __name__ == "__main__":
+    from droidlab_kit.detector_command import run_from_command_line
+
+    run_from_command_line(pca_face_detection, mask_detection)

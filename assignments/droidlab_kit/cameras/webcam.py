@@ -1,0 +1,37 @@
+"""The camera of the computer that Python runs on."""
+
+import sys
+
+import cv2
+
+from droidlab_kit.cameras.newest import Frames, NewestFrameCamera
+from droidlab_kit.errors import UserError
+
+
+class Webcam(NewestFrameCamera):
+    """`number` picks among several: 0 is usually the built-in one."""
+
+    def __init__(self, number: int = 0) -> None:
+        self.number = number
+
+    def _connect(self) -> Frames:
+        capture = cv2.VideoCapture(self.number)
+        if capture.isOpened():
+            return _frames(capture)
+        if "google.colab" in sys.modules:
+            raise UserError("Colab's computer has no webcam. ColabCamera() uses your browser's.")
+        raise UserError(
+            f"Webcam {self.number} did not open. Close other programs that use it, allow camera "
+            "access in the system's privacy settings, or try another number."
+        )
+
+    def _why_lost(self) -> str:
+        return f"Webcam {self.number} gives no frames. Is it unplugged, or in use elsewhere?"
+
+
+def _frames(capture: cv2.VideoCapture) -> Frames:
+    try:
+        while (frame := capture.read()[1]) is not None:
+            yield frame
+    finally:
+        capture.release()

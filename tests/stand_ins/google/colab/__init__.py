@@ -1,0 +1,1 @@
+"""A stand-in for google.colab, after the public source of googlecolab/colabtools."""
