@@ -15,7 +15,7 @@ from typing import Self
 
 import numpy as np
 
-from droidlab_kit.cameras import Camera
+from droidlab_kit.cameras import Camera, VideoFile
 from droidlab_kit.drawing import Verdict, draw
 from droidlab_kit.errors import UserError
 from droidlab_kit.recorder import Recorder
@@ -73,6 +73,9 @@ class LiveView:
         self._camera, self._seconds = camera, seconds
         self._screen = choose_screen(show, title)
         self._recorder = None if record is None else Recorder(record)
+        source = camera.path.resolve() if isinstance(camera, VideoFile) else None
+        if self._recorder and self._recorder.path.resolve() == source:
+            raise UserError(f"{record} is the video being read. Record under another name.")
         self._quiet = show == "none"
         self.run = Run()
 

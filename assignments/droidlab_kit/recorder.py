@@ -26,7 +26,7 @@ class Recorder:
     """Frames wait on disk as JPEGs until `finish`, so that encoding never slows a detector."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = Path(str(path)).expanduser()
         if self.path.suffix.lower() not in CODECS or self.path.is_dir():
             raise UserError(f"Cannot record to {path}: name a file that ends in .mp4 or .webm.")
         if not self.path.parent.is_dir():

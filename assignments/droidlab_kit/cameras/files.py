@@ -55,7 +55,9 @@ class PictureFolder(Camera):
         pictures = [
             file
             for file in self.path.iterdir()
-            if file.suffix.lower() in PICTURE_SUFFIXES and not file.name.startswith("._")
+            if file.suffix.lower() in PICTURE_SUFFIXES
+            and file.is_file()
+            and not file.name.startswith("._")
         ]
         if not pictures:
             kinds = " ".join(sorted(PICTURE_SUFFIXES))

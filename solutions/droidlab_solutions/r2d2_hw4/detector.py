@@ -7,12 +7,14 @@ edit them here. Everything else is supplied, and is yours to read. Run a detecto
     python detector.py masks webcam --model cnn.keras --record masks.mp4
 """
 
+from numbers import Real
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from droidlab_kit.cameras import Camera
+from droidlab_kit.errors import UserError
 from droidlab_kit.face_finder import FaceFinder
 from droidlab_kit.face_score import FaceScore
 from droidlab_kit.live import LiveView, Run, Verdict
@@ -116,6 +118,8 @@ def pca_face_detection(
         seconds: stop after this long. Otherwise press q, or interrupt the cell.
         show: "window", "notebook", "none", or "auto" for whichever suits.
     """
+    if not isinstance(THRESHOLD, Real):
+        raise UserError(f"THRESHOLD must be a number, such as 50000, not {THRESHOLD!r}.")
     average_face = load_saved_array("average_face.p", beside=__file__)
     eigenfaces = load_saved_array("eigenfaces.p", beside=__file__)
     score = FaceScore(k, average_face, eigenfaces, preprocess, proj2face_space, dist2face_space)
