@@ -71,7 +71,7 @@ _PLAIN_DTYPE = re.compile(r"b1|[iu][1248]|f(2|4|8|16)|c(8|16|32)|O[48]?|U([1-9]\
 
 
 def read_array(data: bytes, max_values: int) -> np.ndarray:
-    """The numbers or words in a pickle or a .npy file. The result may be a read-only view of `data`.
+    """The numbers or words in a pickle or a .npy file, perhaps as a read-only view of `data`.
 
     Raises UserError, with a message that does not name the file, for anything else.
     """
@@ -413,7 +413,7 @@ class _Assembler:
         self.parts += 1
         if self.values > self.max_values:
             raise _too_many(self.max_values)
-        if self.parts > MAX_PARTS:
+        if self.parts > min(MAX_PARTS, 100 + 4 * self.max_values):
             raise _too_intricate()
 
     def _add_items(self, items: list[Any] | tuple[Any, ...], depth: int) -> tuple[int, ...]:

@@ -1,11 +1,13 @@
 """Reading a class's submissions: Gradescope's export, or a plain folder of them."""
 
+import base64
 import re
 import shutil
 import stat
 import tempfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ from typing import Any
 
 import yaml
 
+from droidlab_autograder.intake import SubmittedFile
 from droidlab_kit.errors import UserError
 
 METADATA = "submission_metadata.yml"
@@ -47,15 +50,18 @@ class ExportedSubmission:
 
 
 @contextmanager
-def open_export(path: Path) -> Iterator[list[ExportedSubmission]]:
-    """The submissions at `path`, sorted by id. Their paths last until the block ends."""
+def open_export(path: Path, only: str | None = None) -> Iterator[list[ExportedSubmission]]:
+    """The submissions at `path`, sorted by id. Their paths last until the block ends.
+
+    With `only`, a zip's other files are unpacked empty, which saves a class's gigabytes.
+    """
     if not path.exists():
         raise UserError(f"There is no export at {path}.")
     with ExitStack() as cleanup:
         folder = path
         if not path.is_dir():
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="droidlab-")))
-            _unpack(path, folder)
+            _unpack(path, folder, only)
         folder = _top(folder, unpacked=folder != path)
         found = _from_gradescope(folder) if (folder / METADATA).is_file() else _from_folder(folder)
         if not found:
@@ -84,8 +90,8 @@ def _top(folder: Path, unpacked: bool) -> Path:
     while not (inner / METADATA).is_file():
         children = [child for child in _children(inner) if _is_submission(child)]
         if len(children) != 1 or not children[0].is_dir() or children[0].is_symlink():
-            only_submissions = len(children) > 1 and len(children) == len(_children(inner))
-            return inner if unpacked and only_submissions else folder
+            has_answers = any(child.suffix in (".p", ".py") for child in _children(inner))
+            return inner if unpacked and len(children) > 1 and not has_answers else folder
         inner = children[0]
     return inner
 
@@ -93,9 +99,7 @@ def _top(folder: Path, unpacked: bool) -> Path:
 def _from_folder(folder: Path) -> list[ExportedSubmission]:
     paths = [path for path in _children(folder) if _is_submission(path)]
     names = [path.name if path.is_dir() else path.stem for path in paths]
-    seen: dict[str, int] = {}
-    for name in names:
-        seen[name.casefold()] = seen.get(name.casefold(), 0) + 1
+    seen = Counter(name.casefold() for name in names)
     return [
         ExportedSubmission(name, path, [Person(name)])
         if seen[name.casefold()] == 1
@@ -161,8 +165,8 @@ def _entries(path: Path) -> Iterator[str]:
 def _value(event: Any, events: Iterator[Any], anchors: dict[str, Any], depth: int) -> Any:
     """The node that `event` starts, keeping only wanted keys.
 
-    Built from events so that ids stay text (a loader reads 0123 as 83), Ruby's tags are ignored,
-    and an alias may point into an earlier entry.
+    Built from events so that ids stay text (a loader reads 0123 as 83), Ruby's classes are
+    ignored, and an alias may point into an earlier entry.
     """
     if depth > MAX_YAML_DEPTH:
         raise ValueError(f"it is nested more than {MAX_YAML_DEPTH} deep")
@@ -171,6 +175,8 @@ def _value(event: Any, events: Iterator[Any], anchors: dict[str, Any], depth: in
     value: Any
     if isinstance(event, yaml.ScalarEvent):
         value = "" if not event.style and event.value in ("~", "null") else event.value
+        if (event.tag or "").endswith("binary"):  # How Ruby writes some accented names.
+            value = base64.b64decode(value).decode(errors="replace")
     else:
         value = []
         while not isinstance(child := next(events), yaml.CollectionEndEvent):
@@ -195,13 +201,13 @@ def _time(text: object) -> datetime | None:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _unpack(path: Path, folder: Path) -> None:
+def _unpack(path: Path, folder: Path, only: str | None) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
-            _check_size(path, members, folder)
+            _check_size(path, members, folder, only)
             for member in members:
-                _unpack_member(archive, member, folder)
+                _unpack_member(archive, member, folder, only)
     except _UNPACKING_ERRORS as error:
         raise UserError(
             f"{path} cannot be unpacked ({error}). Give Gradescope's export, as a zip or unpacked, "
@@ -209,8 +215,13 @@ def _unpack(path: Path, folder: Path) -> None:
         ) from error
 
 
-def _check_size(path: Path, members: list[zipfile.ZipInfo], folder: Path) -> None:
-    size = sum(member.file_size for member in members)
+def _is_needed(member: zipfile.ZipInfo, only: str | None) -> bool:
+    name = SubmittedFile(PurePosixPath(member.filename.replace("\\", "/")), 0, bytes).plain_name
+    return only is None or name in (only, METADATA) or name.endswith(".zip")
+
+
+def _check_size(path: Path, members: list[zipfile.ZipInfo], folder: Path, only: str | None) -> None:
+    size = sum(member.file_size for member in members if _is_needed(member, only))
     room = min(MAX_EXPORT_BYTES, shutil.disk_usage(folder).free)
     if len(members) > MAX_EXPORT_FILES:
         raise UserError(f"{path} holds over {MAX_EXPORT_FILES:,} files. Unpack it yourself.")
@@ -221,13 +232,20 @@ def _check_size(path: Path, members: list[zipfile.ZipInfo], folder: Path) -> Non
         )
 
 
-def _unpack_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path) -> None:
+def _unpack_member(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path, only: str | None
+) -> None:
     name = PurePosixPath(member.filename.replace("\\", "/"))
-    if name.is_absolute() or ".." in name.parts:
+    if ".." in name.parts or not (folder / name).is_relative_to(folder):
         raise zipfile.BadZipFile(f"{member.filename!r} points outside it")
     # Other methods cannot be unpacked in bounded steps.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile("it uses an unusual compression")
-    if not stat.S_ISLNK(member.external_attr >> 16):
-        member.filename = member.filename.replace("\\", "/")
-        archive.extract(member, folder)
+    if member.filename.endswith(("/", "\\")):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    elif not stat.S_ISLNK(member.external_attr >> 16):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("wb") as file:
+            if _is_needed(member, only):
+                with archive.open(member) as content:
+                    shutil.copyfileobj(content, file)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Replace `path` in one step. Pass numbers as numbers: only text is guarded against formulas."""
+    """Replace `path` in one step. Pass numbers as numbers: text like -1 gains an apostrophe."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         # Without the byte-order mark, Excel reads accented names in the local code page.

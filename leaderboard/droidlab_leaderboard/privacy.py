@@ -1,0 +1,32 @@
+"""Keeping emails and student ids off pages that anyone may read."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from droidlab_autograder.export import Person
+
+_SHORTEST_FRAGMENT = 4
+"""A shorter id counts only as a whole word, or student 2 would hide R2D2."""
+
+
+class Identifiers:
+    """These people's emails and ids, and anything shaped like one."""
+
+    def __init__(self, people: Iterable[Person]) -> None:
+        self._known = {"".join(_words(text)) for p in people for text in (p.sid, p.email)} - {""}
+        self._lengths = {len(text) for text in self._known if len(text) >= _SHORTEST_FRAGMENT}
+
+    def appear_in(self, name: str) -> bool:
+        words = _words(name)
+        joined = "".join(words)
+        fragments = {joined[i : i + n] for n in self._lengths for i in range(len(joined))}
+        return bool(
+            "@" in unicodedata.normalize("NFKC", name)
+            or re.search(r"\d{5}", joined)
+            or self._known & {joined, *words, *fragments}
+        )
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())

@@ -1,0 +1,22 @@
+"""Places, with ties found exactly."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+
+def exact_score(labels: np.ndarray, predictions: np.ndarray) -> Fraction:
+    """The answer key's balanced accuracy as a fraction. In floats, 0.1 + 0.7 loses to 0.3 + 0.5."""
+    sizes = np.bincount(labels)
+    hits = np.bincount(labels[labels == predictions], minlength=len(sizes))
+    recalls = [Fraction(int(hit), int(size)) for hit, size in zip(hits, sizes, strict=True) if size]
+    return sum(recalls, Fraction()) / len(recalls)
+
+
+def places(scores: Sequence[Fraction] | Sequence[float]) -> list[int]:
+    """Each score's place, highest first. Ties share the better place: 1, 2, 2, 4."""
+    first: dict[object, int] = {}
+    for place, score in enumerate(sorted(scores, reverse=True), 1):
+        first.setdefault(score, place)
+    return [first[score] for score in scores]

@@ -1,0 +1,116 @@
+"""Writing the final standings: a spreadsheet for staff, and a page for everyone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.export import Person
+from droidlab_autograder.spreadsheet import write_csv
+from droidlab_leaderboard.entries import Entry
+from droidlab_leaderboard.pages import render
+from droidlab_leaderboard.privacy import Identifiers
+from droidlab_leaderboard.roster import identities
+from droidlab_leaderboard.standings import Standing
+
+COLUMNS = (
+    *("rank", "name", "sid", "email", "score", "bonus", "score_low", "score_high"),
+    *("clearly_ahead_of_next", "public_rank", "public_score", "shown_as", "entry"),
+    *("submitted_at", "identical_to", "notes"),
+)
+_MOST_NAMED = 5
+
+
+def write_report(
+    out: Path,
+    key: AnswerKey,
+    entries: Sequence[Entry],
+    standings: Sequence[Standing],
+    anonymous: bool = False,
+) -> list[str]:
+    """Write standings.csv and standings.html. Returns what staff should look into."""
+    identifiers = Identifiers(person for entry in entries for person in entry.people)
+    shown = {
+        s.entry: ("" if anonymous else _public_name(s.entry, identifiers)) or f"Entrant {n}"
+        for n, s in enumerate(standings, 1)
+    }
+    unranked = [entry for entry in entries if entry.predictions is None]
+    rows = list(_rows(standings, unranked, shown))
+    page = render(
+        "standings.html",
+        title=key.title,
+        is_sample=key.sample,
+        standings=standings,
+        shown=shown,
+        private_images=int((~key.is_public).sum()),
+        private_photos=len(set(key.groups[~key.is_public].tolist())),
+        lowest=min((standing.low for standing in standings), default=0),
+    )
+    out.mkdir(parents=True, exist_ok=True)
+    write_csv(out / "standings.csv", COLUMNS, ([r.get(c, "") for c in COLUMNS] for r in rows))
+    (out / "standings.html").write_text(page, encoding="utf-8", errors="replace")
+    return [
+        *(
+            f"Identical predictions: {_list_some(s.identical, len(s.identical))}."
+            for s in standings
+            if len(s.identical) > 1 and s.entry is s.identical[0]
+        ),
+        *(f"{row['name']} ({row['entry']}): {row['notes']}" for row in rows if row["notes"]),
+    ]
+
+
+def _public_name(entry: Entry, identifiers: Identifiers) -> str:
+    """Empty if it cannot be shown."""
+    if entry.pseudonym:
+        return "" if identifiers.appear_in(entry.pseudonym) else entry.pseudonym
+    names = [
+        person.name
+        for person in entry.people
+        if person.name
+        and not identifiers.appear_in(person.name)
+        # With no id on record to compare it with, a folder called ab123 may well be one.
+        and (person.sid or not re.search(r"\d{2}", person.name))
+    ]
+    return "; ".join(names) if len(names) == len(entry.people) else ""
+
+
+def _rows(
+    standings: Sequence[Standing], unranked: list[Entry], shown: dict[Entry, str]
+) -> Iterator[dict[str, object]]:
+    """One per person and entry. Someone in two entries gets the bonus of the better one only."""
+    figures = {s.entry: _figures(s) | {"shown_as": shown[s.entry]} for s in standings}
+    first_entry: dict[str, Entry] = {}
+    for entry in [*figures, *unranked]:
+        for person in entry.people:
+            row = {"bonus": 0, **figures.get(entry, {}), **_about(entry, person)}
+            others = {first_entry.setdefault(i, entry) for i in identities(person)} - {entry}
+            if others:
+                note = f"Also in {min(other.id for other in others)}, whose row holds any bonus."
+                row |= {"bonus": 0, "notes": " ".join([*entry.notes, note])}
+            yield row
+
+
+def _about(entry: Entry, person: Person) -> dict[str, object]:
+    when = entry.submitted_at.isoformat(" ", "seconds") if entry.submitted_at else ""
+    return vars(person) | {"entry": entry.id, "submitted_at": when, "notes": " ".join(entry.notes)}
+
+
+def _figures(standing: Standing) -> dict[str, object]:
+    twins = (entry for entry in standing.identical if entry is not standing.entry)
+    return {
+        "rank": standing.rank,
+        "score": round(standing.score, 6),
+        "bonus": f"{standing.bonus:g}",
+        "score_low": round(standing.low, 6),
+        "score_high": round(standing.high, 6),
+        "clearly_ahead_of_next": {True: "yes", False: "no", None: ""}[standing.ahead_of_next],
+        "public_rank": standing.public_rank,
+        "public_score": round(standing.public_score, 6),
+        "identical_to": _list_some(list(islice(twins, _MOST_NAMED)), len(standing.identical) - 1),
+    }
+
+
+def _list_some(entries: list[Entry], total: int) -> str:
+    named = "; ".join(f"{entry.people[0].name} ({entry.id})" for entry in entries[:_MOST_NAMED])
+    return named + (f" and {total - _MOST_NAMED} more" if total > _MOST_NAMED else "")

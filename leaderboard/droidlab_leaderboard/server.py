@@ -1,0 +1,281 @@
+"""The web side: one page of plain forms, and the API that the notebook calls."""
+
+import asyncio
+import logging
+import socket
+import sqlite3
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.types import Message
+
+from droidlab_kit.errors import UserError
+from droidlab_leaderboard import students
+from droidlab_leaderboard.chart import progress_chart
+from droidlab_leaderboard.contest import Contest, Receipt, Refusal
+from droidlab_leaderboard.pages import render
+from droidlab_leaderboard.students import Student
+from droidlab_leaderboard.throttle import REJECTED_FILE_COST, Throttle
+
+TOP_ROWS = 50
+MAX_FORM_BYTES = 4096
+BODY_SECONDS = 120
+_BAD_TOKEN = "That token is not known here. Copy all of it, or ask staff for a new one."
+_NOTICES = {
+    "uploaded": "Your file was scored.",
+    "repeated": "You had uploaded those predictions before, so no upload was used up.",
+    "chosen": "Your choice was saved.",
+    "renamed": "Your pseudonym was saved.",
+}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
+    "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(contest: Contest, clock: Callable[[], float] = time.time) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        yield
+        contest.database.close()  # Folds the write-ahead log into the one file.
+
+    site = _Site(contest, clock)
+    app = FastAPI(openapi_url=None, lifespan=lifespan)
+    app.get("/")(site.home)
+    app.post("/sign-in")(site.sign_in)
+    app.post("/sign-out")(site.sign_out)
+    app.post("/upload")(site.upload_form)
+    app.post("/choose")(site.choose)
+    app.post("/pseudonym")(site.rename)
+    app.get("/api/board")(site.api_board)
+    app.post("/api/uploads")(site.api_upload)
+    for kind in (UserError, HTTPException, sqlite3.OperationalError):
+        app.exception_handler(kind)(site.explain)
+    return app
+
+
+def serve(contest: Contest, listener: socket.socket) -> None:
+    config = uvicorn.Config(create_app(contest), log_level="warning", timeout_graceful_shutdown=5)
+    uvicorn.Server(config).run([listener])
+
+
+class _Site:
+    """Reads run on the event loop, being quick. Whatever parses or waits for the disk does not."""
+
+    def __init__(self, contest: Contest, clock: Callable[[], float]) -> None:
+        self.contest, self.clock = contest, clock
+        # Browsers share cookies between ports, and a host may run several assignments' boards.
+        self.cookie = f"droidlab_{zlib.crc32(contest.title.encode()):x}"
+        self.throttle = Throttle()
+        self.turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def home(self, request: Request) -> Response:
+        return self._page(request, notice=_NOTICES.get(request.query_params.get("done", ""), ""))
+
+    async def sign_in(self, request: Request) -> Response:
+        _check_same_origin(request)
+        token = (await _field(request, "token")).strip()
+        if not token.isascii() or not students.authenticate(self.contest.database, token):
+            raise Refusal(401, _BAD_TOKEN)
+        response = RedirectResponse("/", 303)
+        secure = request.url.scheme == "https"
+        response.set_cookie(self.cookie, token, httponly=True, samesite="lax", secure=secure)
+        return response
+
+    async def sign_out(self, request: Request) -> Response:
+        _check_same_origin(request)
+        response = RedirectResponse("/", 303)
+        response.delete_cookie(self.cookie)
+        return response
+
+    async def upload_form(self, request: Request) -> Response:
+        async def read_file() -> bytes:
+            limited = self._limited_upload(request, MAX_FORM_BYTES)
+            async with limited.form(max_files=1, max_fields=1) as form:
+                file = form.get("file")
+                if not isinstance(file, UploadFile) or not file.filename:
+                    raise Refusal(400, f"Choose your {self.contest.ranked_file} first.")
+                return await file.read()
+
+        receipt = await self._upload(self._form_sender(request), read_file)
+        return _done("repeated" if receipt.is_repeat else "uploaded")
+
+    async def choose(self, request: Request) -> Response:
+        student = self._form_sender(request)
+        self.throttle.admit(student.id, self.clock())
+        choice = await _field(request, "number")
+        if choice != "latest" and not choice.isdecimal():
+            raise Refusal(404, "You have no such upload.")
+        number = None if choice == "latest" else int(choice)
+        await run_in_threadpool(self.contest.choose, student, number, self.clock())
+        return _done("chosen")
+
+    async def rename(self, request: Request) -> Response:
+        student = self._form_sender(request)
+        self.throttle.admit(student.id, self.clock())
+        name = await _field(request, "pseudonym")
+        await run_in_threadpool(students.set_pseudonym, self.contest.database, student, name)
+        return _done("renamed")
+
+    async def api_board(self) -> Response:
+        rows = [
+            {"rank": row.rank, "pseudonym": row.pseudonym, "public_score": row.public_score}
+            for row in self.contest.board()
+        ]
+        return JSONResponse(rows, headers=_HEADERS)
+
+    async def api_upload(self, request: Request) -> Response:
+        token = request.headers.get("authorization", "").partition(" ")[2]
+        student = students.authenticate(self.contest.database, token)
+        if not student:
+            raise Refusal(401, _BAD_TOKEN)
+        receipt = await self._upload(student, lambda: self._limited_upload(request, 0).body())
+        history = receipt.history
+        answer = {
+            "number": receipt.number,
+            "public_score": history.uploads[receipt.number - 1].public_score,
+            "is_repeat": receipt.is_repeat,
+            "counted": history.counted,
+            "left_today": history.left_today,
+            "pseudonym": history.pseudonym,
+        }
+        return JSONResponse(answer, 200 if receipt.is_repeat else 201, _HEADERS)
+
+    async def explain(self, request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            status, message = error.status_code, error.detail
+        elif isinstance(error, UserError):
+            status, message = getattr(error, "status", 422), str(error)
+        else:
+            logging.getLogger(__name__).error("The database failed: %s", error)
+            status, message = (
+                503,
+                "The server could not save that. It is not your fault: tell staff.",
+            )
+        if request.url.path.startswith("/api/"):
+            return JSONResponse({"error": message}, status, _HEADERS)
+        return self._page(request, error=message, status=status)
+
+    async def _upload(self, student: Student, read: Callable[[], Awaitable[bytes]]) -> Receipt:
+        # One file at a time each, so that nobody can fill the memory or the thread pool.
+        async with self.turns[student.id]:
+            self.throttle.admit(student.id, self.clock())
+            data = await read()
+            if len(data) > self.contest.rules.max_bytes:
+                raise self._too_large()
+            try:
+                # Timed at the last byte, or a slow upload could outlast the deadline.
+                return await run_in_threadpool(self.contest.upload, student, data, self.clock())
+            except Refusal:
+                raise
+            except UserError as error:
+                self.throttle.charge(student.id, self.clock(), REJECTED_FILE_COST - 1)
+                raise UserError(f"{error} No upload was used up.") from error
+
+    def _limited_upload(self, request: Request, overhead: int) -> Request:
+        return _limited(request, self.contest.rules.max_bytes + overhead, self._too_large())
+
+    def _too_large(self) -> Refusal:
+        return Refusal(
+            413,
+            f"The file is over the limit of {self.contest.rules.max_bytes / 1e6:g} MB. Upload the "
+            "list of predictions, not the model. No upload was used up.",
+        )
+
+    def _viewer(self, request: Request) -> Student | None:
+        token = request.cookies.get(self.cookie)
+        return students.authenticate(self.contest.database, token) if token else None
+
+    def _form_sender(self, request: Request) -> Student:
+        _check_same_origin(request)
+        student = self._viewer(request)
+        if not student:
+            raise Refusal(401, "Sign in with your token first.")
+        return student
+
+    def _page(
+        self, request: Request, notice: str = "", error: str = "", status: int = 200
+    ) -> Response:
+        contest, now, student = self.contest, self.clock(), self._viewer(request)
+        board, records = contest.board(), contest.records()
+        history = contest.history(student, now) if student else None
+        own = [(u.at, u.public_score) for u in history.uploads] if history else []
+        own_row = next((row for row in board if student and row.entrant == student.entrant), None)
+        rows = board if "all" in request.query_params else board[:TOP_ROWS]
+        page = render(
+            "board.html",
+            title=contest.title,
+            is_sample=contest.is_sample,
+            ranked_file=contest.ranked_file,
+            rules=contest.rules,
+            is_closed=contest.rules.is_closed(now),
+            notice=notice if student else "",
+            error=error,
+            student=student,
+            history=history,
+            own_row=own_row,
+            rows=[*rows, own_row] if own_row and own_row not in rows else rows,
+            entrants=len(board),
+            records=records,
+            chart=records
+            and progress_chart(records, own, contest.reference_scores, contest.rules, now),
+            url=str(request.base_url).rstrip("/"),
+            max_pseudonym=students.MAX_PSEUDONYM,
+        )
+        return HTMLResponse(page, status, _HEADERS)
+
+
+def _done(notice: str) -> Response:
+    return RedirectResponse(f"/?done={notice}", 303)
+
+
+def _check_same_origin(request: Request) -> None:
+    """SameSite cookies are not enough: students can publish pages on a university's own site."""
+    headers = request.headers
+    if "sec-fetch-site" in headers:
+        allowed = headers["sec-fetch-site"] in ("same-origin", "none")
+    else:
+        allowed = "origin" not in headers or headers["origin"].endswith(f"://{request.url.netloc}")
+    if not allowed:
+        raise Refusal(403, "That form came from another site, so it was ignored.")
+
+
+async def _field(request: Request, name: str) -> str:
+    limited = _limited(request, MAX_FORM_BYTES, Refusal(413, "That is too much text."))
+    async with limited.form(max_files=0) as form:
+        return str(form.get(name, ""))
+
+
+def _limited(request: Request, max_bytes: int, too_large: Refusal) -> Request:
+    """The same request, refused as soon as its body proves too large or too slow."""
+    if int(request.headers.get("content-length", 0)) > max_bytes:
+        raise too_large
+    received = 0
+    give_up = asyncio.get_running_loop().time() + BODY_SECONDS
+
+    async def receive() -> Message:
+        nonlocal received
+        try:
+            async with asyncio.timeout_at(give_up):
+                message = await request.receive()
+        except TimeoutError:
+            message = {"type": "http.disconnect"}
+        if message["type"] == "http.disconnect":
+            raise Refusal(408, "The upload did not arrive in full. Try again.")
+        received += len(message.get("body", b""))
+        if received > max_bytes:
+            raise too_large
+        return message
+
+    return Request(request.scope, receive)

@@ -1,0 +1,80 @@
+"""Ranking entries on the private part of the test set, and awarding the bonus."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from droidlab_autograder.answer_key import AnswerKey
+from droidlab_kit.errors import UserError
+from droidlab_leaderboard import bootstrap
+from droidlab_leaderboard.entries import Entry
+from droidlab_leaderboard.ranking import exact_score, places
+
+DEFAULT_BONUS = (5, 3, 3, 1, 1, 1, 1, 1, 1, 1)
+
+
+@dataclass(frozen=True)
+class Standing:
+    entry: Entry
+    rank: int
+    score: float
+    bonus: float
+    low: float
+    high: float
+    """The ends of the score's 95% interval."""
+    ahead_of_next: bool | None
+    """Whether it can be told apart from the entry below it. None for the last."""
+    public_rank: int
+    public_score: float
+    identical: list[Entry]
+    """Every entry with these very predictions, this one included."""
+
+
+def parse_bonus(typed: str) -> list[float]:
+    try:
+        points = [float(part) for part in typed.split(",")]
+    except ValueError:
+        points = [math.nan]
+    if not all(0 <= value < math.inf for value in points):
+        raise UserError(f"{typed!r} is not a bonus. List the points for each place, as in 5,3,3,1.")
+    if points != sorted(points, reverse=True):
+        raise UserError(f"The bonus {typed} gives a later place more than an earlier one.")
+    return points
+
+
+def rank_entries(
+    entries: Sequence[Entry], key: AnswerKey, bonus: Sequence[float] = DEFAULT_BONUS
+) -> list[Standing]:
+    """Standings of the entries that have predictions, best first."""
+    ranked = [entry for entry in entries if entry.predictions is not None]
+    if not ranked:
+        return []
+    predictions = np.array([entry.predictions for entry in ranked])
+    public, private = key.is_public, ~key.is_public
+    scores = [exact_score(key.labels[private], row[private]) for row in predictions]
+    ranks = places(scores)
+    public_ranks = places([exact_score(key.labels[public], row[public]) for row in predictions])
+    resampled = bootstrap.resampled_scores(
+        key.labels[private], key.groups[private], predictions[:, private]
+    )
+    alike = defaultdict(list)
+    for entry, row in zip(ranked, predictions, strict=True):
+        alike[row.tobytes()].append(entry)
+    order = sorted(range(len(ranked)), key=ranks.__getitem__)
+    return [
+        Standing(
+            ranked[i],
+            ranks[i],
+            key.private_score(predictions[i]),
+            bonus[ranks[i] - 1] if ranks[i] <= len(bonus) else 0,
+            *bootstrap.interval(resampled[i]),
+            None if below is None else bootstrap.clearly_ahead(resampled[i], resampled[below]),
+            public_ranks[i],
+            key.public_score(predictions[i]),
+            alike[predictions[i].tobytes()],
+        )
+        for i, below in zip(order, [*order[1:], None], strict=True)
+    ]

@@ -1,0 +1,178 @@
+import csv
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from droidlab.main import main
+from droidlab_autograder.answer_key import balanced_accuracy
+from droidlab_autograder.export import Person
+from droidlab_leaderboard import bootstrap, students
+from droidlab_leaderboard.contest import Contest
+from droidlab_leaderboard.ranking import exact_score
+from leaderboard.builders import best_p, enrol, guesses, person, write_export, write_release
+
+
+@pytest.fixture
+def final(tmp_path, release, key):
+    def run(source, *options):
+        if isinstance(source, list):
+            shutil.rmtree(tmp_path / "export", ignore_errors=True)
+            source = write_export(tmp_path / "export", source)
+        out = tmp_path / "out"
+        command = ["leaderboard", "final", release, source, "--out", out, *options]
+        assert main(list(map(str, command))) == 0
+        with (out / "standings.csv").open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file)), (out / "standings.html").read_text("utf-8")
+
+    return run
+
+
+def column(rows, name):
+    return [row[name] for row in rows]
+
+
+def with_errors(key, private, public=0):
+    predictions = key.labels.copy()
+    predictions[np.flatnonzero(~key.is_public & (key.labels == 1))[:private]] = 0
+    predictions[np.flatnonzero(key.is_public & (key.labels == 1))[:public]] = 0
+    return {"best.p": pickle.dumps(predictions)}
+
+
+def test_bonus_ties_groups_and_movement(final, key):
+    errors = [0, 1, 1, 2, 3, 4, 5, 6, 7, 8, 8, 90]
+    entries = [([person(n)], with_errors(key, e, 20 - n)) for n, e in enumerate(errors)]
+    entries[0][0].append(person(99))
+    rows, page = final(entries[::-1])
+    assert list(rows[0])[:6] == ["rank", "name", "sid", "email", "score", "bonus"]
+    assert " ".join(column(rows, "rank")) == "1 1 2 2 4 5 6 7 8 9 10 10 12"
+    assert " ".join(column(rows, "bonus")) == "5 5 3 3 1 1 1 1 1 1 1 1 0"
+    assert column(rows, "sid")[:2] == ["7000000", "7000099"]
+    assert (rows[0]["score"], rows[0]["public_rank"]) == ("1.0", "12")
+    assert column(rows, "clearly_ahead_of_next") == ["no"] * 11 + ["yes", ""]
+    assert all(float(r["score_low"]) <= float(r["score"]) <= float(r["score_high"]) for r in rows)
+    assert "Up 11 from place 12" in page
+
+
+def test_staff_set_the_bonus_and_exclude(final, key):
+    entries = [([person(n)], with_errors(key, n)) for n in range(4)]
+    rows, page = final(entries, "--bonus", "2.5,1", "--exclude", "S0@example.edu")
+    assert column(rows, "bonus") == ["2.5", "1", "0", "0"]
+    assert (rows[-1]["name"], rows[-1]["notes"]) == ("Student 0", "Excluded by staff.")
+    assert "Student 0" not in page
+
+
+@pytest.mark.parametrize(
+    "option", ["--bonus=a", "--bonus=1,5", "--bonus=nan", "--bonus=-1", "--exclude=nobody"]
+)
+def test_bad_options_write_nothing(tmp_path, release, key, option):
+    source = write_export(tmp_path / "export", [([person(1)], with_errors(key, 0))])
+    out = tmp_path / "out"
+    assert main(["leaderboard", "final", str(release), str(source), f"--out={out}", option]) == 1
+    assert not out.exists()
+
+
+def test_a_tie_is_a_tie_even_when_floats_differ(final, release):
+    labels = np.tile(np.repeat([0, 1], 10), 2)
+    key = write_release(release, count=40, labels=labels, is_public=np.arange(40) < 20)
+    first, second = (
+        np.where(np.arange(40) % 10 < np.take(hits, labels), labels, 1 - labels)
+        for hits in ([1, 7], [3, 5])
+    )
+    assert key.private_score(first) != key.private_score(second)
+    files = [{"best.p": pickle.dumps(predictions)} for predictions in (first, second)]
+    rows, _ = final([([person(n)], files[n]) for n in range(2)])
+    assert column(rows, "bonus") == ["5", "5"]
+
+
+@given(st.lists(st.tuples(st.integers(0, 24), st.integers(0, 24)), min_size=1))
+def test_the_exact_score_is_the_graders(pairs):
+    labels, predictions = np.array(pairs).T
+    assert exact_score(labels, predictions) == pytest.approx(balanced_accuracy(labels, predictions))
+
+
+def test_nobody_vanishes_and_copies_are_flagged_for_staff_only(final, key, capsys):
+    shared = guesses(key, 0.1)
+    rows, page = final(
+        [
+            ([person(1)], {"best (1).p": pickle.dumps(shared.tolist())}),
+            ([person(2)], {"best.p": pickle.dumps(shared == 1)}),
+            ([person(3)], {"best.p": pickle.dumps([1, 0])}),
+            ([person(4)], {"cnn.p": best_p(key, 0)}),
+            ([person(1), person(5)], {"best.p": best_p(key, 0.3)}),
+        ]
+    )
+    assert column(rows, "identical_to")[:3] == [
+        "Student 2 (submission_2)",
+        "Student 1 (submission_1)",
+        "",
+    ]
+    assert column(rows, "bonus") == ["5", "5", "0", "3", "0", "0"]
+    assert "Also in submission_1" in rows[2]["notes"]
+    assert "2 predictions, but 1,200" in rows[4]["notes"]
+    assert (rows[5]["rank"], rows[5]["notes"]) == ("", "No best.p was submitted.")
+    assert "Identical predictions: Student 1" in capsys.readouterr().out
+    assert "dentical" not in page
+
+
+def test_the_page_holds_no_email_or_id_and_names_stay_text(final, key):
+    names = ["s0@example.edu", "7000001", "Bo AB-12-cd", "x\uff20y.edu", "<b>R2D2</b>", "=1+1"]
+    people = [Person(name, person(n).sid, person(n).email) for n, name in enumerate(names)]
+    people.append(Person("Cy", "ab12cd", "cy@example.edu"))
+    entries = [([p], with_errors(key, n)) for n, p in enumerate(people)]
+    rows, page = final(entries)
+    assert column(rows, "shown_as") == [
+        *(f"Entrant {n}" for n in range(1, 5)),
+        *("<b>R2D2</b>", "'=1+1", "Cy"),
+    ]
+    assert "&lt;b&gt;R2D2" in page
+    assert not any(text in page for text in ("example.edu", "70000", "AB-12", "y.edu", "<b>"))
+    assert "R2D2" not in final(entries, "--anonymous")[1]
+
+
+def test_a_folder_named_like_an_id_is_not_published(final, key, tmp_path):
+    for name in ("Ada", "ab123"):
+        (tmp_path / "class" / name).mkdir(parents=True)
+        (tmp_path / "class" / name / "best.p").write_bytes(best_p(key, 0))
+    rows, _ = final(tmp_path / "class")
+    assert sorted(column(rows, "shown_as")) == ["Ada", "Entrant 1"]
+
+
+def test_the_database_gives_each_teams_chosen_entry(final, key, database, capsys):
+    teams = {person(0): "Red", person(1): "red", Person("Cy", "cy99x"): "", person(3): ""}
+    ann, bo, cy, _ = (students.authenticate(database, t) for t in enrol(database, teams))
+    contest = Contest(database, key)
+    for student, error_rate in ((ann, 0.05), (bo, 0.4), (cy, 0.01), (cy, 0.2)):
+        contest.upload(student, best_p(key, error_rate), 1e9)
+    contest.choose(bo, 1, 1e9)
+    students.set_pseudonym(database, ann, "I am cy99x")
+    students.set_pseudonym(database, cy, "Gonk")
+    rows, page = final(database.path)
+    assert column(rows, "bonus") == ["5", "5", "3", "0"]
+    assert float(rows[2]["score"]) == pytest.approx(key.private_score(guesses(key, 0.2)), abs=1e-6)
+    assert "Gonk" in page
+    assert "cy99x" not in page
+    assert "Student" not in page
+    assert "still open" in capsys.readouterr().out
+
+
+def test_intervals_count_photos_not_faces():
+    labels = np.arange(400) // 10 % 2
+    predictions = np.where(np.arange(400) < 80, 1 - labels, labels)[None]
+    by_photo, by_face = (
+        np.ptp(bootstrap.interval(bootstrap.resampled_scores(labels, groups, predictions)[0]))
+        for groups in (np.arange(400) // 10, np.arange(400))
+    )
+    assert by_face == pytest.approx(2 * 1.96 * np.sqrt(0.8 * 0.2 / 400), rel=0.1)
+    assert by_photo / by_face == pytest.approx(np.sqrt(10), rel=0.15)
+
+
+def test_pairing_separates_entries_whose_intervals_overlap():
+    labels = np.arange(400) % 2
+    predictions = np.array([np.where(np.arange(400) < n, 1 - labels, labels) for n in (80, 92)])
+    better, worse = bootstrap.resampled_scores(labels, np.arange(400), predictions)
+    assert bootstrap.interval(better)[0] < bootstrap.interval(worse)[1]
+    assert bootstrap.clearly_ahead(better, worse)

@@ -1,0 +1,132 @@
+import stat
+
+import pytest
+
+from droidlab.main import main
+from droidlab_autograder.export import Person
+from droidlab_kit.errors import UserError
+from droidlab_leaderboard import students
+from droidlab_leaderboard.contest import Contest
+from droidlab_leaderboard.roster import read_roster
+from leaderboard.builders import best_p, enrol, person
+
+CLASS = [Person("Zoë Núñez", "00123", "zoe@example.edu"), Person("Bo Li", "456", "bo@example.edu")]
+PLAIN = "Name,SID,Email\nZoë Núñez,00123,zoe@example.edu\nBo Li,456,bo@example.edu\n"
+GRADESCOPE = """First Name,Last Name,SID,Email,Role
+Zoë,Núñez,00123,zoe@example.edu,Student
+Tam,Aide,,ta@example.edu,TA
+Bo,Li,456,bo@example.edu,Student
+"""
+CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Quiz (1)
+,,,,,Manual Posting
+    Points Possible,,,,,10
+"Núñez, Zoë",71,00123,zoe@example.edu,A,9
+"Li, Bo",72,456,boli,A,8
+"Student, Test",73,,5d4f,A,
+"""
+
+
+def read(tmp_path, content, *options):
+    path = tmp_path / "roster.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_roster(path, *options)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN,
+        GRADESCOPE,
+        PLAIN.encode("utf-8-sig"),
+        PLAIN.replace("\n", "\r\n").encode("cp1252"),
+        PLAIN.replace(",", "\t").encode("utf-16"),
+        "sep=;\nVision, spring;;\n;;\n" + PLAIN.replace(",", ";") + ";;\n",
+        PLAIN.replace("Name,SID,Email", " FULL NAME , student_id,E-mail Address"),
+        PLAIN + "Bo Li,456,bo@example.edu\n",
+    ],
+)
+def test_rosters_as_they_are_saved(tmp_path, content):
+    assert list(read(tmp_path, content).teams) == CLASS
+
+
+def test_canvas_gradebook(tmp_path):
+    assert list(read(tmp_path, CANVAS).teams) == [
+        Person("Núñez, Zoë", "00123", "zoe@example.edu"),
+        Person("Li, Bo", "456"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "needs a header row"),
+        ("Name,SID\n", "lists no students"),
+        (PLAIN + "Cy,123,cy@example.edu\n", r"line 4 has the same student id \(123\) as line 2"),
+        (PLAIN.replace("456", "4.56E+11"), "line 3: Excel has rounded"),
+        (PLAIN.replace("Bo Li", "Li, Bo"), "line 3 has more cells"),
+        (PLAIN.replace("Zoë", '"Zoë'), "line 2 opens a quote"),
+        (PLAIN.replace("bo@", "bo "), "not an email"),
+    ],
+)
+def test_unclear_rosters_are_refused(tmp_path, content, message):
+    with pytest.raises(UserError, match=message):
+        read(tmp_path, content)
+
+
+def test_teams_come_only_from_the_named_column(tmp_path):
+    content = "Name,SID,Group\nA,1,Lab 1\nB,2,\n"
+    assert list(read(tmp_path, content).teams.values()) == ["", ""]
+    assert list(read(tmp_path, content, "group").teams.values()) == ["Lab 1", ""]
+    with pytest.raises(UserError, match="no column 'Team'"):
+        read(tmp_path, content, "Team")
+
+
+def test_tokens_are_stored_hashed_and_survive_a_new_import(database, tmp_path):
+    zoe, _ = enrol(database, dict.fromkeys(CLASS, ""))
+    changed = {Person("Zoë N", "123", "new@example.edu"): "", person(1): ""}
+    (late,) = enrol(database, changed)
+    assert students.authenticate(database, zoe).person == Person(
+        "Zoë N", "00123", "new@example.edu"
+    )
+    assert students.authenticate(database, f" {late}\n").person == person(1)
+    assert not any(zoe[6:].encode() in f.read_bytes() for f in tmp_path.glob("leaderboard.db*"))
+    assert zoe in (tmp_path / "leaderboard-tokens-1.csv").read_text("utf-8")
+    assert {stat.S_IMODE(f.stat().st_mode) for f in tmp_path.glob("leaderboard*")} == {0o600}
+
+
+def test_a_conflicting_import_changes_nothing(database):
+    enrol(database, dict.fromkeys(CLASS, ""))
+    with pytest.raises(UserError, match="different students"):
+        enrol(database, {person(1): "", Person("Bo", "456", "zoe@example.edu"): ""})
+    with database.reading() as sql:
+        assert [student.person for student in students.all_students(sql)] == CLASS
+
+
+def test_uploads_follow_a_student_to_a_new_team(database, key):
+    tokens, contest = enrol(database, 2), Contest(database, key)
+    for token, error_rate in zip(tokens, (0.1, 0.2), strict=True):
+        contest.upload(students.authenticate(database, token), best_p(key, error_rate), 1e9)
+    apart = [row.public_score for row in contest.board()]
+    enrol(database, {person(0): "Red", person(1): "Red"})
+    assert [row.public_score for row in contest.board()] == apart[1:]
+    assert contest.history(students.authenticate(database, tokens[0]), 1e9).left_today == 3
+    enrol(database, 2)
+    assert [row.public_score for row in contest.board()] == apart
+
+
+def test_staff_rename_remove_and_restore(database, key, capsys):
+    def staff(*words):
+        return main(["leaderboard", *words, "--database", str(database.path)])
+
+    token, _ = enrol(database, 2)
+    contest = Contest(database, key)
+    contest.upload(students.authenticate(database, token), best_p(key, 0), 1e9)
+    assert staff("rename", "7000000", "Gonk") == 0
+    assert staff("remove", "gonk") == 0
+    assert (contest.board(), contest.records()) == ([], [])
+    assert staff("token", "nobody") == 1
+    assert staff("token", "s0@example.edu") == 0
+    assert students.authenticate(database, token) is None
+    assert students.authenticate(database, capsys.readouterr().out.split()[-1]).person == person(0)
+    assert [row.pseudonym for row in contest.board()] == ["Gonk"]
+    assert contest.records() == [(1e9, 1.0)]
