@@ -15,7 +15,15 @@ _CANVAS = 96
 _SCENE_ROWS, _SCENE_COLUMNS, _CELL = 3, 4, 80
 _LIGHT_SKIN, _DARK_SKIN = np.array([250, 208, 180]), np.array([125, 80, 55])
 _HAIR = [(25, 20, 20), (70, 45, 25), (120, 75, 35), (200, 165, 90), (160, 160, 160)]
-_CLOTH = [(130, 190, 235), (130, 190, 235), (240, 240, 245), (120, 205, 185), (35, 35, 45)]
+_CLOTH = [
+    *[(130, 190, 235)] * 3,
+    (240, 240, 245),
+    (35, 35, 45),
+    (120, 205, 185),
+    (245, 130, 20),
+    (225, 200, 50),
+]
+"""Some masks are warmer than skin and some cooler, so no one colour rule finds them."""
 
 
 def portraits(count: int, seed: int) -> np.ndarray:
@@ -40,11 +48,12 @@ def scenes(count: int, seed: int, masked: str, bare: str, worn_wrongly: str) -> 
         boxes = []
         for cell in random.permutation(_SCENE_ROWS * _SCENE_COLUMNS)[: random.randint(2, 7)]:
             kind = random.choice(list(labels), p=[0.57, 0.40, 0.03])
-            size = 10 if random.rand() < 0.03 else random.randint(20, 72)
+            size = 10 if random.rand() < 0.03 else int(18 * 4 ** random.rand())
             top, left = np.array(divmod(cell, _SCENE_COLUMNS)) * _CELL
             top, left = (int(at + random.randint(_CELL - size)) for at in (top, left))
             _paste_head(random, image[top : top + size, left : left + size], kind)
             boxes.append(Box(left, top, left + size, top + size, labels[kind]))
+        image = (image * random.uniform(0.88, 1.0, 3)).astype(np.uint8)  # Tinted light.
         photos.append(Photo(f"{seed}/{number}".encode(), _photograph(random, image), tuple(boxes)))
     return photos
 
@@ -65,7 +74,7 @@ def _backdrop(random: RandomState) -> np.ndarray:
 
 def _paste_head(random: RandomState, window: np.ndarray, kind: str) -> None:
     head, outline = _head(random, kind, turn=random.uniform(-10, 10))
-    pose = _pose(random, _CANVAS, zoom=random.uniform(0.95, 1.4), tilt=25, shift=0.13)
+    pose = _pose(random, _CANVAS, zoom=random.uniform(0.95, 1.4), tilt=25, shift=0.14)
     layers = cv2.warpAffine(np.dstack([head, outline]), pose, (_CANVAS, _CANVAS))
     layers = cv2.resize(layers, window.shape[:2], interpolation=cv2.INTER_AREA)
     window[:] = np.minimum(layers[..., :3] + window * (1 - layers[..., 3:] / 255), 255)

@@ -17,11 +17,6 @@ class LabelledFile:
     label: str
 
 
-def find_class_folders(files: list[File], labels: Labels) -> list[File]:
-    """The files of those folders that are named after a class, for a tree that holds other sets."""
-    return [file for file in files if file.path.parent.name in labels]
-
-
 def read_class_folders(files: list[File], labels: Labels) -> list[LabelledFile]:
     """Each picture once, in order of key, labelled by the name of the folder that holds it."""
     found: dict[bytes, LabelledFile] = {}

@@ -1,5 +1,6 @@
 """The public sets, and fetching them into a cache that only ever holds whole ones."""
 
+import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -84,7 +85,9 @@ def _download(url: str, folder: Path) -> None:
     if url.startswith(KAGGLE):
         import kagglehub  # Slow to import, and seldom needed.
 
-        kagglehub.dataset_download(url.removeprefix(KAGGLE), output_dir=str(folder))
+        saved = kagglehub.dataset_download(url.removeprefix(KAGGLE), output_dir=str(folder))
+        if Path(saved) != folder:  # In Colab and on Kaggle, it mounts the set instead.
+            shutil.copytree(saved, folder)
     else:
         folder.mkdir()
         pooch.HTTPDownloader(progressbar=True)(url, str(folder / url.rpartition("/")[2]), None)

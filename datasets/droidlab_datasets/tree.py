@@ -52,7 +52,7 @@ def _walk(root: Path, archives: ExitStack) -> Iterator[File]:
     for path in _paths_under(root) if root.is_dir() else [root]:
         name = PurePosixPath(path.as_posix())
         with _blame(name):
-            if path.suffix.lower() == ".zip" or zipfile.is_zipfile(path):
+            if _is_zip(path):
                 yield from _zip_members(name, path, archives, depth=1)
             elif path.name.lower().endswith(_TAR_ENDINGS):
                 yield from _tar_members(name, path)
@@ -97,6 +97,12 @@ def _tar_members(name: PurePosixPath, source: Path) -> Iterator[File]:
             if member.isfile() and _is_content(member.name):
                 content = archive.extractfile(member).read()  # type: ignore[union-attr]
                 yield File(name / member.name.lstrip("/"), member.size, partial(bytes, content))
+
+
+def _is_zip(path: Path) -> bool:
+    # Not zipfile.is_zipfile, which passes over a zip that was cut short.
+    with path.open("rb") as stream:
+        return path.suffix.lower() == ".zip" or stream.read(4) == b"PK\x03\x04"
 
 
 def _is_content(path: str) -> bool:

@@ -12,12 +12,12 @@ import numpy as np
 from droidlab_datasets import cartoons, lfw
 from droidlab_datasets.class_folders import read_class_folders
 from droidlab_datasets.downloads import FACE_MASK_DETECTION, LFWCROP, locate, missing
-from droidlab_datasets.duplicates import group_keys, look_alikes
+from droidlab_datasets.duplicates import group_keys, look_alikes, overlapping
 from droidlab_datasets.images import read_image
 from droidlab_datasets.labels import Labels
 from droidlab_datasets.prepared import DataRequest, PreparedData
 from droidlab_datasets.split import draw, split
-from droidlab_datasets.tree import File, open_tree
+from droidlab_datasets.tree import open_tree
 from droidlab_datasets.voc import Box, Photo, read_voc
 from droidlab_kit.errors import UserError
 
@@ -131,9 +131,11 @@ def read_photos(source: str | None) -> tuple[list[MaskPhoto], list[str]]:
         with open_tree(*locate(source, SETS)) as files:
             photos, misfits = read_voc(files, LABELS)
         if not photos:
-            raise missing(f"{source} holds no mask photos with VOC XML.", [FACE_MASK_DETECTION])
+            problem = f"{source} holds no photos with VOC XML labelled with_mask or good."
+            raise missing(problem, [FACE_MASK_DETECTION])
         summary = [f"Left out {path}: its photo is not of the size it states." for path in misfits]
-        copies = list(look_alikes([photo.image for photo in photos]))
+        images = [photo.image for photo in photos]
+        copies = sorted({*look_alikes(images), *overlapping(images)})
         series = _selfie_series(photos)
     groups = group_keys([photo.key for photo in photos], [*copies, *pairwise(series)])
     grouped = [
@@ -207,14 +209,11 @@ def _read_faces(source: str | None) -> tuple[np.ndarray, np.ndarray]:
         others = lfw.faces_of_others(found, found[:FACES])[:TRIALS]
         if not others:
             raise missing(
-                f"{source} holds {len(found):,} LFWcrop faces, and over {FACES:,} are needed.",
-                [LFWCROP] if _has_xml(files) else SETS,
+                f"{source} holds {len(found):,} LFWcrop faces, but {FACES:,} are needed, "
+                "and some more of other people.",
+                SETS,
             )
         return lfw.read_faces(found[:FACES]), lfw.read_faces(others)
-
-
-def _has_xml(files: list[File]) -> bool:
-    return any(file.suffix == ".xml" for file in files)
 
 
 def _non_faces(photos: list[MaskPhoto], count: int, secret: bytes) -> np.ndarray:

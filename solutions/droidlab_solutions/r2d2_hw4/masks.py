@@ -39,10 +39,23 @@ def train_perceptron(rows: np.ndarray, labels: np.ndarray) -> Perceptron:
     """Fit scikit-learn's Perceptron, and return it.
 
     `rows` has shape (n, 49152). `labels` has shape (n,): 1 for masked, 0 for not.
+
     Most faces are masked, yet both classes count equally in your mark: see `class_weight`.
+    A perceptron's weights jump at every mistake, so its score depends on where it happened to
+    stop. The average of its weights after each of several `partial_fit` passes is much steadier.
     """
     ### BEGIN SOLUTION
-    return Perceptron(class_weight="balanced", random_state=SEED).fit(rows, labels)
+    model = Perceptron(
+        class_weight=dict(enumerate(len(labels) / (2 * np.bincount(labels)))),
+        random_state=np.random.RandomState(SEED),  # An int would shuffle every pass alike.
+    )
+    weights, biases = [], []
+    for _ in range(10):
+        model.partial_fit(rows, labels, classes=[0, 1])
+        weights.append(model.coef_.copy())
+        biases.append(model.intercept_.copy())
+    model.coef_, model.intercept_ = np.mean(weights, axis=0), np.mean(biases, axis=0)
+    return model
     ### END SOLUTION
 
 
@@ -118,16 +131,21 @@ def train_best(images: np.ndarray, labels: np.ndarray) -> keras.Model:
     Keras's own layers, and no `Lambda`, so that the saved model loads in `detector.py`.
     """
     ### BEGIN SOLUTION
+    # A 4×4 grid keeps where things are: a mask is cloth on the lower half of a face.
     features = keras.Sequential(
-        [imagenet_backbone(stage=3), keras.layers.AveragePooling2D(4), keras.layers.Flatten()]
+        [imagenet_backbone(stage=3), keras.layers.AveragePooling2D(2), keras.layers.Flatten()]
     )
-    rows = features.predict(images, verbose=0)
+    batches = [images[start : start + 32] for start in range(0, len(images), 32)]
+    mirrored = [batch[:, :, ::-1] for batch in batches]
+    rows = np.vstack([features.predict_on_batch(batch) for batch in batches + mirrored])
     mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-3
-    fitted = LogisticRegression(C=0.003, class_weight="balanced", max_iter=1000)
-    fitted.fit((rows - mean) / spread, labels)
+    classifier = LogisticRegression(C=0.0005, class_weight="balanced")
+    classifier.fit((rows - mean) / spread, np.tile(labels, 2))
+
+    # Logistic regression is a two-way softmax whose first score is always zero.
     head = keras.layers.Dense(2, activation="softmax")
     scale = keras.layers.Normalization(mean=mean.tolist(), variance=(spread**2).tolist())
     model = keras.Sequential([keras.Input((128, 128, 3)), features, scale, head])
-    head.set_weights([np.outer(fitted.coef_, [0, 1]), np.array([0, fitted.intercept_[0]])])
+    head.set_weights([np.outer(classifier.coef_, [0, 1]), classifier.intercept_ * [0, 1]])
     return model
     ### END SOLUTION
