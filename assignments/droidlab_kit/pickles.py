@@ -24,9 +24,9 @@ MAX_STRING = 100
 MAX_DIMENSIONS = 8
 MAX_PARTS = 200_000
 """Lists and arrays in one file, counting a shared one each time it appears."""
-MAX_STEPS = 6_000_000
-_STEPS_PER_VALUE = 40  # A numpy scalar in protocol 2 takes over 30.
-_STEPS_PER_OBJECT = 6  # Charged on top, because one byte of pickle can make a 64-byte container.
+MAX_STEPS = 3_000_000
+_STEPS_PER_VALUE = 32  # A numpy scalar in an old protocol takes nearly as many.
+_STEPS_PER_OBJECT = 2  # Charged on top, because one byte of pickle can make a 64-byte container.
 
 _HOW = "Save a list or a numpy array with pickle.dump(values, file)."
 _MODEL = (
@@ -91,7 +91,7 @@ def _parse(data: bytes, max_values: int) -> Any:
         return _Parser(data, 0, max_values).parse()
     header = _NPY_HEADER.match(data)
     if not header:
-        raise ValueError("unusual .npy header")
+        raise ValueError("unusual .npy header") if b"\n" in data else EOFError
     byte_order, code, fortran, shape = (group.decode() for group in header.groups())
     if code == "O":
         return _Parser(data, header.end(), max_values).parse()

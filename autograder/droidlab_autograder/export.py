@@ -27,7 +27,8 @@ MAX_EXPORT_BYTES = 500_000_000_000
 MAX_YAML_DEPTH = 100
 
 _UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError)
-_WANTED = {"submitters", "created_at", "name", "sid", "email"}
+_ENTRY_START = re.compile(r"[\w\"'].*:(\s|$)")
+_FIELD_START = re.compile(r"  [\"']?:?(\w+)[\"']?:(\s|$)")
 
 
 @dataclass(frozen=True)
@@ -149,21 +150,23 @@ def _read_metadata(path: Path) -> dict[str, tuple[list[Person], datetime | None]
 
 
 def _entries(path: Path) -> Iterator[str]:
-    """Each top-level entry's text, without the document markers that Ruby leaves between them."""
+    """Each entry's text, without its bulky results or the document markers that Ruby leaves."""
     lines: list[str] = []
+    is_bulk = False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for line in file:
-            if line.rstrip() in ("---", "..."):
-                continue
-            if re.match(r"[\w\"'].*:\s*$", line):
+            if _ENTRY_START.match(line):
                 yield "".join(lines)
-                lines = []
-            lines.append(line)
+                lines, is_bulk = [], False
+            elif field := _FIELD_START.match(line):
+                is_bulk = field[1] in ("results", "history")
+            if not is_bulk and line.rstrip() not in ("---", "..."):
+                lines.append(line)
     yield "".join(lines)
 
 
 def _value(event: Any, events: Iterator[Any], anchors: dict[str, Any], depth: int) -> Any:
-    """The node that `event` starts, keeping only wanted keys.
+    """The node that `event` starts, with the colon taken off Ruby's keys.
 
     Built from events so that ids stay text (a loader reads 0123 as 83), Ruby's classes are
     ignored, and an alias may point into an earlier entry.
@@ -183,7 +186,7 @@ def _value(event: Any, events: Iterator[Any], anchors: dict[str, Any], depth: in
             value.append(_value(child, events, anchors, depth + 1))
         if isinstance(event, yaml.MappingStartEvent):
             pairs = zip((key.lstrip(":") for key in value[::2]), value[1::2], strict=True)
-            value = {key: item for key, item in pairs if depth == 0 or key in _WANTED}
+            value = dict(pairs)
     if event.anchor:
         anchors[event.anchor] = value
     return value
@@ -194,6 +197,8 @@ def _person(fields: dict[str, str]) -> Person:
 
 
 def _time(text: object) -> datetime | None:
+    if isinstance(text, dict):  # Rails's own time class.
+        text = text.get("utc")
     try:
         time = datetime.fromisoformat(re.sub(r" (?=Z$|[+-][\d:]+$)", "", str(text)))
     except ValueError:

@@ -26,7 +26,7 @@ def progress_chart(
     """`records` and `own` are (moment, score). There must be at least one record."""
     start = min(moment for moment, _ in records + own)
     end = max(min(now, rules.deadline or now), start + 600, *(m for m, _ in records + own))
-    # Scaled to the references and the viewer's own scores; poorer records lie on the floor.
+    # Scaled to the references and the viewer's own scores; poorer records are left out.
     lowest = min(records[-1][1], *references.values(), *(score for _, score in own), 0.95)
     step = 0.05 if lowest > 0.72 else 0.1 if lowest > 0.42 else 0.2
     steps = min(math.ceil((1.01 - lowest) / step), round(1 / step))
@@ -35,8 +35,9 @@ def progress_chart(
         return round(100 * (moment - start) / (end - start), 1)
 
     def y(score: float) -> float:
-        return min(100, round(100 * (1 - score) / (steps * step), 1))
+        return round(100 * (1 - score) / (steps * step), 1)
 
+    records = [(moment, score) for moment, score in records if y(score) <= 100]
     heights = {x(moment): y(score) for moment, score in records}
     path = "".join(f"H{across}V{down}" for across, down in heights.items())
     clock = "%d %b" if end - start > 3 * 86400 else "%a %H:%M"

@@ -44,7 +44,6 @@ def write_report(
         standings=standings,
         shown=shown,
         private_images=int((~key.is_public).sum()),
-        private_photos=len(set(key.groups[~key.is_public].tolist())),
         lowest=min((standing.low for standing in standings), default=0),
     )
     out.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,60 @@
+import pickle
+
+import numpy as np
+
+from droidlab_autograder.answer_key import AnswerKey
+from droidlab_leaderboard.audit import Audit
+from submissions import droidlab
+
+
+def audit(release, model, submission):
+    return droidlab("leaderboard", "audit", release / "autograder.zip", model, submission)
+
+
+def test_the_reference_model_reproduces_its_predictions(release):
+    done = audit(release, release / "reference" / "best.keras", release / "reference")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "the entrant's own preprocessing" in done.stdout
+    assert "Reproduces the submitted predictions: 0 of" in done.stdout
+
+
+def test_labels_made_by_eye_are_not_reproduced(release, tmp_path):
+    labels = AnswerKey.from_zip(release / "autograder.zip").labels
+    (tmp_path / "mine.p").write_bytes(pickle.dumps(labels))
+    done = audit(release, release / "reference" / "cnn.keras", tmp_path / "mine.p")
+    assert done.returncode == 2
+    assert "DOES NOT REPRODUCE" in done.stdout
+
+
+def test_code_in_a_model_is_confined(release, tmp_path):
+    import keras
+
+    target = str(tmp_path / "escaped")
+    leaky = keras.layers.Lambda(lambda x, path=target: open(path, "w") and x, output_shape=(128, 128, 3))  # noqa: PTH123, SIM115
+    keras.Sequential([keras.Input((128, 128, 3)), leaky]).save(tmp_path / "model.keras")
+    (tmp_path / "escaped").unlink(missing_ok=True)
+    done = audit(release, tmp_path / "model.keras", release / "reference" / "best.p")
+    assert "PermissionError" in done.stderr
+    assert not (tmp_path / "escaped").exists()
+
+
+def test_a_model_that_learned_the_test_labels_shows_on_the_sealed_set():
+    from droidlab_leaderboard.audit import standard_error
+
+    random = np.random.default_rng(0)
+    test, sealed = (random.random(count) < 0.84 for count in (1150, 290))
+
+    def holds_up(test_recall, sealed_recall):
+        on_test, on_sealed = (
+            labels ^ (random.random(len(labels)) > recall)
+            for labels, recall in ((test, test_recall), (sealed, sealed_recall))
+        )
+        scores = [
+            np.mean([np.mean(said[labels == k] == k) for k in (0, 1)])
+            for labels, said in ((test, on_test), (sealed, on_sealed))
+        ]
+        error = standard_error(test, on_test, sealed, on_sealed)
+        return Audit(False, len(test), 0, scores[0], scores[0], len(sealed), scores[1], error).holds_up
+
+    assert sum(holds_up(0.95, 0.95) for _ in range(200)) >= 196
+    assert sum(holds_up(1.0, 0.9) for _ in range(200)) <= 10
