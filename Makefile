@@ -1,6 +1,7 @@
 BIN := .venv/bin
 UV := .uv/bin/uv
 READY := .venv/ready
+CONTAINER := autograder/droidlab_autograder/container
 OUT ?= dist
 
 .PHONY: release test bench skeletons lock
@@ -27,3 +28,5 @@ $(UV):
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--extra dev pyproject.toml -o requirements.txt
+	$(UV) pip compile --quiet --python-platform linux --python-version 3.13 --no-header --no-annotate \
+		--constraints requirements.txt $(CONTAINER)/requirements.in -o $(CONTAINER)/requirements.txt

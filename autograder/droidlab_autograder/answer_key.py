@@ -47,6 +47,10 @@ class AnswerKey:
         described = ("title", "sample", "classes", "ranked_file", "reference_scores")
         return cls(**{name: manifest[name] for name in described}, **np.load(io.BytesIO(arrays)))
 
+    @property
+    def chance(self) -> float:
+        return 1 / len(np.unique(self.labels[self.is_public]))
+
     def public_score(self, predictions: np.ndarray) -> float:
         return balanced_accuracy(self.labels[self.is_public], predictions[self.is_public])
 

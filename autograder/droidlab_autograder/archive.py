@@ -11,6 +11,11 @@ FORMAT = 1
 MANIFEST = "release.json"
 ANSWER_KEY = "data/answer_key.npz"
 """Arrays `labels`, `is_public` and `groups`, with one entry per test image."""
+AUDIT_IMAGES = "data/audit.p"
+"""A pickle of `test_images`, `sealed_images` and `sealed_labels`."""
+LIBRARY = "library"
+"""The engine that the release was proved with, and its checks as the package `CHECKS_PACKAGE`."""
+CHECKS_PACKAGE = "droidlab_checks"
 
 
 def read_manifest(autograder_zip: Path) -> dict[str, Any]:

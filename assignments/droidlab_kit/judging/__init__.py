@@ -1,0 +1,1 @@
+"""Comparing an answer with what is expected. The notebook and the autograder share this."""

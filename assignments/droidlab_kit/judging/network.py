@@ -1,0 +1,130 @@
+"""Expecting a Keras network: given the same weights, it must compute the same function.
+
+That holds however it was built, and cannot be claimed without building it. The model's own
+account of its layers only words the feedback.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from droidlab_kit.judging.layers import Layer, describe_layers, first_difference
+from droidlab_kit.judging.observation import Miss, Observation
+
+TOLERANCE = 2e-3
+HALF_PRECISION_TOLERANCE = 0.1
+"""Both apply to the logarithms of the outputs."""
+
+
+@dataclass(frozen=True)
+class NetworkProbe:
+    input_shape: tuple[int, int, int]
+    seed: int
+
+    def __call__(self, value: Any) -> Observation:
+        if value is None:
+            return Observation(None, "None. Is `return model` missing?")
+        if isinstance(value, type) or not hasattr(type(value), "weights"):
+            return Observation(None, f"a {type(value).__name__}, not a Keras model.")
+        images = self.images()
+        try:
+            if not isinstance(getattr(value, "inputs", None), list):
+                value(images[:1])
+            for weight in value.weights:
+                weight.assign(self.weights(tuple(weight.shape)))
+            # Training mode, so that a Dropout layer shows.
+            outputs = np.asarray(value(images, training=True)).astype(float)
+        except ValueError:
+            problem = f"a model that cannot take images of shape {self.input_shape}."
+            return Observation(None, problem, describe_layers(value))
+        return Observation(outputs, facts=describe_layers(value))
+
+    def images(self) -> np.ndarray:
+        """Noise over coarse patches, so that each pooling window has a maximum of its own."""
+        height, width, channels = self.input_shape
+        random = np.random.RandomState(self.seed)
+        patches = random.uniform(-0.7, 0.7, (2, height // 16 + 1, width // 16 + 1, channels))
+        coarse = patches.repeat(16, axis=1).repeat(16, axis=2)[:, :height, :width]
+        return (coarse + random.uniform(-0.3, 0.3, coarse.shape)).astype(np.float32)
+
+    def weights(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Chosen by shape, since models list their weights in different orders."""
+        spread = 1.0 if len(shape) == 1 else np.prod(shape[:-1]) ** -0.5
+        return np.random.RandomState([self.seed, *shape]).normal(0, spread, shape).astype("f")
+
+
+@dataclass(frozen=True)
+class Network:
+    layers: Sequence[Layer]
+    probe: NetworkProbe
+
+    def distance(self, seen: Observation) -> float:
+        if seen.array is None or seen.array.dtype.kind != "f" or not (seen.array > 0).all():
+            return np.inf
+        half = any("16" in str(layer.get("dtype")) for layer in seen.facts)
+        best = np.inf
+        for outputs in _forward(self.probe.images(), self.layers, self.probe):
+            if outputs.shape == seen.array.shape:
+                error = np.abs(np.log(seen.array / outputs)).max()
+                best = min(best, error / (HALF_PRECISION_TOLERANCE if half else TOLERANCE))
+            if best <= 1:
+                break
+        return float(best)
+
+    def explain(self, seen: Observation) -> Miss:
+        if seen.array is None and not seen.facts:
+            return Miss(f"It returned {seen.description}")
+        if difference := first_difference(seen.facts, self.layers):
+            return Miss(difference, recognised=True)
+        if seen.array is None:
+            return Miss(f"It returned {seen.description}")
+        return Miss(
+            "The layers look right, but with the same weights your network computes something "
+            "else than the specified one. Check how they are connected, and any extra options.",
+            specific=False,
+        )
+
+    def evaluated(self) -> "Network":
+        return self
+
+
+def _forward(x: np.ndarray, layers: Sequence[Layer], probe: NetworkProbe) -> Iterator[np.ndarray]:
+    """The outputs for every choice of padding that the specification leaves open."""
+    if not layers:
+        yield x
+        return
+    layer = layers[0]
+    for same in (False, True) if layer.size else (False,):
+        yield from _forward(_activate(_apply(x, layer, same, probe), layer), layers[1:], probe)
+
+
+def _apply(x: np.ndarray, layer: Layer, same: bool, probe: NetworkProbe) -> np.ndarray:
+    if layer.kind == "Flatten":
+        return x.reshape(len(x), -1)
+    if layer.kind == "Dense":
+        return x @ probe.weights((x.shape[-1], layer.width)) + probe.weights((layer.width,))
+    if same:
+        totals = [
+            max((-(-n // layer.stride) - 1) * layer.stride + layer.size - n, 0)
+            for n in x.shape[1:3]
+        ]
+        margins = [(0, 0), *[(total // 2, total - total // 2) for total in totals], (0, 0)]
+        x = np.pad(x, margins, constant_values=0 if layer.kind == "Conv2D" else -np.inf)
+    windows = sliding_window_view(x, (layer.size, layer.size), axis=(1, 2))  # type: ignore[call-overload]
+    windows = windows[:, :: layer.stride, :: layer.stride]
+    if layer.kind == "MaxPooling2D":
+        offsets = itertools.product(range(layer.size), repeat=2)
+        return np.maximum.reduce([windows[..., row, column] for row, column in offsets])
+    kernel = probe.weights((layer.size, layer.size, x.shape[-1], layer.width))
+    return np.tensordot(windows, kernel, ((4, 5, 3), (0, 1, 2))) + probe.weights((layer.width,))
+
+
+def _activate(x: np.ndarray, layer: Layer) -> np.ndarray:
+    if layer.activation == "softmax":
+        powers = np.exp(x.astype(float) - x.max(axis=-1, keepdims=True))
+        return powers / powers.sum(axis=-1, keepdims=True)
+    return np.maximum(x, 0) if layer.activation == "relu" else x

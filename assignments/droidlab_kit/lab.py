@@ -1,0 +1,239 @@
+"""`lab`, the one object that a notebook talks to: load, check, save and pack."""
+
+import hashlib
+import importlib.util
+import json
+import pickle
+import textwrap
+import zipfile
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from droidlab_kit import packing
+from droidlab_kit.carrying import carry
+from droidlab_kit.checking import Finding, check_answer, dependencies, is_written, source_of
+from droidlab_kit.errors import UserError
+from droidlab_kit.judging import examples
+from droidlab_kit.source.cells import Cell, notebook_cells, script_cells, written_modules
+from droidlab_kit.source.slicing import Source
+from droidlab_kit.storage import Storage
+
+SUBMISSION = "submission.zip"
+_RECIPES = "trained.json"
+_MARKS = {True: "✓", False: "✗", None: "…"}
+
+
+class Lab:
+    def __init__(self, scope: dict[str, Any], save_to_drive: bool = False) -> None:
+        """`scope` is the notebook's `globals()`; the handout's files are in the working folder."""
+        self._scope = scope
+        self._folder = Path.cwd()
+        self._storage = Storage(self._folder)
+        self._examples: examples.Examples = self.load(examples.FILE)
+        self._findings: dict[str, tuple[Any, Finding]] = {}
+        self._waiting: dict[str, None] = {}
+        if self._examples.sample:
+            print("SAMPLE DATA: this handout holds generated pictures, not the course's data.")
+        if save_to_drive and packing.in_colab():
+            self._use_drive()
+
+    def load(self, name: str) -> Any:
+        try:
+            with (self._folder / name).open("rb") as file:
+                return pickle.load(file)
+        except (OSError, pickle.UnpicklingError, EOFError) as error:
+            raise UserError(
+                f"{name} is missing, cut short, or a web page saved under that name ({error}). "
+                "If it came with the handout, delete it and run the first cell again."
+            ) from None
+
+    def save(self, name: str, value: Any) -> None:
+        self._storage.write(name, pickle.dumps(value, protocol=4))
+        print(f"Saved {name}.")
+
+    def keep(self, name: str) -> None:
+        """Copy a file of your own, such as a video, to Drive."""
+        self._storage.keep(name)
+
+    def check(self, name: str) -> None:
+        _report(name, self._check(name))
+
+    def ready(self, *names: str) -> bool:
+        """Whether these functions are written and these variables are set."""
+        missing = [name for name in names if not is_written(self._scope.get(name))]
+        if missing:
+            print(f"Skipped for now: this cell needs {', '.join(missing)}.")
+        self._waiting |= dict.fromkeys(name for name in missing if callable(self._scope.get(name)))
+        return not missing
+
+    def is_trained(self, file: str, *functions: str) -> bool:
+        """Whether `file` was saved from these very functions, so that training can be skipped."""
+        trained = self._recipes().get(file) == self._recipe(functions)
+        if trained := trained and (self._folder / file).exists():
+            print(f"Your code has not changed, so {file} is reused. Delete it to train again.")
+        return trained
+
+    def save_model(self, file: str, model: Any, *functions: str) -> None:
+        model.save(self._folder / file)
+        self._storage.keep(file)
+        recipes = self._recipes() | {file: self._recipe(functions)}
+        self._storage.write(_RECIPES, json.dumps(recipes).encode())
+
+    def update_script(self, overwrite: bool = False) -> None:
+        """Carry the functions that you last ran into the script."""
+        notebook, stale = packing.open_notebook(self._folder, self._examples, self._scope)
+        history = [Cell(f"input {n}", text) for n, text in enumerate(self._scope["In"])]
+        self._carry(Source(history if stale else notebook_cells(notebook)), overwrite)
+
+    def script(self) -> ModuleType:
+        """The script, brought up to date and freshly imported."""
+        assert self._examples.script
+        self.update_script()
+        return self._import(self._examples.script.name)
+
+    def pack(self) -> None:
+        """Check everything, say what is left to do, and write the zip to upload."""
+        expected = self._examples
+        notebook, stale = packing.open_notebook(self._folder, expected, self._scope)
+        if stale:
+            print(f"NOT PACKED: the notebook's {', '.join(stale)} is not what you last ran.")
+            print("Run the cell that you edited, save the notebook, then run this cell again.")
+            return
+        source = Source(notebook_cells(notebook))
+        findings = {name: self._check(name, again=False) for name in expected.functions}
+        findings |= {
+            name: Finding(None, "Not written yet.")
+            for name in self._waiting
+            if not is_written(self._scope.get(name))
+        }
+        files = [*expected.arrays, *expected.predictions]
+        for name in files:
+            problem = packing.file_problem(self._folder / name, expected)
+            made = (self._folder / name).exists()
+            findings[name] = Finding(not problem if made else None, problem or "")
+        if expected.script:
+            self._carry(source, overwrite=False)
+            findings |= self._check_script(expected.script)
+            files.append(expected.script.name)
+        for name in expected.for_staff:
+            findings[name] = Finding(True) if source.text_value(name) else Finding(None, "Empty.")
+        for name, finding in findings.items():
+            _report(name, finding)
+        left = [name for name, finding in findings.items() if not finding.right]
+        print(f"\nLeft to do: {', '.join(left)}." if left else "\nNothing is left to do.")
+        print(
+            f"Only Gradescope can tell how accurate {', '.join(expected.predictions)} are. "
+            "It also tries your functions on inputs that you have not seen."
+        )
+        self._write_zip(notebook, files + self._own_modules(source))
+
+    def _check(self, name: str, again: bool = True) -> Finding:
+        function = self._scope.get(name)
+        if not callable(function) or not is_written(function):
+            return Finding(None, "Not written yet.")
+        checked, finding = self._findings.get(name, (None, Finding(None)))
+        if again or checked is not function or not finding.right:
+            finding = check_answer(function, self._examples.functions[name], self._scope)
+            used = dependencies(function).keys() - {name}
+            wrong = [n for n, (_, f) in self._findings.items() if n in used and not f.right]
+            if wrong and not finding.right:
+                finding = Finding(None, f"It calls {wrong[0]}, so get that right first.")
+            self._findings[name] = function, finding
+        return finding
+
+    def _check_script(self, script: examples.Script) -> dict[str, Finding]:
+        try:
+            scope = vars(self._import(script.name))
+        except Exception as error:
+            return {script.name: Finding(False, f"Importing it raised {error!r}")}
+        for old, new in script.carried.items():
+            if not is_written(scope.get(new)):
+                return {script.name: Finding(None, f"Its {new} is not written yet.")}
+            finding = check_answer(scope[new], self._examples.functions[old], self._scope)
+            if not finding.right:
+                return {script.name: Finding(finding.right, f"In its {new}: {finding.message}")}
+        return {script.name: Finding(True)}
+
+    def _carry(self, source: Source, overwrite: bool) -> None:
+        script = self._examples.script
+        assert script
+        text = script_cells(script.name, (self._folder / script.name).read_bytes())[0].text
+        variables = [n for example in self._examples.functions.values() for n in example.variables]
+        carried = carry(source, script, text, variables, overwrite)
+        if overwrite:
+            self._storage.write(f"{script.name}.bak", text.encode())
+        self._storage.write(script.name, carried.text.encode())
+        for note in carried.notes:
+            print(note)
+
+    def _import(self, name: str) -> ModuleType:
+        path = self._folder / name
+        module = ModuleType(path.stem)
+        module.__file__ = str(path)
+        # Not `import`, whose cache misses an edit made within the same second.
+        exec(compile(importlib.util.decode_source(path.read_bytes()), path, "exec"), vars(module))
+        return module
+
+    def _own_modules(self, source: Source) -> list[str]:
+        imported = {
+            f"{module}.py"
+            for name in self._examples.functions
+            for answer in source.definitions(name)[-1:]
+            for module in source.programs(name, answer)[0].imports
+        }
+        return sorted(imported | written_modules(source.cells).keys())
+
+    def _write_zip(self, notebook: bytes, files: list[str]) -> None:
+        path = self._folder / SUBMISSION
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.writestr(self._examples.notebook, notebook)
+            for name in dict.fromkeys(files):
+                if (self._folder / name).exists():
+                    archive.write(self._folder / name, name)
+            size = sum(member.file_size for member in archive.infolist())
+        self._storage.keep(SUBMISSION)
+        print(f"Upload {SUBMISSION} to Gradescope ({size / 1e6:.0f} MB unpacked).")
+        if size > packing.MAX_UPLOAD_BYTES:
+            print("That is too much for Gradescope. Save your arrays as real float32.")
+        elif packing.in_colab():
+            from google.colab import files as browser
+
+            browser.download(str(path))
+
+    def _recipes(self) -> dict[str, str]:
+        path = self._folder / _RECIPES
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+    def _recipe(self, functions: tuple[str, ...]) -> str:
+        used = {name: self._scope[name] for name in functions}
+        for name in functions:
+            used |= dependencies(self._scope[name])
+        plain = int | float | str | tuple | list | dict
+        parts = [
+            repr(value) if isinstance(value, plain) else source_of(value)
+            for _, value in sorted(used.items())
+            if not isinstance(value, ModuleType)
+        ]
+        return hashlib.sha256(repr([self._examples.data_id, parts]).encode()).hexdigest()
+
+    def _use_drive(self) -> None:
+        from google.colab import drive
+
+        drive.mount(str(mount := self._folder / "drive"))
+        mirror = mount / "MyDrive" / "droidlab" / Path(self._examples.notebook).stem
+        untouched = []
+        if script := self._examples.script:
+            source = Source(script_cells(script.name, (self._folder / script.name).read_bytes()))
+            untouched = (
+                [] if any(map(source.is_written, script.carried.values())) else [script.name]
+            )
+        restored = self._storage.mirror_to(mirror, untouched)
+        print(f"Saving to Drive. Brought back: {', '.join(restored) or 'nothing yet'}.")
+
+
+def _report(name: str, finding: Finding) -> None:
+    first, _, rest = finding.message.partition("\n")
+    print(f"{_MARKS[finding.right]} {name}" + (f": {first}" if first else ""))
+    if rest:
+        print(textwrap.indent(rest, "    "))

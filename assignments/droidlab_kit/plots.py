@@ -1,0 +1,125 @@
+"""The notebooks' pictures."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+from sklearn import metrics
+
+
+def gallery(
+    images: Iterable[Any], titles: Sequence[str] = (), title: str = "", columns: int = 8
+) -> None:
+    """A grid of pictures. Square ones may be flattened; colour ones may run from -1 to 1."""
+    pictures = [_drawable(image) for image in images]
+    columns = min(columns, len(pictures))
+    rows = -(-len(pictures) // columns)
+    size = max(1.45 * columns, 3), rows * (1.75 if titles else 1.5) + 0.4
+    figure, axes = plt.subplots(rows, columns, figsize=size, squeeze=False, layout="constrained")
+    for index, axis in enumerate(axes.flat):
+        axis.axis("off")
+        if index < len(pictures):
+            axis.imshow(pictures[index], cmap="gray")
+            axis.set_title(titles[index] if titles else "", fontsize=9)
+    figure.suptitle(title)
+    plt.show()
+
+
+def variance_explained(eigenfaces: np.ndarray, marked: int = 20) -> None:
+    """An eigenface's squared length is its eigenvalue."""
+    variances = np.linalg.norm(eigenfaces, axis=1) ** 2
+    shares = np.cumsum(variances) / variances.sum()
+    _, axis = plt.subplots(figsize=(6, 3.2), layout="constrained")
+    axis.semilogx(np.arange(1, len(shares) + 1), shares)
+    axis.plot(marked, shares[marked - 1], "o")
+    label = f"{marked} eigenfaces: {shares[marked - 1]:.0%}"
+    axis.annotate(label, (marked, shares[marked - 1]), (8, -12), textcoords="offset points")
+    axis.set(xlabel="Eigenfaces kept", ylabel="Share of the variance", ylim=(0, 1.02))
+    axis.grid(alpha=0.3)
+    plt.show()
+
+
+def roc_curves(scores: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> None:
+    """For each name, the scores of faces and of other things. Low scores mean faces."""
+    _, axis = plt.subplots(figsize=(6, 4.6), layout="constrained")
+    for name, (faces, others) in scores.items():
+        truth = np.r_[np.ones(len(faces)), np.zeros(len(others))]
+        false_rate, true_rate, _ = metrics.roc_curve(truth, -np.r_[faces, others])
+        area = metrics.auc(false_rate, true_rate)
+        axis.plot(false_rate, true_rate, label=f"{name} (AUC {area:.3f})")
+    axis.plot([0, 1], [0, 1], ":", color="grey", label="Guessing")
+    axis.set(xlabel="Share of non-faces accepted", ylabel="Share of faces accepted")
+    axis.legend(loc="lower right")
+    plt.show()
+
+
+def score_histograms(faces: np.ndarray, others: np.ndarray, threshold: float) -> None:
+    _, axis = plt.subplots(figsize=(6, 3.2), layout="constrained")
+    bins = np.histogram_bin_edges(np.r_[faces, others], 60).tolist()
+    axis.hist(faces, bins, alpha=0.6, label="Faces")
+    axis.hist(others, bins, alpha=0.6, label="Non-faces")
+    axis.axvline(threshold, color="black", label=f"THRESHOLD = {threshold:,.0f}")
+    axis.set(xlabel="Score", ylabel="Pictures")
+    axis.legend()
+    plt.show()
+
+
+def learning_curves(history: Mapping[str, Sequence[float]]) -> None:
+    names = [name for name in history if not name.startswith("val_") and name != "learning_rate"]
+    size = 4.5 * len(names), 3
+    _, axes = plt.subplots(1, len(names), figsize=size, squeeze=False, layout="constrained")
+    for axis, name in zip(axes.flat, names, strict=True):
+        for label, key in (("Training", name), ("Validation", f"val_{name}")):
+            if key in history:
+                axis.plot(range(1, len(history[key]) + 1), history[key], "o-", label=label)
+        axis.set(xlabel="Epoch", ylabel=name.capitalize())
+        axis.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axis.legend()
+    plt.show()
+
+
+def confusion(labels: Any, predictions: Any, classes: Sequence[str], title: str) -> None:
+    side = 2.8 + 0.22 * len(classes)
+    _, axis = plt.subplots(figsize=(side + 0.9, side), layout="constrained")
+    metrics.ConfusionMatrixDisplay.from_predictions(
+        labels,
+        predictions,
+        labels=range(len(classes)),
+        display_labels=classes,
+        ax=axis,
+        cmap="Blues",
+        colorbar=False,
+        values_format="d",
+        include_values=len(classes) <= 12,
+        xticks_rotation="vertical" if sum(map(len, classes)) > 40 else "horizontal",
+    )
+    balanced = metrics.balanced_accuracy_score(labels, predictions)
+    plain = metrics.accuracy_score(labels, predictions)
+    axis.set_title(f"{title}\naccuracy {plain:.3f}, balanced {balanced:.3f}", fontsize=10)
+    plt.show()
+
+
+def worst_mistakes(
+    images: np.ndarray, labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str]
+) -> None:
+    wrong = np.flatnonzero(probabilities.argmax(axis=1) != labels)
+    worst = wrong[np.argsort(probabilities[wrong, labels[wrong]])][:8]
+    if not len(worst):
+        print("No mistakes on these images.")
+        return
+    titles = [
+        f"is {classes[label]}\nsaid {classes[row.argmax()]}, {row.max():.0%}"
+        for label, row in zip(labels[worst], probabilities[worst], strict=True)
+    ]
+    gallery(images[worst], titles, "The most confident mistakes")
+
+
+def _drawable(image: Any) -> np.ndarray:
+    picture = np.real(np.asarray(image)).squeeze()
+    if picture.ndim == 1:
+        picture = picture.reshape(round(len(picture) ** 0.5), -1)
+    if picture.ndim == 3 and picture.dtype.kind == "f":
+        return np.clip((picture + 1) / 2 if picture.min() < 0 else picture, 0, 1)
+    return picture

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Gradescope runs this once, as root, to build the image. The system's python3 is left as it is.
+set -euo pipefail
+umask 022
+source=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+[ -f "$source/install.py" ] || source=/autograder/source
+environment=${DROIDLAB_ENV:-/opt/droidlab}
+
+if ! python3 -c 'import ensurepip, ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq python3 python3-venv libseccomp2 ca-certificates
+fi
+
+python3 "$source/install.py" "$environment"
+"$environment/bin/python" -m compileall -q "$source/library"
+
+# The image build leaves a copy of the zip behind.
+for copy in /tmp/autograder.zip "$source"/../*.zip; do
+  [ ! -f "$copy" ] || chmod go-rwx "$copy"
+done
+chmod go-rwx "$source"

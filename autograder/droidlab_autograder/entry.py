@@ -1,0 +1,73 @@
+"""The ways in to an unpacked autograder.zip: one Gradescope run, or a stream of submissions.
+
+The command line talks to a zip's own copy of this module, so an old release is always graded by
+the engine that it was proved with. Keep `serve`'s line format for every format-1 release.
+"""
+
+import importlib
+import json
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+from droidlab_autograder.archive import ANSWER_KEY, CHECKS_PACKAGE, LIBRARY, MANIFEST
+from droidlab_autograder.faults import GraderFault, NoConfinement
+from droidlab_autograder.sandbox.nursery import Nursery
+
+
+def main(source: Path, arguments: list[str]) -> None:
+    mode, *paths = arguments
+    if mode == "gradescope":
+        gradescope(source, Path(paths[0]))
+    else:
+        serve(source, [Path(path) for path in paths])
+
+
+def gradescope(source: Path, root: Path) -> None:
+    from droidlab_autograder.results import failure_results
+
+    private = [root / "submission", root / "results", root / "submission_metadata.json"]
+    try:
+        with _nursery(source, private) as nursery:
+            results = _grade(source, nursery, root / "submission")
+    except GraderFault as fault:
+        results = failure_results(str(fault))
+    except Exception as error:
+        traceback.print_exc()
+        results = failure_results(f"it raised {type(error).__name__}")
+    for flag in results["extra_data"]["flags"]:
+        print(f"FOR STAFF: {flag}")
+    draft = root / "results" / "draft.json"
+    draft.write_text(json.dumps(results, indent=2))
+    draft.replace(root / "results" / "results.json")
+
+
+def serve(source: Path, private: list[Path]) -> None:
+    """Read one JSON path a line. Write `{"results": ...}` or `{"refused": reason}` for each."""
+    try:
+        with _nursery(source, private) as nursery:
+            for line in sys.stdin:
+                results = _grade(source, nursery, Path(json.loads(line)))
+                print(json.dumps({"results": results}), flush=True)
+    except NoConfinement as refusal:
+        print(json.dumps({"refused": str(refusal)}), flush=True)
+
+
+def _nursery(source: Path, private: list[Path]) -> Nursery:
+    secrets = [MANIFEST, ANSWER_KEY, f"{LIBRARY}/{CHECKS_PACKAGE}/__init__.py"]
+    return Nursery([source, *(source / name for name in secrets), *private])
+
+
+def _grade(source: Path, nursery: Nursery, path: Path) -> dict[str, Any]:
+    # Imported late, so that the fork server starts up meanwhile.
+    from droidlab_autograder.grading import Grading
+    from droidlab_autograder.intake import open_submission
+    from droidlab_autograder.release_data import ReleaseData
+    from droidlab_autograder.results import results
+
+    assignment = importlib.import_module(CHECKS_PACKAGE).ASSIGNMENT
+    data = ReleaseData(source)
+    with open_submission(path) as submission:
+        report = Grading(assignment, data, nursery, submission).report()
+    return results(assignment, report, data.manifest["sample"])

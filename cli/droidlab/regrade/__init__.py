@@ -1,0 +1,1 @@
+"""Grading a whole class: the batch, what it keeps between runs, and what it writes."""

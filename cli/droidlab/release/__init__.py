@@ -1,0 +1,1 @@
+"""Building a release: notebooks, handout, reference run, autograder, and their proof."""

@@ -1,0 +1,82 @@
+"""handout.zip: the blank files, the data, the examples for instant checks, and the kit."""
+
+import hashlib
+import pickle
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import droidlab_kit
+from droidlab.release.content import Content
+from droidlab.release.skeleton import student_files, template
+from droidlab_autograder.examples import example_for
+from droidlab_autograder.functions import FunctionCheck
+from droidlab_autograder.release_data import ReleaseData
+from droidlab_autograder.saved_files import PredictionsCheck
+from droidlab_datasets.prepared import PreparedData
+from droidlab_kit.judging import examples
+
+
+def write_handout(
+    path: Path, content: Content, prepared: PreparedData, data: ReleaseData, handout_url: str
+) -> None:
+    sample = data.manifest["sample"]
+    members = {name: _as_file(value) for name, value in prepared.handout_files.items()}
+    data_id = hashlib.sha256(b"".join(members.values())).hexdigest()
+    members[examples.FILE] = _as_file(_examples(content, prepared, data, data_id))
+    members |= {
+        name: text.encode() for name, text in student_files(content, handout_url, sample).items()
+    }
+    members["requirements.txt"] = template("requirements.txt").encode()
+    members |= package_files(Path(droidlab_kit.__path__[0]), "droidlab_kit")
+    needed = [name for name in members if name != content.assignment.notebook]
+    members[f"{content.name}.files"] = "\n".join(needed).encode()
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, member in members.items():
+            # A fixed date, so that the same handout is the same file.
+            info = zipfile.ZipInfo(name)
+            info.external_attr = 0o100644 << 16
+            archive.writestr(info, member, zipfile.ZIP_DEFLATED)
+
+
+def package_files(folder: Path, under: str) -> Iterator[tuple[str, bytes]]:
+    for file in sorted(folder.rglob("*")):
+        if file.is_file() and "__pycache__" not in file.parts:
+            yield f"{under}/{file.relative_to(folder).as_posix()}", file.read_bytes()
+
+
+def _as_file(value: object) -> bytes:
+    return value if isinstance(value, bytes) else pickle.dumps(value, protocol=4)
+
+
+def _examples(
+    content: Content, prepared: PreparedData, data: ReleaseData, data_id: str
+) -> examples.Examples:
+    assignment = content.assignment
+    basic = examples.Examples(
+        notebook=assignment.notebook,
+        sample=data.manifest["sample"],
+        data_id=data_id,
+        functions={
+            c.name: example_for(c, data) for c in assignment.checks if isinstance(c, FunctionCheck)
+        },
+        predictions=[c.name for c in assignment.checks if isinstance(c, PredictionsCheck)],
+        test_count=len(prepared.test_labels),
+        classes=assignment.classes,
+        for_staff=[item.variable for item in assignment.for_staff],
+    )
+    complete = getattr(content.module("release"), "complete_examples", None)
+    completed: examples.Examples = complete(basic, data) if complete else basic
+    _share_equal_arrays(completed)
+    return completed
+
+
+def _share_equal_arrays(stored: examples.Examples) -> None:
+    """A pickle stores one object once, however many examples use it."""
+    seen: dict[tuple[str, bytes], np.ndarray] = {}
+    for example in stored.functions.values():
+        for name, value in example.variables.items():
+            if isinstance(value, np.ndarray):
+                example.variables[name] = seen.setdefault((name, value.tobytes()), value)

@@ -1,0 +1,29 @@
+"""The course secret: made once, kept out of git, and behind every split and test input."""
+
+import contextlib
+import os
+import secrets
+from pathlib import Path
+
+from droidlab_kit.errors import UserError
+
+_BYTES = 32
+
+
+def course_secret(path: Path) -> bytes:
+    """The file holds 64 hexadecimal digits."""
+    if not path.exists():
+        if not path.parent.exists():
+            path.parent.mkdir(parents=True, mode=0o700)
+            (path.parent / ".gitignore").write_text("*\n")
+        with contextlib.suppress(FileExistsError):
+            with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+                file.write(secrets.token_hex(_BYTES) + "\n")
+            print(f"Made a course secret in {path}. Back it up: later releases need the same one.")
+    with contextlib.suppress(ValueError):
+        if len(secret := bytes.fromhex(path.read_text("utf-8-sig"))) == _BYTES:
+            return secret
+    raise UserError(
+        f"{path} is not a course secret, which is 64 hexadecimal digits. Restore it from your "
+        "backup: a new secret would change the test set under your students' predictions."
+    )

@@ -1,0 +1,100 @@
+"""Running an autograder.zip's own engine on this machine."""
+
+import hashlib
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from droidlab_kit.errors import UserError
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+
+
+@contextmanager
+def unpacked(autograder_zip: Path) -> Iterator[Path]:
+    from droidlab_autograder.archive import AUDIT_IMAGES, read_manifest
+
+    read_manifest(autograder_zip)
+    with tempfile.TemporaryDirectory(prefix="droidlab-") as folder:
+        try:
+            with zipfile.ZipFile(autograder_zip) as archive:
+                archive.extractall(folder, [n for n in archive.namelist() if n != AUDIT_IMAGES])
+        except zipfile.BadZipFile as error:
+            raise UserError(f"{autograder_zip} is damaged ({error}). Release it again.") from error
+        yield Path(folder)
+
+
+def pinned_python(source: Path) -> Path:
+    """The zip's own environment, built on first use and kept in the user's cache."""
+    from platformdirs import user_cache_path
+
+    recipe = b"".join((source / name).read_bytes() for name in ("install.py", "requirements.txt"))
+    environment = user_cache_path("droidlab") / f"env-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    if not (environment / "ready").exists():
+        print(f"Building the pinned environment in {environment}, once.", file=sys.stderr)
+        command = [sys.executable, str(source / "install.py"), str(environment)]
+        if subprocess.run(command, stdout=sys.stderr).returncode:
+            raise UserError("The pinned environment could not be built. It needs the network.")
+    return environment / "bin" / "python"
+
+
+def solution_files() -> list[Path]:
+    """Where this installation keeps solutions, and the git history beside them."""
+    package = importlib.util.find_spec("droidlab_solutions")
+    if package is None or package.origin is None:
+        return []
+    marker = Path(package.origin)
+    return [marker, marker.parents[2] / ".git" / "HEAD"]
+
+
+class WorkerDied(UserError):
+    pass
+
+
+class Worker:
+    """One judge process. It grades one submission at a time and keeps its libraries loaded."""
+
+    def __init__(self, source: Path, private: list[Path], python: Path | None = None) -> None:
+        """Student code must be unable to open the `private` paths, or none is run."""
+        if sys.platform != "linux":
+            raise UserError("Student code can be confined only on Linux. Use WSL 2 or a Linux VM.")
+        hidden = [str(path.absolute()) for path in [*private, *solution_files()]]
+        self._process = subprocess.Popen(
+            [str(python or sys.executable), "-EP", str(source / "grade.py"), "serve", *hidden],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with suppress(BrokenPipeError):
+            self._process.communicate()
+
+    def grade(self, submission: Path) -> dict[str, Any]:
+        assert self._process.stdin and self._process.stdout
+        with suppress(BrokenPipeError):
+            print(json.dumps(str(submission.absolute())), file=self._process.stdin, flush=True)
+        line = self._process.stdout.readline()
+        if not line:
+            raise WorkerDied(f"The grader itself stopped, with status {self._process.wait()}.")
+        reply = json.loads(line)
+        if "refused" in reply:
+            raise UserError(f"Refusing to run student code: {reply['refused']}.")
+        results: dict[str, Any] = reply["results"]
+        return results
