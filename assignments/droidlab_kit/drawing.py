@@ -36,6 +36,12 @@ def draw(frame: np.ndarray, verdicts: list[Verdict]) -> np.ndarray:
     return frame
 
 
+def shrink(frame: np.ndarray, longest_side: int) -> np.ndarray:
+    scale = longest_side / max(frame.shape[:2])
+    size = [max(1, round(side * scale)) for side in frame.shape[1::-1]]
+    return cv2.resize(frame, size) if scale < 1 else frame
+
+
 def letterbox(frame: np.ndarray, width: int, height: int) -> np.ndarray:
     """The frame scaled to fit that size in proportion, on black."""
     if frame.shape[:2] == (height, width):

@@ -12,10 +12,14 @@ import numpy as np
 from droidlab_kit.drawing import Box
 
 WEIGHTS = Path(__file__).with_name("yunet") / "yunet.onnx"
-LONGEST_SIDE = 640
-"""Larger frames are searched at this size, where a 32 px face of the robot's is still 20 px."""
-CONFIDENCE = 0.6
+LONGEST_SIDE, LARGEST_ZOOM = 768, 1.6
+"""Frames are searched at this size: larger is slower, and smaller misses small masked faces."""
+POSSIBLE, LIKELY, CERTAIN = 0.4, 0.62, 0.88
+CLOSE_UP, CLOSE_UP_FACE = 160, 96
 OVERLAP = 0.3
+REFRAME = 0, 0.19, 0.03, 0.07
+"""Moves each side of a box by this share of its size. YuNet frames a face from the hairline, but
+the crops that the mask models learn from start at the brows. The medians over training photos."""
 SMALLEST_FACE = 12
 """The mask models learn from nothing smaller."""
 
@@ -24,29 +28,49 @@ class FaceFinder:
     """Call it on a BGR uint8 frame. `weights` may name another YuNet ONNX file."""
 
     def __init__(self, weights: str | Path = WEIGHTS) -> None:
-        network, no_settings = np.fromfile(weights, np.uint8), np.empty(0, np.uint8)
+        files = np.fromfile(weights, np.uint8), np.empty(0, np.uint8)
         # OpenCV 5 warns here about a choice of hardware that nobody made.
         level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-        self._network = cv2.FaceDetectorYN.create(
-            "onnx", network, no_settings, (LONGEST_SIDE, LONGEST_SIDE), CONFIDENCE, OVERLAP
+        self._wide, self._close = (
+            cv2.FaceDetectorYN.create("onnx", *files, (CLOSE_UP, CLOSE_UP), least, OVERLAP)
+            for least in (POSSIBLE, POSSIBLE / 2)
         )
         cv2.utils.logging.setLogLevel(level)
 
     def __call__(self, frame: np.ndarray) -> list[Box]:
         """Boxes that lie inside the frame, the surest first."""
         height, width = frame.shape[:2]
-        if min(height, width) < SMALLEST_FACE:
-            return []
-        scale = min(1, LONGEST_SIDE / max(height, width))
+        scale = min(LARGEST_ZOOM, LONGEST_SIDE / max(height, width))
         size = max(1, round(width * scale)), max(1, round(height * scale))
-        self._network.setInputSize(size)
-        found = self._network.detect(cv2.resize(frame, size))[1]
-        if found is None:
-            return []
-        corners = np.hstack([found[:, :2], found[:, :2] + found[:, 2:4]]) / scale
-        boxes = corners.round().clip(0, [width, height] * 2).astype(int).tolist()
-        return [
-            (left, top, right, bottom)
-            for left, top, right, bottom in boxes
-            if min(right - left, bottom - top) >= SMALLEST_FACE
-        ]
+        scaled = cv2.resize(frame, size)
+        self._wide.setInputSize(size)
+        boxes = []
+        for start, extent, confidence in _faces(self._wide, scaled):
+            corners = (np.r_[start, start + extent] + np.tile(extent, 2) * REFRAME) / scale
+            left, top, right, bottom = map(int, corners.round().clip(0, [width, height] * 2))
+            if min(right - left, bottom - top) >= SMALLEST_FACE and (
+                confidence >= CERTAIN
+                or (confidence + self._look_again(scaled, start, extent)) / 2 >= LIKELY
+            ):
+                boxes.append((left, top, right, bottom))
+        return boxes
+
+    def _look_again(self, frame: np.ndarray, start: np.ndarray, extent: np.ndarray) -> float:
+        """The confidence in a mirrored close-up. A face survives that; a chance pattern seldom."""
+        # Cut at twice the size and halve, since warpAffine does not smooth what it shrinks.
+        zoom, (x, y) = 2 * CLOSE_UP_FACE / extent.max(), start + extent / 2
+        cut = np.array([[-zoom, 0, CLOSE_UP + zoom * x], [0, zoom, CLOSE_UP - zoom * y]])
+        close_up = cv2.resize(cv2.warpAffine(frame, cut, [2 * CLOSE_UP] * 2), [CLOSE_UP] * 2)
+        for corner, size, confidence in _faces(self._close, close_up):
+            centred = np.abs(corner + size / 2 - CLOSE_UP / 2).max() < CLOSE_UP_FACE / 3
+            if centred and size.max() > CLOSE_UP_FACE / 2:
+                return confidence
+        return 0.0
+
+
+def _faces(
+    network: cv2.FaceDetectorYN, picture: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray, float]]:
+    """Each one's top left corner, its width and height, and the confidence; the surest first."""
+    rows = network.detect(picture)[1]
+    return [] if rows is None else [(row[:2], row[2:4], float(row[-1])) for row in rows]

@@ -15,7 +15,7 @@ from typing import Self
 
 import numpy as np
 
-from droidlab_kit.cameras import Camera, VideoFile
+from droidlab_kit.cameras import Camera, PictureFolder, VideoFile
 from droidlab_kit.drawing import Verdict, draw
 from droidlab_kit.errors import UserError
 from droidlab_kit.recorder import Recorder
@@ -85,6 +85,7 @@ class LiveView:
         return self
 
     def __iter__(self) -> Iterator[np.ndarray]:
+        recorded = isinstance(self._camera, VideoFile | PictureFolder)
         for number, frame in enumerate(self._camera):
             if number == 0:
                 first, self._started = self._camera.frame_time, time.perf_counter()
@@ -92,7 +93,7 @@ class LiveView:
             if self._seconds is not None and self._position >= self._seconds:
                 return
             # A file's frames come at once, and must wait their turn to be watched.
-            early = self._position - (time.perf_counter() - self._started)
+            early = self._position - (time.perf_counter() - self._started) if recorded else 0
             if number and not self._screen.wait(early):
                 return
             yield frame

@@ -93,4 +93,7 @@ class MaskModel:
         if not crops:
             return []
         batch = np.array([self._preprocess(crop) for crop in crops], np.float32)
-        return self._model.predict_on_batch(batch)[:, 1].tolist()
+        outputs = self._model.predict_on_batch(batch)
+        if not np.allclose(outputs.sum(axis=1), 1, atol=0.01):
+            raise UserError("The model's two outputs must add up to 1. End it with a softmax.")
+        return outputs[:, 1].tolist()

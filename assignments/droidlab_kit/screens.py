@@ -9,6 +9,7 @@ from contextlib import suppress
 import cv2
 import numpy as np
 
+from droidlab_kit.drawing import shrink
 from droidlab_kit.errors import UserError
 
 QUIT_KEYS = set(b"qQ\x1b")
@@ -37,7 +38,7 @@ class Window(Screen):
         self._title, self._shown = title, False
 
     def show(self, frame: np.ndarray) -> None:
-        cv2.imshow(self._title, frame)
+        cv2.imshow(self._title, shrink(frame, 1280))
         self._shown = True
 
     def wait(self, seconds: float) -> bool:
@@ -86,8 +87,7 @@ class Notebook(Screen):
         from IPython.display import Image
 
         if (frame := self._unsent) is not None:
-            scale = min(1, self.LONGEST_SIDE / max(frame.shape))
-            small = cv2.resize(frame, None, fx=scale, fy=scale)
+            small = shrink(frame, self.LONGEST_SIDE)
             jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
             self._send(Image(jpeg.tobytes()))
             self._send, self._unsent = self._handle.update, None

@@ -181,11 +181,11 @@ def test_the_script_runs_from_another_folder_and_without_keras(tmp_path):
     assert done.returncode == 0 and "Verdicts: 2 face. Video: out.webm" in done.stdout
 
 
-def save_redness_model(path, outputs=2):
+def save_redness_model(path, outputs=2, last="softmax"):
     """It says "masked" to a crop whose first channel is brighter than its last."""
     import keras
 
-    layers = [keras.layers.GlobalAveragePooling2D(), keras.layers.Dense(outputs, "softmax")]
+    layers = [keras.layers.GlobalAveragePooling2D(), keras.layers.Dense(outputs, last)]
     model = keras.Sequential([keras.Input((128, 128, 3)), *layers])
     weights = np.outer([50, 0, -50], np.arange(outputs))
     model.set_weights([weights, np.zeros(outputs)])
@@ -214,12 +214,36 @@ def test_each_face_goes_to_the_model_in_rgb_through_the_students_preprocess(tmp_
 def test_a_file_that_is_not_the_right_model(tmp_path):
     module, camera = student(tmp_path), camera_of(tmp_path, PORTRAITS[:1])
     save_redness_model(tmp_path / "three.keras", outputs=3)
-    for name, words in [("three.keras", "two classes"), ("average_face.p", "does not load")]:
+    save_redness_model(tmp_path / "logits.keras", last=None)
+    for name, words in [
+        ("three.keras", "two classes"),
+        ("logits.keras", "softmax"),
+        ("average_face.p", "does not load"),
+    ]:
         with pytest.raises(UserError, match=words):
             module.mask_detection(camera, name)
 
 
 FIND_FACES = FaceFinder()
+
+
+@pytest.mark.parametrize("name", ["text", "hubble_deep_field", "gravel", "coins"])
+def test_chance_patterns_are_not_faces(name):
+    picture = np.atleast_3d(cv2.resize(getattr(skimage.data, name)(), (1024, 768)))
+    assert FIND_FACES(np.broadcast_to(picture[..., ::-1], (768, 1024, 3)).copy()) == []
+
+
+def test_real_faces_are_found_masked_or_not(shared):
+    photos = data.split_photos(DataRequest(str(shared / "data"), b"test"))["public"]
+    found = {"good": [], "bad": []}
+    for photo in photos:
+        faces = [face for face in photo.boxes if face.short_side >= 32 and not face.dropped]
+        boxes = FIND_FACES(photo.image[..., ::-1].copy()) if faces else []
+        for face in faces:
+            truth = np.array([face.left, face.top, face.right, face.bottom])
+            near = [np.abs(truth - box).mean() < face.short_side / 4 for box in boxes]
+            found[face.label].append(any(near))
+    assert min(map(np.mean, found.values())) >= 0.85
 
 
 @given(st.integers(1, 512), st.integers(1, 512), st.integers(0, 220))
