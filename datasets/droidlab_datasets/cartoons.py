@@ -21,7 +21,6 @@ _CLOTH = [
     (35, 35, 45),
     (120, 205, 185),
     (245, 130, 20),
-    (225, 200, 50),
 ]
 """Some masks are warmer than skin and some cooler, so no one colour rule finds them."""
 
@@ -48,7 +47,7 @@ def scenes(count: int, seed: int, masked: str, bare: str, worn_wrongly: str) -> 
         boxes = []
         for cell in random.permutation(_SCENE_ROWS * _SCENE_COLUMNS)[: random.randint(2, 7)]:
             kind = random.choice(list(labels), p=[0.57, 0.40, 0.03])
-            size = 10 if random.rand() < 0.03 else int(18 * 4 ** random.rand())
+            size = 10 if random.rand() < 0.03 else int(14 * 5 ** random.rand())
             top, left = np.array(divmod(cell, _SCENE_COLUMNS)) * _CELL
             top, left = (int(at + random.randint(_CELL - size)) for at in (top, left))
             _paste_head(random, image[top : top + size, left : left + size], kind)
@@ -101,10 +100,12 @@ def _head(random: RandomState, kind: str, turn: float) -> tuple[np.ndarray, np.n
     skin = _DARK_SKIN + (_LIGHT_SKIN - _DARK_SKIN) * vary(0, 1) + vary(-8, 8, 3)
     hair = _HAIR[random.randint(len(_HAIR))] + vary(-15, 15, 3)
     width, eye_y, eye_gap, eye_size = vary(29, 35), vary(39, 43), vary(12, 16), vary(2.5, 4.5)
-    oval(0, 104, 46, 20, vary(20, 230) + vary(-25, 25, 3))
+    oval(0, 104, 46, 20, _cloth(random, skin))
     oval(0, 40, width + vary(2, 7), vary(34, 40), hair)
     oval(0, 52, width, vary(35, 40), skin)
     oval(vary(-12, 12), 16, vary(20, 30), vary(7, 14), hair)
+    if random.rand() < 0.3:
+        oval(vary(-4, 4), 14, width + 3, vary(12, 18), _cloth(random, skin))  # A hat.
     if random.rand() < 0.15:
         oval(turn / 2, 76, width * 0.7, 14, (hair + skin) / 2)
     brow, gaze, glasses = vary(6, 10), vary(-2, 2), random.rand() < 0.2
@@ -121,12 +122,18 @@ def _head(random: RandomState, kind: str, turn: float) -> tuple[np.ndarray, np.n
     oval(turn, mouth_y, mouth_width, vary(3, 6), skin * (0.75, 0.4, 0.42))
     oval(turn, mouth_y - 1, mouth_width * 0.75, vary(0.5, 2), [random.choice([40, 235])] * 3)
     if kind != "bare":
-        cloth = _CLOTH[random.randint(len(_CLOTH))] + vary(-15, 15, 3)
+        cloth = _cloth(random, skin)
         middle, half_height = (vary(67, 71), vary(17, 21)) if kind == "masked" else (84, 9)
         oval(turn / 2, middle, width - vary(1, 5), half_height, cloth)
         for fold in -0.35, 0, 0.35:
             oval(turn / 2, middle + fold * half_height, width * 0.6, 0.4, cloth * 0.85)
     return canvas[..., :3].copy(), canvas[..., 3]
+
+
+def _cloth(random: RandomState, skin: np.ndarray) -> np.ndarray:
+    # A mask that is close to the skin's colour can be told only by its shape.
+    colour = skin * 0.9 if random.rand() < 0.2 else _CLOTH[random.randint(len(_CLOTH))]
+    return colour + random.uniform(-15, 15, 3)
 
 
 def _photograph(random: RandomState, image: np.ndarray) -> np.ndarray:
