@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from droidlab_autograder.export import Person
 from droidlab_kit.errors import UserError
@@ -122,8 +122,7 @@ def _records(path: Path, team_column: str | None) -> Iterator[tuple[int, dict[st
 def _read_text(path: Path) -> str:
     if path.stat().st_size > MAX_ROSTER_BYTES:
         raise UserError(f"{path.name} is over {MAX_ROSTER_BYTES // 10**6} MB: not a roster.")
-    text = from_bytes(path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    return str(text.best() or "")
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -30,7 +30,9 @@ def test_code_in_a_model_is_confined(release, tmp_path):
     import keras
 
     target = str(tmp_path / "escaped")
-    leaky = keras.layers.Lambda(lambda x, path=target: open(path, "w") and x, output_shape=(128, 128, 3))  # noqa: PTH123, SIM115
+    leaky = keras.layers.Lambda(
+        lambda x, path=target: open(path, "w") and x, output_shape=(128, 128, 3)
+    )
     keras.Sequential([keras.Input((128, 128, 3)), leaky]).save(tmp_path / "model.keras")
     (tmp_path / "escaped").unlink(missing_ok=True)
     done = audit(release, tmp_path / "model.keras", release / "reference" / "best.p")
@@ -54,7 +56,9 @@ def test_a_model_that_learned_the_test_labels_shows_on_the_sealed_set():
             for labels, said in ((test, on_test), (sealed, on_sealed))
         ]
         error = standard_error(test, on_test, sealed, on_sealed)
-        return Audit(False, len(test), 0, scores[0], scores[0], len(sealed), scores[1], error).holds_up
+        return Audit(
+            False, len(test), 0, scores[0], scores[0], len(sealed), scores[1], error
+        ).holds_up
 
     assert sum(holds_up(0.95, 0.95) for _ in range(200)) >= 196
     assert sum(holds_up(1.0, 0.9) for _ in range(200)) <= 10
