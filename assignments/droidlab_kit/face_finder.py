@@ -44,15 +44,20 @@ class FaceFinder:
         size = max(1, round(width * scale)), max(1, round(height * scale))
         scaled = cv2.resize(frame, size)
         self._wide.setInputSize(size)
-        boxes = []
+        boxes: list[Box] = []
         for start, extent, confidence in _faces(self._wide, scaled):
             corners = (np.r_[start, start + extent] + np.tile(extent, 2) * REFRAME) / scale
             left, top, right, bottom = map(int, corners.round().clip(0, [width, height] * 2))
-            if min(right - left, bottom - top) >= SMALLEST_FACE and (
+            box = left, top, right, bottom
+            if min(right - left, bottom - top) < SMALLEST_FACE or any(
+                _nested(box, surer) for surer in boxes
+            ):
+                continue
+            if (
                 confidence >= CERTAIN
                 or (confidence + self._look_again(scaled, start, extent)) / 2 >= LIKELY
             ):
-                boxes.append((left, top, right, bottom))
+                boxes.append(box)
         return boxes
 
     def _look_again(self, frame: np.ndarray, start: np.ndarray, extent: np.ndarray) -> float:
@@ -74,3 +79,9 @@ def _faces(
     """Each one's top left corner, its width and height, and the confidence; the surest first."""
     rows = network.detect(picture)[1]
     return [] if rows is None else [(row[:2], row[2:4], float(row[-1])) for row in rows]
+
+
+def _nested(a: Box, b: Box) -> bool:
+    """Whether one lies almost wholly in the other: the same face, found at two sizes."""
+    across, down = (max(0, min(a[i + 2], b[i + 2]) - max(a[i], b[i])) for i in (0, 1))
+    return across * down > 0.85 * min((box[2] - box[0]) * (box[3] - box[1]) for box in (a, b))
