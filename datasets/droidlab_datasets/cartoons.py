@@ -84,8 +84,8 @@ def _pose(random: RandomState, side: int, zoom: float, tilt: float, shift: float
     pose = cv2.getRotationMatrix2D(
         tuple(centre), random.uniform(-tilt, tilt), zoom * side / _CANVAS
     )
-    pose[:, 2] += side * (0.5 + random.uniform(-shift, shift, 2)) - centre
-    return pose
+    move = side * (0.5 + random.uniform(-shift, shift, 2)) - centre
+    return np.column_stack([pose[:, :2], pose[:, 2] + move])
 
 
 def _head(random: RandomState, kind: str, turn: float) -> tuple[np.ndarray, np.ndarray]:
