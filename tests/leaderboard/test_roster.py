@@ -50,7 +50,7 @@ def test_rosters_as_they_are_saved(tmp_path, content):
 
 
 def test_a_short_utf8_roster_is_not_taken_for_another_encoding(tmp_path):
-    assert list(read(tmp_path, "Name,SID\r\nИван Li,228\r\n").teams) == [Person("Иван Li", "228")]
+    assert list(read(tmp_path, "Name,SID\r\nИлья Li,228\r\n").teams) == [Person("Илья Li", "228")]
 
 
 def test_canvas_gradebook(tmp_path):
