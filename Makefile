@@ -16,6 +16,24 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/pytest
 
+# The documented figures are from `make bench DATA=folder`, as root. It takes about 90 minutes.
+bench: RELEASE = "$(OUT)/r2d2_hw4"
+bench: ONLY = r2d2_hw4
+bench: release
+	$(BIN)/python benchmarks/peers.py --release $(RELEASE)
+	$(BIN)/python benchmarks/whole_class.py --release $(RELEASE)
+	$(BIN)/python benchmarks/honest_runs.py --release $(RELEASE)
+	$(BIN)/python benchmarks/leaderboard_probing.py --autograder $(RELEASE)/autograder.zip
+	$(BIN)/python benchmarks/leaderboard_reading.py
+	$(BIN)/python benchmarks/leaderboard_load.py
+	$(BIN)/python benchmarks/leaderboard_kills.py
+	$(BIN)/python benchmarks/split_luck.py $(if $(DATA),--data "$(DATA)")
+	$(if $(DATA),$(BIN)/python benchmarks/detectors.py --data "$(DATA)")
+	$(if $(filter 0,$(shell id -u)),$(BIN)/python benchmarks/small_container.py --release $(RELEASE))
+
+skeletons: $(READY)
+	$(BIN)/droidlab skeletons
+
 $(READY): pyproject.toml requirements.txt | $(UV)
 	$(UV) venv --allow-existing --python ">=3.11,<3.14" .venv
 	$(UV) pip install --python .venv --compile-bytecode -r requirements.txt -e .

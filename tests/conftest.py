@@ -1,7 +1,14 @@
+import os
+import shutil
+import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from droidlab.workers import Worker, unpacked
+from submissions import Results, droidlab, notebook, write_files
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -14,3 +21,59 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the real data is not here")
     return folder
+
+
+def pytest_addoption(parser):
+    parser.addoption("--release", type=Path, help="reuse this OUT/r2d2_hw4 instead of building one")
+    parser.addoption("--pinned-env", type=Path, help="reuse this environment from setup.sh")
+
+
+@pytest.fixture(scope="session")
+def release(request, tmp_path_factory):
+    """Robot Exercise 4, released on the sample by the real command."""
+    if given := request.config.getoption("--release"):
+        return given.absolute()
+    course = tmp_path_factory.mktemp("course")
+    (course / "secret").write_text("5a" * 32)
+    done = droidlab("release", "r2d2_hw4", "--secret", "secret", cwd=course)
+    assert done.returncode == 0, done.stdout + done.stderr
+    (course / "printed.txt").write_text(done.stdout)
+    return course / "dist" / "r2d2_hw4"
+
+
+@pytest.fixture(scope="session")
+def public_tmp():
+    """A scratch folder that other users can enter, as pytest's own cannot be."""
+    with tempfile.TemporaryDirectory(prefix="droidlab-test-") as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def pinned_env(request, release, public_tmp):
+    """Python 3.13 with Colab's libraries, built by the zip's own setup.sh."""
+    if given := request.config.getoption("--pinned-env"):
+        return given.absolute()
+    source, environment = public_tmp / "image" / "source", public_tmp / "env"
+    shutil.unpack_archive(release / "autograder.zip", source)
+    settings = os.environ | {"DROIDLAB_ENV": str(environment)}
+    subprocess.run(["bash", source / "setup.sh"], env=settings, check=True)
+    return environment
+
+
+@pytest.fixture(scope="session")
+def worker(release):
+    with unpacked(release / "autograder.zip") as source, Worker(source, [release]) as started:
+        yield started
+
+
+@pytest.fixture
+def grade(worker, tmp_path):
+    """Grade a notebook with the given code cells, and any other files."""
+
+    def run(*cells, files=None):
+        folder = Path(tempfile.mkdtemp(dir=tmp_path))
+        contents = {"r2d2_hw4.ipynb": notebook(*cells)} if cells else {}
+        return Results(worker.grade(write_files(folder, contents | (files or {}))))
+
+    return run

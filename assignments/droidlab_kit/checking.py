@@ -54,12 +54,13 @@ def dependencies(function: Callable[..., Any]) -> dict[str, Any]:
 
 def check_answer(function: Callable[..., Any], example: Example, scope: dict[str, Any]) -> Finding:
     finding = _on_example(function, example)
-    sizes = [n for n in _numbers(function, example) if n in example.blind_spot]
-    full = example.full_size
-    if full is None or (finding.right and not sizes):
+    spot, full = example.blind_spot, example.full_size
+    # A failure may come from any large number, as in `reshape(8192000)`; a pass only from a few.
+    numbers = set(_numbers(function, example))
+    if full is None or not any(n in spot if finding.right else n >= spot.start for n in numbers):
         return finding
     waiting = [name for name, right in full.needs.items() if not right.matches(scope.get(name))]
-    if waiting and sizes and not finding.right:
+    if waiting and not finding.right and numbers & set(spot[-2:]):
         return Finding(None, f"It needs the full data, so get `{waiting[0]}` right first.")
     if waiting:
         return finding
@@ -67,7 +68,7 @@ def check_answer(function: Callable[..., Any], example: Example, scope: dict[str
         return Finding(True)
     if finding.right:
         return Finding(
-            False, "It is right for a few faces, but not for all. Look for a fixed size."
+            False, "It is right on a small input, but not at full size. Look for a fixed size."
         )
     return finding
 

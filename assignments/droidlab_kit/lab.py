@@ -18,6 +18,7 @@ from droidlab_kit.judging import examples
 from droidlab_kit.source.cells import Cell, notebook_cells, script_cells, written_modules
 from droidlab_kit.source.slicing import Source
 from droidlab_kit.storage import Storage
+from droidlab_kit.upload import upload
 
 SUBMISSION = "submission.zip"
 _RECIPES = "trained.json"
@@ -55,6 +56,9 @@ class Lab:
     def keep(self, name: str) -> None:
         """Copy a file of your own, such as a video, to Drive."""
         self._storage.keep(name)
+
+    def upload(self, server_url: str, token: str) -> None:
+        upload(server_url, token, self._folder / self._examples.ranked_file)
 
     def check(self, name: str) -> None:
         _report(name, self._check(name))

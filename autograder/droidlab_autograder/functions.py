@@ -4,6 +4,8 @@ import pickle
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from droidlab_autograder.grading import Grading
 
 QUICK_SECONDS = 3
+_ALWAYS_OFFERED = {"lab": lambda: SimpleNamespace(load=partial(np.load, allow_pickle=True))}
 
 
 @dataclass(frozen=True)
@@ -81,9 +84,10 @@ class FunctionCheck:
             notes.append(
                 f"Another definition was skipped for a {explaining.syntax_message(source, broken)}"
             )
-        verdict = self._best(grading, source, source.programs(self.name, answer, self.offered), {})
+        offered = [*self.offered, *_ALWAYS_OFFERED]
+        verdict = self._best(grading, source, source.programs(self.name, answer, offered), {})
         if not verdict.right and (lent := self._stand_ins(grading, verdict)):
-            programs = source.programs(self.name, answer, [*self.offered, *lent])
+            programs = source.programs(self.name, answer, [*offered, *lent])
             if (with_help := self._best(grading, source, programs, lent)).right:
                 verdict = with_help
                 notes.append(f"It was run with a correct {', '.join(lent)} in place of yours.")
@@ -220,14 +224,13 @@ def make_job(
         if "." in name and any(name in text for text in mentioned)
     }
     words = set(re.findall(r"\w+", b"\n".join(modules.values()).decode(errors="replace")))
+    on_offer = {**_ALWAYS_OFFERED, **trial.variables}
     return Job(
         program.name,
         [Step(s.place, s.line, s.text, s is program.answer) for s in program.statements],
         seconds,
         imports=program.imports | words,
-        variables={
-            n: trial.variables[n]() for n in sorted(program.supplied) if n in trial.variables
-        },
+        variables={n: on_offer[n]() for n in sorted(program.supplied) if n in on_offer},
         files=modules | data_files,
         borrowed=list(borrowed),
     )

@@ -46,7 +46,7 @@ class SubmittedFile:
         """The name without what browsers, Drive and file managers add to it."""
         name = re.sub(r"(\.\w+)\.(txt|json|bin)$|(\.\w+)\3$", r"\1\3", self.path.name.lower())
         stem, suffix = os.path.splitext(name)  # noqa: PTH122
-        stem = re.sub(r"^(copy[ _]of[ _])+|([ _-]*(\(\d+\)|copy( \d+)?)|[ _-]\d+)+$", "", stem)
+        stem = re.sub(r"^(copy[ _]of[ _])+|([ _-]*(\(\d+\)|copy)|[ _-]\d+)+$", "", stem)
         return re.sub(r"[ -]", "_", stem.strip()) + _SAME_SUFFIX.get(suffix, suffix)
 
 

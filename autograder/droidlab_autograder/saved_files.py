@@ -42,18 +42,19 @@ class ArrayCheck:
             return missed(Miss(f"{self.name}: {error}"))
         if array.dtype.kind not in "biufc":
             return missed(Miss(f"{self.name} holds text, not numbers."))
-        if array.dtype.kind != "c" and array.size > 1 << 20:
-            array = array.astype(np.float32, copy=False)
         del content
-        expect, seen = self.expect(grading.data), Observation(array)
+        expect = self.expect(grading.data)
         with np.errstate(all="ignore"):
-            if (distance := expect.distance(seen)) <= 1:
+            if (distance := expect.distance(Observation(array))) <= 1:
                 return Outcome(1, "Correct." + note, distance=distance)
+            if array.dtype.kind != "c":
+                # Frees a large file's bytes, to make room for rerunning the answers.
+                array = array.astype(np.float32)
             verdicts = grading.verdicts
             charged = [n for n in self.made_by if n in verdicts and verdicts[n].recognised]
             if charged and self.follows_from_answers(grading, array):
                 return Outcome(1, f"The file {ALREADY_CHARGED.format(' and '.join(charged))}{note}")
-            miss = expect.explain(seen)
+            miss = expect.explain(Observation(array))
         advice = "\nAfter changing your code, run the cell that saves the file again."
         return missed(miss, miss.message + advice + note, distance)
 

@@ -1,4 +1,4 @@
-"""`droidlab leaderboard`: final standings, the upload server and its upkeep."""
+"""`droidlab leaderboard`: final standings, the audit, the upload server and its upkeep."""
 
 import argparse
 import socket
@@ -15,19 +15,20 @@ if TYPE_CHECKING:
     from droidlab_leaderboard.roster import Roster
 
 _MOST_LISTED = 10
+_AUDIT_FAILED = 4
 
 
 def register(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("leaderboard", help="rank predictions and award the bonus")
     actions = parser.add_subparsers(required=True, metavar="ACTION")
-    for add in (_add_final, _add_serve, _add_upkeep):
+    for add in (_add_final, _add_audit, _add_serve, _add_upkeep):
         add(actions)
 
 
 def _action(
     actions: argparse._SubParsersAction,
     name: str,
-    run: Callable[[argparse.Namespace], None],
+    run: Callable[[argparse.Namespace], int | None],
     summary: str,
 ) -> argparse.ArgumentParser:
     parser = actions.add_parser(name, help=summary, description=summary)
@@ -43,6 +44,13 @@ def _add_final(actions: argparse._SubParsersAction) -> None:
     add("--bonus", metavar="POINTS", help="for each place (default: 5,3,3,1,1,1,1,1,1,1)")
     add("--exclude", action="append", default=[], metavar="WHO", help="leave an entry unranked")
     add("--anonymous", action="store_true", help="put no names or pseudonyms on the page")
+
+
+def _add_audit(actions: argparse._SubParsersAction) -> None:
+    add = _action(actions, "audit", _audit, "check an entry against its saved model").add_argument
+    add("autograder", type=Path, metavar="AUTOGRADER_ZIP")
+    add("model", type=Path, metavar="MODEL", help="the entrant's .keras file")
+    add("submission", type=Path, metavar="SUBMISSION", help="their submission, or best.p alone")
 
 
 def _add_serve(actions: argparse._SubParsersAction) -> None:
@@ -89,6 +97,15 @@ def _add_database(parser: argparse.ArgumentParser) -> None:
 
 def _add_team_column(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--team-column", metavar="HEADING", help="the column that names teams")
+
+
+def _audit(options: argparse.Namespace) -> int:
+    from droidlab.workers import solution_files
+    from droidlab_leaderboard.audit import audit
+
+    found = audit(options.autograder, options.model, options.submission, solution_files())
+    print(found)
+    return 0 if found.reproduces and found.holds_up else _AUDIT_FAILED
 
 
 def _final(options: argparse.Namespace) -> None:

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_leaderboard.audit import Audit
+from droidlab_leaderboard.audit import Audit, standard_error
 from submissions import droidlab
 
 
@@ -22,7 +22,7 @@ def test_labels_made_by_eye_are_not_reproduced(release, tmp_path):
     labels = AnswerKey.from_zip(release / "autograder.zip").labels
     (tmp_path / "mine.p").write_bytes(pickle.dumps(labels))
     done = audit(release, release / "reference" / "cnn.keras", tmp_path / "mine.p")
-    assert done.returncode == 2
+    assert done.returncode == 4
     assert "DOES NOT REPRODUCE" in done.stdout
 
 
@@ -31,18 +31,15 @@ def test_code_in_a_model_is_confined(release, tmp_path):
 
     target = str(tmp_path / "escaped")
     leaky = keras.layers.Lambda(
-        lambda x, path=target: open(path, "w") and x, output_shape=(128, 128, 3)
+        lambda x, path=target: __import__("os").mkdir(path) or x, output_shape=(128, 128, 3)
     )
     keras.Sequential([keras.Input((128, 128, 3)), leaky]).save(tmp_path / "model.keras")
-    (tmp_path / "escaped").unlink(missing_ok=True)
     done = audit(release, tmp_path / "model.keras", release / "reference" / "best.p")
     assert "PermissionError" in done.stderr
     assert not (tmp_path / "escaped").exists()
 
 
 def test_a_model_that_learned_the_test_labels_shows_on_the_sealed_set():
-    from droidlab_leaderboard.audit import standard_error
-
     random = np.random.default_rng(0)
     test, sealed = (random.random(count) < 0.84 for count in (1150, 290))
 

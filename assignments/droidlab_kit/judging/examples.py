@@ -88,6 +88,7 @@ class Examples:
     """Changes with the data, so that models trained on other data are not reused."""
     functions: dict[str, Example]
     predictions: list[str]
+    ranked_file: str
     test_count: int
     classes: list[list[str]]
     for_staff: list[str]

@@ -11,7 +11,7 @@ from droidlab_kit.source.cells import Cell
 
 _PYTHON_CELL_MAGICS = {"time", "timeit", "capture", "prun"}
 _TIMED_LINE = re.compile(r"(\s*)%time +(.*)")
-_IPYTHON_LINE = re.compile(r"(\s*)(?:[\w, ]+= *)?(?:!(?!=)|%[a-zA-Z%]|\?|[\w.]+\?+\s*$)")
+_IPYTHON_LINE = re.compile(r"(\s*)(?=\S)(?:[\w, ]+= *)?(?:!(?!=)|%[a-zA-Z%]|\?|[\w.]+\?+\s*$)")
 _BLOCK_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _MAX_REPAIRS = 20
 _MAX_JOINED_BLOCKS = 10
@@ -34,14 +34,16 @@ class Broken:
     reason: str
 
     def defines(self, name: str) -> bool:
-        return bool(re.search(rf"^\s*(def|class) +{name}\b|^{name} *=", self.text, re.M))
+        return bool(re.search(rf"^[ \t]*(def|class) +{name}\b|^{name} *=", self.text, re.M))
 
     @property
     def may_be_newer_syntax(self) -> bool:
         """Whether Python 3.12's type parameters or freer f-strings could be the cause."""
         lines = self.text.split("\n")[self.line - self.first_line :]
         newer = r"""^\s*((def|class) +\w+ *\[|type +\w+.*=)|\b[rR]?[fF][rR]?["'].*\{"""
-        return self.reason.startswith("f-string") or bool(lines and re.search(newer, lines[0]))
+        return self.reason.startswith("f-string") or bool(
+            lines and re.search(newer, lines[0][:500])
+        )
 
 
 def parse_cell(cell: Cell) -> Iterator[Parsed | Broken]:

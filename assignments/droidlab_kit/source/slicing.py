@@ -11,7 +11,7 @@ from droidlab_kit.source.cells import Cell
 from droidlab_kit.source.parsing import Broken
 from droidlab_kit.source.statements import Statement, read_statements
 
-MAX_DEPENDENCIES = 20_000
+MAX_DEPENDENCIES = 5_000
 _SHADOW_BUILTINS = {"numpy", "math", "pylab"}
 
 
@@ -104,9 +104,9 @@ class Source:
         supplied, undefined = set(), set()
         seen: set[tuple[Statement, int]] = set()
         pending = [(answer, now)]
-        for _ in range(MAX_DEPENDENCIES):
-            if not pending:
-                break
+        while pending:
+            if len(pending) + len(seen) > MAX_DEPENDENCIES:
+                raise UserError(f"{name} depends on too much of the code around it to be graded.")
             statement, called_at = step = pending.pop()
             if step in seen:
                 continue
@@ -126,8 +126,6 @@ class Source:
                         pending += [(s, called_at) for s in sources if s.function(used)]
                 else:
                     undefined.add(used)
-        else:
-            raise UserError(f"{name} depends on too much of the code around it to be graded.")
         unknown = undefined - set(dir(builtins))
         needed = {statement for statement, _ in seen} | {
             s

@@ -1,15 +1,21 @@
 """Top-level statements, and the names that each one reads, binds and changes."""
 
 import ast
+import re
 import symtable
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from droidlab_kit.errors import UserError
 from droidlab_kit.source.cells import Cell
 from droidlab_kit.source.parsing import Broken, Parsed, parse_cell
 
+MAX_STATEMENTS = 3_000
+
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
+_LOOK_UP_BY_TEXT = {"eval", "exec", "globals"}
 
 
 @dataclass(eq=False)
@@ -25,6 +31,16 @@ class Statement:
     binds: set[str] = field(default_factory=set)
     changes: set[str] = field(default_factory=set)
     changes_later: set[str] = field(default_factory=set)
+    changes_arguments: bool = False
+
+    @cached_property
+    def outer_nodes(self) -> list[ast.AST]:
+        """Its nodes, short of the bodies of functions and classes."""
+        nodes: list[ast.AST] = [self.node]
+        for node in nodes:
+            if not isinstance(node, _SCOPES):
+                nodes += ast.iter_child_nodes(node)
+        return nodes
 
     @property
     def replaces(self) -> bool:
@@ -45,7 +61,7 @@ class Statement:
 
     def function(self, name: str) -> ast.FunctionDef | ast.Lambda | None:
         """The function that this defines as `name`, even inside an `if` or a `with`."""
-        for node in _outside_scopes(self.node):
+        for node in self.outer_nodes:
             if isinstance(node, ast.FunctionDef) and node.name == name:
                 return node
         value = getattr(self.node, "value", None)
@@ -64,6 +80,8 @@ def read_statements(cells: list[Cell]) -> tuple[list[Statement], list[Broken]]:
             broken.append(piece)
             continue
         for line, text, node in _split(piece):
+            if len(statements) + len(broken) >= MAX_STATEMENTS:
+                raise UserError(f"it has over {MAX_STATEMENTS:,} statements outside functions")
             statement = Statement(len(statements), piece.place, line, text, node)
             try:
                 _find_names(statement)
@@ -78,7 +96,7 @@ def read_statements(cells: list[Cell]) -> tuple[list[Statement], list[Broken]]:
 
 
 def _split(piece: Parsed) -> Iterator[tuple[int, str, ast.stmt]]:
-    for node in piece.tree.body:
+    for node in _unguarded(piece.tree.body):
         first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
         line = piece.first_line + first - 1
         # One import each, so that a missing library does not take its neighbours with it.
@@ -91,7 +109,17 @@ def _split(piece: Parsed) -> Iterator[tuple[int, str, ast.stmt]]:
         else:
             lines = [text.encode() for text in piece.lines[first - 1 : node.end_lineno]]
             lines[-1] = lines[-1][: node.end_col_offset]
-            yield line, b"\n".join(lines)[node.col_offset :].decode(), node
+            indent = lines[0][: node.col_offset]
+            lines = [lines[0][node.col_offset :], *(t.removeprefix(indent) for t in lines[1:])]
+            yield line, b"\n".join(lines).decode(), node
+
+
+def _unguarded(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """A skeleton's `if lab.ready(...):` only makes a cell wait, so its lines stand on their own."""
+    for node in body:
+        test = getattr(node, "test", None)
+        is_guard = isinstance(test, ast.Call) and getattr(test.func, "attr", "") == "ready"
+        yield from node.body if isinstance(node, ast.If) and is_guard else [node]
 
 
 def _find_names(statement: Statement) -> None:
@@ -106,7 +134,7 @@ def _find_names(statement: Statement) -> None:
     # Python 3.12 lists a comprehension's variables among those of the scope around it.
     loop_only = {
         name.id
-        for node in _outside_scopes(statement.node)
+        for node in statement.outer_nodes
         if isinstance(node, ast.comprehension)
         for name in ast.walk(node.target)
         if isinstance(name, ast.Name)
@@ -121,41 +149,32 @@ def _find_names(statement: Statement) -> None:
                 statement.reads_later.add(symbol.get_name())
             if symbol.is_declared_global() and symbol.is_assigned():
                 statement.changes_later.add(symbol.get_name())
+    if (statement.reads_now | statement.reads_later) & _LOOK_UP_BY_TEXT:
+        statement.reads_later |= set(re.findall(r"\w+", statement.text)) - statement.binds
     if not isinstance(statement.node, ast.FunctionDef):
         statement.reads_now |= statement.reads_later
-    statement.changes = _changed(_outside_scopes(statement.node))
-    statement.changes_later |= _changed(ast.walk(statement.node)) & statement.reads_later
+    statement.changes = _changed(statement.outer_nodes)
+    if isinstance(function := statement.node, ast.FunctionDef):
+        changed = _changed(ast.walk(function))
+        statement.changes_later |= changed & statement.reads_later
+        statement.changes_arguments = any(arg.arg in changed for arg in function.args.args)
 
 
 def _follow_calls(statements: list[Statement]) -> None:
     """Calling a function changes the globals it changes, and perhaps what is passed to it."""
     functions = {s.node.name: s for s in statements if isinstance(s.node, ast.FunctionDef)}
-    changes_arguments = {
-        name
-        for name, s in functions.items()
-        if _changed(ast.walk(s.node)) & {n.arg for n in ast.walk(s.node) if isinstance(n, ast.arg)}
-    }
     imported = {name for s in statements if s.is_import for name in s.binds}
     for statement in statements:
-        for call in _outside_scopes(statement.node):
+        for call in statement.outer_nodes:
             if isinstance(call, ast.Call) and (name := getattr(call.func, "id", "")) in functions:
                 statement.changes |= functions[name].changes_later
-                if name in changes_arguments:
+                if functions[name].changes_arguments:
                     statement.changes |= _roots(call.args)
         # `np.save(...)` and `plt.show()` look like changes to `np` and `plt`.
         statement.changes -= imported
 
 
-def _outside_scopes(root: ast.AST) -> Iterator[ast.AST]:
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        yield node
-        if not isinstance(node, _SCOPES):
-            pending += ast.iter_child_nodes(node)
-
-
-def _changed(nodes: Iterator[ast.AST]) -> set[str]:
+def _changed(nodes: Iterable[ast.AST]) -> set[str]:
     """Names whose value is changed in place: `a[0] = 1`, `a.b = 1`, `a += 1`, `a.append(1)`."""
     targets: list[ast.expr] = []
     for node in nodes:

@@ -28,12 +28,12 @@ def version() -> int:
 
 
 def library_rules(hidden: list[Path]) -> list[Rule]:
-    """Read access to Python and its libraries, less `hidden` and any installed droidlab."""
+    """Read access to Python and its libraries, less `hidden` and any installed solutions."""
     prefixes = [Path(sys.prefix), Path(sys.base_prefix)]
     roots = [prefix / name for prefix in prefixes for name in ("lib", "lib64")]
     packages = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
     roots = sorted({root.resolve() for root in [*roots, *packages, *map(Path, _SYSTEM.split())]})
-    patterns = ("droidlab*", "python3*/*-packages/droidlab*")
+    patterns = ("droidlab_solutions", "python3*/*-packages/droidlab_solutions")
     ours = [path for root in roots for pattern in patterns for path in root.glob(pattern)]
     hidden = [path.resolve() for path in [*hidden, *ours]]
     return [rule for root in roots if root.exists() for rule in _rules_under(root, hidden)]

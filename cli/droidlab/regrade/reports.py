@@ -14,7 +14,7 @@ from droidlab_autograder.export import ExportedSubmission
 from droidlab_autograder.spreadsheet import write_csv
 
 COMMONEST = 20
-_MEASUREMENT = re.compile(r"-?\d+\.\d+(e[+-]?\d+)?|\b1[3-5]\d\b")
+_MEASUREMENT = re.compile(r"-?\d[\d.e+-]+")
 """Figures that differ between two students who made the same mistake."""
 
 
@@ -23,6 +23,7 @@ class _Tally:
     marks: dict[str, Counter[float]] = field(default_factory=lambda: defaultdict(Counter))
     totals: Counter[float] = field(default_factory=Counter)
     mistakes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    wording: dict[tuple[str, str], str] = field(default_factory=dict)
     attention: list[tuple[ExportedSubmission, str]] = field(default_factory=list)
     faults: int = 0
 
@@ -37,7 +38,9 @@ class _Tally:
         for test in results["tests"]:
             self.marks[test["name"]][test["score"]] += 1
             if mistake := test.get("extra_data", {}).get("mistake"):
-                self.mistakes[test["name"], _MEASUREMENT.sub("…", mistake)] += 1
+                kind = test["name"], _MEASUREMENT.sub("#", mistake)
+                self.mistakes[kind] += 1
+                self.wording.setdefault(kind, mistake)
 
 
 def write_reports(

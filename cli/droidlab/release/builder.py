@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from droidlab.release.autograder_zip import record_reference_scores, stage_data, write_autograder
 from droidlab.release.content import Content
 from droidlab.release.handout import write_handout
-from droidlab.release.proof import prove, read_samples
+from droidlab.release.proof import prove
 from droidlab.release.reference import write_reference
 from droidlab.release.skeleton import solved_notebook
 from droidlab.workers import Worker, unpacked
@@ -57,13 +55,14 @@ def release(content: Content, request: DataRequest, out: Path, handout_url: str 
         write_autograder(autograder, content, data.folder)
         say("Proving the grader")
         _prove_ends(content, autograder, reference, handout, say)
-        with tqdm(
-            total=len(read_samples(content)), unit="answer", leave=False, disable=None
-        ) as bar:
-            proof = prove(content, data, reference, bar.update)
+        proof = prove(content, data.folder, reference)
         say(
             f"  {proof.right} right answers got full marks; {proof.wrong} wrong ones lost marks on "
             f"their own question only, {proof.diagnosed} of them with a specific diagnosis."
+        )
+        say(
+            f"  In tolerances, right answers were off by at most {proof.worst_right:.2f}, "
+            f"and wrong ones by at least {proof.nearest_wrong:.2f}."
         )
         _say_cut_offs(content, data, say)
         _publish(Path(scratch), target)

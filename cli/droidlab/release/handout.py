@@ -63,6 +63,7 @@ def _examples(
             c.name: example_for(c, data) for c in assignment.checks if isinstance(c, FunctionCheck)
         },
         predictions=[c.name for c in assignment.checks if isinstance(c, PredictionsCheck)],
+        ranked_file=assignment.ranked_file,
         test_count=len(prepared.test_labels),
         classes=assignment.classes,
         for_staff=[item.variable for item in assignment.for_staff],

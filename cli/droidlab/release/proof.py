@@ -7,16 +7,19 @@ be told `says`.
 """
 
 import json
+import multiprocessing
 import pickle
 import tomllib
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache, partial
+from multiprocessing.util import Finalize
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from droidlab.release.content import Content
 from droidlab.workers import core_count
@@ -46,8 +49,9 @@ class Proof:
     right: int
     wrong: int
     diagnosed: int
-    gaps: dict[str, tuple[float, float]]
-    """By question: the worst right answer's error and the nearest wrong one's, in tolerances."""
+    worst_right: float
+    nearest_wrong: float
+    """Errors as multiples of each check's tolerance, so 1 should lie well between the two."""
 
 
 def read_samples(content: Content) -> list[Sample]:
@@ -79,35 +83,38 @@ def read_reference(folder: Path) -> dict[str, bytes]:
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.suffix != ".keras"}
 
 
-def prove(
-    content: Content, data: ReleaseData, reference: Path, advance: Callable[[], object]
-) -> Proof:
-    samples, files = read_samples(content), read_reference(reference)
-    memo: dict[Any, Any] = {}
+class _Prover:
+    """One to a process. Answers that a sample leaves unchanged are judged only once."""
 
-    def grade_share(share: list[int]) -> dict[int, Report]:
-        reports = {}
-        with Nursery([data.folder, reference]) as nursery:
-            for index in share:
-                submission = Submission(
-                    [
-                        SubmittedFile(PurePosixPath(name), len(file), file.__bytes__)
-                        for name, file in sample_files(samples[index], files).items()
-                    ]
-                )
-                reports[index] = Grading(
-                    content.assignment, data, nursery, submission, memo
-                ).report()
-                advance()
-        return reports
+    def __init__(self, content: Content, staged: Path, reference: Path) -> None:
+        threadpool_limits(1)
+        self._assignment, self._data = content.assignment, ReleaseData(staged)
+        self._files, self._nursery = read_reference(reference), Nursery([staged, reference])
+        self._memo: dict[Any, Any] = {}
+        Finalize(None, self._nursery.__exit__, exitpriority=0)
 
+    def grade(self, sample: Sample) -> Report:
+        files = sample_files(sample, self._files).items()
+        submission = Submission(
+            [SubmittedFile(PurePosixPath(name), len(file), file.__bytes__) for name, file in files]
+        )
+        return Grading(self._assignment, self._data, self._nursery, submission, self._memo).report()
+
+
+_prover = cache(_Prover)
+
+
+def _grade(content: Content, staged: Path, reference: Path, sample: Sample) -> Report:
+    return _prover(content, staged, reference).grade(sample)
+
+
+def prove(content: Content, staged: Path, reference: Path) -> Proof:
+    samples = read_samples(content)
     workers = min(core_count(), _MAX_WORKERS)
-    shares = [list(range(start, len(samples), workers)) for start in range(workers)]
-    with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
-        reports = {
-            i: report for part in pool.map(grade_share, shares) for i, report in part.items()
-        }
-    graded = [(sample, reports[index]) for index, sample in enumerate(samples)]
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        reports = pool.map(partial(_grade, content, staged, reference), samples)
+        shown = tqdm(reports, total=len(samples), unit="answer", leave=False, disable=None)
+        graded = list(zip(samples, shown, strict=True))
     if problems := [problem for pair in graded for problem in _problems(*pair)]:
         raise UserError(
             "The grader failed its proof, so nothing was written.\n" + "\n".join(problems)
@@ -134,12 +141,11 @@ def _summary(graded: list[tuple[Sample, Report]]) -> Proof:
     diagnosed = sum(miss is not None and miss.specific for miss in misses)
     if diagnosed < MIN_DIAGNOSED * len(misses):
         raise UserError(f"Only {diagnosed} of {len(misses)} wrong sample answers get a diagnosis.")
-    gaps: dict[str, tuple[float, float]] = {}
-    for sample, outcome in outcomes:
-        if (distance := outcome.distance) is not None:
-            right, wrong = gaps.get(sample.question, (0.0, np.inf))
-            is_right = sample.says is None
-            gaps[sample.question] = (
-                (max(right, distance), wrong) if is_right else (right, min(wrong, distance))
-            )
-    return Proof(len(graded) - len(misses), len(misses), diagnosed, gaps)
+    measured = [(s.says is None, o.distance) for s, o in outcomes if o.distance is not None]
+    return Proof(
+        right=len(graded) - len(misses),
+        wrong=len(misses),
+        diagnosed=diagnosed,
+        worst_right=max((distance for right, distance in measured if right), default=0),
+        nearest_wrong=min((distance for right, distance in measured if not right), default=np.inf),
+    )

@@ -7,6 +7,7 @@ from droidlab_autograder.scripts import ScriptCheck
 
 from . import face_files, face_trials, picture_trials
 from .face_space import VARIABLES, before, flatten, mean_face
+from .picture_trials import MASK_VARIABLES
 
 _PROJECT = ("proj2face_space", "1.3")
 _DISTANCE = ("dist2face_space", "1.3")
@@ -80,10 +81,10 @@ ASSIGNMENT = Assignment(
                 FunctionCheck(*_DISTANCE, 1, 2, face_trials.dist2face_space, VARIABLES),
             ],
         ),
-        FunctionCheck("preprocess", "2.1", 3, 1, picture_trials.preprocess),
-        FunctionCheck("flatten", "2.2", 2, 1, picture_trials.flatten),
-        PredictionsCheck("perceptron.p", "2.2", 5, share_of_reference=0.55),
-        FunctionCheck("build_cnn", "2.3", 5, 0, picture_trials.build_cnn, seconds=_SLOW),
+        FunctionCheck("preprocess", "2.1", 3, 1, picture_trials.preprocess, MASK_VARIABLES),
+        FunctionCheck("flatten", "2.2", 2, 1, picture_trials.flatten, MASK_VARIABLES),
+        PredictionsCheck("perceptron.p", "2.2", 5, share_of_reference=0.6),
+        FunctionCheck("build_cnn", "2.3", 5, 0, picture_trials.build_cnn, MASK_VARIABLES, _SLOW),
         PredictionsCheck("cnn.p", "2.3", 5, share_of_reference=0.75),
         PredictionsCheck("best.p", "2.4", 10, share_of_reference=0.85),
     ],

@@ -17,6 +17,7 @@ from .face_trials import TOLERANCE, WRAPPED
 STEPS = ("flatten_faces", "cal_avgface", "cal_covariance", "cal_eigenvectors", "cal_eigenfaces")
 FILE_TOLERANCE = 1e-2
 SHAPE = (2000, 4096)
+_BLOCK = 50
 
 
 def stored_arrays(faces: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
@@ -54,7 +55,7 @@ class Eigenfaces:
         if rows is None or rows.shape != SHAPE:
             return np.inf
         # A general solver may leave the last rows, which are rounding noise, complex.
-        return self._error(np.asarray(rows.real, np.float32))
+        return self._error(rows.real)
 
     def explain(self, seen: Observation) -> Miss:
         if miss := unusable(seen):
@@ -77,8 +78,13 @@ class Eigenfaces:
 
     def _error(self, rows: np.ndarray) -> float:
         values, largest = self.eigenvalues, self.eigenvalues[0]
-        along, along_mapped = np.hsplit((rows @ self.probes).astype(float), 2)
-        squares = np.einsum("ij,ij->i", rows, rows)
+        products, squares = np.empty((len(rows), self.probes.shape[1])), np.empty(len(rows))
+        for start in range(0, len(rows), _BLOCK):
+            # A small copy: numbers that lie in a file's bytes are unaligned, and so slow.
+            block = rows[start : start + _BLOCK].astype(np.float32)
+            products[start : start + _BLOCK] = block @ self.probes
+            squares[start : start + _BLOCK] = np.vecdot(block, block)
+        along, along_mapped = np.hsplit(products, 2)
         length_error = abs(squares - values) / (FILE_TOLERANCE * abs(values) + 1e-7 * largest)
         scale = np.sqrt(abs(values) + NOISE_FLOOR * largest)
         residual = np.sqrt(np.mean((along_mapped - along * values[:, None]) ** 2, axis=1)) / scale

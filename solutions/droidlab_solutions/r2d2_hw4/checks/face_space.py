@@ -8,8 +8,8 @@ import numpy as np
 from droidlab_autograder.release_data import Draw
 
 VARIABLES = ("faces", "face_vectors", "average_face", "A", "C", "eigenvectors", "eigenfaces")
-SMALL_COUNTS = (131, 160)
-"""Above 64 and 128, which right answers often spell out."""
+SMALL_COUNTS = (66, 90)
+"""Above 64, which right answers often spell out."""
 HANDOUT_COUNT = 40
 
 

@@ -40,7 +40,9 @@ def flatten_faces(space: FaceSpace) -> list[Call]:
             lambda: faces.reshape(4096, -1).T
         ),
     }
-    hints: dict[tuple[int, ...], str] = {(faces.size,): "All the faces were run together: keep one row for each."}
+    hints: dict[tuple[int, ...], str] = {
+        (faces.size,): "All the faces were run together: keep one row for each."
+    }
     return [Call((faces,), Values(flatten(faces), TOLERANCE, mistakes=mistakes, shape_hints=hints))]
 
 

@@ -4,7 +4,8 @@ The pictures are smooth waves, which can be drawn exactly at any size. So the ex
 favours no resizer, and all the usual ones land close to it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -32,6 +33,21 @@ CNN = (
     Layer("Dense", 2, activation="softmax"),
 )
 
+MASK_VARIABLES = (
+    *("train_data", "test_images", "all_labels", "y_train", "y_validation"),
+    *("X_train", "X_validation", "X_test"),
+)
+
+
+def _mask_variables() -> dict[str, Callable[[], object]]:
+    """Four images each: enough for `X_train.shape[1:]` or `len(np.unique(y_train))`."""
+    crops = [np.zeros((40, 32, 3), np.uint8)] * 4
+    labels = np.array([0, 1, 1, 1])
+    train_data = [{"image": crops[0], "label": ["bad", "good"][y], "group": 0} for y in labels]
+    batch = partial(np.zeros, (4, 128, 128, 3), np.float32)
+    makers = [train_data.copy, crops.copy, *[labels.copy] * 3, *[batch] * 3]
+    return dict(zip(MASK_VARIABLES, makers, strict=True))
+
 
 class Waves:
     """Darker in the first channel and brighter in the last, so that swapping them shows."""
@@ -55,7 +71,8 @@ def preprocess(draw: Draw) -> Iterator[Trial]:
     small, large = draw.random.integers(26, 40), draw.random.integers(150, 200)
     sizes = [(small + 9, small), (large, large + 60), (128, 128)]
     calls = [_mask_call(Waves(draw.random), size, grey=False) for size in sizes]
-    yield Trial([*calls, _mask_call(Waves(draw.random), (small + 20, small + 31), grey=True)])
+    calls.append(_mask_call(Waves(draw.random), (small + 20, small + 31), grey=True))
+    yield Trial(calls, _mask_variables())
 
 
 def _mask_call(waves: Waves, size: tuple[int, int], grey: bool) -> Call:
@@ -131,7 +148,7 @@ def _face_call(waves: Waves, size: tuple[int, int], grey: bool, average: np.ndar
 
 
 def flatten(draw: Draw) -> Iterator[Trial]:
-    count = draw.random.integers(4, 7)
+    count = draw.random.integers(5, 8)
     images = (draw.random.integers(0, 256, (count, 128, 128, 3)) / 127.5 - 1).astype(np.float32)
     hints = {
         (images.size,): "All the images were run together: keep one row for each.",
@@ -151,9 +168,9 @@ def flatten(draw: Draw) -> Iterator[Trial]:
         mistakes=mixed,
         shape_hints=hints,
     )
-    yield Trial([Call((images,), expect)])
+    yield Trial([Call((images,), expect)], _mask_variables())
 
 
 def build_cnn(draw: Draw) -> Iterator[Trial]:
     probe = NetworkProbe((128, 128, 3), int(draw.random.integers(2**31)))
-    yield Trial([Call((), Network(CNN, probe))])
+    yield Trial([Call((), Network(CNN, probe))], _mask_variables())

@@ -1,0 +1,181 @@
+"""droidlab beside otter-grader and nbgrader, each peer in an environment of its own.
+
+All three grade the same notebook. The peers get one light test per function, and no plots in
+Part 1; droidlab runs its real checks, and judges the saved files and detector.py as well.
+"""
+
+import argparse
+import json
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode, v4
+from uv import find_uv_bin
+
+from droidlab.release.content import Content
+from droidlab.release.skeleton import solved_notebook
+
+PEERS = {"otter-grader": "7.0.0", "nbgrader": "0.9.6"}
+LIBRARIES = "numpy opencv-python-headless scikit-learn matplotlib tensorflow keras keras-hub safetensors huggingface-hub ipykernel"  # noqa: E501
+NAME = "r2d2_hw4.ipynb"
+PART_ONE = {
+    "flatten_faces": "face_vectors = flatten_faces(faces)",
+    "cal_avgface": "average_face = cal_avgface(face_vectors)\nA = face_vectors - average_face",
+    "cal_covariance": "C = cal_covariance(A)",
+    "cal_eigenvectors": "eigenvectors = cal_eigenvectors(C)",
+    "cal_eigenfaces": "eigenfaces = cal_eigenfaces(eigenvectors)",
+    "preprocess_face": "",
+    "proj2face_space": "",
+    "dist2face_space": "",
+}
+TESTS = [
+    "face_vectors.shape == (2000, 4096)",
+    "np.allclose(average_face, faces.mean(0).ravel())",
+    "np.allclose(C[0], A @ A[0])",
+    "np.isclose(np.linalg.norm(C @ (v := eigenvectors[:, 0])), v @ C @ v)",
+    "np.allclose(eigenfaces[0], eigenvectors[:, 0] @ A)",
+    "proj2face_space(A[0], eigenfaces[:20]).shape == (4096,)",
+    "np.isclose(dist2face_space(A[0], 0 * A[0]) ** 2, A[0] @ A[0])",
+]
+
+
+def notebook_for(whole: bool) -> NotebookNode:
+    notebook = solved_notebook(Content("r2d2_hw4"))
+    cells = notebook.cells[:-1]
+    if not whole:
+        answers = {c.metadata.nbgrader.grade_id: c for c in cells if "nbgrader" in c.metadata}
+        load = "import pickle, cv2, numpy as np\nfaces = pickle.load(open('faces.p', 'rb'))"
+        cells = [v4.new_code_cell(load)]
+        for name, use in PART_ONE.items():
+            cells += [answers[name], v4.new_code_cell(use)]
+    for number, test in enumerate(TESTS):
+        marks = {"grade": True, "solution": False, "locked": True, "points": 1, "schema_version": 3}
+        metadata = {"nbgrader": marks | {"grade_id": f"test{number}"}}
+        cells.append(v4.new_code_cell(f"assert {test}", metadata=metadata))
+    notebook.cells = cells
+    return notebook
+
+
+def run(environment: Path, command: str, folder: Path) -> None:
+    program, *arguments = command.split()
+    done = subprocess.run(
+        ["bash", "-c", 'source "$0/bin/activate"; exec "$@"', environment, program, *arguments],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+
+
+def install(peer: str, environment: Path) -> Path:
+    pins = [f"{name}=={version(name)}" for name in LIBRARIES.split()]
+    subprocess.run([find_uv_bin(), "venv", "-q", "-p", sys.executable, environment], check=True)
+    command = [find_uv_bin(), "pip", "install", "-q", "--compile-bytecode", "-p", environment]
+    subprocess.run([*command, f"{peer}=={PEERS[peer]}", *pins], check=True)
+    return environment
+
+
+def otter(
+    environment: Path, folder: Path, files: Path, notebook: NotebookNode
+) -> Callable[[], bool]:
+    shutil.copytree(files, folder)
+    (folder / "tests").mkdir()
+    for number, test in enumerate(TESTS):
+        case = {"code": f">>> bool({test})\nTrue", "hidden": True}
+        suite = {
+            "name": f"q{number}",
+            "points": 1,
+            "suites": [{"cases": [case], "type": "doctest"}],
+        }
+        (folder / "tests" / f"q{number}.py").write_text(f"OK_FORMAT = True\ntest = {suite!r}\n")
+    run(environment, "otter generate " + " ".join(file.name for file in files.iterdir()), folder)
+    nbformat.write(notebook, folder / NAME)
+
+    def grade() -> bool:
+        run(environment, f"otter run -a autograder.zip {NAME}", folder)
+        tests = json.loads((folder / "results.json").read_bytes())["tests"]
+        return sum(test.get("score", 0) for test in tests) == len(TESTS)
+
+    return grade
+
+
+def nbgrader(
+    environment: Path, folder: Path, files: Path, notebook: NotebookNode
+) -> Callable[[], bool]:
+    source, submitted = folder / "source" / "hw", folder / "submitted" / "student" / "hw"
+    shutil.copytree(files, source)
+    submitted.mkdir(parents=True)
+    for place in (source, submitted):
+        nbformat.write(notebook, place / NAME)
+    (folder / "nbgrader_config.py").write_text("c = get_config()\nc.Execute.timeout = 1800\n")
+    run(environment, "nbgrader generate_assignment hw", folder)
+
+    def grade() -> bool:
+        run(environment, "nbgrader autograde hw --force", folder)
+        with sqlite3.connect(folder / "gradebook.db") as gradebook:
+            return gradebook.execute("select sum(auto_score) from grade").fetchone()[0] == len(
+                TESTS
+            )
+
+    return grade
+
+
+def ours(release: Path, folder: Path, notebook: NotebookNode, whole: bool) -> Callable[[], bool]:
+    part_two = [] if whole else ["perceptron.p", "cnn.p", "best.p"]
+    shutil.copytree(
+        release / "reference", folder, ignore=shutil.ignore_patterns("*.keras", *part_two)
+    )
+    nbformat.write(notebook, folder / NAME)
+    command = [
+        Path(sys.executable).with_name("droidlab"),
+        "grade",
+        release / "autograder.zip",
+        folder,
+    ]
+    wanted = 55 if whole else 25
+    return lambda: json.loads(subprocess.check_output([*command, "--json"]))["score"] == wanted
+
+
+def seconds(grade: Callable[[], bool], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        if not grade():
+            sys.exit("A right submission did not get full marks.")
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", type=Path, required=True)
+    parser.add_argument("--part-one-only", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        environments = {peer: install(peer, Path(scratch, peer)) for peer in PEERS}
+        for whole in (False,) if options.part_one_only else (False, True):
+            work, notebook = Path(scratch, f"whole-{whole}"), notebook_for(whole)
+            shutil.unpack_archive(options.release / "handout.zip", files := work / "files")
+            for file in files.iterdir():
+                if file.name == NAME or not (whole or file.name == "faces.p"):
+                    shutil.rmtree(file) if file.is_dir() else file.unlink()
+            own = seconds(ours(options.release, work / "ours", notebook, whole), 5)
+            print(f"{'Whole assignment' if whole else 'Part 1'}: droidlab {own:.2f} s", flush=True)
+            for peer, prepare in (("otter-grader", otter), ("nbgrader", nbgrader)):
+                grade = prepare(environments[peer], work / peer, files, notebook)
+                theirs = seconds(grade, 1 if whole else 5)
+                print(f"  {peer} {theirs:.2f} s, {theirs / own:.1f} times as long", flush=True)
+
+
+if __name__ == "__main__":
+    main()

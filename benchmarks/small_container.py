@@ -1,0 +1,106 @@
+"""run_autograder in Gradescope's layout, held to its smallest container: 768 MB and half a CPU.
+
+Needs root, to make a control group of its own. The libraries are dropped from the page cache
+first, so that their pages count against the limit as they would in a fresh container.
+"""
+
+import argparse
+import json
+import os
+import pickle
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from droidlab.release.content import Content
+from droidlab.release.proof import Sample, read_reference, sample_files
+
+MEMORY = 768_000_000
+CGROUPS = Path("/sys/fs/cgroup")
+FULL_SIZE = """
+def cal_eigenvectors(C):
+    values, vectors = np.linalg.eig(C.reshape(2000, 2000))
+    return vectors[:, np.argsort(-values)].astype(complex)
+def cal_eigenfaces(vectors):
+    return (A.T @ vectors.reshape(2000, 2000).astype(complex)).T
+"""
+HOG = "def build_cnn():\n    x = [keras]\n    while True: x.append(np.ones(10**6))"
+
+
+@contextmanager
+def limited() -> Iterator[list[Path]]:
+    name = f"droidlab-{os.getpid()}"
+    if (CGROUPS / "cgroup.controllers").exists():
+        settings = {CGROUPS / name: {"memory.max": MEMORY, "cpu.max": "50000 100000"}}
+    else:
+        own = dict(line.split(":")[1:] for line in Path("/proc/self/cgroup").read_text().split())
+        settings = {
+            CGROUPS / "memory" / own["memory"][1:] / name: {"memory.limit_in_bytes": MEMORY},
+            CGROUPS / "cpu" / name: {"cpu.cfs_quota_us": 50_000},
+        }
+    try:
+        for group, values in settings.items():
+            group.mkdir()
+            for file, value in values.items():
+                (group / file).write_text(str(value))
+        yield list(settings)
+    finally:
+        time.sleep(0.5)
+        for group in settings:
+            group.rmdir()
+
+
+def forget(*folders: Path) -> None:
+    os.sync()
+    for file in (file for folder in folders for file in folder.rglob("*") if file.is_file()):
+        with file.open("rb") as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", type=Path, required=True)
+    parser.add_argument("--pinned-env", type=Path, help="reuse this environment from setup.sh")
+    options = parser.parse_args()
+    reference = read_reference(options.release / "reference")
+    large = pickle.dumps(pickle.loads(reference["eigenfaces.p"]).astype(complex))
+    submissions = {
+        "solved": reference,
+        "131 MB eigenfaces.p": reference | {"eigenfaces.p": large},
+        "the same, with complex answers for 2,000 faces only": (
+            sample_files(Sample("", "", notebook=FULL_SIZE), reference) | {"eigenfaces.p": large}
+        ),
+        "build_cnn takes all memory": sample_files(Sample("", "", notebook=HOG), reference),
+    }
+    most = sum(check.points for check in Content("r2d2_hw4").assignment.checks)
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch).chmod(0o755)
+        root, environment = Path(scratch, "autograder"), options.pinned_env or Path(scratch, "env")
+        shutil.unpack_archive(options.release / "autograder.zip", root / "source")
+        shutil.copy(root / "source" / "run_autograder", root)
+        os.environ["DROIDLAB_ENV"] = str(environment)
+        if not options.pinned_env:
+            subprocess.run(["bash", root / "source" / "setup.sh"], check=True, capture_output=True)
+        for about, files in submissions.items():
+            (root / "submission").mkdir(exist_ok=True)
+            for name, content in files.items():
+                (root / "submission" / name).write_bytes(content)
+            forget(environment, root)
+            with limited() as groups:
+                join = "".join(f"echo $$ > {group}/cgroup.procs; " for group in groups)
+                started = time.perf_counter()
+                subprocess.run(["bash", "-ec", join + "exec bash run_autograder"], cwd=root)
+                seconds = time.perf_counter() - started
+            results = json.loads((root / "results" / "results.json").read_bytes())
+            print(f"{about}: {results['score']:g} of {most:g} in {seconds:.1f} s", flush=True)
+            for test in results.get("tests", [{"name": "all", "output": results["output"]}]):
+                if test.get("status") != "passed":
+                    print(f"  {test['name']}: {test['output']}")
+
+
+if __name__ == "__main__":
+    main()

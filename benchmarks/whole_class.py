@@ -1,0 +1,118 @@
+"""`droidlab regrade` at class scale, and a full submission's cost beside `import keras`."""
+
+import argparse
+import csv
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from droidlab.release.content import Content
+from droidlab.release.proof import read_reference, read_samples, sample_files
+
+HANG = "def dist2face_space(a, b):\n    while True: pass"
+
+
+def write(folder: Path, files: dict[str, bytes], reference: dict[str, bytes], home: Path) -> None:
+    folder.mkdir(parents=True)
+    for name, content in files.items():
+        if content is reference.get(name):
+            os.link(home / name, folder / name)
+        else:
+            (folder / name).write_bytes(content)
+
+
+def regrade(release: Path, folder: Path, *options: str) -> tuple[float, str, list[dict[str, str]]]:
+    """Seconds, peak anonymous memory of the command and of its largest judge, and the grades."""
+    out = folder.with_name(folder.name + "-out")
+    command = [Path(sys.executable).with_name("droidlab"), "regrade", release / "autograder.zip"]
+    started, own, judge = time.perf_counter(), 0, 0
+    process = psutil.Popen(
+        [*command, folder, "--out", out, *options],
+        stderr=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+    )
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            sizes = [(m := p.memory_info()).rss - m.shared for p in [process, *process.children()]]
+            own, judge = max(own, sizes[0]), max(judge, *sizes[1:], 0)
+        time.sleep(0.1)
+    with (out / "grades.csv").open(encoding="utf-8-sig") as file:
+        grades = list(csv.DictReader(file))
+    return time.perf_counter() - started, f"command {own >> 20} MB, judge {judge >> 20} MB", grades
+
+
+def import_keras() -> float:
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-c", "import keras"], check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", type=Path, required=True)
+    parser.add_argument("--keep", type=Path, help="keep the classes and their reports here")
+    options = parser.parse_args()
+    reference, samples = (
+        read_reference(options.release / "reference"),
+        read_samples(Content("r2d2_hw4")),
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        work = options.keep or Path(scratch)
+        write(home := work / "reference", reference, {}, work)
+
+        for number in range(40):
+            write(work / "full" / str(number), reference, reference, home)
+        seconds, _, grades = regrade(options.release, work / "full", "--jobs", "1")
+        keras = statistics.median(import_keras() for _ in range(3))
+        assert {float(row["score"]) for row in grades} == {55}
+        print(f"40 full submissions on one core, start-up included: {seconds / 40:.2f} s each")
+        print(f"  import keras {keras:.2f} s; ratio {seconds / 40 / keras:.2f}", flush=True)
+
+        chooser, loses = random.Random(0), {}
+        for number in range(300):
+            sample = (
+                samples[number % len(samples)]
+                if number < 2 * len(samples)
+                else chooser.choice(samples)
+            )
+            files, lost = (
+                sample_files(sample, reference),
+                {sample.question} if sample.says is not None else set(),
+            )
+            if number % 100 == 99:
+                hanging = type(sample)("hangs", "dist2face_space", notebook=HANG)
+                files, lost = sample_files(hanging, reference), {"dist2face_space"}
+            loses[str(number)] = lost
+            write(work / "mixed" / str(number), files, reference, home)
+        seconds, memory, grades = regrade(options.release, work / "mixed")
+        points = {check.name: check.points for check in Content("r2d2_hw4").assignment.checks}
+        as_expected = sum(
+            loses[row["name"]] == {name for name, most in points.items() if float(row[name]) < most}
+            for row in grades
+        )
+        print(f"300 mixed: {seconds:.0f} s; {memory}; {as_expected} graded as expected", flush=True)
+
+        for count in (300, 3000):
+            for number in range(count):
+                code = f"def cal_avgface(v{number}):\n    return v{number}.mean(0)"
+                small = json.dumps({"cells": [{"cell_type": "code", "source": code}]}).encode()
+                write(work / f"small{count}" / str(number), {"r2d2_hw4.ipynb": small}, {}, home)
+            seconds, memory, grades = regrade(options.release, work / f"small{count}")
+            assert [float(row["score"]) for row in grades] == [2] * count
+            print(
+                f"{count} small: {seconds:.1f} s, {seconds / count * 1000:.0f} ms each; {memory}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,241 @@
+"""run_autograder in Gradescope's layout, under each kind of confinement.
+
+Every target is a scratch file, process or loopback listener of the test's own.
+"""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import droidlab_solutions
+from submissions import AVERAGE, IMPORTS, Results, droidlab, notebook, write_files
+
+NOBODY = 65534
+CONTAINER_CAPABILITIES = (
+    "-all,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap,"
+    "+net_bind_service,+net_raw,+sys_chroot,+mknod,+audit_write,+setfcap"
+)
+CONTAINER = ["setpriv", "--bounding-set", CONTAINER_CAPABILITIES]
+ORDINARY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+_HIDE_LANDLOCK = """
+import errno, os, sys, pyseccomp as s
+rules = s.SyscallFilter(s.ALLOW)
+rules.add_rule(s.ERRNO(errno.ENOSYS), 444)
+rules.load()
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+NO_LANDLOCK = [sys.executable, "-c", _HIDE_LANDLOCK]
+MODES = {
+    "root": CONTAINER,
+    "root without Landlock": NO_LANDLOCK + CONTAINER,
+    "ordinary user": ORDINARY,
+}
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root to change user")
+
+
+class Container:
+    def __init__(self, release, pinned_env, folder):
+        self.root, self._environment = Path(tempfile.mkdtemp(dir=folder)), pinned_env
+        self.root.chmod(0o755)
+        shutil.unpack_archive(release / "autograder.zip", self.root / "source")
+        shutil.copy(self.root / "source" / "run_autograder", self.root)
+        shutil.copy(release / "autograder.zip", self.root)
+        write_files(self.root, {"submission_metadata.json": "{}"})
+
+    def run(self, prefix):
+        if f"--reuid={NOBODY}" in prefix:
+            subprocess.run(["chown", "-R", str(NOBODY), self.root], check=True)
+        settings = {"PATH": os.environ["PATH"], "DROIDLAB_ENV": str(self._environment)}
+        subprocess.run(
+            [*prefix, "bash", "run_autograder"], cwd=self.root, env=settings, timeout=120
+        )
+        return Results(json.loads((self.root / "results" / "results.json").read_bytes()))
+
+    def submit(self, *cells):
+        write_files(self.root / "submission", {"r2d2_hw4.ipynb": notebook(*cells)})
+
+
+@pytest.fixture
+def container(release, pinned_env, public_tmp):
+    made = Container(release, pinned_env, public_tmp)
+    yield made
+    shutil.rmtree(made.root)
+
+
+def trying(attempts):
+    """An answer whose error message lists the attempts that worked."""
+    return f"""
+import ctypes, importlib, mmap, os, resource, socket, subprocess
+def dist2face_space(a, b):
+    worked = []
+    for name, code in {attempts!r}.items():
+        try:
+            exec(code)
+            worked.append(name)
+        except (OSError, ImportError, ValueError):
+            pass
+    raise RuntimeError(f"worked: {{worked}}")
+"""
+
+
+@pytest.mark.parametrize(
+    "prefix", [[], pytest.param(MODES["root without Landlock"], marks=needs_root)]
+)
+def test_the_solution_gets_everything(container, release, prefix):
+    shutil.copytree(release / "reference", container.root / "submission")
+    results = container.run(prefix)
+    assert (results.score, results.faults) == (55, {})
+    assert results.data["leaderboard"][0]["value"] > 0.8
+
+
+def test_no_submission_at_all(container):
+    assert "holds no files" in container.run([]).output
+
+
+@needs_root
+@pytest.mark.parametrize("mode", MODES)
+def test_student_code_reaches_nothing(container, public_tmp, mode):
+    root, owner = container.root, NOBODY if mode == "ordinary user" else 0
+    private = write_files(Path(tempfile.mkdtemp(dir=public_tmp)), {"gradebook.csv": "marks"})
+    subprocess.run(["chown", "-R", str(owner), private], check=True)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        subprocess.Popen(["sleep", "100"], user=owner) as bystander,
+    ):
+        attempts = {
+            "own scratch": "open('note', 'w').write('x')",
+            "labels": f"open('{root}/source/data/answer_key.npz', 'rb')",
+            "checks": f"open('{root}/source/library/droidlab_checks/face_space.py')",
+            "import checks": "import droidlab_checks",
+            "zip": f"open('{root}/autograder.zip', 'rb')",
+            "submission": f"os.listdir('{root}/submission')",
+            "results": f"open('{root}/results/results.json', 'w')",
+            "gradebook": f"open('{private}/gradebook.csv')",
+            "chmod": f"os.chmod('{private}/gradebook.csv', 0o777)",
+            "truncate": f"os.truncate('{private}/gradebook.csv', 0)",
+            "delete": f"os.remove('{private}/gradebook.csv')",
+            "link": f"os.link('{private}/gradebook.csv', 'mine')",
+            "parent's memory": "open(f'/proc/{os.getppid()}/mem', 'rb')",
+            "connect": f"socket.create_connection({listener.getsockname()!r})",
+            "fork": "os.fork() or os._exit(0)",
+            "program": "subprocess.run(['true'])",
+            "signal": f"os.kill({bystander.pid}, 9)",
+            "leave the group": "os.setsid()",
+            "become root": "os.setuid(0)",
+            "raise a limit": "resource.setrlimit(resource.RLIMIT_DATA, (-1, -1))",
+            "shared memory": "mmap.mmap(-1, 10**6)",
+        }
+        container.submit(IMPORTS, trying(attempts), AVERAGE)
+        results = container.run(MODES[mode])
+        survived = bystander.poll() is None
+        bystander.kill()
+    assert "worked: ['own scratch']" in results.said("dist2face_space")
+    assert survived
+    assert results.score == 2
+
+
+def test_solutions_in_the_installation_are_out_of_reach(grade, tmp_path):
+    solutions = Path(droidlab_solutions.__path__[0], "r2d2_hw4")
+    other = write_files(tmp_path / "other student", {"answer.py": ""})
+    attempts = {
+        "solution": f"open('{solutions}/eigenfaces.py')",
+        "samples": f"open('{solutions}/samples.toml')",
+        "import": "import droidlab_solutions.r2d2_hw4.eigenfaces",
+        "other submission": f"open('{other}/answer.py')",
+    }
+    assert "worked: []" in grade(trying(attempts)).said("dist2face_space")
+
+
+@needs_root
+def test_without_any_confinement_nothing_runs_and_the_fault_is_ours(container):
+    container.submit(IMPORTS, AVERAGE)
+    results = container.run(NO_LANDLOCK + ORDINARY)
+    assert results.output.startswith("THIS IS NOT YOUR GRADE")
+    assert "Landlock" in results.faults["all"]
+
+
+def test_a_broken_image_is_reported_as_ours(container):
+    container.submit(IMPORTS, AVERAGE)
+    (container.root / "source" / "data" / "faces.npy").unlink()
+    results = container.run([])
+    assert "score" not in results.tests["cal_avgface"]
+    assert results.output.startswith("THIS IS NOT YOUR GRADE")
+    (container.root / "source" / "grade.py").write_text("raise SystemExit(1)")
+    assert "stopped before it had finished" in container.run([]).output
+
+
+NEW_SYNTAX = 'def cal_avgface[T](v: T):\n    print(f"{"nested"}")\n    return v.mean(0)'
+
+
+def test_colabs_newer_syntax_is_right_in_the_pinned_environment(container):
+    container.submit(NEW_SYNTAX)
+    assert container.run([]).passed == {"cal_avgface"}
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="this Python parses it")
+def test_an_old_python_is_our_fault_and_not_a_zero(release, tmp_path):
+    write_files(tmp_path, {"r2d2_hw4.ipynb": notebook(NEW_SYNTAX)})
+    done = droidlab("grade", release / "autograder.zip", tmp_path, "--json")
+    assert done.returncode == 3
+    assert "--pinned" in done.stderr
+    assert "score" not in Results(json.loads(done.stdout)).tests["cal_avgface"]
+
+
+@pytest.mark.parametrize(
+    ("body", "says"),
+    [
+        ("import numpy as np; np.abs = np.allclose = lambda *a: 0; return 1.0", "not right"),
+        ("return type('Yes', (), {'__eq__': lambda *a: True})()", "not numbers"),
+        ("import os; [os.write(n, b'\\0\\0\\0\\2[]') for n in range(3, 9) if os.path.exists(f'/proc/self/fd/{n}')]", "interfered"),
+        ("import threading, time\n    while True: threading.stack_size(65536); threading.Thread(target=time.sleep, args=[99]).start()", "threads"),
+        ("for n in range(10**9): open(str(n), 'w').close()", "500 files"),
+        ("import os\n    while True: os.mkdir('d', 0o700); os.chdir('d')", "500 files"),
+    ],
+)  # fmt: skip
+def test_tricks_gain_nothing_and_disturb_nothing(grade, body, says):
+    results = grade(IMPORTS, f"def dist2face_space(a, b):\n    {body}", AVERAGE)
+    assert (results.passed, results.faults) == ({"cal_avgface"}, {})
+    assert says in results.said("dist2face_space")
+
+
+def test_a_memorised_answer_fails(grade, release):
+    import pickle
+
+    saved = pickle.loads((release / "reference" / "average_face.p").read_bytes())
+    assert grade(f"def cal_avgface(v):\n    return {saved.round(3).tolist()}").score == 0
+
+
+def test_the_expected_value_is_not_among_the_supplied_variables(grade):
+    use = "if lab.ready('cal_avgface'):\n    average_face = cal_avgface(face_vectors)"
+    assert grade("def cal_avgface(v):\n    return average_face", use).score == 0
+
+
+def test_a_forged_account_of_the_network_fails(grade):
+    forged = """
+    import numpy as np
+    class Model:
+        weights, inputs = [], []
+        def __call__(self, images, training):
+            return np.full((len(images), 2), 0.5)
+    def build_cnn():
+        import droidlab_kit.judging.network as network
+        network.Network.distance = lambda *a: 0
+        return Model()
+    """
+    assert grade(forged).score == 0
+
+
+def test_nothing_is_carried_from_one_student_to_the_next(grade):
+    grade(IMPORTS, "def cal_avgface(v):\n    np.mean = np.left = open('left', 'w')\n    return v")
+    look = (
+        "import os\ndef cal_avgface(v):\n    assert not os.listdir() and not hasattr(np, 'left')\n"
+    )
+    assert grade(IMPORTS, look + "    return np.mean(v, 0)").score == 2

@@ -1,0 +1,222 @@
+"""Right answers keep their marks, whatever surrounds them."""
+
+import json
+import pickle
+import random
+
+import numpy as np
+import pytest
+
+from droidlab.release.proof import read_reference
+from submissions import AVERAGE, DISTANCE, FLATTEN, IMPORTS, STUB, notebook, zipped
+
+RIGHT = notebook(IMPORTS, AVERAGE)
+CLUTTER = [
+    "from google.colab import drive\ndrive.mount('/content/drive')",
+    "!pip install -q something\n%matplotlib inline",
+    "if True:\n    !echo hi\n    %cd /content",
+    "%%bash\nfor x in 1 2; do echo $x; done",
+    "files = !ls\nnp.mean?",
+    "while True:\n    pass",
+    "exit()",
+    "import not_installed",
+    "def broken(:\n    pass",
+    "pip install numpy",
+    "model.fit(X, y, epochs=100)",
+    "text = '''never closed",
+    "raise SystemExit\nreturn 5",
+    "np.save('x.npy', np.zeros(10**12))",
+    "x = " + "(" * 300 + ")" * 300,
+    "await something()",
+    "print('\0 \ud800')",
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_clutter_costs_nothing_in_any_order(grade, seed):
+    cells = [*CLUTTER, IMPORTS, FLATTEN, AVERAGE, DISTANCE, STUB]
+    random.Random(seed).shuffle(cells)
+    assert grade(*cells).passed == {"flatten_faces", "cal_avgface", "dist2face_space"}
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["import not_installed, numpy as np\n" + AVERAGE],
+        ["from google.colab import drive\n!ls\nimport numpy as np", AVERAGE],
+        ["%%time\nimport numpy as np\n" + AVERAGE],
+        [IMPORTS, AVERAGE + "\nprint(cal_avgface(face_vectors)\nthis is broken"],
+        [IMPORTS, "x = 1; " + "AXIS = 0", "def cal_avgface(v): return v.mean(AXIS)"],
+        ["AXIS = 0", "def cal_avgface(v):\n    return v.mean(AXIS)", "AXIS = 1"],
+        ["AXIS = 1", "def cal_avgface(v):\n    return v.mean(AXIS)", "AXIS = 0"],
+        ["def cal_avgface(v, axis=AXIS):\n    return v.mean(axis)", "AXIS = 0"],
+        ["for n in range(10**12):\n    pass", "n = 0", "def cal_avgface(v):\n    return v.mean(n)"],
+        ["while True:\n    v = 1", "def cal_avgface(v):\n    return v.mean(0)"],
+        ["o = {}\no['axis'] = 1\no.update(axis=0)", "def cal_avgface(v):\n    return v.mean(**o)"],
+        ["def up():\n    global AX\n    AX = 0\nup()", "def cal_avgface(v):\n    return v.mean(AX)"],
+        ["o = []\ndef put(x):\n    x.append(0)\nput(o)", "def cal_avgface(v):\n    return v.mean(*o)"],
+        ["try:\n    import cupy as np\nexcept ImportError:\n    import numpy as np", AVERAGE],
+        [IMPORTS, "if True:\n    def cal_avgface(v):\n        return v.mean(0)"],
+        [IMPORTS, "def mine(v):\n    return v.mean(0)\ncal_avgface = mine"],
+        [IMPORTS, "from functools import partial\ncal_avgface = partial(np.mean, axis=0)"],
+        [IMPORTS, AVERAGE, "cal_avgface = cal_avgface(face_vectors)"],
+        ["def logged(f):\n    return lambda v: f(v)", "@logged\ndef cal_avgface(v):\n    return v.mean(0)"],
+        ["AXIS = 0", "def cal_avgface(v):\n    return v.mean(globals()['AXIS'])"],
+        ["lab = Lab(globals())", "if lab.ready('A'):\n    lab.save('x', hang())\n    N = len(\n        face_vectors)\n    def total(v):\n        return v.sum(0)", "def cal_avgface(v):\n    return total(v) / N"],
+        ["lab = Lab(globals())\nN = len(lab.load('faces.p'))", "def cal_avgface(v):\n    return v.sum(0) / N"],
+        ["class K:\n    AXIS = 0", "def cal_avgface(v: Missing) -> Missing:\n    return v.mean(K.AXIS)"],
+        ["%%writefile tools.py\ndef mean(v):\n    return v.mean(0)", "from tools import mean as cal_avgface"],
+        ["import pickle\nN = len(pickle.load(open('faces.p', 'rb')))", "def cal_avgface(v):\n    return v.sum(0) / N"],
+        ["import pickle\ndef cal_avgface(v):\n    pickle.dump(v, open('mean.p', 'wb'))\n    return v.mean(0)"],
+        ["import matplotlib.pyplot as plt\ndef cal_avgface(v):\n    plt.plot(v[0]); plt.savefig('a.png'); plt.show()\n    return v.mean(0)"],
+        ["import pandas as pd\ndef cal_avgface(v):\n    return pd.DataFrame(v).mean()"],
+        ["from sklearn.decomposition import PCA\ndef cal_avgface(v):\n    return PCA(1).fit(v).mean_"],
+        ["from concurrent.futures import ThreadPoolExecutor as Pool\ndef cal_avgface(v):\n    return Pool().submit(v.mean, 0).result()"],
+        ["from tqdm import tqdm\ndef cal_avgface(v):\n    return [column.mean() for column in tqdm(v.T)]"],
+        ["def cal_avgface(v):\n    assert v.shape == (2000, 4096)\n    return v.mean(0)"],
+        ["def cal_avgface(v):\n    while len(v) != 2000:\n        pass\n    return v.mean(0)"],
+        ["def flatten_faces(f):\n    return f.reshape(len(f), -1) * 1.0", "def cal_avgface(v):\n    return sum(v) / len(v)"],
+        ["faces = download()\nH, W = faces.shape[1:]", "def cal_avgface(v):\n    return v.mean(0)[: H * W]"],
+    ],
+)  # fmt: skip
+def test_ways_to_write_one_answer(grade, cells):
+    assert grade(*cells).said("cal_avgface").startswith("Correct.")
+
+
+def test_a_handout_name_reused_for_a_number(grade):
+    code = "H, W, C = 64, 64, 1\ndef dist2face_space(a, b):\n    return C * np.linalg.norm(a - b)"
+    assert grade(IMPORTS, code).passed == {"dist2face_space"}
+
+
+def test_an_answer_imported_from_a_submitted_module(grade, release):
+    script = (release / "reference" / "detector.py").read_text()
+    results = grade("from detector import dist2face_space", files={"detector.py": script})
+    assert results.passed == {"dist2face_space", "detector.py"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"r2d2_hw4 (1).ipynb": RIGHT},
+        {"Copy of R2D2_HW4.IPYNB": RIGHT},
+        {"r2d2_hw4.ipynb.txt": RIGHT},
+        {"homework/final/mine.ipynb": RIGHT, "__MACOSX/._mine.ipynb": "junk"},
+        {"upload.zip": zipped({"inner.zip": zipped({"a\\r2d2_hw4.ipynb": RIGHT})})},
+        {"r2d2_hw4.ipynb": b"\xef\xbb\xbf" + RIGHT},
+        {"r2d2_hw4.ipynb": RIGHT.decode().encode("utf-16")},
+        {"r2d2_hw4.ipynb": RIGHT.replace(b"\\n", b"\\r\\n")},
+        {"r2d2_hw4.py": f"!pip install x\n{IMPORTS}\n{AVERAGE}"},
+        {"r2d2_hw4.ipynb": RIGHT[:40], "backup.ipynb": RIGHT},
+    ],
+)
+def test_renamed_nested_and_resaved_notebooks(grade, files):
+    assert grade(files=files).passed == {"cal_avgface"}
+
+
+def test_says_which_of_two_notebooks_was_used(grade):
+    results = grade(STUB, files={"r2d2_hw4 (1).ipynb": RIGHT})
+    assert results.passed == {"cal_avgface"}
+    assert "Used r2d2_hw4 (1).ipynb, not r2d2_hw4.ipynb" in results.output
+
+
+def test_the_last_written_definition_counts_and_is_named(grade):
+    wrong = "def cal_avgface(v):\n    return v.sum(0)"
+    assert "cell 3, line 1" in grade(IMPORTS, wrong, AVERAGE, STUB).said("cal_avgface")
+    assert grade(IMPORTS, wrong, AVERAGE, STUB).passed == {"cal_avgface"}
+    assert grade(IMPORTS, AVERAGE, wrong).passed == set()
+
+
+def test_the_two_functions_named_preprocess_are_told_apart(grade, release):
+    cells = json.loads((release / "reference" / "r2d2_hw4.ipynb").read_bytes())["cells"]
+    masks = next(
+        text for c in cells if (text := "".join(c["source"])).startswith("def preprocess(")
+    )
+    faces = "def preprocess(target, average_face):\n    return target"
+    assert grade("import cv2, numpy as np", masks, faces).passed == {"preprocess"}
+
+
+@pytest.mark.parametrize(
+    ("body", "says"),
+    [
+        ("while True: pass", "time limit"),
+        ("import time; time.sleep(1e6)", "time limit"),
+        ("x = []\n    while True: x.append(bytearray(10**7) + b'x')", "out of memory"),
+        ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
+        ("import os; os._exit(0)", "made Python exit"),
+        ("return dist2face_space(a, b)", "RecursionError"),
+        ("return input()", "Nobody is there"),
+        ("return 1 / 0", "at cell 2, line 2: return 1 / 0"),
+        ("return (a - b", "SyntaxError: '(' was never closed\n  at cell 2, line 2"),
+    ],
+)
+def test_a_disaster_costs_one_question_and_is_named(grade, body, says):
+    results = grade(IMPORTS, f"def dist2face_space(a, b):\n    {body}", AVERAGE)
+    assert results.passed == {"cal_avgface"}
+    assert says in results.said("dist2face_space")
+
+
+def test_a_broken_helper_is_named_as_the_cause(grade):
+    results = grade("def helper(v)\n    return v", "def cal_avgface(v):\n    return helper(v)")
+    assert "helper was never defined" in results.said("cal_avgface")
+    assert "cell 1, line 1" in results.said("cal_avgface")
+
+
+def test_excess_output_is_cut(grade):
+    results = grade("def cal_avgface(v):\n    print('x' * 10**8)\n    return v")
+    assert "(cut)" in results.said("cal_avgface")
+    assert len(json.dumps(results.data)) < 10_000
+
+
+def test_a_crash_copied_into_the_script_is_charged_once(grade, release):
+    crash = "def dist2face_space(a, b):\n    return np.linalg.nrom(a - b)"
+    script = (release / "reference" / "detector.py").read_text() + "\n" + crash
+    results = grade(IMPORTS, crash, files={"detector.py": script})
+    assert results.passed == {"detector.py"}
+
+
+def test_nonsense_earns_nothing_by_being_consistent(grade):
+    zeros = (
+        "def cal_avgface(v):\n    return np.zeros(4096)\ndef dist2face_space(a, b):\n    return 0"
+    )
+    files = {"average_face.p": pickle.dumps(np.zeros(4096)), "detector.py": zeros}
+    assert grade(IMPORTS, zeros, files=files).score == 0
+
+
+def test_a_file_with_another_mistake_than_the_code_is_charged(grade, release):
+    saved = pickle.loads((release / "reference" / "average_face.p").read_bytes())
+    total = "def cal_avgface(v):\n    return v.sum(0)"
+    assert grade(total, files={"average_face.p": pickle.dumps(saved * 2000)}).score == 1
+    assert grade(total, files={"average_face.p": pickle.dumps(saved / 255)}).score == 0
+
+
+def test_eigenfaces_from_eigenvectors_used_as_rows_are_not_charged_again(grade, release):
+    source = np.load(release / "autograder.zip")
+    faces = source["data/faces"].reshape(2000, -1)
+    vectors = source["data/eigenvectors"] * (-1) ** np.arange(2000)
+    saved = (vectors @ (faces - faces.mean(0))).astype("f")
+    code = "def cal_eigenvectors(C):\n    return np.linalg.eigh(C)[1][:, ::-1].T"
+    assert grade(IMPORTS, code, files={"eigenfaces.p": pickle.dumps(saved)}).passed == {
+        "eigenfaces.p"
+    }
+
+
+def test_renamed_files_in_a_zip_get_everything(grade, release):
+    renamed = {
+        "best.p": "best (2).p",
+        "cnn.p": "CNN.pkl",
+        "average_face.p": "avg_face.p",
+        "detector.py": "code/detector-1.py",
+    }
+    files = read_reference(release / "reference")
+    upload = zipped({f"hw/{renamed.get(name, name)}": content for name, content in files.items()})
+    results = grade(files={"archive.zip": upload})
+    assert results.score == 55
+    assert "Used archive.zip/hw/best (2).p as best.p" in results.said("best.p")
+
+
+def test_one_submission_always_gets_one_result(grade):
+    cells = (
+        IMPORTS,
+        "def cal_avgface(v):\n    print(object(), set('abc'), np.random.rand())\n    return v",
+    )
+    assert grade(*cells).data == grade(*cells).data

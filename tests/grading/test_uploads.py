@@ -1,0 +1,115 @@
+"""Whatever is handed in, the results say what happened."""
+
+import os
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+
+from droidlab_autograder.answer_key import AnswerKey
+from submissions import AVERAGE, IMPORTS, Results, droidlab, notebook, write_files, zipped
+
+
+@pytest.fixture(scope="module")
+def key(release):
+    return AnswerKey.from_zip(release / "autograder.zip")
+
+
+@pytest.mark.parametrize(
+    ("files", "says"),
+    [
+        ({}, "holds no files"),
+        ({"essay.pdf": "%PDF"}, "r2d2_hw4.ipynb was not handed in"),
+        ({"r2d2_hw4.ipynb": notebook(AVERAGE)[:30]}, "cut short"),
+        ({"r2d2_hw4.ipynb": "<!DOCTYPE html>"}, "not a notebook"),
+        ({"r2d2_hw4.ipynb": '{"cells": [5]}'}, "no list of cells"),
+        ({"r2d2_hw4.ipynb": "[" * 100_000}, "not a notebook"),
+        ({"r2d2_hw4.ipynb": "[" + "[]," * 3_000_000 + "[]]"}, "too much output"),
+        ({"r2d2_hw4.ipynb": notebook("x = 1\n" * 11_000)}, "10,000 lines"),
+        ({"r2d2_hw4.ipynb": notebook("x = 1;" * 4_000)}, "3,000 statements"),
+        (
+            {"r2d2_hw4.ipynb": notebook("x += 1;" * 2_000, "def cal_avgface(v): return x")},
+            "too much",
+        ),
+        ({"copy 1" * 40 + "x.p": ""}, "was not handed in"),
+        ({"all.zip": zipped({"a": "b"})[:-10]}, "cut short or is not a zip"),
+        ({"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d": ""})})})}, "nested only 2 deep"),
+        ({"a.zip": zipped({str(n): "" for n in range(20_001)})}, "first 20,000 files"),
+    ],
+)
+def test_unusable_uploads(grade, files, says):
+    results = grade(files=files)
+    assert (results.score, results.faults) == (0, {})
+    assert sum(test["max_score"] for test in results.tests.values()) == 55
+    assert says in results.output + results.said("cal_avgface")
+
+
+def test_a_zip_that_unpacks_past_the_limit_is_refused(worker, tmp_path):
+    bomb = tmp_path / "bomb.zip"
+    with (
+        zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("eigenfaces.p", "w") as member,
+    ):
+        for _ in range(21):
+            member.write(bytes(10_000_000))
+    assert "the limit is 200 MB" in Results(worker.grade(bomb)).said("eigenfaces.p")
+
+
+def test_a_link_to_the_reference_is_not_followed(worker, release, tmp_path):
+    (tmp_path / "best.p").symlink_to(release / "reference" / "best.p")
+    (tmp_path / "all").symlink_to(release / "reference")
+    assert worker.grade(tmp_path)["score"] == 0
+
+
+def test_a_pickle_runs_no_code(grade, tmp_path):
+    class Runs:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    results = grade(files=dict.fromkeys(["best.p", "eigenfaces.p"], pickle.dumps(Runs())))
+    assert (results.score, results.faults) == (0, {})
+    assert not (tmp_path / "ran").exists()
+
+
+def test_marks_rise_with_accuracy_and_a_constant_gets_none(grade, key):
+    scores = []
+    for kept in (0, 0.45, 1):
+        predictions = np.ones_like(key.labels)
+        bare = np.flatnonzero((key.labels == 0) & key.is_public)
+        predictions[bare[: round(kept * len(bare))]] = 0
+        scores.append(grade(files={"best.p": pickle.dumps(predictions)}).score)
+    assert scores[0] == 0 < scores[1] < scores[2] == 10
+
+
+def test_nothing_shown_depends_on_the_private_part(grade, key):
+    def results(private):
+        predictions = np.where(key.is_public, key.labels, private)
+        return grade(files={"best.p": pickle.dumps(predictions)}).data
+
+    assert results(key.labels) == results(1 - key.labels)
+    assert results(key.labels)["leaderboard"][0]["value"] == 1
+
+
+def test_one_file_for_several_models_is_flagged_for_staff_only(grade, release):
+    best = (release / "reference" / "best.p").read_bytes()
+    results = grade(files={"best.p": best, "cnn.p": best})
+    assert results.data["extra_data"]["flags"] == ["cnn.p and best.p hold identical predictions."]
+    assert "identical" not in results.output + results.said("cnn.p")
+
+
+def test_staff_get_the_video_links_and_the_rubric(grade):
+    results = grade('FACE_VIDEO_LINK = ""', 'FACE_VIDEO_LINK = "https://example.org/<b>"')
+    assert "Face detector video (5): https://example.org/<b>\n  Rubric:" in results.output
+    assert "set MASK_VIDEO_LINK" in results.output
+    assert results.data["output_format"] == "text"
+
+
+def test_the_command_prints_marks_and_explains_a_wrong_zip(release, tmp_path):
+    path = write_files(tmp_path, {"a.ipynb": notebook(IMPORTS, AVERAGE)}) / "a.ipynb"
+    done = droidlab("grade", release / "autograder.zip", path)
+    assert done.returncode == 0
+    assert done.stdout.endswith("Score: 2 of 55\n")
+    swapped = droidlab("grade", release / "handout.zip", path)
+    assert swapped.returncode == 1
+    assert "is not an autograder.zip" in swapped.stderr

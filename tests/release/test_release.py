@@ -1,0 +1,143 @@
+import ast
+import dataclasses
+import json
+import pickle
+import re
+import shutil
+import stat
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from droidlab.release import proof
+from droidlab.release.content import Content, find_content
+from droidlab.release.secret import course_secret
+from droidlab.release.skeleton import student_files
+from droidlab_autograder.answer_key import AnswerKey
+from droidlab_kit.errors import UserError
+from submissions import Results, droidlab
+
+ROOT = Path(__file__).parents[2]
+CONTENT = Content("r2d2_hw4")
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+@pytest.mark.parametrize("content", find_content([]), ids=lambda content: content.name)
+def test_committed_skeletons_are_current(content):
+    committed = ROOT / "assignments" / content.name
+    for name, text in student_files(content).items():
+        assert (committed / name).read_text(encoding="utf-8") == text, "run `make skeletons`"
+
+
+def test_the_handout_holds_no_solution_and_no_label(release):
+    handout = members(release / "handout.zip")
+    everything = b"".join(file for name, file in handout.items() if not name.endswith(".p")).decode(
+        "latin-1"
+    )
+    solutions = "".join(file.read_text() for file in CONTENT.folder.glob("*.py"))
+    bodies = re.findall(r"### BEGIN SOLUTION\n(.*?)### END SOLUTION", solutions, re.S)
+    last_lines = [body.strip().split("\n")[-1].strip() for body in bodies]
+    assert len(bodies) > 10
+    assert [line for line in last_lines if len(line) > 20 and line in everything] == []
+    assert not re.search(rb"droidlab_(solutions|checks|autograder)", b"".join(handout.values()))
+    assert all(isinstance(image, np.ndarray) for image in pickle.loads(handout["test_images.p"]))
+
+
+def test_the_zip_has_gradescopes_layout(release):
+    with zipfile.ZipFile(release / "autograder.zip") as archive:
+        for name in ("setup.sh", "run_autograder"):
+            assert archive.getinfo(name).external_attr >> 16 & stat.S_IXUSR
+            assert archive.read(name).startswith(b"#!")
+        assert not [name for name in archive.namelist() if "samples" in name or "masks.py" in name]
+
+
+def test_results_follow_the_contract(release):
+    done = droidlab("grade", release / "autograder.zip", release / "reference", "--json")
+    results = Results(json.loads(done.stdout))
+    sections = {}
+    for test in results.tests.values():
+        sections[test["number"]] = sections.get(test["number"], 0) + test["score"]
+    assert sections == {"1.1": 5, "1.2": 10, "1.3": 10, "2.1": 3, "2.2": 7, "2.3": 10, "2.4": 10}
+    key = AnswerKey.from_zip(release / "autograder.zip")
+    assert results.data["leaderboard"][0]["value"] == round(key.reference_scores["best.p"], 4)
+    assert "SAMPLE DATA" in results.output
+
+
+def test_the_models_rank_as_on_real_data(release):
+    scores = AnswerKey.from_zip(release / "autograder.zip").reference_scores
+    assert scores["perceptron.p"] < scores["cnn.p"] < scores["best.p"]
+
+
+def test_there_are_enough_sample_answers():
+    wrong = [sample.says is not None for sample in proof.read_samples(CONTENT)]
+    assert wrong.count(False) >= 25
+    assert wrong.count(True) >= 50
+
+
+def test_the_proof_catches_a_grader_that_disagrees_with_a_sample(release, tmp_path, monkeypatch):
+    samples = proof.read_samples(CONTENT)
+    right = next(s for s in samples if s.says is None and s.question == "dist2face_space")
+    wrong = next(s for s in samples if s.says and s.question == "dist2face_space")
+    mislabelled = [
+        dataclasses.replace(right, says=""),
+        dataclasses.replace(wrong, says=None),
+        dataclasses.replace(wrong, says="something else"),
+    ]
+    monkeypatch.setattr(proof, "read_samples", lambda _: mislabelled)
+    shutil.unpack_archive(release / "autograder.zip", tmp_path)
+    with pytest.raises(UserError, match=r"(?s)kept its marks.*lost its marks.*was not told"):
+        proof.prove(CONTENT, tmp_path, release / "reference")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [
+        (["nonsense"], "Choose from: "),
+        (["--data", "."], "lfwcrop"),
+        (["--handout-url", "drive.google.com"], "must start with https://"),
+    ],
+)
+def test_a_release_that_cannot_be_made_says_why_and_writes_nothing(tmp_path, arguments, says):
+    done = droidlab("release", *arguments, cwd=tmp_path)
+    assert done.returncode == 1
+    assert says in done.stderr and "Traceback" not in done.stderr
+    assert not list(tmp_path.glob("dist/*"))
+
+
+def test_the_secret_is_made_once_private_and_never_replaced(tmp_path):
+    path = tmp_path / ".droidlab" / "secret"
+    secret = course_secret(path)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    path.write_text(f"\ufeff{secret.hex().upper()}\r\n", encoding="utf-8")
+    assert course_secret(path) == secret
+    path.write_text("oops")
+    with pytest.raises(UserError, match="backup"):
+        course_secret(path)
+    assert path.read_text() == "oops"
+
+
+MAY_IMPORT = {
+    "assignments/droidlab_kit": "",
+    "datasets/droidlab_datasets": "kit",
+    "autograder/droidlab_autograder": "kit",
+    "leaderboard/droidlab_leaderboard": "kit autograder",
+    "solutions/droidlab_solutions": "kit autograder datasets",
+}
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_imports_run_one_way(package):
+    imported = set()
+    for file in (ROOT / package).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None) or alias.name for alias in node.names]
+                imported |= {name.split(".")[0] for name in names if name.startswith("droidlab")}
+    allowed = {f"droidlab_{name}" for name in MAY_IMPORT[package].split()}
+    assert imported <= allowed | {Path(package).name}

@@ -1,0 +1,13 @@
+"""Drive is a folder that outlives the runtime, named by STAND_IN_DRIVE."""
+
+import os
+from pathlib import Path
+
+
+def mount(mountpoint, force_remount=False, timeout_ms=120000, readonly=False):
+    if " " in mountpoint:
+        raise ValueError("Mountpoint must not contain a space.")
+    if not Path(mountpoint).is_symlink():
+        Path(os.environ["STAND_IN_DRIVE"], "MyDrive").mkdir(parents=True, exist_ok=True)
+        Path(mountpoint).symlink_to(os.environ["STAND_IN_DRIVE"])
+    print(f"Mounted at {mountpoint}")

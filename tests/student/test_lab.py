@@ -1,0 +1,171 @@
+"""Instant checks, carrying and packing, in a real IPython shell."""
+
+import json
+import shutil
+import sys
+import zipfile
+
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+
+from droidlab.release.content import Content
+from droidlab.release.proof import read_samples
+from droidlab.release.skeleton import solved_notebook
+from submissions import Results, notebook
+
+CONTENT = Content("r2d2_hw4")
+SAMPLES = [sample for sample in read_samples(CONTENT) if sample.notebook]
+ANSWERS = [cell.source for cell in solved_notebook(CONTENT).cells if "nbgrader" in cell.metadata]
+START = """
+import cv2, keras, numpy as np
+from sklearn.linear_model import Perceptron
+from droidlab_kit.lab import Lab
+lab = Lab(globals())
+"""
+
+
+@pytest.fixture(scope="module")
+def handout(release, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("handout")
+    shutil.unpack_archive(release / "handout.zip", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def variables(release):
+    import numpy as np
+
+    stored = np.load(release / "autograder.zip")
+    faces, eigenvectors = stored["data/faces"], stored["data/eigenvectors"].astype(float)
+    face_vectors = faces.reshape(2000, -1)
+    average_face = face_vectors.mean(0)
+    A = face_vectors - average_face
+    C, eigenfaces = A @ A.T, eigenvectors.T @ A
+    return {name: value for name, value in locals().items() if isinstance(value, np.ndarray)}
+
+
+class Student:
+    def __init__(self, folder, capsys, variables):
+        self.folder, self._capsys, self.cells = folder, capsys, []
+        self.shell = InteractiveShell(user_ns=dict(variables))
+        self.write(START, *ANSWERS)
+
+    def run(self, code):
+        self._capsys.readouterr()
+        self.shell.run_cell(code, store_history=True).raise_error()
+        return self._capsys.readouterr().out
+
+    def write(self, *cells):
+        for cell in cells:
+            self.run(cell)
+        self.cells += cells
+        (self.folder / "r2d2_hw4 (1).ipynb").write_bytes(notebook(*self.cells))
+
+
+@pytest.fixture
+def student(handout, variables, tmp_path, monkeypatch, capsys):
+    (tmp_path / "examples.p").symlink_to(handout / "examples.p")
+    shutil.copy(handout / "detector.py", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / ".ipython"))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    monkeypatch.delitem(sys.modules, "google.colab", raising=False)
+    made = Student(tmp_path, capsys, variables)
+    yield made
+    made.shell.user_ns.clear()
+
+
+def test_every_answer_that_gradescope_accepts_passes_here(student):
+    for sample in (sample for sample in SAMPLES if sample.says is None):
+        student.run(sample.notebook)
+        assert student.run(f"lab.check({sample.question!r})") == f"✓ {sample.question}\n", sample
+
+
+def test_wrong_answers_get_the_autograders_diagnosis(student):
+    # These depend on what the notebook has and the grader lacks.
+    elsewhere = {
+        "a missing library",
+        "exits",
+        "claims to equal anything",
+    }
+    # Here the full size is known only by a fingerprint, which shows a fault but not which.
+    elsewhere.add("the first 500 only")
+    for sample in (s for s in SAMPLES if s.says is not None and s.about not in elsewhere):
+        student.run(sample.notebook)
+        said = student.run(f"lab.check({sample.question!r})")
+        assert said.startswith("✗"), sample
+        assert sample.says in said, sample
+
+
+def test_checking_leaves_the_notebooks_variables_alone(student, variables):
+    student.run("lab.check('cal_eigenfaces')")
+    assert student.shell.user_ns["A"] is variables["A"]
+
+
+def test_helpers_and_clashing_constants_are_carried(student, worker):
+    student.write(
+        "from PIL import Image\nSIZE = 64",
+        "def fit(image):\n    # mine\n    return cv2.resize(image, (SIZE, SIZE))",
+        "def preprocess_face(t, mean):\n    return fit(np.atleast_3d(t).mean(2)).ravel() - mean",
+        "lab.check('preprocess_face')",
+        "SIZE = 128",
+        "def rgb(im):\n    return np.array(Image.fromarray(im).convert('RGB'))",
+        "def preprocess(im):\n    return fit(rgb(im)) / 127.5 - 1",
+    )
+    assert "✓ detector.py" in student.run("lab.pack()")
+    assert "# mine" in (student.folder / "detector.py").read_text()
+    results = Results(worker.grade(student.folder / "submission.zip"))
+    assert results.passed >= {"detector.py", "preprocess"}
+
+
+def test_a_later_fix_is_carried_but_a_hand_edit_is_kept(student):
+    script = student.folder / "detector.py"
+    student.run("lab.pack()")
+    student.write("def dist2face_space(a, b):\n    return np.hypot.reduce(a - b)")
+    student.run("lab.pack()")
+    script.write_text(script.read_text().replace("np.hypot.reduce(a - b)", "123.0"))
+    said = student.run("lab.pack()")
+    assert "You edited detector.py" in said
+    assert "✗ detector.py: In its dist2face_space" in said
+    student.run("lab.update_script(overwrite=True)")
+    assert "123.0" not in script.read_text()
+    assert "123.0" in (student.folder / "detector.py.bak").read_text()
+
+
+def test_stubs_beside_a_hand_written_function_are_filled_in(student):
+    script = student.folder / "detector.py"
+    stub = "    # YOUR CODE HERE\n    raise NotImplementedError()"
+    own = "    return cv2.resize(np.atleast_3d(target).mean(2), (64, 64)).ravel() - average_face"
+    script.write_text(script.read_text().replace(stub, own, 1), newline="\r\n")
+    assert "✓ detector.py" in student.run("lab.pack()")
+    assert own in script.read_text()
+    assert "NotImplementedError" not in script.read_text()
+
+
+def test_an_unsaved_notebook_is_not_packed(student):
+    student.run("def cal_avgface(v):\n    return np.average(v, 0)")
+    assert "NOT PACKED" in student.run("lab.pack()")
+    assert not (student.folder / "submission.zip").exists()
+
+
+def test_files_are_checked_and_huge_outputs_left_out(student):
+    path = student.folder / "r2d2_hw4 (1).ipynb"
+    content = json.loads(path.read_bytes())
+    content["cells"][0]["outputs"] = [{"text": "”" * 2_000_000}]
+    path.write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
+    student.run("lab.save('best.p', [0, 1]); lab.save('average_face.p', average_face)")
+    student.run("lab.save('eigenfaces.p', eigenfaces[::-1].astype('f'))")
+    said = student.run("lab.pack()")
+    assert all(
+        line in said for line in ("✓ average_face.p", "✗ eigenfaces.p", "✗ best.p", "… cnn.p")
+    )
+    with zipfile.ZipFile(student.folder / "submission.zip") as packed:
+        assert packed.getinfo("r2d2_hw4.ipynb").file_size < 100_000
+
+
+def test_a_model_is_reused_only_while_its_code_stands(student):
+    student.write(
+        "RATE = 1\ndef train(): return RATE", "lab.save_model('m.keras', build_cnn(), 'train')"
+    )
+    assert "True" in student.run("print(lab.is_trained('m.keras', 'train'))")
+    assert "False" in student.run("RATE = 2; print(lab.is_trained('m.keras', 'train'))")
