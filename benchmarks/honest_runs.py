@@ -29,7 +29,7 @@ from droidlab_solutions.r2d2_hw4.checks import ASSIGNMENT
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(1, 21))
     options = parser.parse_args()
     key = AnswerKey.from_zip(options.release / "autograder.zip")
     cut_offs = {
@@ -46,7 +46,7 @@ def main() -> None:
     )
     print(f"reference {key.reference_scores}\ncut-offs {cut_offs}", flush=True)
     full = 0
-    for seed in range(1, options.seeds + 1):
+    for count, seed in enumerate(options.seeds, start=1):
         folds = StratifiedGroupKFold(7, shuffle=True, random_state=seed)
         rows, held = next(folds.split(labels, labels, [item["group"] for item in train]))
         X, y = images[rows], labels[rows]
@@ -71,7 +71,7 @@ def main() -> None:
             predictions[key.is_public] = predicted
             scores[name] = round(key.public_score(predictions), 3)
         full += all(scores[name] >= cut_offs[name] for name in scores)
-        print(f"seed {seed}: {scores}; {full} of {seed} with full marks", flush=True)
+        print(f"seed {seed}: {scores}; {full} of {count} with full marks", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,14 +5,17 @@ Every target is a scratch file, process or loopback listener of the test's own.
 
 import json
 import os
+import pickle
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
 import droidlab_solutions
 from submissions import AVERAGE, IMPORTS, Results, droidlab, notebook, write_files
@@ -154,6 +157,27 @@ def test_solutions_in_the_installation_are_out_of_reach(grade, tmp_path):
     assert "worked: []" in grade(trying(attempts)).said("dist2face_space")
 
 
+def test_solutions_in_an_installed_wheel_are_out_of_reach(release, tmp_path):
+    environment, uv = tmp_path / "env", find_uv_bin()
+    needed = [f"{name}=={version(name)}" for name in ("numpy", "pyseccomp", "gradescope-utils")]
+    subprocess.run([uv, "venv", "-q", "-p", sys.executable, environment], check=True)
+    project = Path(__file__).parents[2]
+    subprocess.run(
+        [uv, "pip", "install", "-q", "-p", environment, "--no-deps", project, *needed], check=True
+    )
+    packages = next(environment.glob("lib/*/site-packages"))
+    attempts = {
+        "numpy": f"open('{packages}/numpy/version.py')",
+        "solution": f"open('{packages}/droidlab_solutions/r2d2_hw4/eigenfaces.py')",
+        "samples": f"open('{packages}/droidlab_solutions/r2d2_hw4/samples.toml')",
+        "import": "import droidlab_solutions.r2d2_hw4.eigenfaces",
+    }
+    assert (packages / "droidlab_solutions" / "r2d2_hw4" / "samples.toml").exists()
+    submission = write_files(tmp_path / "mine", {"r2d2_hw4.ipynb": notebook(trying(attempts))})
+    command = [environment / "bin" / "droidlab", "grade", release / "autograder.zip", submission]
+    assert "worked: ['numpy']" in subprocess.check_output(command, text=True)
+
+
 @needs_root
 def test_without_any_confinement_nothing_runs_and_the_fault_is_ours(container):
     container.submit(IMPORTS, AVERAGE)
@@ -207,8 +231,6 @@ def test_tricks_gain_nothing_and_disturb_nothing(grade, body, says):
 
 
 def test_a_memorised_answer_fails(grade, release):
-    import pickle
-
     saved = pickle.loads((release / "reference" / "average_face.p").read_bytes())
     assert grade(f"def cal_avgface(v):\n    return {saved.round(3).tolist()}").score == 0
 

@@ -5,6 +5,7 @@ import shutil
 import sys
 import zipfile
 
+import numpy as np
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
@@ -33,8 +34,6 @@ def handout(release, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def variables(release):
-    import numpy as np
-
     stored = np.load(release / "autograder.zip")
     faces, eigenvectors = stored["data/faces"], stored["data/eigenvectors"].astype(float)
     face_vectors = faces.reshape(2000, -1)

@@ -3,6 +3,7 @@
 import functools
 import http.server
 import shutil
+import sys
 import threading
 import zipfile
 from pathlib import Path
@@ -95,8 +96,6 @@ def fetch(handout_url=""):
 
 @pytest.fixture
 def empty(tmp_path, monkeypatch):
-    import sys
-
     monkeypatch.delitem(sys.modules, "google.colab", raising=False)
     monkeypatch.chdir(write_files(tmp_path / "empty", {}))
     return tmp_path / "empty"

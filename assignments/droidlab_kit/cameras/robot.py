@@ -137,7 +137,7 @@ def _open_capture(stream: _Stream) -> cv2.VideoCapture:
         os.environ[OPTIONS_VARIABLE] = OPTIONS
         try:
             # Each decoding thread past the first would hold back one more frame.
-            return cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+            return cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])  # type: ignore[call-overload]
         finally:
             del os.environ[OPTIONS_VARIABLE]
             if before is not None:

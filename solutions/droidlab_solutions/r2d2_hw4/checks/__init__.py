@@ -86,7 +86,7 @@ ASSIGNMENT = Assignment(
         PredictionsCheck("perceptron.p", "2.2", 5, share_of_reference=0.6),
         FunctionCheck("build_cnn", "2.3", 5, 0, picture_trials.build_cnn, MASK_VARIABLES, _SLOW),
         PredictionsCheck("cnn.p", "2.3", 5, share_of_reference=0.75),
-        PredictionsCheck("best.p", "2.4", 10, share_of_reference=0.85),
+        PredictionsCheck("best.p", "2.4", 10, share_of_reference=0.8),
     ],
     classes=[
         ["bad", "without_mask", "no_mask", "unmasked"],

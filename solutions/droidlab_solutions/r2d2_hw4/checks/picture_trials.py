@@ -45,7 +45,9 @@ def _mask_variables() -> dict[str, Callable[[], object]]:
     labels = np.array([0, 1, 1, 1])
     train_data = [{"image": crops[0], "label": ["bad", "good"][y], "group": 0} for y in labels]
     batch = partial(np.zeros, (4, 128, 128, 3), np.float32)
-    makers = [train_data.copy, crops.copy, *[labels.copy] * 3, *[batch] * 3]
+    makers: list[Callable[[], object]] = [train_data.copy, crops.copy]
+    makers += [labels.copy] * 3
+    makers += [batch] * 3
     return dict(zip(MASK_VARIABLES, makers, strict=True))
 
 
