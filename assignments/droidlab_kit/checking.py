@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from droidlab_kit.judging.examples import Example, FullSizeCall
+from droidlab_kit.judging.observation import Miss
 from droidlab_kit.source.cells import Cell
 from droidlab_kit.source.slicing import Source
 
@@ -84,7 +85,8 @@ def _on_example(function: Callable[..., Any], example: Example) -> Finding:
             frames = traceback.extract_tb(error.__traceback__)
             home = getattr(getattr(function, "__code__", None), "co_filename", "")
             own = [f"\n  at line {f.lineno}: {f.line}" for f in frames if f.filename == home]
-            return Finding(False, f"It raised {type(error).__name__}: {error}{''.join(own[-1:])}")
+            miss = Miss(f"It raised {type(error).__name__}: {error}{''.join(own[-1:])}")
+            return Finding(False, call.miss_in_context(miss))
         with np.errstate(all="ignore"):
             if not call.expect.distance(seen) <= 1:
                 return Finding(False, call.miss_in_context(call.expect.explain(seen)))

@@ -53,6 +53,8 @@ def exception_message(source: Source, program: Program, raised: Raised) -> str:
             lines.append(
                 f"{name[1]} was never defined, because of this {syntax_message(source, broken)}"
             )
+        elif name and source.definitions(name[1]):
+            lines.append(f"`{name[1]}` is a variable of the notebook's. Did you mean an argument?")
         for cause in raised.failed_steps[:2]:
             lines.append(f"A line that it depends on had raised {_error_text(source, cause)}")
     return "\n".join(lines)
@@ -60,7 +62,9 @@ def exception_message(source: Source, program: Program, raised: Raised) -> str:
 
 def _error_text(source: Source, error: Error) -> str:
     own = [frame for frame in error.frames if source.line_text(*frame)]
-    headline = f"{error.kind}: {error.text}" if error.text else error.kind
+    # OpenCV wraps the one useful line in C++ paths and templates.
+    text = re.sub(r"(?s)^OpenCV\(.*?error: |in function '[^']*'|\n>", "", error.text).strip()
+    headline = f"{error.kind}: {text[:400]}" if text else error.kind
     lines = [headline, *(_location(source, *frame) for frame in dict.fromkeys(own[-2:]))]
     return "\n".join(filter(None, [*lines, _HINTS.get(error.kind)]))
 

@@ -4,8 +4,6 @@ import pickle
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +23,6 @@ if TYPE_CHECKING:
     from droidlab_autograder.grading import Grading
 
 QUICK_SECONDS = 3
-_ALWAYS_OFFERED = {"lab": lambda: SimpleNamespace(load=partial(np.load, allow_pickle=True))}
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,7 @@ class FunctionCheck:
             notes.append(
                 f"Another definition was skipped for a {explaining.syntax_message(source, broken)}"
             )
-        offered = [*self.offered, *_ALWAYS_OFFERED]
+        offered = [*self.offered, "lab"]
         verdict = self._best(grading, source, source.programs(self.name, answer, offered), {})
         if not verdict.right and (lent := self._stand_ins(grading, verdict)):
             programs = source.programs(self.name, answer, [*offered, *lent])
@@ -174,12 +171,14 @@ class _Attempt:
 
     def _try(self, trial: Trial, seconds: float, known: Verdict | None) -> Verdict:
         job = make_job(self.grading, self.source, self.program, trial, seconds, list(self.lent))
+        seen = []
         try:
             with self.grading.nursery.start(job, self.lent) as child:
-                seen = [child.call(call.arguments, call.expect.probe) for call in trial.calls]
+                for call in trial.calls:
+                    seen.append(child.call(call.arguments, call.expect.probe))
         except Raised as raised:
             miss = Miss(explaining.exception_message(self.source, self.program, raised))
-            outcome = missed(miss, miss.message + _printed(child.printed))
+            outcome = missed(miss, call.miss_in_context(miss) + _printed(child.printed))
             return Verdict(outcome, self.program, gave_no_result=True)
         except Stopped as stop:
             outcome = missed(Miss(stop.message))
@@ -224,13 +223,14 @@ def make_job(
         if "." in name and any(name in text for text in mentioned)
     }
     words = set(re.findall(r"\w+", b"\n".join(modules.values()).decode(errors="replace")))
-    on_offer = {**_ALWAYS_OFFERED, **trial.variables}
     return Job(
         program.name,
         [Step(s.place, s.line, s.text, s is program.answer) for s in program.statements],
         seconds,
         imports=program.imports | words,
-        variables={n: on_offer[n]() for n in sorted(program.supplied) if n in on_offer},
+        variables={
+            n: trial.variables[n]() for n in sorted(program.supplied) if n in trial.variables
+        },
         files=modules | data_files,
         borrowed=list(borrowed),
     )

@@ -12,6 +12,7 @@ from droidlab_autograder.assignment import Assignment, Check
 from droidlab_autograder.grading import Report
 
 SAMPLE_NOTICE = "SAMPLE DATA: this autograder was built from generated pictures, not the course's."
+UNDIAGNOSED = "Wrong in a way that has no diagnosis."
 FAULT_NOTICE = (
     "THIS IS NOT YOUR GRADE. The autograder failed, through no fault of yours: {}. "
     "Tell the course staff, who will grade this submission again."
@@ -39,7 +40,8 @@ def results(assignment: Assignment, report: Report, sample: bool) -> dict[str, A
         if outcome is None:
             del test["score"]
         elif outcome.miss:
-            test["extra_data"] = {"mistake": outcome.miss.message.partition("\n")[0]}
+            headline = outcome.miss.message.partition("\n")[0]
+            test["extra_data"] = {"mistake": headline if outcome.miss.specific else UNDIAGNOSED}
     # The clock is left out, so that one submission always gives one result.
     del data["execution_time"]
     return data | {

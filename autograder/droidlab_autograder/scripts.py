@@ -38,29 +38,40 @@ class ScriptCheck:
         outcomes += [_judge_copy(grading, code.source, part) for part in self.copies]
         judged = list(zip(parts, outcomes, strict=True))
         lines = [f"{part.name}: {outcome.feedback}" for part, outcome in judged]
-        worst = min(outcomes, key=lambda outcome: (outcome.share, -(outcome.distance or 0)))
+        part, worst = min(judged, key=lambda pair: (pair[1].share, -(pair[1].distance or 0)))
+        miss = worst.miss and replace(worst.miss, message=f"{part.name}: {worst.miss.message}")
         share = sum(part.points * outcome.share for part, outcome in judged) / self.points
-        return replace(worst, share=share, feedback="\n".join(lines + code.notes))
+        return replace(worst, share=share, miss=miss, feedback="\n".join(lines + code.notes))
 
 
 def _judge_copy(grading: "Grading", source: Source, check: FunctionCheck) -> Outcome:
     original = grading.verdicts.get(check.name)
     excused = Outcome(1, "This copy " + ALREADY_CHARGED.format(f"your notebook's {check.name}"))
-    if original and original.gave_no_result and _is_same_code(original, source, check):
+    if original is None or original.outcome.miss is None:
+        return check.judge(grading, source).outcome
+    if original.outcome.miss.specific and _is_same_attempt(grading, original, source, check):
         return excused
     verdict = check.judge(grading, source)
-    if original and original.recognised and verdict.recognised:
-        same_slip = verdict.outcome.miss == original.outcome.miss
-        if same_slip or _is_same_code(original, source, check):
-            return excused
-    return verdict.outcome
+    same_slip = original.recognised and verdict.outcome.miss == original.outcome.miss
+    return excused if same_slip else verdict.outcome
 
 
-def _is_same_code(original: Verdict, source: Source, check: FunctionCheck) -> bool:
-    definitions = source.definitions(check.name, check.argument_count)
-    if not original.program or not definitions:
-        return False
-    return _logic(original.program.answer.node) == _logic(definitions[-1].node)
+def _is_same_attempt(
+    grading: "Grading", original: Verdict, source: Source, check: FunctionCheck
+) -> bool:
+    """Whether the copy is the notebook's code, and that is more than a made-up result."""
+    if original.program is None:
+        sources = filter(None, [source, grading.notebook.source])
+        texts = [broken.text.split() for s in sources if (broken := s.syntax_error(check.name))]
+        return len(texts) == 2 and texts[0] == texts[1] and not source.is_written(check.name)
+    node, copies = (
+        original.program.answer.node,
+        source.definitions(check.name, check.argument_count),
+    )
+    arguments = {n.arg for n in ast.walk(node) if isinstance(n, ast.arg)}
+    uses_them = arguments <= {n.id for n in ast.walk(node) if isinstance(n, ast.Name)}
+    is_attempt = uses_them or original.gave_no_result or original.recognised
+    return bool(is_attempt and copies and _logic(node) == _logic(copies[-1].node))
 
 
 def _logic(node: ast.stmt) -> list[str]:

@@ -64,6 +64,7 @@ def test_clutter_costs_nothing_in_any_order(grade, seed):
         ["AXIS = 0", "def cal_avgface(v):\n    return v.mean(globals()['AXIS'])"],
         ["lab = Lab(globals())", "if lab.ready('A'):\n    lab.save('x', hang())\n    N = len(\n        face_vectors)\n    def total(v):\n        return v.sum(0)", "def cal_avgface(v):\n    return total(v) / N"],
         ["lab = Lab(globals())\nN = len(lab.load('faces.p'))", "def cal_avgface(v):\n    return v.sum(0) / N"],
+        ["import cv2\ndef cal_avgface(v):\n    from google.colab.patches import cv2_imshow\n    cv2_imshow(v); cv2.imshow('v', v)\n    return v.mean(0)"],
         ["class K:\n    AXIS = 0", "def cal_avgface(v: Missing) -> Missing:\n    return v.mean(K.AXIS)"],
         ["%%writefile tools.py\ndef mean(v):\n    return v.mean(0)", "from tools import mean as cal_avgface"],
         ["import pickle\nN = len(pickle.load(open('faces.p', 'rb')))", "def cal_avgface(v):\n    return v.sum(0) / N"],
@@ -167,9 +168,11 @@ def test_excess_output_is_cut(grade):
     assert len(json.dumps(results.data)) < 10_000
 
 
-def test_a_crash_copied_into_the_script_is_charged_once(grade, release):
-    crash = "def dist2face_space(a, b):\n    return np.linalg.nrom(a - b)"
-    script = (release / "reference" / "detector.py").read_text() + "\n" + crash
+@pytest.mark.parametrize("rest", [":\n    return np.linalg.nrom(a - b)", "\n    return a - b"])
+def test_a_crash_copied_into_the_script_is_charged_once(grade, release, rest):
+    crash = "def dist2face_space(a, b)" + rest
+    script = (release / "reference" / "detector.py").read_text()
+    script = script.replace("def dist2face_space", "def unused") + "\n" + crash
     results = grade(IMPORTS, crash, files={"detector.py": script})
     assert results.passed == {"detector.py"}
 

@@ -55,7 +55,7 @@ def first_difference(records: list[dict[str, Any]], wanted: Sequence[Layer]) -> 
         if kind != layer.kind:
             return f"Layer {number} is {kind}; the handout asks for {layer.kind} there."
         wording = {
-            "width": "{} filters" if layer.size else "{} units",
+            "width": "{} filter(s)" if layer.size else "{} unit(s)",
             "size": "a window of size {}",
             "stride": "stride {}",
             "activation": "activation {}",

@@ -97,12 +97,12 @@ class Values:
         for message, undone in rearranged.items():
             if self._distance(undone, right) <= 1:
                 return Miss(message, recognised=True)
+        if (got == got.round()).all() and np.abs(got - right).max() < 1 < largest(right) / 10:
+            return Miss("The result was rounded to whole numbers. Keep floats.", recognised=True)
         if right.size == 1:
             return Miss(f"The result is {got.item():.6g}, which is not right.", specific=False)
         if np.ptp(got) == 0:
             return Miss(f"Every value in the result is {got.flat[0]:.6g}.")
-        if (got == got.round()).all() and np.abs(got - right).max() < 1 < largest(right) / 10:
-            return Miss("The values were rounded to whole numbers. Keep floats.", recognised=True)
         step = max(1, right.size // _BLOCK)
         scale, offset = np.polyfit(right.ravel()[::step].astype(float), got.ravel()[::step], 1)
         if scale and self._distance(got / scale, right) <= 1:

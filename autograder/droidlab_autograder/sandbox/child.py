@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 
 import droidlab_kit
-from droidlab_autograder.sandbox import limits
+from droidlab_autograder.sandbox import limits, notebook_comforts
 from droidlab_autograder.sandbox.confinement import Confinement
 from droidlab_autograder.sandbox.job import Job, Step
 from droidlab_kit.judging.observation import observe_array
@@ -78,7 +78,7 @@ class Child:
         module = sys.modules["__main__"] = types.ModuleType("__main__")
         given = job.variables | {name: partial(self._borrow, name) for name in job.borrowed}
         scope = vars(module)
-        scope.update(given, display=print)
+        scope.update(notebook_comforts.install() | given)
         answer, steps = None, job.steps
         # Cells can be run in any order, so a step that lacked a name gets another turn.
         while True:
@@ -148,4 +148,4 @@ def _describe(error: BaseException) -> dict[str, Any]:
         frames.append((error.filename or "", error.lineno or 0))
     own = [frame for frame in frames if not frame[0].startswith(("/", "<"))]
     kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
-    return {"kind": kind, "text": str(error)[:600], "frames": own[-5:]}
+    return {"kind": kind, "text": str(error)[:1000], "frames": own[-5:]}

@@ -153,7 +153,7 @@ class Conversation:
 
     def _error(self, record: dict[str, Any]) -> Error:
         frames = [(str(place), int(line)) for place, line in record["frames"]]
-        return Error(self._clean(record["kind"], 60), self._clean(record["text"], 500), frames)
+        return Error(self._clean(record["kind"], 60), self._clean(record["text"], 1000), frames)
 
     def _clean(self, text: object, limit: int) -> str:
         """Short, printable, and the same on every run."""

@@ -71,7 +71,7 @@ class Eigenfaces:
             return Miss("These are the eigenfaces, but not sorted by falling eigenvalue.")
         if self._error(rows * (np.sqrt(abs(self.eigenvalues)) / lengths)[:, None]) <= 1:
             return Miss("The eigenfaces were rescaled. Save them as the formula gives them.")
-        return Miss("These are not the eigenfaces of this handout's faces.p.", specific=False)
+        return Miss("These are not the eigenfaces. Are your functions above right?", specific=False)
 
     def evaluated(self) -> "Eigenfaces":
         return self
@@ -132,7 +132,7 @@ def _replay(grading: Grading, wanted: str) -> np.ndarray | None:
             vectors, average = known["face_vectors"], known["average_face"]
             if vectors.shape != SHAPE or average.shape not in [(), (4096,), (1, 4096)]:
                 return None
-            known["A"] = vectors - average
+            known["A"] = vectors.astype(float) - average
         if name in grading.verdicts and grading.verdicts[name].recognised:
             offered = {variable: known[variable] for variable in VARIABLES if variable in known}
             value = checks[name].rerun(grading, (known[argument],), offered)

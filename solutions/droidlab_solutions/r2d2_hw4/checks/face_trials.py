@@ -62,8 +62,11 @@ def cal_avgface(space: FaceSpace) -> list[Call]:
         "You divided by the number of pixels, not the number of faces.": (
             lambda: vectors.sum(axis=0, dtype=float) / 4096
         ),
-        "One face is left out of the sum. Check your loop's range.": (
+        "The first face is left out of the sum. Check your loop's range.": (
             lambda: vectors[1:].sum(axis=0, dtype=float) / len(vectors)
+        ),
+        "The last face is left out of the sum. Check your loop's range.": (
+            lambda: vectors[:-1].sum(axis=0, dtype=float) / len(vectors)
         ),
     }
     return [Call((vectors,), Values(space.average_face, TOLERANCE, mistakes=mistakes))]
@@ -75,6 +78,9 @@ def cal_covariance(space: FaceSpace) -> list[Call]:
     mistakes = {
         "np.cov subtracts each row's own mean and rescales. Use the handout's plain product.": (
             lambda: np.cov(A)
+        ),
+        "You used the faces themselves. Use A, which has the mean face subtracted.": (
+            lambda: (vectors := flatten(space.faces).astype(float)) @ vectors.T
         ),
         "These are correlations. Use the handout's plain product.": lambda: np.corrcoef(A),
     }
@@ -109,6 +115,9 @@ def cal_eigenfaces(space: FaceSpace) -> list[Call]:
             "You rescaled each eigenface to length 1. Leave them as the formula gives them.": (
                 lambda: np.where(lengths > 1e-4 * lengths.max(), right / lengths, np.nan)
             ),
+            "You rescaled each pixel's column to length 1. Do not rescale at all.": (
+                lambda: right / np.linalg.norm(right, axis=0)
+            ),
             "You reshaped where you should transpose, which scrambles the pixels.": (
                 lambda: right.T.reshape(right.shape)
             ),
@@ -141,6 +150,12 @@ def _projection(target: np.ndarray, eigenfaces: np.ndarray, space: FaceSpace) ->
         "You divided by the plain sum of the weights. The L1 norm sums their absolute values.": (
             weights / weights.sum() @ eigenfaces
         ),
+        "You divided by the largest weight. The L1 norm is the sum of absolute values.": (
+            weights / np.abs(weights).max() @ eigenfaces
+        ),
+        "Only the last eigenface is in the result. Does your loop add them up?": (
+            weights[-1] / np.abs(weights).sum() * eigenfaces[-1]
+        ),
         "The weights lost their signs. Only the norm takes absolute values.": rebuilt(abs(weights)),
         "These are the weights. Go on to add up the eigenfaces with them.": (
             weights / np.abs(weights).sum()
@@ -156,7 +171,7 @@ def _projection(target: np.ndarray, eigenfaces: np.ndarray, space: FaceSpace) ->
 
 def dist2face_space(draw: Draw) -> Iterator[Trial]:
     space = FaceSpace(draw, full_size=False)
-    calls = [_distance(space.A[index], space.A[-1 - index] * 0.7) for index in range(2)]
+    calls = [_distance(space.A[index], space.A[-1 - index] * 0.7) for index in range(3)]
     yield Trial(calls, space.variables(VARIABLES))
 
 
@@ -177,5 +192,5 @@ def _distance(target: np.ndarray, projection: np.ndarray) -> Call:
         "There is one value for each pixel. Add up the squares into one number.": np.abs(gap),
     }
     known = {message: np.asarray(result) for message, result in mistakes.items()}
-    expect = Values(np.asarray(np.linalg.norm(gap)), TOLERANCE, mistakes=known)
+    expect = Values(np.asarray(np.linalg.norm(gap)), TOLERANCE / 10, mistakes=known)
     return Call((target, projection), expect)

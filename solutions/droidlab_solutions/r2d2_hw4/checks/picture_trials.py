@@ -23,6 +23,7 @@ UNRESIZED_TOLERANCE = 1.5
 """Mean errors, in grey levels."""
 LUMA_WEIGHTS = [(0.114, 0.587, 0.299), (0.0721, 0.7154, 0.2125), (1 / 3, 1 / 3, 1 / 3)]
 """For blue, green and red: OpenCV's and Pillow's, scikit-image's, and the plain mean."""
+NOT_A_RESIZER = "np.resize repeats or cuts values; it does not rescale a picture. Use cv2.resize."
 CNN = (
     Layer("Conv2D", 32, size=7, activation="relu"),
     Layer("MaxPooling2D", size=7, stride=4),
@@ -40,15 +41,19 @@ MASK_VARIABLES = (
 
 
 def _mask_variables() -> dict[str, Callable[[], object]]:
-    """Four images each: enough for `X_train.shape[1:]` or `len(np.unique(y_train))`."""
-    crops = [np.zeros((40, 32, 3), np.uint8)] * 4
-    labels = np.array([0, 1, 1, 1])
-    train_data = [{"image": crops[0], "label": ["bad", "good"][y], "group": 0} for y in labels]
-    batch = partial(np.zeros, (4, 128, 128, 3), np.float32)
+    """A few images each: enough for `X_train.shape[1:]` or `len(np.unique(y_train))`."""
+    labels = np.arange(14) % 2
+    crops = [np.full((40, 32, 3), 200, np.uint8)] * len(labels)
+    train_data = [
+        {"image": crops[0], "label": ["bad", "good"][label], "group": group}
+        for group, label in enumerate(labels)
+    ]
+    batch = partial(np.full, (len(labels), 128, 128, 3), 0.5, np.float32)
     makers: list[Callable[[], object]] = [train_data.copy, crops.copy]
     makers += [labels.copy] * 3
     makers += [batch] * 3
-    return dict(zip(MASK_VARIABLES, makers, strict=True))
+    files = {"train_data.p": train_data.copy, "test_images.p": crops.copy}
+    return {**dict(zip(MASK_VARIABLES, makers, strict=True)), **files}
 
 
 class Waves:
@@ -96,9 +101,8 @@ def _mask_call(waves: Waves, size: tuple[int, int], grey: bool) -> Call:
         "Nearly everything is -1: the image was scaled down twice. Some resizers, such as "
         "scikit-image's, already divide by 255.": levels / 255 / 127.5 - 1,
         WRAPPED: (levels.round() - 128) % 256 / 128,
-        "np.resize repeats or cuts the values; it does not rescale a picture. Use cv2.resize.": (
-            np.resize(picture, right.shape) / 127.5 - 1
-        ),
+        f"When you doubled the values, {WRAPPED}": levels.round() * 2 % 256 / 255 - 1,
+        NOT_A_RESIZER: np.resize(picture, right.shape) / 127.5 - 1,
     }
     hints = {
         (128, 128): "A grey image needs three equal channels.",
@@ -122,6 +126,7 @@ def _face_call(waves: Waves, size: tuple[int, int], grey: bool, average: np.ndar
     picture, colours = waves.picture(*size), waves(64, 64).reshape(-1, 3)
     if grey:
         picture, colours = picture[..., 1].copy(), colours[:, [1, 1, 1]]
+    unresized = picture if grey else picture @ LUMA_WEIGHTS[0]
     levels, *other_levels = (colours @ weights for weights in LUMA_WEIGHTS)
     mistakes = {
         "The mean face was not subtracted.": levels,
@@ -134,6 +139,10 @@ def _face_call(waves: Waves, size: tuple[int, int], grey: bool, average: np.ndar
         WRAPPED: (levels.round() - average.astype(np.uint8)) % 256,
         "The picture was flattened column by column. Flatten it row by row.": (
             levels.reshape(64, 64).T.ravel() - average
+        ),
+        NOT_A_RESIZER: np.resize(unresized, 4096) - average,
+        "You cut out a corner of the picture. Resize all of it.": (
+            unresized[:64, :64].ravel() - average
         ),
         "You kept one colour channel. Convert to grey, which mixes all three.": (
             colours[:, 0] - average
@@ -150,7 +159,7 @@ def _face_call(waves: Waves, size: tuple[int, int], grey: bool, average: np.ndar
 
 
 def flatten(draw: Draw) -> Iterator[Trial]:
-    count = draw.random.integers(5, 8)
+    count = int(draw.random.integers(5, 8))
     images = (draw.random.integers(0, 256, (count, 128, 128, 3)) / 127.5 - 1).astype(np.float32)
     hints = {
         (images.size,): "All the images were run together: keep one row for each.",
