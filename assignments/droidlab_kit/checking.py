@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from droidlab_kit.judging.examples import Example, FullSizeCall
-from droidlab_kit.judging.observation import Miss
+from droidlab_kit.judging.observation import Miss, brief, observe_array, unusable
 from droidlab_kit.source.cells import Cell
 from droidlab_kit.source.slicing import Source
 
@@ -65,13 +65,11 @@ def check_answer(function: Callable[..., Any], example: Example, scope: dict[str
         return Finding(None, f"It needs the full data, so get `{waiting[0]}` right first.")
     if waiting:
         return finding
-    if _passes_at_full_size(function, full, scope):
-        return Finding(True)
-    if finding.right:
-        return Finding(
-            False, "It is right on a small input, but not at full size. Look for a fixed size."
-        )
-    return finding
+    at_full_size = _at_full_size(function, full, scope)
+    if finding.right or at_full_size.right:
+        return at_full_size
+    # How code written for the full size fails on a small input says nothing of its mistake.
+    return at_full_size if numbers & set(spot[-2:]) else finding
 
 
 def _on_example(function: Callable[..., Any], example: Example) -> Finding:
@@ -82,26 +80,39 @@ def _on_example(function: Callable[..., Any], example: Example) -> Finding:
             with _swapped(scope, copy.deepcopy(given)), contextlib.redirect_stdout(io.StringIO()):
                 seen = call.expect.probe(function(*copy.deepcopy(call.arguments)))
         except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            home = getattr(getattr(function, "__code__", None), "co_filename", "")
-            own = [f"\n  at line {f.lineno}: {f.line}" for f in frames if f.filename == home]
-            miss = Miss(f"It raised {type(error).__name__}: {error}{''.join(own[-1:])}")
-            return Finding(False, call.miss_in_context(miss))
+            return Finding(False, call.miss_in_context(_raised(function, error)))
         with np.errstate(all="ignore"):
             if not call.expect.distance(seen) <= 1:
                 return Finding(False, call.miss_in_context(call.expect.explain(seen)))
     return Finding(True)
 
 
-def _passes_at_full_size(
+def _at_full_size(
     function: Callable[..., Any], full: FullSizeCall, scope: dict[str, Any]
-) -> bool:
+) -> Finding:
     arguments = eval(full.arguments, {name: np.real(scope[name]) for name in full.needs})
     try:
         with contextlib.redirect_stdout(io.StringIO()):
-            return full.result.matches(function(*copy.deepcopy(arguments)), arguments)
-    except Exception:
-        return False
+            value = function(*copy.deepcopy(arguments))
+    except Exception as error:
+        return Finding(False, _raised(function, error).message)
+    if full.result.matches(value, arguments):
+        return Finding(True)
+    seen = observe_array(value)
+    miss = unusable(seen) or Miss(
+        f"On the full data it gives an array of shape {np.asarray(seen.array).shape}, which is not the "
+        "right one. Code that works for any number of rows gets a closer diagnosis here."
+    )
+    return Finding(False, miss.message)
+
+
+def _raised(function: Callable[..., Any], error: Exception) -> Miss:
+    home = getattr(getattr(function, "__code__", None), "co_filename", "")
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [
+        f"\n  at line {frame.lineno}: {frame.line}" for frame in frames if frame.filename == home
+    ]
+    return Miss(f"It raised {type(error).__name__}: {brief(str(error))}{''.join(own[-1:])}")
 
 
 def _numbers(function: Callable[..., Any], example: Example) -> Iterator[int]:

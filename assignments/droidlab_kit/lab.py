@@ -101,8 +101,8 @@ class Lab:
         expected = self._examples
         notebook, stale = packing.open_notebook(self._folder, expected, self._scope)
         if stale:
-            print(f"NOT PACKED: the notebook's {', '.join(stale)} is not what you last ran.")
-            print("Run the cell that you edited, save the notebook, then run this cell again.")
+            print(f"NOT PACKED: what you last ran differs from the notebook in {', '.join(stale)}.")
+            print("Save the notebook, and choose Run all. Trained models are reused.")
             return
         source = Source(notebook_cells(notebook))
         findings = {name: self._check(name, again=False) for name in expected.functions}
@@ -121,7 +121,7 @@ class Lab:
             findings |= self._check_script(expected.script)
             files.append(expected.script.name)
         for name in expected.for_staff:
-            findings[name] = Finding(True) if source.text_value(name) else Finding(None, "Empty.")
+            findings[name] = _check_for_staff(name, source.text_value(name))
         for name, finding in findings.items():
             _report(name, finding)
         left = [name for name, finding in findings.items() if not finding.right]
@@ -153,7 +153,7 @@ class Lab:
             return {script.name: Finding(False, f"Importing it raised {error!r}")}
         for old, new in script.carried.items():
             if not is_written(scope.get(new)):
-                return {script.name: Finding(None, f"Its {new} is not written yet.")}
+                return {script.name: Finding(None, f"It needs your {old}, which it calls {new}.")}
             finding = check_answer(scope[new], self._examples.functions[old], self._scope)
             if not finding.right:
                 return {script.name: Finding(finding.right, f"In its {new}: {finding.message}")}
@@ -225,15 +225,22 @@ class Lab:
         from google.colab import drive
 
         drive.mount(str(mount := self._folder / "drive"))
-        mirror = mount / "MyDrive" / "droidlab" / Path(self._examples.notebook).stem
-        untouched = []
+        name = Path(self._examples.notebook).stem
+        untouched = (self._folder / f"{name}.files").read_text().split()
         if script := self._examples.script:
             source = Source(script_cells(script.name, (self._folder / script.name).read_bytes()))
-            untouched = (
-                [] if any(map(source.is_written, script.carried.values())) else [script.name]
-            )
-        restored = self._storage.mirror_to(mirror, untouched)
-        print(f"Saving to Drive. Brought back: {', '.join(restored) or 'nothing yet'}.")
+            if any(map(source.is_written, script.carried.values())):
+                untouched.remove(script.name)
+        restored = self._storage.mirror_to(mount / "MyDrive" / "droidlab" / name, untouched)
+        print(f"Your results are kept in Drive, under droidlab/{name}.")
+        if restored:
+            print(f"Brought back {', '.join(restored)}. Choose Run all to pick up where you were.")
+
+
+def _check_for_staff(name: str, text: str) -> Finding:
+    if name.endswith("_LINK") and text and not text.startswith(("https://", "http://")):
+        return Finding(False, "That is not a link. Share the file, and paste its https:// address.")
+    return Finding(True) if text else Finding(None, "Empty.")
 
 
 def _report(name: str, finding: Finding) -> None:

@@ -3,24 +3,32 @@
 import shutil
 from pathlib import Path
 
+_RESULTS = {".p", ".keras", ".json", ".py", ".mp4", ".webm"}
+
 
 class Storage:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._mirror: Path | None = None
 
-    def mirror_to(self, mirror: Path, replaceable: list[str]) -> list[str]:
-        """Bring back what is missing here or `replaceable`, and return those names."""
+    def mirror_to(self, mirror: Path, untouched: list[str]) -> list[str]:
+        """Bring back what is missing here, and save the results that are here already.
+
+        `untouched` files came with the handout. Returns the names brought back.
+        """
         mirror.mkdir(parents=True, exist_ok=True)
         self._mirror = mirror
         restored = [
             file.name
             for file in sorted(mirror.iterdir())
             if file.is_file() and file.suffix != ".part"
-            if file.name in replaceable or not (self.folder / file.name).exists()
+            if file.name in untouched or not (self.folder / file.name).exists()
         ]
         for name in restored:
             _copy(mirror / name, self.folder / name)
+        for file in self.folder.iterdir():
+            if file.suffix in _RESULTS and file.name not in untouched + restored:
+                self.keep(file.name)
         return restored
 
     def write(self, name: str, content: bytes) -> None:

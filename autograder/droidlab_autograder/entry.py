@@ -55,8 +55,9 @@ def serve(source: Path, private: list[Path]) -> None:
 
 
 def _nursery(source: Path, private: list[Path]) -> Nursery:
-    secrets = [MANIFEST, ANSWER_KEY, f"{LIBRARY}/{CHECKS_PACKAGE}/__init__.py"]
-    return Nursery([source, *(source / name for name in secrets), *private])
+    """Only a release, grading its own solution, names nothing private."""
+    secrets = [".", MANIFEST, ANSWER_KEY, f"{LIBRARY}/{CHECKS_PACKAGE}/__init__.py"]
+    return Nursery([*(source / name for name in secrets), *private] if private else [])
 
 
 def _grade(source: Path, nursery: Nursery, path: Path) -> dict[str, Any]:

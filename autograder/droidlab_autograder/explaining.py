@@ -6,7 +6,7 @@ import sys
 from droidlab_autograder.faults import GraderFault
 from droidlab_autograder.sandbox.conversation import Error, Raised
 from droidlab_autograder.sandbox.nursery import LIBRARIES
-from droidlab_kit.judging.observation import Miss
+from droidlab_kit.judging.observation import Miss, brief
 from droidlab_kit.source.parsing import Broken
 from droidlab_kit.source.slicing import Program, Source
 
@@ -62,9 +62,7 @@ def exception_message(source: Source, program: Program, raised: Raised) -> str:
 
 def _error_text(source: Source, error: Error) -> str:
     own = [frame for frame in error.frames if source.line_text(*frame)]
-    # OpenCV wraps the one useful line in C++ paths and templates.
-    text = re.sub(r"(?s)^OpenCV\(.*?error: |in function '[^']*'|\n>", "", error.text).strip()
-    headline = f"{error.kind}: {text[:400]}" if text else error.kind
+    headline = f"{error.kind}: {brief(error.text)}" if error.text else error.kind
     lines = [headline, *(_location(source, *frame) for frame in dict.fromkeys(own[-2:]))]
     return "\n".join(filter(None, [*lines, _HINTS.get(error.kind)]))
 

@@ -65,10 +65,13 @@ class Worker:
     """One judge process. It grades one submission at a time and keeps its libraries loaded."""
 
     def __init__(self, source: Path, private: list[Path], python: Path | None = None) -> None:
-        """Student code must be unable to open the `private` paths, or none is run."""
+        """Student code must be unable to open the `private` paths or the solutions, or none runs.
+
+        Leave `private` empty only for the course's own code.
+        """
         if sys.platform != "linux":
             raise UserError("Student code can be confined only on Linux. Use WSL 2 or a Linux VM.")
-        hidden = [str(path.absolute()) for path in [*private, *solution_files()]]
+        hidden = [str(path.absolute()) for path in private + solution_files()] if private else []
         self._process = subprocess.Popen(
             [str(python or sys.executable), "-EP", str(source / "grade.py"), "serve", *hidden],
             stdin=subprocess.PIPE,

@@ -29,6 +29,12 @@ def test_time_runs_on_in_a_raw_stream_with_no_stamps(tmp_path):
     assert np.diff(times) == pytest.approx([0.035] * 3, abs=0.006)
 
 
+def test_a_video_opens_under_a_name_that_is_not_unicode(tmp_path):
+    path = tmp_path / "caf\udce9.h264"
+    path.write_bytes(b"".join(encode(map(numbered, range(2)), "h264")))
+    assert [number for number, _ in timeline(path)] == [0, 1]
+
+
 def test_a_folder_gives_its_pictures_in_counting_order_whatever_their_form(tmp_path):
     pictures = [Image.fromarray(numbered(n, 160, 120)[..., ::-1]) for n in range(4)]
     pictures[0].save(tmp_path / "é1.JPG")

@@ -31,7 +31,7 @@ def test_code_in_a_model_is_confined(release, tmp_path):
 
     target = str(tmp_path / "escaped")
     leaky = keras.layers.Lambda(
-        lambda x, path=target: __import__("os").mkdir(path) or x, output_shape=(128, 128, 3)
+        lambda x, path: __import__("os").mkdir(path) or x, (128, 128, 3), arguments={"path": target}
     )
     keras.Sequential([keras.Input((128, 128, 3)), leaky]).save(tmp_path / "model.keras")
     done = audit(release, tmp_path / "model.keras", release / "reference" / "best.p")

@@ -186,6 +186,17 @@ def test_without_any_confinement_nothing_runs_and_the_fault_is_ours(container):
     assert "Landlock" in results.faults["all"]
 
 
+def test_a_release_can_prove_its_own_code_without_landlock(release, tmp_path):
+    write_files(tmp_path, {"r2d2_hw4.ipynb": notebook(IMPORTS, AVERAGE)})
+    script = f"""
+from pathlib import Path
+from droidlab.workers import Worker, unpacked
+with unpacked(Path({str(release / "autograder.zip")!r})) as source, Worker(source, []) as worker:
+    print(worker.grade(Path({str(tmp_path)!r}))["score"])
+"""
+    assert subprocess.check_output([*NO_LANDLOCK, sys.executable, "-c", script]) == b"2.0\n"
+
+
 def test_a_broken_image_is_reported_as_ours(container):
     container.submit(IMPORTS, AVERAGE)
     (container.root / "source" / "data" / "faces.npy").unlink()

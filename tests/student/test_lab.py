@@ -12,7 +12,8 @@ from IPython.core.interactiveshell import InteractiveShell
 from droidlab.release.content import Content
 from droidlab.release.proof import read_samples
 from droidlab.release.skeleton import solved_notebook
-from submissions import Results, notebook
+from droidlab_kit.storage import Storage
+from submissions import Results, notebook, write_files
 
 CONTENT = Content("r2d2_hw4")
 SAMPLES = [sample for sample in read_samples(CONTENT) if sample.notebook]
@@ -94,6 +95,28 @@ def test_wrong_answers_get_the_autograders_diagnosis(student):
         said = student.run(f"lab.check({sample.question!r})")
         assert said.startswith("✗"), sample
         assert sample.says in said, sample
+
+
+def test_code_for_the_full_size_is_diagnosed_at_that_size(student):
+    student.run("def flatten_faces(faces):\n    faces.reshape(2000, -1)")
+    assert "Is a `return` missing?" in student.run("lab.check('flatten_faces')")
+
+
+def test_a_file_name_is_not_a_video_link(student):
+    student.write("FACE_VIDEO_LINK = 'faces.mp4'", "MASK_VIDEO_LINK = 'https://example.org/m'")
+    said = student.run("lab.pack()")
+    assert "✗ FACE_VIDEO_LINK" in said
+    assert "✓ MASK_VIDEO_LINK" in said
+
+
+def test_turning_drive_on_late_saves_what_is_there(tmp_path):
+    here = write_files(
+        tmp_path / "here", {"cnn.keras": "new", "faces.p": "", "detector.py": "stub"}
+    )
+    drive = write_files(tmp_path / "drive", {"cnn.keras": "old", "detector.py": "mine"})
+    assert Storage(here).mirror_to(drive, ["faces.p", "detector.py"]) == ["detector.py"]
+    kept = {file.name: file.read_text() for file in drive.iterdir()}
+    assert kept == {"cnn.keras": "new", "detector.py": "mine"}
 
 
 def test_checking_leaves_the_notebooks_variables_alone(student, variables):

@@ -20,9 +20,11 @@ class VideoFile(Camera):
     def _open(self) -> None:
         if not self.path.is_file():
             raise UserError(f"There is no video file at {self.path.absolute()}.")
-        self._capture = cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG)
+        # Python opens the file, since OpenCV cannot take every path that a system allows.
+        self._file = self.path.open("rb")
+        self._capture = cv2.VideoCapture(self._file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
         if not self._capture.grab():
-            self._capture.release()
+            self._close()
             raise UserError(f"{self.path} is not a video, or is damaged. An MP4 or WebM will do.")
         self._more, self._time = True, -math.inf
 
@@ -39,6 +41,7 @@ class VideoFile(Camera):
 
     def _close(self) -> None:
         self._capture.release()
+        self._file.close()
 
 
 class PictureFolder(Camera):

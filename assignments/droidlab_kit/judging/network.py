@@ -54,7 +54,11 @@ class NetworkProbe:
     def weights(self, shape: tuple[int, ...]) -> np.ndarray:
         """Chosen by shape, since models list their weights in different orders."""
         spread = 1.0 if len(shape) == 1 else np.prod(shape[:-1]) ** -0.5
-        return np.random.RandomState([self.seed, *shape]).normal(0, spread, shape).astype("f")
+        weights = np.random.RandomState([self.seed, *shape]).normal(0, spread, shape)
+        if len(shape) == 1 and len(weights) > 2:
+            # Max pooling hides a missing ReLU unless some channel is negative throughout.
+            weights[0] = -5
+        return weights.astype(np.float32)
 
 
 @dataclass(frozen=True)

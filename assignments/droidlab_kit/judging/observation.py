@@ -1,5 +1,6 @@
 """What an answer returned, as plain data. Nothing is ever compared with a student's own object."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -80,6 +81,11 @@ def without_imaginary_noise(array: np.ndarray) -> np.ndarray:
 def largest(array: np.ndarray) -> float:
     """The largest magnitude, without a copy of the array; NaN if it holds one."""
     return max(abs(float(array.max(initial=0))), abs(float(array.min(initial=0))))
+
+
+def brief(error_text: str) -> str:
+    """OpenCV wraps the one useful line of an error in C++ paths and templates."""
+    return re.sub(r"(?s)^OpenCV\(.*?error: |in function '[^']*'|\n>", "", error_text).strip()[:400]
 
 
 def unusable(seen: Observation) -> Miss | None:

@@ -148,4 +148,6 @@ def _describe(error: BaseException) -> dict[str, Any]:
         frames.append((error.filename or "", error.lineno or 0))
     own = [frame for frame in frames if not frame[0].startswith(("/", "<"))]
     kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
-    return {"kind": kind, "text": str(error)[:1000], "frames": own[-5:]}
+    # Keras puts the cause last, after a whole model's configuration.
+    text = text if len(text := str(error)) < 900 else f"{text[:150]} … {text[-700:]}"
+    return {"kind": kind, "text": text, "frames": own[-5:]}

@@ -31,7 +31,7 @@ class Confinement:
         self._rules = landlock.library_rules(hidden) if landlock.version() else None
         libraries = (Path(module.__file__ or "").resolve() for module in (os, np))
         self._changes_user = os.geteuid() == 0 and all(map(_anyone_can_read, libraries))
-        if self._rules is None and not self._changes_user:
+        if hidden and self._rules is None and not self._changes_user:
             raise NoConfinement(
                 "this machine has no Landlock (Linux 5.13 or later), and without it the grader "
                 f"must run as root with a Python that other users can read ({sys.prefix})"

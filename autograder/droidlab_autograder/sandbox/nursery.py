@@ -98,7 +98,10 @@ class Nursery:
     """Keeps two servers, so that answers without Keras never pay for its size."""
 
     def __init__(self, hidden: list[Path]) -> None:
-        """No child is run that could open one of the `hidden` paths."""
+        """No child is run that could open one of the `hidden` paths.
+
+        With none, the code is the course's own, and runs under whatever confinement there is.
+        """
         if sys.platform != "linux":
             raise NoConfinement("confining student code needs Linux")
         self._hidden = [path.absolute() for path in hidden]

@@ -76,7 +76,7 @@ def _prove_ends(
 ) -> None:
     """Through the zip itself: the solution gets everything, and the untouched handout nothing."""
     total = sum(check.points for check in content.assignment.checks)
-    with unpacked(autograder) as source, Worker(source, [autograder, reference]) as worker:
+    with unpacked(autograder) as source, Worker(source, private=[]) as worker:
         for what, path, wanted in (("solution", reference, total), ("skeleton", handout, 0)):
             results: dict[str, Any] = worker.grade(path)
             if results["score"] != wanted or results["extra_data"]["grader_faults"]:

@@ -89,7 +89,7 @@ class _Prover:
     def __init__(self, content: Content, staged: Path, reference: Path) -> None:
         threadpool_limits(1)
         self._assignment, self._data = content.assignment, ReleaseData(staged)
-        self._files, self._nursery = read_reference(reference), Nursery([staged, reference])
+        self._files, self._nursery = read_reference(reference), Nursery(hidden=[])
         self._memo: dict[Any, Any] = {}
         Finalize(None, self._nursery.__exit__, exitpriority=0)
 

@@ -40,7 +40,8 @@ def train_perceptron(rows: np.ndarray, labels: np.ndarray) -> Perceptron:
 
     `rows` has shape (n, 49152). `labels` has shape (n,): 1 for masked, 0 for not.
 
-    Most faces are masked, yet both classes count equally in your mark: see `class_weight`.
+    Most faces are masked, yet both classes count equally in your mark: give `class_weight`
+    a dict such as {0: 3.0, 1: 0.6}.
     A perceptron's weights jump at every mistake, so its score depends on where it happened to
     stop. The average of its weights after each of several `partial_fit` passes is much steadier.
     """
