@@ -100,8 +100,8 @@ def _at_full_size(
         return Finding(True)
     seen = observe_array(value)
     miss = unusable(seen) or Miss(
-        f"On the full data it gives an array of shape {np.asarray(seen.array).shape}, which is not the "
-        "right one. Code that works for any number of rows gets a closer diagnosis here."
+        f"On the full data it gives an array of shape {np.asarray(seen.array).shape}, which is "
+        "not the right one. Code for any number of rows gets a closer diagnosis here."
     )
     return Finding(False, miss.message)
 
