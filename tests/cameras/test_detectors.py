@@ -174,7 +174,9 @@ def test_unwritten_functions_and_missing_files_are_named(tmp_path, monkeypatch):
 
 
 def test_the_script_runs_from_another_folder_and_without_keras(tmp_path):
-    student(tmp_path, lambda source: source + "\nimport sys; assert 'keras' not in sys.modules")
+    student(tmp_path)
+    with (tmp_path / "detector.py").open("a") as script:
+        script.write("\nimport sys; assert 'keras' not in sys.modules")
     camera_of(tmp_path, PORTRAITS[:2])
     command = [sys.executable, tmp_path / "detector.py", "faces", ".", "--record", "out.webm"]
     done = subprocess.run(command, cwd=tmp_path / "frames", capture_output=True, text=True)
