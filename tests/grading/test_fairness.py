@@ -84,6 +84,13 @@ def test_ways_to_write_one_answer(grade, cells):
     assert grade(*cells).said("cal_avgface").startswith("Correct.")
 
 
+def test_drawing_the_model_needs_no_graphviz(grade):
+    code = (
+        "def cal_avgface(v):\n    keras.utils.plot_model(keras.Sequential())\n    return v.mean(0)"
+    )
+    assert grade("from tensorflow import keras", code).passed == {"cal_avgface"}
+
+
 def test_a_handout_name_reused_for_a_number(grade):
     code = "H, W, C = 64, 64, 1\ndef dist2face_space(a, b):\n    return C * np.linalg.norm(a - b)"
     assert grade(IMPORTS, code).passed == {"dist2face_space"}

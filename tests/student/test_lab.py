@@ -64,7 +64,8 @@ class Student:
 
 @pytest.fixture
 def student(handout, variables, tmp_path, monkeypatch, capsys):
-    (tmp_path / "examples.p").symlink_to(handout / "examples.p")
+    for name in ("examples.p", "train_data.p"):
+        (tmp_path / name).symlink_to(handout / name)
     shutil.copy(handout / "detector.py", tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / ".ipython"))

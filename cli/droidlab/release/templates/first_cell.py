@@ -48,6 +48,6 @@ def fetch_handout(listing: str) -> None:
 
 fetch_handout("ASSIGNMENT.files")
 
-from droidlab_kit.lab import Lab  # noqa: E402
+from droidlab_kit.lab import Lab
 
 lab = Lab(globals(), SAVE_TO_DRIVE)
