@@ -169,6 +169,10 @@ def test_a_broken_helper_is_named_as_the_cause(grade):
     assert "cell 1, line 1" in results.said("cal_avgface")
 
 
+def test_a_pasted_no_break_space_is_named_as_the_cause(grade):
+    assert "U+00A0" in grade("import\u00a0numpy as np", AVERAGE).said("cal_avgface")
+
+
 def test_excess_output_is_cut(grade):
     results = grade("def cal_avgface(v):\n    print('x' * 10**8)\n    return v")
     assert "(cut)" in results.said("cal_avgface")

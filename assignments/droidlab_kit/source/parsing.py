@@ -34,7 +34,8 @@ class Broken:
     reason: str
 
     def defines(self, name: str) -> bool:
-        return bool(re.search(rf"^[ \t]*(def|class) +{name}\b|^{name} *=", self.text, re.M))
+        ways = rf"^[ \t]*(def|class)\s+{name}\b|^{name}\s*=|^(import|from)\b.*\b{name}\b"
+        return bool(re.search(ways, self.text, re.M))
 
     @property
     def may_be_newer_syntax(self) -> bool:
