@@ -11,26 +11,34 @@ _ACTIVATION_LAYERS = {
     "LeakyReLU": "leaky_relu",
 }
 _MAX_LAYERS = 60
+NORMALISATION = "BatchNormalization"
 
 
 @dataclass(frozen=True)
 class Layer:
     kind: str
+    """Conv2D, MaxPooling2D, Flatten, Dense, BatchNormalization or Dropout."""
     width: int = 0
     """Filters or units."""
     size: int = 0
     """The side of the kernel or the pooling window."""
     stride: int = 1
     activation: str = "linear"
+    padding: str = ""
+    """Either "same" or "valid". Left empty, both are right."""
+    rate: float = 0.0
+    """The share of values that dropout sets to zero."""
 
 
 def describe_layers(model: Any) -> list[dict[str, Any]]:
     """One record per layer, with activation layers folded into the layer that they follow."""
     records: list[dict[str, Any]] = []
-    for layer in _leaves(model):
+    for layer in leaves(model):
         kind = type(layer).__name__
         activation = getattr(getattr(layer, "activation", None), "__name__", "linear")
-        weighted = [record for record in records if record["width"]]
+        weighted = [
+            record for record in records if record["width"] or record["kind"] == NORMALISATION
+        ]
         if weighted and (kind == "Activation" or kind in _ACTIVATION_LAYERS):
             weighted[-1]["activation"] = _ACTIVATION_LAYERS.get(kind, activation)
         elif kind not in ("InputLayer", "Identity"):
@@ -42,6 +50,8 @@ def describe_layers(model: Any) -> list[dict[str, Any]]:
                     "size": _side(size),
                     "stride": _side(getattr(layer, "strides", (1, 1))),
                     "activation": activation,
+                    "padding": str(getattr(layer, "padding", "")),
+                    "rate": round(float(getattr(layer, "rate", 0)), 6),
                     "bias": bool(getattr(layer, "use_bias", True)),
                     "dtype": str(getattr(layer, "compute_dtype", "")),
                 }
@@ -50,32 +60,49 @@ def describe_layers(model: Any) -> list[dict[str, Any]]:
 
 
 def first_difference(records: list[dict[str, Any]], wanted: Sequence[Layer]) -> str | None:
-    for number, (record, layer) in enumerate(zip(records, wanted, strict=False), start=1):
-        kind = str(record.get("kind"))[:40]
-        if kind != layer.kind:
-            return f"Layer {number} is {kind}; the handout asks for {layer.kind} there."
-        wording = {
-            "width": "{} filter(s)" if layer.size else "{} unit(s)",
-            "size": "a window of size {}",
-            "stride": "stride {}",
-            "activation": "activation {}",
-        }
-        for key, phrase in wording.items():
-            if record.get(key) != getattr(layer, key):
-                got = phrase.format(str(record.get(key))[:40]).replace(
-                    "activation linear", "no activation"
+    records = list(records)
+    for i, layer in enumerate(wanted[: len(records)]):
+        kinds = [str(record.get("kind"))[:40] for record in records[i : i + 2]]
+        if sorted(kinds) == ["Dropout", "Flatten"] and kinds[1] == layer.kind:
+            # Their order changes nothing, so it is not to blame.
+            records[i : i + 2] = records[i + 1], records[i]
+        elif kinds[0] != layer.kind:
+            return f"Layer {i + 1} is {kinds[0]}; the handout asks for {layer.kind} there."
+        record = records[i]
+        late = records[i + 1].get("activation") if kinds[1:] == [NORMALISATION] else None
+        if late == layer.activation != record.get("activation") == "linear":
+            if [later.kind for later in wanted[i + 1 : i + 2]] == [NORMALISATION]:
+                return (
+                    f"Layer {i + 1}'s {late} comes after the batch normalisation; "
+                    "the handout asks for it before."
                 )
-                return f"Layer {number} has {got}; the handout asks for {getattr(layer, key)}."
-        if not record.get("bias"):
-            return f"Layer {number} has no bias; leave `use_bias` on."
+            record = record | {"activation": late}
+        if difference := _difference(record, layer):
+            return f"Layer {i + 1} has {difference}."
     if len(records) != len(wanted):
         return f"The network has {len(records)} layers; the handout asks for {len(wanted)}."
     return None
 
 
-def _leaves(model: Any) -> Iterator[Any]:
+def _difference(record: dict[str, Any], layer: Layer) -> str | None:
+    wording = {
+        "width": "{} filter(s)" if layer.size else "{} unit(s)",
+        "size": "a window of size {}",
+        "stride": "stride {}",
+        "activation": "activation {}",
+        "rate": "rate {}",
+    } | ({"padding": "padding {}"} if layer.padding else {})
+    for key, phrase in wording.items():
+        if record.get(key) != (asked := getattr(layer, key)):
+            got = phrase.format(str(record.get(key))[:40])
+            got = got.replace("activation linear", "no activation")
+            return f"{got}; the handout asks for {'none' if asked == 'linear' else asked}"
+    return None if record.get("bias") else "no bias; leave `use_bias` on"
+
+
+def leaves(model: Any) -> Iterator[Any]:
     for part in getattr(model, "operations", None) or getattr(model, "layers", []):
-        yield from _leaves(part) if hasattr(part, "layers") else [part]
+        yield from leaves(part) if hasattr(part, "layers") else [part]
 
 
 def _side(sides: Sequence[int]) -> int | str:

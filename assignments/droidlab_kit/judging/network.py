@@ -1,23 +1,35 @@
 """Expecting a Keras network: given the same weights, it must compute the same function.
 
-That holds however it was built, and cannot be claimed without building it. The model's own
-account of its layers only words the feedback.
+That holds however it was built, and cannot be claimed without building it. It is run as for
+prediction and as for training, with dropout's coin tosses fixed like the weights, so that the
+place and rate of each dropout show exactly. The model's own account of its layers only words
+the feedback.
 """
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from droidlab_kit.judging.layers import Layer, describe_layers, first_difference
+from droidlab_kit.judging.layers import (
+    NORMALISATION,
+    Layer,
+    describe_layers,
+    first_difference,
+    leaves,
+)
 from droidlab_kit.judging.observation import Miss, Observation
 
 TOLERANCE = 2e-3
 HALF_PRECISION_TOLERANCE = 0.1
-"""Both apply to the logarithms of the outputs."""
+"""Both apply to the outputs of a linear layer, and to the logarithms of a softmax."""
+_EPSILON = 1e-3
+_NORMALISATION_WEIGHTS = ("gamma", "beta", "moving_mean", "moving_variance")
 
 
 @dataclass(frozen=True)
@@ -35,9 +47,14 @@ class NetworkProbe:
             if not isinstance(getattr(value, "inputs", None), list):
                 value(images[:1])
             for weight in value.weights:
-                weight.assign(self.weights(tuple(weight.shape)))
-            # Training mode, so that a Dropout layer shows.
-            outputs = np.asarray(value(images, training=True)).astype(float)
+                weight.assign(self.weights(tuple(weight.shape), weight.name))
+            for layer in leaves(value):
+                if hasattr(layer, "epsilon"):  # No specification fixes it.
+                    layer.epsilon = _EPSILON
+            with self._fixed_dropout():
+                # Prediction comes first, since training moves batch normalisation's averages.
+                runs = [value(images, training=training) for training in (False, True)]
+            outputs = np.asarray(runs).astype(float)
         except ValueError:
             problem = f"a model that cannot take images of shape {self.input_shape}."
             return Observation(None, problem, describe_layers(value))
@@ -51,14 +68,43 @@ class NetworkProbe:
         coarse = patches.repeat(16, axis=1).repeat(16, axis=2)[:, :height, :width]
         return (coarse + random.uniform(-0.3, 0.3, coarse.shape)).astype(np.float32)
 
-    def weights(self, shape: tuple[int, ...]) -> np.ndarray:
+    def weights(self, shape: tuple[int, ...], name: str = "") -> np.ndarray:
         """Chosen by shape, since models list their weights in different orders."""
+        if name in _NORMALISATION_WEIGHTS:
+            random = np.random.RandomState([self.seed, *shape, _NORMALISATION_WEIGHTS.index(name)])
+            signs = 1 if name == "moving_variance" else random.choice([-1, 1], shape)
+            return (signs * random.uniform(0.5, 1.2, shape)).astype(np.float32)
         spread = 1.0 if len(shape) == 1 else np.prod(shape[:-1]) ** -0.5
         weights = np.random.RandomState([self.seed, *shape]).normal(0, spread, shape)
         if len(shape) == 1 and len(weights) > 2:
             # Max pooling hides a missing ReLU unless some channel is negative throughout.
             weights[0] = -5
         return weights.astype(np.float32)
+
+    def dropout_factors(self, shape: tuple[int, ...], rate: float) -> np.ndarray:
+        """Chosen by size, since dropout is the same on either side of a Flatten."""
+        tosses = np.random.RandomState([self.seed, int(np.prod(shape))]).uniform(size=shape)
+        return ((tosses >= rate) / (1 - rate)).astype(np.float32)
+
+    @contextmanager
+    def _fixed_dropout(self) -> Iterator[None]:
+        import keras  # Only ever beside a student's model: the judge does without it.
+
+        def drop(inputs: Any, rate: float, noise_shape: Any = None, seed: Any = None) -> Any:
+            shape = tuple(inputs.shape)
+            if noise_shape is not None:
+                shape = tuple(given or own for given, own in zip(noise_shape, shape, strict=True))
+            return inputs * keras.ops.cast(self.dropout_factors(shape, rate), inputs.dtype)
+
+        def call(layer: Any, inputs: Any, training: bool = False) -> Any:
+            return drop(inputs, layer.rate, layer.noise_shape) if training else inputs
+
+        with (
+            patch.object(keras.layers.Dropout, "call", call),
+            patch("keras.random.dropout", drop),
+            patch("tensorflow.nn.dropout", drop),
+        ):
+            yield
 
 
 @dataclass(frozen=True)
@@ -67,13 +113,19 @@ class Network:
     probe: NetworkProbe
 
     def distance(self, seen: Observation) -> float:
-        if seen.array is None or seen.array.dtype.kind != "f" or not (seen.array > 0).all():
+        if seen.array is None or seen.array.dtype.kind != "f":
+            return np.inf
+        softmax = self.layers[-1].activation == "softmax"
+        if softmax and not (seen.array > 0).all():
             return np.inf
         half = any("16" in str(layer.get("dtype")) for layer in seen.facts)
         best = np.inf
-        for outputs in _forward(self.probe.images(), self.layers, self.probe):
+        for outputs in _forward(np.vstack([self.probe.images()] * 2), self.layers, self.probe):
+            outputs = np.stack(np.split(outputs, 2))
             if outputs.shape == seen.array.shape:
-                error = np.abs(np.log(seen.array / outputs)).max()
+                error = np.abs(
+                    np.log(seen.array / outputs) if softmax else seen.array - outputs
+                ).max()
                 best = min(best, error / (HALF_PRECISION_TOLERANCE if half else TOLERANCE))
             if best <= 1:
                 break
@@ -97,12 +149,17 @@ class Network:
 
 
 def _forward(x: np.ndarray, layers: Sequence[Layer], probe: NetworkProbe) -> Iterator[np.ndarray]:
-    """The outputs for every choice of padding that the specification leaves open."""
+    """The outputs for every choice of padding that the specification leaves open.
+
+    The first half of the batch is run as for prediction, and the second as for training.
+    """
     if not layers:
         yield x
         return
     layer = layers[0]
-    for same in (False, True) if layer.size else (False,):
+    for same in (False, True) if layer.size and not layer.padding else (layer.padding == "same",):
+        if layer.size and not same and layer.size > min(x.shape[1:3]):
+            continue
         yield from _forward(_activate(_apply(x, layer, same, probe), layer), layers[1:], probe)
 
 
@@ -111,6 +168,11 @@ def _apply(x: np.ndarray, layer: Layer, same: bool, probe: NetworkProbe) -> np.n
         return x.reshape(len(x), -1)
     if layer.kind == "Dense":
         return x @ probe.weights((x.shape[-1], layer.width)) + probe.weights((layer.width,))
+    if layer.kind == "Dropout":
+        predicting, training = np.split(x, 2)
+        return np.vstack([predicting, training * probe.dropout_factors(training.shape, layer.rate)])
+    if layer.kind == NORMALISATION:
+        return _normalise(x, probe)
     if same:
         totals = [
             max((-(-n // layer.stride) - 1) * layer.stride + layer.size - n, 0)
@@ -125,6 +187,17 @@ def _apply(x: np.ndarray, layer: Layer, same: bool, probe: NetworkProbe) -> np.n
         return np.maximum.reduce([windows[..., row, column] for row, column in offsets])
     kernel = probe.weights((layer.size, layer.size, x.shape[-1], layer.width))
     return np.tensordot(windows, kernel, ((4, 5, 3), (0, 1, 2))) + probe.weights((layer.width,))
+
+
+def _normalise(x: np.ndarray, probe: NetworkProbe) -> np.ndarray:
+    gamma, beta, mean, variance = (
+        probe.weights(x.shape[-1:], name) for name in _NORMALISATION_WEIGHTS
+    )
+    predicting, training = np.split(x, 2)
+    channels = training.reshape(-1, x.shape[-1]).astype(float)
+    predicting = (predicting - mean) / np.sqrt(variance + _EPSILON)
+    training = (training - channels.mean(axis=0)) / np.sqrt(channels.var(axis=0) + _EPSILON)
+    return np.vstack([predicting, training]) * gamma + beta
 
 
 def _activate(x: np.ndarray, layer: Layer) -> np.ndarray:
