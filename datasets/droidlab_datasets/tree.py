@@ -6,10 +6,12 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
+
+import rarfile
 
 from droidlab_kit.errors import UserError
 
@@ -18,7 +20,10 @@ MAX_ARCHIVE_DEPTH = 2
 """Enough for a zipped folder of downloads."""
 
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tgz")
-_DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error)
+_DAMAGE = (
+    *(OSError, EOFError, RuntimeError),
+    *(zipfile.BadZipFile, tarfile.TarError, rarfile.Error, zlib.error),
+)
 
 
 @dataclass(frozen=True)
@@ -52,8 +57,10 @@ def _walk(root: Path, archives: ExitStack) -> Iterator[File]:
     for path in _paths_under(root) if root.is_dir() else [root]:
         name = PurePosixPath(path.as_posix())
         with _blame(name):
-            if _is_zip(path):
+            if _is_archive(path, ".zip", b"PK\x03\x04"):
                 yield from _zip_members(name, path, archives, depth=1)
+            elif _is_archive(path, ".rar", b"Rar!\x1a\x07"):
+                yield from _rar_members(name, path)
             elif path.name.lower().endswith(_TAR_ENDINGS):
                 yield from _tar_members(name, path)
             else:
@@ -84,8 +91,35 @@ def _zip_members(
         file = File(name / inner.lstrip("/"), member.file_size, partial(archive.read, member))
         if file.suffix == ".zip" and depth < MAX_ARCHIVE_DEPTH:
             yield from _zip_members(file.path, io.BytesIO(file.read()), archives, depth + 1)
+        elif file.suffix == ".rar" and depth < MAX_ARCHIVE_DEPTH:
+            yield from _rar_members(file.path, io.BytesIO(file.read()))
         else:
             yield file
+
+
+def _rar_members(name: PurePosixPath, source: Path | io.BytesIO) -> Iterator[File]:
+    # The later volumes of a split archive are read through the first.
+    with _blame(name), suppress(rarfile.NeedFirstVolume):
+        archive = rarfile.RarFile(source, errors="strict")
+        for member in archive.infolist():
+            if member.is_file() and _is_content(member.filename):
+                load = partial(_read_rar, name, archive, member)
+                yield File(name / member.filename.lstrip("/"), member.file_size, load)
+
+
+def _read_rar(name: PurePosixPath, archive: rarfile.RarFile, member: rarfile.RarInfo) -> bytes:
+    try:
+        if member.compress_type != rarfile.RAR_M0:
+            # rarfile would also take bsdtar, which it calls wrongly, and 7-Zip, which is often
+            # built without RAR. Both make a whole archive look damaged.
+            rarfile.tool_setup(bsdtar=False, sevenzip=False, sevenzip2=False)
+    except rarfile.RarCannotExec:
+        raise UserError(
+            f"{name} is a compressed RAR archive, and reading it takes the program unar or unrar. "
+            "Install one (apt install unar, or brew install unar), or unpack the archive yourself "
+            "and put the folder in its place."
+        ) from None
+    return bytes(archive.read(member))
 
 
 def _tar_members(name: PurePosixPath, source: Path) -> Iterator[File]:
@@ -99,10 +133,10 @@ def _tar_members(name: PurePosixPath, source: Path) -> Iterator[File]:
                 yield File(name / member.name.lstrip("/"), member.size, partial(bytes, content))
 
 
-def _is_zip(path: Path) -> bool:
+def _is_archive(path: Path, suffix: str, signature: bytes) -> bool:
     # Not zipfile.is_zipfile, which passes over a zip that was cut short.
     with path.open("rb") as stream:
-        return path.suffix.lower() == ".zip" or stream.read(4) == b"PK\x03\x04"
+        return path.suffix.lower() == suffix or stream.read(len(signature)) == signature
 
 
 def _is_content(path: str) -> bool:
