@@ -116,6 +116,23 @@ def worst_mistakes(
     gallery(images[worst], titles, "The most confident mistakes")
 
 
+def seed_spread(scores: Mapping[str, Sequence[float]], label: str, axis: Any = None) -> None:
+    """A row for each setting: a dot for each seed's score, on a bar of their mean ± deviation."""
+    size = 7, 0.9 + 0.34 * len(scores)
+    drawn_on = axis or plt.subplots(figsize=size, layout="constrained")[1]
+    for row, values in enumerate(scores.values()):
+        spread = np.std(values, ddof=1) if len(values) > 1 else 0
+        drawn_on.barh(row, 2 * spread, 0.55, np.mean(values) - spread, color="C0", alpha=0.2)
+        drawn_on.plot(np.mean(values), row, "|", color="C0", markersize=14)
+        drawn_on.plot(values, [row] * len(values), "o", color="C0", markersize=4)
+    drawn_on.use_sticky_edges = False
+    drawn_on.set_yticks(range(len(scores)), list(scores))
+    drawn_on.set(xlabel=label, ylim=(len(scores) - 0.5, -0.5))
+    drawn_on.grid(axis="x", alpha=0.3)
+    if axis is None:
+        plt.show()
+
+
 def _drawable(image: Any) -> np.ndarray:
     picture = np.real(np.asarray(image)).squeeze()
     if picture.ndim == 1:
