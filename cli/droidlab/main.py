@@ -2,15 +2,35 @@
 
 import argparse
 import sys
+from typing import NoReturn
 
-from droidlab import camera_command, grade_command, leaderboard_command, release_command
+from droidlab import (
+    camera_command,
+    grade_command,
+    leaderboard_command,
+    nbgrader_command,
+    new_command,
+    release_command,
+    students_command,
+)
 from droidlab_kit.errors import UserError
+
+# nbformat's validator loads this if it can, for seconds, to check addresses that no notebook has.
+sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
 
 
 def main(arguments: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="droidlab", description="An autograded vision course.")
+    parser = _Parser(prog="droidlab", description="An autograded vision course.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (release_command, grade_command, leaderboard_command, camera_command):
+    for module in (
+        *(release_command, grade_command, leaderboard_command, camera_command),
+        *(new_command, students_command, nbgrader_command),
+    ):
         module.register(commands)
     options = parser.parse_args(arguments)
     try:

@@ -8,12 +8,14 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from droidlab_kit.errors import UserError
+
+SECRET = Path(".droidlab/secret")
 
 
 def core_count() -> int:
@@ -48,13 +50,19 @@ def pinned_python(source: Path) -> Path:
     return environment / "bin" / "python"
 
 
-def solution_files() -> list[Path]:
-    """Where this installation keeps solutions, and the git history beside them."""
+def solution_files(near: Sequence[Path] = ()) -> list[Path]:
+    """Solutions, secrets and the git history beside them: this installation's, and a course's.
+
+    A course is looked for in the current folder, and above `OUT/NAME/` for each zip in `near`.
+    """
     package = importlib.util.find_spec("droidlab_solutions")
-    if package is None or package.origin is None:
-        return []
-    marker = Path(package.origin)
-    return [marker, marker.parents[2] / ".git" / "HEAD"]
+    installed = [Path(package.origin)] if package and package.origin else []
+    found = [*installed, *(marker.parents[2] / ".git" / "HEAD" for marker in installed)]
+    for course in [Path.cwd(), *(up for path in near for up in path.resolve().parents[2:3])]:
+        found.append(course / SECRET)
+        if any(course.glob("solutions/*/lesson.md")):
+            found += [course / "solutions", course / ".git"]
+    return found
 
 
 class WorkerDied(UserError):
@@ -71,7 +79,8 @@ class Worker:
         """
         if sys.platform != "linux":
             raise UserError("Student code can be confined only on Linux. Use WSL 2 or a Linux VM.")
-        hidden = [str(path.absolute()) for path in private + solution_files()] if private else []
+        paths = private + solution_files(private) if private else []
+        hidden = [str(path.absolute()) for path in paths]
         self._process = subprocess.Popen(
             [str(python or sys.executable), "-EP", str(source / "grade.py"), "serve", *hidden],
             stdin=subprocess.PIPE,

@@ -1,0 +1,3 @@
+from droidlab.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,36 @@
+"""`droidlab new`."""
+
+import argparse
+import re
+from pathlib import Path
+
+from droidlab_kit.errors import UserError
+
+
+def register(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser("new", help="start an assignment of your own, in solutions/NAME")
+    parser.add_argument("name", metavar="NAME", help="such as linear_regression")
+    parser.set_defaults(run=_new)
+
+
+def _new(options: argparse.Namespace) -> None:
+    from droidlab.course import FILE
+    from droidlab.release.content import OWN_SOLUTIONS, find_content
+
+    name, starter = options.name, Path(__file__).with_name("starter")
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
+        raise UserError(
+            "A name has up to 60 small letters, digits and underscores, and starts with a letter, "
+            "like linear_regression."
+        )
+    folder = OWN_SOLUTIONS / name
+    if folder.exists() or name in (content.name for content in find_content([])):
+        raise UserError(f"There is an assignment named {name} already. Choose another name.")
+    folder.mkdir(parents=True)
+    copies = {folder / file.name: file for file in (starter / "assignment").glob("*.*")}
+    if not Path(FILE).exists():
+        copies[Path(FILE)] = starter / FILE
+    for target, file in sorted(copies.items()):
+        target.write_bytes(file.read_bytes().replace(b"my_assignment", name.encode()))
+        print(f"Wrote {target}")
+    print(f"It works as it is: try `droidlab release {name}`, then make it your own.")

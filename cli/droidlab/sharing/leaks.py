@@ -1,0 +1,137 @@
+"""Searching files for what students must not have: solutions, hidden labels and keys."""
+
+import contextlib
+import io
+import json
+import pickle
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from droidlab.sharing.released import Released
+from droidlab_autograder import archive
+from droidlab_autograder.answer_key import AnswerKey
+from droidlab_kit.errors import UserError
+from droidlab_kit.predictions import read_predictions
+
+_REGION = re.compile(r"BEGIN SOLUTION.*\n((?:.*\n)*?).*END SOLUTION")
+_GIVEAWAYS = {
+    r"(?m)^\s*#+ *BEGIN SOLUTION": "a marked solution",
+    r"(?m)^\[\[right\]\]": "sample answers",
+}
+_DISTINCTIVE_CODE = 80
+"""Characters. A shorter solution could be anyone's code, so it counts only under its own name."""
+_DISTINCTIVE_LABELS = 24
+_ZIP_DEPTH = 4
+
+
+class Secrets:
+    def __init__(self, releases: Iterable[Released], course_secret: bytes = b"") -> None:
+        self._files: dict[bytes, str] = {}
+        self._bytes = {course_secret: "the course secret"} if course_secret else {}
+        self._code: dict[tuple[str, str], str] = {}
+        self._keys: list[AnswerKey] = []
+        for release in releases:
+            self._add(release)
+
+    def found_in(self, name: str, content: bytes, depth: int = 0) -> Iterator[str]:
+        """A line for each secret in the file, or in any file inside it."""
+        if what := next(self._found(content), None):
+            yield f"{name} holds {what}"
+        elif zipfile.is_zipfile(io.BytesIO(content)) and content.startswith(b"PK"):
+            try:
+                if depth == _ZIP_DEPTH:
+                    raise zipfile.BadZipFile("zips are nested too deep")
+                with zipfile.ZipFile(io.BytesIO(content)) as inner:
+                    for member in inner.namelist():
+                        yield from self.found_in(f"{name}/{member}", inner.read(member), depth + 1)
+            except (zipfile.BadZipFile, RuntimeError) as error:
+                yield f"{name} cannot be searched ({error})"
+
+    def _add(self, release: Released) -> None:
+        grader = release.members("autograder.zip")
+        self._bytes[release.manifest["input_key"].encode()] = f"{release.name}'s key to its inputs"
+        checks = f"{archive.LIBRARY}/{archive.CHECKS_PACKAGE}"
+        private = {
+            name: content
+            for name, content in grader.items()
+            if name.startswith(checks) or name in (archive.ANSWER_KEY, archive.AUDIT_IMAGES)
+        }
+        for file in (release.folder / "reference").iterdir():
+            private[f"reference/{file.name}"] = content = file.read_bytes()
+            text = _text(content)
+            for region in _REGION.finditer(text):
+                function = re.findall(r"(?m)^def (\w+)", text[: region.start()]) or [file.name]
+                code = _squeezed(region[1])
+                beside = "" if len(code) >= _DISTINCTIVE_CODE else f"def{function[-1]}("
+                self._code[code, beside] = f"the solution to {release.name}'s {function[-1]}"
+        self._files |= {c: f"{release.name}'s {name}" for name, c in private.items() if c.strip()}
+        self._add_key(release, AnswerKey._parse(release.manifest, grader[archive.ANSWER_KEY]))
+
+    def _add_key(self, release: Released, key: AnswerKey) -> None:
+        if len(key.labels) < _DISTINCTIVE_LABELS:
+            return
+        self._keys.append(key)
+        for what, values in {"hidden labels": key.labels, "private part": key.is_public}.items():
+            forms = [values.astype(kind).tobytes() for kind in ("u1", "i2", "i4", "i8", "f4", "f8")]
+            # The body of a pickled list, which is written a thousand items at a time.
+            forms.append(pickle.dumps(values[:1000].tolist(), protocol=2)[6:-2])
+            if len(set(values)) > 1:
+                self._bytes |= dict.fromkeys(forms, f"{release.name}'s {what}")
+
+    def _found(self, content: bytes) -> Iterator[str]:
+        text = _text(content)
+        code = _squeezed(text)
+        yield from (
+            what for (body, beside), what in self._code.items() if body in code and beside in code
+        )
+        yield from (what for pattern, what in _GIVEAWAYS.items() if re.search(pattern, text))
+        yield from (
+            f"the hidden labels of {key.title}"
+            for key in self._keys
+            if _lists_labels(text, key) or _predicts_labels(content, key)
+        )
+        yield from (what for needle, what in self._bytes.items() if needle in content)
+        if content in self._files:
+            yield self._files[content]
+
+
+def _text(content: bytes) -> str:
+    """A text file's text, or a notebook's cells and outputs. Nothing for other files."""
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return ""
+    with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+        cells = json.loads(text)["cells"]
+        outputs = [output for cell in cells for output in cell.get("outputs", [])]
+        printed = [o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs]
+        return "\n".join("".join(part) for part in [*(c["source"] for c in cells), *printed])
+    return text
+
+
+def _squeezed(code: str) -> str:
+    return re.sub(r"#.*|\s", "", code).replace("'", '"')
+
+
+def _lists_labels(text: str, key: AnswerKey) -> bool:
+    """In a row, as in a printed list, or one to a line, as in a table's first or last column."""
+    numbers = {w.lower(): k for k, words in enumerate(key.classes) for w in [str(k), *words]}
+    rows = [re.findall(r"[\w.]+", line) for line in text.lower().splitlines()]
+    wanted = "".join(map(chr, key.labels))
+    for part in (slice(None), slice(1), slice(-1, None)):
+        words = (word.removesuffix(".0") for row in rows for word in row[part])
+        if wanted in "".join(chr(numbers[word]) for word in words if word in numbers):
+            return True
+    return False
+
+
+def _predicts_labels(content: bytes, key: AnswerKey) -> bool:
+    """Whether, handed in as predictions, the file would be nearly all right."""
+    try:
+        predictions = read_predictions(content, len(key.labels), key.classes)
+    except UserError:
+        return False
+    return bool(np.mean([key.public_score(predictions), key.private_score(predictions)]) > 0.9)

@@ -1,0 +1,135 @@
+"""A repository that students open in Colab, searched for secrets before anything is written."""
+
+import ast
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+import nbformat
+
+from droidlab.course import Course
+from droidlab.sharing.leaks import Secrets
+from droidlab.sharing.released import Released
+from droidlab.sharing.updating import replace_file, update, written_before
+from droidlab_kit.errors import UserError
+
+MAX_FILE_BYTES = 100_000_000
+"""GitHub refuses a push that holds a file over 100 MiB."""
+_ADDRESS = re.compile(r"(?m)^HANDOUT_URL = (.*)$")
+_BADGE = "![Open in Colab](https://colab.research.google.com/assets/colab-badge.svg)"
+_BEGIN, _END = "<!-- droidlab writes from here -->", "<!-- to here -->"
+
+
+def write_repository(
+    out: Path,
+    chosen: list[Released],
+    secrets: Secrets,
+    github: str,
+    branch: str | None,
+    course: Course,
+) -> None:
+    branch = branch or _git(out, "branch", "--show-current").decode().strip() or "main"
+    place = f"{github}/{quote(branch)}"
+    files: dict[str, bytes] = {}
+    leaks: list[str] = []
+    for release in chosen:
+        files |= _student_files(release, place, course.handout_address(release.name))
+        # Whole, and wherever it is served from.
+        handout = release.folder / "handout.zip"
+        leaks += secrets.found_in(str(handout), handout.read_bytes())
+    searched = 0
+    for name, content in _everything(out, files):
+        leaks += secrets.found_in(name, content)
+        searched += 1
+    if leaks:
+        more = f"\n- and {len(leaks) - 10} more" if len(leaks) > 10 else ""
+        raise UserError(
+            f"Nothing was written. Remove what students must not see from {out}, or start a new "
+            "repository if it is in the history:"
+            + "".join(f"\n- {leak}" for leak in leaks[:10])
+            + more
+        )
+    update(out, files, [f"{release.name}/" for release in chosen])
+    _write_readme(out, course.name or "Assignments", github, quote(branch))
+    print(f"No solution or hidden label is in the handouts, or in {searched} files and versions.")
+    for release in chosen:
+        if release.manifest["sample"]:
+            print(f"{release.name} is the generated SAMPLE, not the real course.")
+        elif any(name.startswith(f"{release.name}/handout.zip") for name in files):
+            print(
+                f"Pushing publishes {release.name}'s data. If it shows people or its terms are "
+                "unclear, set handout_url in course.toml and run this again before you commit."
+            )
+    print(f"Commit {out}, and push it to the branch {branch} of the public repository {github}.")
+
+
+def _student_files(release: Released, place: str, course_address: str) -> dict[str, bytes]:
+    handout = release.members("handout.zip")
+    notebook = nbformat.reads(handout[release.notebook].decode(), 4)
+    cell, line = next((c, found) for c in notebook.cells if (found := _ADDRESS.search(c.source)))
+    address, files = ast.literal_eval(line[1]) or course_address, {}
+    if not address:
+        files = _parts(f"{release.name}/handout.zip", (release.folder / "handout.zip").read_bytes())
+        address = " ".join(f"https://raw.githubusercontent.com/{place}/{name}" for name in files)
+    if len(files) > 1 and "HANDOUT_URL.split()" not in cell.source:
+        raise UserError(f"{release.name} comes from an older droidlab. Release it again.")
+    cell.source = cell.source.replace(line[0], f"HANDOUT_URL = {address!r}")
+    return files | {
+        f"{release.name}/{release.notebook}": nbformat.writes(notebook).encode() + b"\n",
+        f"{release.name}/README.md": handout["README.md"],
+    }
+
+
+def _parts(name: str, content: bytes) -> dict[str, bytes]:
+    if len(content) <= MAX_FILE_BYTES:
+        return {name: content}
+    starts = enumerate(range(0, len(content), MAX_FILE_BYTES), start=1)
+    return {f"{name}.{n:03}": content[start : start + MAX_FILE_BYTES] for n, start in starts}
+
+
+def _everything(out: Path, files: dict[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    """What is to be written, what is there already, and each version in the git history."""
+    yield from ((name, content) for name, content in files.items() if "/handout.zip" not in name)
+    listed = _git(out, "ls-files", "-z", "--cached", "--others", "--exclude-standard").decode()
+    paths = [out / n for n in listed.split("\0")] if (out / ".git").exists() else out.rglob("*")
+    yield from ((str(path), path.read_bytes()) for path in paths if path.is_file())
+    history = _git(out, "rev-list", "--all", "--objects", "--filter=object:type=blob")
+    for line in history.decode(errors="replace").splitlines():
+        blob, _, name = line.partition(" ")
+        if name:
+            yield f"{name}, in the git history,", _git(out, "cat-file", "-p", blob)
+
+
+def _git(out: Path, *arguments: str) -> bytes:
+    """Nothing, unless `out` is a clone."""
+    if not (out / ".git").exists():
+        return b""
+    done = subprocess.run(["git", "-C", out, *arguments], capture_output=True)
+    if done.returncode:
+        raise UserError(f"git cannot read {out}: {done.stderr.decode().strip()}")
+    return done.stdout
+
+
+def _write_readme(out: Path, course_name: str, github: str, branch: str) -> None:
+    """Only what lies between the two marks is ours."""
+    lines = [
+        "Choose a badge, then run the notebook's first cell: it fetches everything else. In Colab,",
+        "use *File → Save a copy in Drive* before you start, or your work is not kept.",
+        "",
+        "| Assignment | Notebook |",
+        "|---|---|",
+    ]
+    for notebook in (Path(name) for name in written_before(out) if name.endswith(".ipynb")):
+        handout = (out / notebook.parent / "README.md").read_text(encoding="utf-8")
+        title = [*re.findall(r"(?m)^# (.*)", handout), notebook.stem][0]
+        title = re.sub(r"[][|<\\]", r"\\\g<0>", title)
+        colab = f"https://colab.research.google.com/github/{github}/blob/{branch}/{notebook}"
+        lines.append(f"| [{title}]({notebook.parent}/README.md) | [{_BADGE}]({colab}) |")
+    readme = out / "README.md"
+    text = readme.read_bytes() if readme.exists() else f"# {course_name}\n".encode()
+    block = "\n".join([_BEGIN, *lines, "", _END]).encode()
+    ours = re.compile(f"{_BEGIN}(?:(?!{_BEGIN}).)*?{_END}".encode(), re.DOTALL)
+    text, replaced = ours.subn(lambda _: block, text)
+    replace_file(readme, text if replaced else text + b"\n" + block + b"\n")
