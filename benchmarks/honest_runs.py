@@ -19,7 +19,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, Perceptron
 from sklearn.model_selection import StratifiedGroupKFold
 
+from droidlab.workers import unpacked
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.saved_files import PredictionsCheck
 from droidlab_kit.imagenet import imagenet_backbone
 from droidlab_solutions.r2d2_hw4 import masks
@@ -32,9 +34,9 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=range(1, 21))
     options = parser.parse_args()
     key = AnswerKey.from_zip(options.release / "autograder.zip")
-    cut_offs = {
-        c.name: c.cut_off(key) for c in ASSIGNMENT.checks if isinstance(c, PredictionsCheck)
-    }
+    with unpacked(options.release / "autograder.zip") as source:
+        scored = [check for check in ASSIGNMENT.checks if isinstance(check, PredictionsCheck)]
+        cut_offs = {check.name: check.cut_off(ReleaseData(source)) for check in scored}
     with zipfile.ZipFile(options.release / "handout.zip") as handout:
         train, test = (pickle.loads(handout.read(n)) for n in ("train_data.p", "test_images.p"))
     images = np.array([masks.preprocess(item["image"]) for item in train])

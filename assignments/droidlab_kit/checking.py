@@ -4,10 +4,12 @@ import contextlib
 import copy
 import inspect
 import io
+import tempfile
 import textwrap
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
@@ -54,7 +56,8 @@ def dependencies(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 def check_answer(function: Callable[..., Any], example: Example, scope: dict[str, Any]) -> Finding:
-    finding = _on_example(function, example)
+    with _among(example.files):
+        finding = _on_example(function, example)
     spot, full = example.blind_spot, example.full_size
     # A failure may come from any large number, as in `reshape(8192000)`; a pass only from a few.
     numbers = set(_numbers(function, example))
@@ -132,6 +135,17 @@ def _code_objects(value: Any) -> Iterator[CodeType]:
     while pending:
         yield (code := pending.pop())
         pending += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+
+
+@contextlib.contextmanager
+def _among(files: dict[str, bytes]) -> Iterator[None]:
+    """In a folder of the example's files, if it has any, so that the student's own stay safe."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        for name, content in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(content)
+        with contextlib.chdir(folder if files else "."):
+            yield
 
 
 @contextlib.contextmanager

@@ -1,22 +1,23 @@
 """`lab`, the one object that a notebook talks to: load, check, save and pack."""
 
 import hashlib
-import importlib.util
 import json
 import pickle
 import textwrap
 import zipfile
+from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from droidlab_kit import packing
+from droidlab_kit import packing, saved_models
 from droidlab_kit.carrying import carry
 from droidlab_kit.checking import Finding, check_answer, dependencies, is_written, source_of
 from droidlab_kit.errors import UserError
 from droidlab_kit.judging import examples
 from droidlab_kit.source.cells import Cell, notebook_cells, script_cells, written_modules
 from droidlab_kit.source.slicing import Source
+from droidlab_kit.staff_plots import catching_plot
 from droidlab_kit.storage import Storage
 from droidlab_kit.upload import upload
 
@@ -34,7 +35,8 @@ class Lab:
         self._examples: examples.Examples = self.load(examples.FILE)
         self._findings: dict[str, tuple[Any, Finding]] = {}
         self._waiting: dict[str, None] = {}
-        if self._examples.sample:
+        self.sample = self._examples.sample
+        if self.sample:
             print("SAMPLE DATA: this handout holds generated pictures, not the course's data.")
         if save_to_drive and packing.in_colab():
             self._use_drive()
@@ -50,14 +52,22 @@ class Lab:
             ) from None
 
     def save(self, name: str, value: Any) -> None:
-        self._storage.write(name, pickle.dumps(value, protocol=4))
+        """Bytes are written as they are, and anything else as a pickle."""
+        content = value if isinstance(value, bytes) else pickle.dumps(value, protocol=4)
+        self._storage.write(name, content)
         print(f"Saved {name}.")
+
+    def plot_for_staff(self, name: str) -> AbstractContextManager[None]:
+        """`with lab.plot_for_staff("loss.png"):` hands in whatever is drawn inside."""
+        return catching_plot(lambda png: self.save(name, png))
 
     def keep(self, name: str) -> None:
         """Copy a file of your own, such as a video, to Drive."""
         self._storage.keep(name)
 
     def upload(self, server_url: str, token: str) -> None:
+        if self._examples.ranked_file is None:
+            raise UserError("This assignment has no leaderboard.")
         upload(server_url, token, self._folder / self._examples.ranked_file)
 
     def check(self, name: str) -> None:
@@ -79,7 +89,7 @@ class Lab:
         return trained
 
     def save_model(self, file: str, model: Any, *functions: str) -> None:
-        model.save(self._folder / file)
+        saved_models.save(model, self._folder / file)
         self._storage.keep(file)
         recipes = self._recipes() | {file: self._recipe(functions)}
         self._storage.write(_RECIPES, json.dumps(recipes).encode())
@@ -111,7 +121,8 @@ class Lab:
             for name in self._waiting
             if not is_written(self._scope.get(name))
         }
-        files = [*expected.arrays, *expected.predictions]
+        scored = [*expected.predictions, *(model.name for model in expected.models)]
+        files = [*expected.arrays, *scored, *expected.plots]
         for name in files:
             problem = packing.file_problem(self._folder / name, expected)
             made = (self._folder / name).exists()
@@ -126,10 +137,9 @@ class Lab:
             _report(name, finding)
         left = [name for name, finding in findings.items() if not finding.right]
         print(f"\nLeft to do: {', '.join(left)}." if left else "\nNothing is left to do.")
-        print(
-            f"Only Gradescope can tell how accurate {', '.join(expected.predictions)} are. "
-            "It also tries your functions on inputs that you have not seen."
-        )
+        if scored:
+            print(f"Only Gradescope can tell you the marks for {', '.join(scored)}.")
+        print("Gradescope also tries your functions on inputs that you have not seen.")
         self._write_zip(notebook, files + self._own_modules(source))
 
     def _check(self, name: str, again: bool = True) -> Finding:
@@ -162,7 +172,7 @@ class Lab:
     def _carry(self, source: Source, overwrite: bool) -> None:
         script = self._examples.script
         assert script
-        text = script_cells(script.name, (self._folder / script.name).read_bytes())[0].text
+        text = self._script_cell(script.name).text
         variables = [n for example in self._examples.functions.values() for n in example.variables]
         carried = carry(source, script, text, variables, overwrite)
         if overwrite:
@@ -171,12 +181,15 @@ class Lab:
         for note in carried.notes:
             print(note)
 
+    def _script_cell(self, name: str) -> Cell:
+        return next(iter(script_cells(name, (self._folder / name).read_bytes())), Cell(name, ""))
+
     def _import(self, name: str) -> ModuleType:
         path = self._folder / name
         module = ModuleType(path.stem)
         module.__file__ = str(path)
         # Not `import`, whose cache misses an edit made within the same second.
-        exec(compile(importlib.util.decode_source(path.read_bytes()), path, "exec"), vars(module))
+        exec(compile(self._script_cell(name).text, path, "exec"), vars(module))
         return module
 
     def _own_modules(self, source: Source) -> list[str]:
@@ -199,7 +212,7 @@ class Lab:
         self._storage.keep(SUBMISSION)
         print(f"Upload {SUBMISSION} to Gradescope ({size / 1e6:.0f} MB unpacked).")
         if size > packing.MAX_UPLOAD_BYTES:
-            print("That is too much for Gradescope. Save your arrays as real float32.")
+            print("That is too much for Gradescope. Save arrays as float32, and keep models small.")
         elif packing.in_colab():
             from google.colab import files as browser
 
@@ -228,7 +241,7 @@ class Lab:
         name = Path(self._examples.notebook).stem
         untouched = (self._folder / f"{name}.files").read_text().split()
         if script := self._examples.script:
-            source = Source(script_cells(script.name, (self._folder / script.name).read_bytes()))
+            source = Source([self._script_cell(script.name)])
             if any(map(source.is_written, script.carried.values())):
                 untouched.remove(script.name)
         restored = self._storage.mirror_to(mount / "MyDrive" / "droidlab" / name, untouched)

@@ -1,6 +1,7 @@
 """Getting hold of the open notebook, and checking the files that go in with it."""
 
 import ast
+import contextlib
 import json
 import sys
 from pathlib import Path
@@ -46,6 +47,11 @@ def file_problem(path: Path, examples: Examples) -> str | None:
     if not path.exists():
         return "It has not been made yet."
     try:
+        if path.name in examples.plots:
+            return None
+        if model := next((model for model in examples.models if model.name == path.name), None):
+            with contextlib.chdir(path.parent):
+                return miss.message if (miss := model.problem()) else None
         if path.name in examples.predictions:
             labels = read_predictions(path.read_bytes(), examples.test_count, examples.classes)
             return None if len(set(labels)) > 1 else "Every prediction is the same."

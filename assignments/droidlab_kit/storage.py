@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-_RESULTS = {".p", ".keras", ".json", ".py", ".mp4", ".webm"}
+_RESULTS = {".p", ".keras", ".tflite", ".png", ".json", ".py", ".mp4", ".webm"}
 
 
 class Storage:

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from droidlab_autograder.archive import ANSWER_KEY, MANIFEST, read_manifest
+from droidlab_kit.errors import UserError
 
 
 def balanced_accuracy(labels: np.ndarray, predictions: np.ndarray) -> float:
@@ -30,10 +32,14 @@ class AnswerKey:
     labels: np.ndarray
     is_public: np.ndarray
     groups: np.ndarray
+    bonus: Sequence[float] = ()
+    """Points for each place."""
 
     @classmethod
     def from_zip(cls, autograder_zip: Path) -> "AnswerKey":
         manifest = read_manifest(autograder_zip)
+        if not manifest["ranked_file"]:
+            raise UserError(f"{manifest['name']} has no leaderboard.")
         with zipfile.ZipFile(autograder_zip) as archive:
             return cls._parse(manifest, archive.read(ANSWER_KEY))
 
@@ -44,7 +50,7 @@ class AnswerKey:
 
     @classmethod
     def _parse(cls, manifest: dict[str, Any], arrays: bytes) -> "AnswerKey":
-        described = ("title", "sample", "classes", "ranked_file", "reference_scores")
+        described = ("title", "sample", "classes", "ranked_file", "reference_scores", "bonus")
         return cls(**{name: manifest[name] for name in described}, **np.load(io.BytesIO(arrays)))
 
     @property

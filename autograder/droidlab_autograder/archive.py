@@ -7,7 +7,7 @@ from typing import Any
 
 from droidlab_kit.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "release.json"
 ANSWER_KEY = "data/answer_key.npz"
 """Arrays `labels`, `is_public` and `groups`, with one entry per test image."""
@@ -16,6 +16,13 @@ AUDIT_IMAGES = "data/audit.p"
 LIBRARY = "library"
 """The engine that the release was proved with, and its checks as the package `CHECKS_PACKAGE`."""
 CHECKS_PACKAGE = "droidlab_checks"
+
+_ADDED_IN_FORMAT_2: dict[str, Any] = {
+    "bonus": [5, 3, 3, 1, 1, 1, 1, 1, 1, 1],
+    "daily_attempts": None,
+    "aliases": {},
+}
+"""What every format-1 release promised its students."""
 
 
 def read_manifest(autograder_zip: Path) -> dict[str, Any]:
@@ -28,4 +35,4 @@ def read_manifest(autograder_zip: Path) -> dict[str, Any]:
         ) from error
     if manifest["format"] > FORMAT:
         raise UserError(f"{autograder_zip} comes from a newer droidlab. Upgrade droidlab.")
-    return manifest
+    return _ADDED_IN_FORMAT_2 | manifest

@@ -1,13 +1,14 @@
 """The ways in to an unpacked autograder.zip: one Gradescope run, or a stream of submissions.
 
 The command line talks to a zip's own copy of this module, so an old release is always graded by
-the engine that it was proved with. Keep `serve`'s line format for every format-1 release.
+the engine that it was proved with. So the command line must keep speaking each format's lines.
 """
 
 import importlib
 import json
 import sys
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +28,11 @@ def main(source: Path, arguments: list[str]) -> None:
 def gradescope(source: Path, root: Path) -> None:
     from droidlab_autograder.results import failure_results
 
-    private = [root / "submission", root / "results", root / "submission_metadata.json"]
+    described = root / "submission_metadata.json"
     try:
-        with _nursery(source, private) as nursery:
-            results = _grade(source, nursery, root / "submission")
+        with _nursery(source, [root / "submission", root / "results", described]) as nursery:
+            metadata = json.loads(described.read_bytes()) if described.exists() else {}
+            results = _grade(source, nursery, root / "submission", metadata)
     except GraderFault as fault:
         results = failure_results(str(fault))
     except Exception as error:
@@ -44,11 +46,16 @@ def gradescope(source: Path, root: Path) -> None:
 
 
 def serve(source: Path, private: list[Path]) -> None:
-    """Read one JSON path a line. Write `{"results": ...}` or `{"refused": reason}` for each."""
+    """For each JSON line, write `{"results": ...}` or `{"refused": reason}`.
+
+    A line is a path or, from format 2, `[path, what submission_metadata.json would hold]`.
+    """
     try:
         with _nursery(source, private) as nursery:
             for line in sys.stdin:
-                results = _grade(source, nursery, Path(json.loads(line)))
+                request = json.loads(line)
+                path, metadata = (request, {}) if isinstance(request, str) else request
+                results = _grade(source, nursery, Path(path), metadata)
                 print(json.dumps({"results": results}), flush=True)
     except NoConfinement as refusal:
         print(json.dumps({"refused": str(refusal)}), flush=True)
@@ -60,15 +67,17 @@ def _nursery(source: Path, private: list[Path]) -> Nursery:
     return Nursery([*(source / name for name in secrets), *private] if private else [])
 
 
-def _grade(source: Path, nursery: Nursery, path: Path) -> dict[str, Any]:
+def _grade(source: Path, nursery: Nursery, path: Path, metadata: dict[str, Any]) -> dict[str, Any]:
     # Imported late, so that the fork server starts up meanwhile.
+    from droidlab_autograder.attempts import Attempts
     from droidlab_autograder.grading import Grading
     from droidlab_autograder.intake import open_submission
     from droidlab_autograder.release_data import ReleaseData
     from droidlab_autograder.results import results
 
-    assignment = importlib.import_module(CHECKS_PACKAGE).ASSIGNMENT
-    data = ReleaseData(source)
+    data, attempts = ReleaseData(source), Attempts.from_metadata(metadata)
+    settings = {name: data.manifest[name] for name in ("daily_attempts", "changed_points")}
+    assignment = replace(importlib.import_module(CHECKS_PACKAGE).ASSIGNMENT, **settings)
     with open_submission(path) as submission:
-        report = Grading(assignment, data, nursery, submission).report()
+        report = Grading(assignment, data, nursery, submission, attempts=attempts).report()
     return results(assignment, report, data.manifest["sample"])

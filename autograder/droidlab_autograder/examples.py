@@ -15,4 +15,5 @@ def example_for(check: FunctionCheck, data: ReleaseData) -> Example:
         [replace(call, expect=call.expect.evaluated()) for call in trial.calls],
         {name: make() for name, make in trial.variables.items() if "." not in name},
         trial.blind_spot,
+        dict(trial.files),
     )

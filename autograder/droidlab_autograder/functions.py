@@ -231,7 +231,7 @@ def make_job(
         variables={
             n: trial.variables[n]() for n in sorted(program.supplied) if n in trial.variables
         },
-        files=modules | data_files,
+        files=modules | data_files | dict(trial.files),
         borrowed=list(borrowed),
     )
 

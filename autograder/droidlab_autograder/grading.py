@@ -2,12 +2,13 @@
 
 import itertools
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from droidlab_autograder.assignment import Assignment, Check, Outcome, missed
+from droidlab_autograder.attempts import Attempts
 from droidlab_autograder.faults import GraderFault, NoConfinement
 from droidlab_autograder.functions import FunctionCheck, Verdict
 from droidlab_autograder.intake import MAX_FILE_BYTES, Submission
@@ -16,6 +17,9 @@ from droidlab_autograder.sandbox.nursery import Nursery
 from droidlab_autograder.submitted_code import choose_notebook
 from droidlab_kit.errors import UserError
 from droidlab_kit.judging.observation import Miss
+from droidlab_kit.staff_plots import MAX_PLOT_BYTES
+
+MAX_WRITTEN_CHARACTERS = 4000
 
 
 @dataclass
@@ -27,7 +31,10 @@ class Report:
     flags: list[str] = field(default_factory=list)
     """For staff only."""
     for_staff: dict[str, str] = field(default_factory=dict)
+    plots: dict[str, bytes | str] = field(default_factory=dict)
+    """Each plot's PNG, or why there is none."""
     ranked_score: float = 0.0
+    attempts: list[dict[str, Any]] = field(default_factory=list)
 
 
 class Grading:
@@ -39,30 +46,33 @@ class Grading:
         data: ReleaseData,
         nursery: Nursery,
         submission: Submission,
-        memo: dict[Any, Verdict] | None = None,
+        memo: dict[Any, Any] | None = None,
+        attempts: Attempts | None = None,
     ) -> None:
-        """`memo` holds verdicts by code. Only a release's proof shares one between submissions."""
+        """`memo` holds verdicts by content. Only a release's proof shares one between submissions."""
         self.assignment, self.data, self.nursery = assignment, data, nursery
-        self.submission = submission
+        self.submission, self.attempts = submission, attempts or Attempts()
         self.memo = {} if memo is None else memo
         self.function_checks = [c for c in assignment.checks if isinstance(c, FunctionCheck)]
         answers = [check.name for check in self.function_checks]
         self.notebook = choose_notebook(submission, assignment.notebook, answers)
         self.verdicts: dict[str, Verdict] = {}
         self.predictions: dict[str, np.ndarray] = {}
+        self.scores: dict[str, float] = {}
+        self._files_used: dict[str, str] = {}
 
-    def read(self, name: str, limit: int = MAX_FILE_BYTES) -> tuple[bytes, str]:
-        """A submitted file, and a line on which it was if that is not obvious."""
+    def read(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
+        """A submitted file. Feedback says which it was, if that is not obvious."""
         found = self.submission.named(name, self.assignment.aliases.get(name, ()))
         if not found:
             raise UserError(f"{name} was not handed in.")
         file, *others = found
-        note = ""
         if others:
-            note = f"\nUsed {file.path}, not {', '.join(str(other.path) for other in others[:5])}."
+            passed_over = ", ".join(str(other.path) for other in others[:5])
+            self._files_used[name] = f"\nUsed {file.path}, not {passed_over}."
         elif file.path.name != name:
-            note = f"\nUsed {file.path} as {name}."
-        return file.read(limit), note
+            self._files_used[name] = f"\nUsed {file.path} as {name}."
+        return file.read(limit)
 
     def report(self) -> Report:
         report = Report(notes=self.submission.problems[:10] + self.notebook.notes)
@@ -70,8 +80,11 @@ class Grading:
             report.notes.append("The submission holds no files.")
         for check in self.assignment.checks:
             self._run(check, report)
-        if (ranked := self.predictions.get(self.assignment.ranked_file)) is not None:
-            report.ranked_score = self.data.key.public_score(ranked)
+        report.ranked_score = self.scores.get(self.assignment.ranked_file or "", 0.0)
+        report.attempts = self.attempts.record
+        if self.attempts.now and self.predictions and (limit := self.assignment.daily_attempts):
+            left = max(0, limit - self.attempts.used_today)
+            report.notes.append(f"New predictions can be scored {left} more times for now.")
         report.flags = [
             f"{first} and {second} hold identical predictions."
             for (first, a), (second, b) in itertools.combinations(self.predictions.items(), 2)
@@ -79,16 +92,27 @@ class Grading:
         ]
         source = self.notebook.source
         for item in self.assignment.for_staff:
-            report.for_staff[item.variable] = (
-                source.text_value(item.variable)[:4000] if source else ""
-            )
+            if item.is_plot:
+                report.plots[item.variable] = self._plot(item.variable)
+            else:
+                text = source.text_value(item.variable) if source else ""
+                report.for_staff[item.variable] = text[:MAX_WRITTEN_CHARACTERS]
         return report
+
+    def _plot(self, name: str) -> bytes | str:
+        try:
+            content = self.read(name)
+        except UserError as error:
+            return str(error)
+        if len(content) > MAX_PLOT_BYTES or not content.startswith(b"\x89PNG"):
+            return f"{name} is not a small PNG, so staff will open it from the submitted files."
+        return content
 
     def _run(self, check: Check, report: Report) -> None:
         try:
-            report.outcomes[check.name] = check.run(self)
-        except UserError as error:
-            report.outcomes[check.name] = missed(Miss(str(error)))
+            outcome = self._outcome(check)
+            feedback = outcome.feedback + self._files_used.get(check.name, "")
+            report.outcomes[check.name] = replace(outcome, feedback=feedback)
         except NoConfinement:
             raise
         except GraderFault as fault:
@@ -96,3 +120,9 @@ class Grading:
         except Exception as error:
             traceback.print_exc()
             report.faults[check.name] = f"the check itself raised {type(error).__name__}"
+
+    def _outcome(self, check: Check) -> Outcome:
+        try:
+            return check.run(self)
+        except UserError as error:
+            return missed(Miss(str(error)))

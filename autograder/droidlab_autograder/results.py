@@ -1,5 +1,7 @@
 """Gradescope's results.json, written through gradescope-utils."""
 
+import base64
+import html
 import io
 import math
 import unittest
@@ -8,7 +10,7 @@ from typing import Any
 from gradescope_utils.autograder_utils.decorators import leaderboard, number, partial_credit
 from gradescope_utils.autograder_utils.json_test_runner import JSONTestRunner
 
-from droidlab_autograder.assignment import Assignment, Check
+from droidlab_autograder.assignment import Assignment, Check, ForStaff
 from droidlab_autograder.grading import Report
 
 SAMPLE_NOTICE = "SAMPLE DATA: this autograder was built from generated pictures, not the course's."
@@ -31,17 +33,23 @@ def failure_results(reason: str) -> dict[str, Any]:
 
 
 def results(assignment: Assignment, report: Report, sample: bool) -> dict[str, Any]:
-    cases = [_case(check, report) for check in assignment.checks]
+    points = assignment.points
+    cases = [_case(check, points[check.name], report) for check in assignment.checks]
+    cases += [_leaderboard_case(report.ranked_score)] if assignment.ranked_file else []
     runner = JSONTestRunner(io.StringIO(), visibility="visible", stdout_visibility="hidden")
-    runner.run(unittest.TestSuite([*cases, _leaderboard_case(report.ranked_score)]))
+    runner.run(unittest.TestSuite(cases))
     data: dict[str, Any] = runner.json_data
     for check, test in zip(assignment.checks, data["tests"], strict=True):
         outcome = report.outcomes.get(check.name)
         if outcome is None:
             del test["score"]
         elif outcome.miss:
+            # Otherwise an entry that is worth no points would always show as passed.
+            test["status"] = "failed"
             headline = outcome.miss.message.partition("\n")[0]
             test["extra_data"] = {"mistake": headline if outcome.miss.specific else UNDIAGNOSED}
+    plots = [item for item in assignment.for_staff if item.is_plot]
+    data["tests"] += [_plot(item, points[item.variable], report) for item in plots]
     # The clock is left out, so that one submission always gives one result.
     del data["execution_time"]
     return data | {
@@ -52,19 +60,20 @@ def results(assignment: Assignment, report: Report, sample: bool) -> dict[str, A
             "grader_faults": report.faults,
             "flags": report.flags,
             "for_staff": report.for_staff,
+            "attempts": report.attempts,
         },
     }
 
 
-def _case(check: Check, report: Report) -> unittest.TestCase:
+def _case(check: Check, points: float, report: Report) -> unittest.TestCase:
     outcome = report.outcomes.get(check.name)
 
     class Case(unittest.TestCase):
         @number(check.section)
-        @partial_credit(check.points)
+        @partial_credit(points)
         def runTest(self, set_score: Any = None) -> None:
             # Rounded down, so that a near miss never shows as full marks.
-            set_score(math.floor(check.points * outcome.share * 100 + 1e-6) / 100 if outcome else 0)
+            set_score(math.floor(points * outcome.share * 100 + 1e-6) / 100 if outcome else 0)
             print(
                 outcome.feedback if outcome else FAULT_NOTICE.format(report.faults[check.name]),
                 end="",
@@ -74,6 +83,21 @@ def _case(check: Check, report: Report) -> unittest.TestCase:
             return check.name
 
     return Case()
+
+
+def _plot(item: ForStaff, points: float, report: Report) -> dict[str, Any]:
+    """An entry with no score, since staff give it."""
+    plot = report.plots[item.variable]
+    if isinstance(plot, bytes):
+        source = f"data:image/png;base64,{base64.b64encode(plot).decode()}"
+        shown = f'<img alt="The plot is among the submitted files." src="{source}">'
+    else:
+        shown = html.escape(plot)
+    return {
+        "name": f"{item.variable}: {item.title} ({points:g}, marked by staff)",
+        "output": f"<p>{shown}</p><p>Rubric: {html.escape(item.rubric)}</p>",
+        "output_format": "html",
+    }
 
 
 def _leaderboard_case(score: float) -> unittest.TestCase:
@@ -90,11 +114,10 @@ def _summary(assignment: Assignment, report: Report, sample: bool) -> str:
     lines += [SAMPLE_NOTICE] if sample else []
     lines += report.notes
     if assignment.for_staff:
-        total = sum(item.points for item in assignment.for_staff)
-        lines.append(f"Marked by staff, for {total:g} more points:")
+        lines.append(f"Marked by staff, for {assignment.staff_points:g} more points:")
     for item in assignment.for_staff:
-        given = (
-            report.for_staff[item.variable] or f"nothing given; set {item.variable} in the notebook"
-        )
-        lines += [f"- {item.title} ({item.points:g}): {given}", f"  Rubric: {item.rubric}"]
+        given = "see its entry below" if item.is_plot else report.for_staff[item.variable]
+        given = given or f"nothing given; set {item.variable} in the notebook"
+        points = assignment.points[item.variable]
+        lines += [f"- {item.title} ({points:g}): {given}", f"  Rubric: {item.rubric}"]
     return "\n".join(lines)

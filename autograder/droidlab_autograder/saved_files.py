@@ -1,12 +1,12 @@
 """Judging saved arrays and saved predictions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.accuracy import AccuracyCheck, diagnose
 from droidlab_autograder.assignment import Outcome, missed
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.scripts import ALREADY_CHARGED
@@ -18,8 +18,10 @@ from droidlab_kit.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 if TYPE_CHECKING:
     from droidlab_autograder.grading import Grading
 
-LUCK = 0.2
-"""The share of the way from chance to the cut-off that earns nothing, since guessing gets there."""
+_IF_GUESSING = (
+    "Are they in the order of this handout's test images, and were those preprocessed like the "
+    "training images?"
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class ArrayCheck:
     """Whether the array is what the student's recognised mistakes lead to."""
 
     def run(self, grading: "Grading") -> Outcome:
-        content, note = grading.read(self.name)
+        content = grading.read(self.name)
         try:
             array = without_imaginary_noise(read_array(content, self.max_values))
         except UserError as error:
@@ -46,72 +48,53 @@ class ArrayCheck:
         expect = self.expect(grading.data)
         with np.errstate(all="ignore"):
             if (distance := expect.distance(Observation(array))) <= 1:
-                return Outcome(1, "Correct." + note, distance=distance)
+                return Outcome(1, "Correct.", distance=distance)
             if array.dtype.kind != "c":
                 # Frees a large file's bytes, to make room for rerunning the answers.
                 array = array.astype(np.float32)
             verdicts = grading.verdicts
             charged = [n for n in self.made_by if n in verdicts and verdicts[n].recognised]
             if charged and self.follows_from_answers(grading, array):
-                return Outcome(1, f"The file {ALREADY_CHARGED.format(' and '.join(charged))}{note}")
+                return Outcome(1, f"The file {ALREADY_CHARGED.format(' and '.join(charged))}")
             miss = expect.explain(Observation(array))
         advice = "\nAfter changing your code, run the cell that saves the file again."
-        return missed(miss, miss.message + advice + note, distance)
+        return missed(miss, miss.message + advice, distance)
 
 
 @dataclass(frozen=True)
-class PredictionsCheck:
-    name: str
-    section: str
-    points: float
-    share_of_reference: float
-    """Full marks take this share of the reference model's lead over chance."""
+class PredictionsCheck(AccuracyCheck):
+    def chance(self, data: ReleaseData) -> float:
+        return data.key.chance
 
-    def cut_off(self, key: AnswerKey) -> float:
-        lead = key.reference_scores[self.name] - key.chance
-        return round(key.chance + self.share_of_reference * lead, 3)
-
-    def run(self, grading: "Grading") -> Outcome:
-        key = grading.data.key
-        content, note = grading.read(self.name, MAX_PREDICTIONS_BYTES)
+    def measure(self, grading: "Grading") -> tuple[float, np.ndarray]:
+        key, content = grading.data.key, grading.read(self.name, MAX_PREDICTIONS_BYTES)
         try:
             predictions = read_predictions(content, len(key.labels), key.classes)
         except UserError as error:
-            return missed(Miss(f"{self.name}: {error}"))
+            raise UserError(f"{self.name}: {error}") from None
+        return key.public_score(predictions), predictions
+
+    def run(self, grading: "Grading") -> Outcome:
+        score, predictions = self.measure(grading)
         grading.predictions[self.name] = predictions
-        score, chance, cut_off = key.public_score(predictions), key.chance, self.cut_off(key)
-        floor = chance + LUCK * (cut_off - chance)
-        feedback = (
-            f"Balanced accuracy on the public test images: {score:.4f}. "
-            f"Marks start at {floor:.3f} and are full from {cut_off:.3f}.{note}"
-        )
-        if score >= cut_off:
-            return Outcome(1, feedback)
-        miss = _diagnose(predictions, score, chance, key.classes)
-        share = max(0.0, (score - floor) / (cut_off - floor))
-        return Outcome(share, f"{miss.message}\n{feedback}", miss)
+        limit = grading.assignment.daily_attempts
+        if limit and not grading.attempts.admit(self.name, predictions, score, limit):
+            return self._held_back(grading, limit)
+        grading.scores[self.name] = score
+        lead = score - self.chance(grading.data)
+        miss = diagnose(predictions, lead, grading.assignment.classes, _IF_GUESSING)
+        return self.marks(grading, score, miss, "the public test images")
 
-
-def _diagnose(
-    predictions: np.ndarray, score: float, chance: float, classes: list[list[str]]
-) -> Miss:
-    commonest = int(np.bincount(predictions).argmax())
-    word, share = classes[commonest][0], np.mean(predictions == commonest)
-    if share == 1:
-        return Miss(f"Every prediction is '{word}'. A constant answer earns nothing.")
-    if len(classes) == 2 and score < 0.4:
-        meaning = f"1 means '{classes[1][0]}' and 0 means '{classes[0][0]}'"
-        return Miss(f"These predictions look inverted: {meaning}.")
-    if share > 0.92:
-        return Miss(
-            f"Nearly every prediction is '{word}'. Each class counts equally in the score, so "
-            "give the rarer class more weight in training."
+    def _held_back(self, grading: "Grading", limit: int) -> Outcome:
+        miss = Miss(
+            f"Not scored: predictions are scored {limit} times in 24 hours.\n"
+            f"Submit again from {grading.attempts.reopens(limit)}."
         )
-    if score < chance + 0.1:
-        return Miss(
-            "These predictions are no better than guessing. Are they in the order of this "
-            "handout's test images, and were those preprocessed like the training images?"
-        )
-    return Miss(
-        "The model has learned, but not enough. Check its validation score.", specific=False
-    )
+        if (score := grading.attempts.last_score(self.name)) is None:
+            return missed(miss)
+        grading.scores[self.name] = score
+        tested_on = "the public test images, of the last file that was scored, whose marks you keep"
+        outcome = self.marks(grading, score, miss, tested_on)
+        if outcome.miss:
+            return outcome
+        return replace(outcome, feedback=f"{miss.message}\n{outcome.feedback}")

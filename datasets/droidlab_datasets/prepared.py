@@ -1,6 +1,6 @@
 """What an assignment's data step hands to the release builder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +15,26 @@ class DataRequest:
     """An instructor's own class-folder set, for the test side only."""
 
 
+def _none() -> np.ndarray:
+    return np.empty(0, int)
+
+
 @dataclass(frozen=True)
 class PreparedData:
-    handout_files: dict[str, object]
-    """File name to the plain lists, dicts and arrays that students get as a pickle."""
-    test_images: list[np.ndarray]
-    test_labels: np.ndarray
-    test_is_public: np.ndarray
-    test_groups: np.ndarray
+    handout_files: dict[str, object] = field(default_factory=dict)
+    """By file name: bytes as they are, or plain lists, dicts and arrays to be pickled."""
+    test_images: list[np.ndarray] = field(default_factory=list)
+    """What prediction files are about, in their order."""
+    test_labels: np.ndarray = field(default_factory=_none)
+    test_is_public: np.ndarray = field(default_factory=_none)
+    test_groups: np.ndarray = field(default_factory=_none)
     """Equal numbers mark images from one photo, or from near-duplicate photos."""
-    sealed_images: list[np.ndarray]
+    sealed_images: list[np.ndarray] = field(default_factory=list)
     """Never handed out: kept for auditing the prize places."""
-    sealed_labels: np.ndarray
-    summary: list[str]
+    sealed_labels: np.ndarray = field(default_factory=_none)
+    summary: list[str] = field(default_factory=list)
     """Lines for the instructor: what was read, dropped and split."""
+    model_tests: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    """Named sets of uint8 images and their labels, which the grader runs model files on."""
+    needs_download: bool = True
+    """False where generated data is the real thing, and so is not marked as a sample."""

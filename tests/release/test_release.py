@@ -16,6 +16,8 @@ from droidlab.release.content import Content, find_content
 from droidlab.release.secret import course_secret
 from droidlab.release.skeleton import student_files
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.release_data import ReleaseData
+from droidlab_autograder.sandbox.nursery import Nursery
 from droidlab_kit.errors import UserError
 from submissions import Results, droidlab
 
@@ -80,7 +82,7 @@ def test_there_are_enough_sample_answers():
     assert wrong.count(True) >= 50
 
 
-def test_the_proof_catches_a_grader_that_disagrees_with_a_sample(release, tmp_path, monkeypatch):
+def test_the_proof_catches_a_grader_that_disagrees_with_a_sample(release, tmp_path):
     samples = proof.read_samples(CONTENT)
     right = next(s for s in samples if s.says is None and s.question == "dist2face_space")
     wrong = next(s for s in samples if s.says and s.question == "dist2face_space")
@@ -89,10 +91,11 @@ def test_the_proof_catches_a_grader_that_disagrees_with_a_sample(release, tmp_pa
         dataclasses.replace(wrong, says=None),
         dataclasses.replace(wrong, says="something else"),
     ]
-    monkeypatch.setattr(proof, "read_samples", lambda _: mislabelled)
     shutil.unpack_archive(release / "autograder.zip", tmp_path)
-    with pytest.raises(UserError, match=r"(?s)kept its marks.*lost its marks.*was not told"):
-        proof.prove(CONTENT, tmp_path, release / "reference")
+    wanted = r"(?s)kept its marks.*lost its marks.*was not told"
+    with Nursery([]) as nursery, pytest.raises(UserError, match=wanted):
+        prover = proof.Prover(CONTENT, release / "reference", nursery)
+        prover.prove(ReleaseData(tmp_path), mislabelled)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import nbformat
 import pytest
 from nbformat import v4
 
+from droidlab.course import Course
 from droidlab.release.content import Content
 from droidlab.release.reference import run_notebook
 from droidlab.release.skeleton import solved_notebook
@@ -64,7 +65,7 @@ def test_colab_from_an_empty_runtime_through_a_reset(release, site, tmp_path, mo
     monkeypatch.setenv("STAND_IN_NOTEBOOK", str(tmp_path / NAME))
 
     def run(runtime, handout_url):
-        notebook = solved_notebook(Content("r2d2_hw4"), handout_url)
+        notebook = solved_notebook(Content("r2d2_hw4", Course(handout_url=handout_url)))
         for cell in notebook.cells:
             answer = cell.metadata.get("nbgrader", {}).get("grade_id")
             cell.source = QUICK_TRAINING.get(answer, cell.source)
@@ -89,7 +90,7 @@ def test_colab_from_an_empty_runtime_through_a_reset(release, site, tmp_path, mo
 
 
 def fetch(handout_url=""):
-    cells = solved_notebook(Content("r2d2_hw4"), handout_url).cells
+    cells = solved_notebook(Content("r2d2_hw4", Course(handout_url=handout_url))).cells
     source = next(cell.source for cell in cells if cell.cell_type == "code")
     exec(source.partition("from droidlab_kit")[0], {})
 

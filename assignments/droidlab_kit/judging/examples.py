@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from droidlab_kit.judging.eigenvectors import Eigenvectors
+from droidlab_kit.judging.model_files import ModelFile
 from droidlab_kit.judging.observation import observe_array
 from droidlab_kit.judging.trials import Call
 
@@ -68,6 +69,7 @@ class Example:
     calls: list[Call]
     variables: dict[str, Any]
     blind_spot: range
+    files: dict[str, bytes]
     full_size: FullSizeCall | None = None
 
 
@@ -88,9 +90,12 @@ class Examples:
     """Changes with the data, so that models trained on other data are not reused."""
     functions: dict[str, Example]
     predictions: list[str]
-    ranked_file: str
+    ranked_file: str | None
     test_count: int
     classes: list[list[str]]
     for_staff: list[str]
+    """The names of string variables."""
+    plots: list[str]
+    models: list[ModelFile]
     arrays: dict[str, Fingerprint] = field(default_factory=dict)
     script: Script | None = None

@@ -38,3 +38,5 @@ class Trial:
 
     Code that holds such a number, as in `vectors[:, :500]`, is tried at full size as well.
     """
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Put in the answer's working folder, by relative path."""

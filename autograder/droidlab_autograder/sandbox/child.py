@@ -124,6 +124,7 @@ def _furnish(scratch: str, job: Job) -> None:
     sys.dont_write_bytecode = True
     sys.path.append(scratch)
     for name, content in job.files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(content)
     if "droidlab_kit" in job.imports:
         ignore = shutil.ignore_patterns("__pycache__")

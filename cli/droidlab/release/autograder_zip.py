@@ -11,16 +11,11 @@ import numpy as np
 
 import droidlab_autograder
 import droidlab_kit
-from droidlab.release.content import Content
-from droidlab.release.handout import package_files
+from droidlab.release.content import Content, package_files
 from droidlab_autograder import archive
 from droidlab_autograder.release_data import ReleaseData
-from droidlab_autograder.saved_files import PredictionsCheck
 from droidlab_datasets.prepared import PreparedData
-from droidlab_kit.errors import UserError
-from droidlab_kit.predictions import read_predictions
 
-MIN_LEAD_OVER_CHANCE = 0.1
 _EXECUTABLE = ("setup.sh", "run_autograder")
 
 
@@ -32,13 +27,17 @@ def stage_data(
     manifest = {
         "format": archive.FORMAT,
         "name": assignment.name,
-        "title": assignment.title,
+        "title": ": ".join(filter(None, [content.course.name, assignment.title])),
         "sample": sample,
         "classes": assignment.classes,
         "ranked_file": assignment.ranked_file,
-        "points": {check.name: check.points for check in assignment.checks},
-        "for_staff": [item.variable for item in assignment.for_staff],
-        "model_input": vars(assignment.model_input),
+        "points": {check.name: assignment.points[check.name] for check in assignment.checks},
+        "changed_points": dict(assignment.changed_points),
+        "bonus": list(assignment.bonus),
+        "daily_attempts": assignment.daily_attempts,
+        "aliases": dict(assignment.aliases),
+        "for_staff": [item.variable for item in assignment.for_staff if not item.is_plot],
+        "model_input": assignment.model_input and vars(assignment.model_input),
         "reference_scores": {},
         # Derived, so that the zip does not hold the secret behind the split.
         "input_key": hmac.digest(secret, f"inputs {assignment.name}".encode(), "sha256").hex(),
@@ -53,38 +52,26 @@ def stage_data(
     audit = {n: getattr(prepared, n) for n in ("test_images", "sealed_images", "sealed_labels")}
     (folder / archive.AUDIT_IMAGES).write_bytes(pickle.dumps(audit, protocol=4))
     data = ReleaseData(folder)
-    if grader_arrays := getattr(content.module("release"), "grader_arrays", None):
-        for name, array in grader_arrays(prepared, data.random("release")).items():
-            np.save(folder / "data" / name, array)
+    grader_arrays = content.hook("release", "grader_arrays")
+    arrays = grader_arrays(prepared, data.random("release")) if grader_arrays else {}
+    for name, (images, labels) in prepared.model_tests.items():
+        arrays |= {f"{name}_images": images, f"{name}_labels": labels}
+    for name, array in arrays.items():
+        np.save(folder / "data" / name, array)
     return data
 
 
-def record_reference_scores(data: ReleaseData, content: Content, reference: Path) -> ReleaseData:
-    key, scores = data.key, {}
-    for check in content.assignment.checks:
-        if isinstance(check, PredictionsCheck):
-            saved = (reference / check.name).read_bytes()
-            score = key.public_score(read_predictions(saved, len(key.labels), key.classes))
-            if score < key.chance + MIN_LEAD_OVER_CHANCE:
-                raise UserError(
-                    f"The reference {check.name} scores {score:.3f}, too near chance to set a "
-                    "cut-off from. Check that the data is labelled rightly."
-                )
-            scores[check.name] = score
+def with_reference_scores(data: ReleaseData, scores: dict[str, float]) -> ReleaseData:
     _write_manifest(data.folder, data.manifest | {"reference_scores": scores})
     return ReleaseData(data.folder)
 
 
 def write_autograder(path: Path, content: Content, staged: Path) -> None:
     engine = Path(droidlab_autograder.__path__[0])
-    members = {name[2:]: member for name, member in package_files(engine / "container", ".")}
-    members |= {name[2:]: member for name, member in package_files(staged, ".")}
-    for folder, package in (
-        (engine, engine.name),
-        (Path(droidlab_kit.__path__[0]), droidlab_kit.__name__),
-        (content.folder / "checks", archive.CHECKS_PACKAGE),
-    ):
-        members |= package_files(folder, f"{archive.LIBRARY}/{package}")
+    members = dict(package_files(engine / "container", "")) | dict(package_files(staged, ""))
+    for folder in (engine, Path(droidlab_kit.__path__[0])):
+        members |= package_files(folder, f"{archive.LIBRARY}/{folder.name}")
+    members |= _checks(content.folder, f"{archive.LIBRARY}/{archive.CHECKS_PACKAGE}")
     with zipfile.ZipFile(path, "w") as written:
         for name, member in members.items():
             if "/container/" not in name and name != "requirements.in":
@@ -92,6 +79,14 @@ def write_autograder(path: Path, content: Content, staged: Path) -> None:
                 info.external_attr = (0o100755 if name in _EXECUTABLE else 0o100644) << 16
                 # Not compressed: inflating the arrays would take longer than grading does.
                 written.writestr(info, member)
+
+
+def _checks(folder: Path, under: str) -> dict[str, bytes]:
+    """A `checks/` package goes alone; a `checks.py` takes along the modules beside it."""
+    if (folder / "checks").is_dir():
+        return dict(package_files(folder / "checks", under))
+    modules = {f"{under}/{file.name}": file.read_bytes() for file in sorted(folder.glob("*.py"))}
+    return modules | {f"{under}/__init__.py": b"from .checks import ASSIGNMENT\n"}
 
 
 def _write_manifest(folder: Path, manifest: dict[str, Any]) -> None:

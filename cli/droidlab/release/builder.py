@@ -3,20 +3,24 @@
 import shutil
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from droidlab.release.autograder_zip import record_reference_scores, stage_data, write_autograder
+from droidlab.release import fingerprint, freshness
+from droidlab.release.autograder_zip import stage_data, with_reference_scores, write_autograder
 from droidlab.release.content import Content
+from droidlab.release.fingerprint import Fingerprint
 from droidlab.release.handout import write_handout
-from droidlab.release.proof import prove
+from droidlab.release.proof import Proof, Prover, read_samples
 from droidlab.release.reference import write_reference
 from droidlab.release.skeleton import solved_notebook
 from droidlab.workers import Worker, unpacked
+from droidlab_autograder.accuracy import AccuracyCheck
+from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.release_data import ReleaseData
-from droidlab_autograder.saved_files import PredictionsCheck
-from droidlab_datasets.prepared import DataRequest
+from droidlab_autograder.sandbox.nursery import Nursery
+from droidlab_datasets.prepared import DataRequest, PreparedData
 from droidlab_kit.errors import UserError
 
 PRODUCTS = ("handout.zip", "autograder.zip", "reference")
@@ -32,66 +36,106 @@ class Progress:
         print(f"[{self.name} {minutes}:{seconds:02}] {text}", flush=True)
 
 
-def release(content: Content, request: DataRequest, out: Path, handout_url: str = "") -> None:
+def release(content: Content, request: DataRequest, out: Path) -> None:
     say = Progress(content.name, time.monotonic())
-    sample = request.source is None
-    target = out / content.name
+    target, inputs = out / content.name, freshness.inputs_of(content, request)
+    prepared = _prepare(content, request, say)
+    sample = request.source is None and prepared.needs_download
+    if sample:
+        _refuse_to_replace_real(target)
+    now = Fingerprint.of(request.secret, None if sample else prepared)
+    earlier = fingerprint.recorded(content.name) or now
+    if not sample:
+        fingerprint.refuse_other_data(content.name, now)
     out.mkdir(parents=True, exist_ok=True)
-    say("Generating the sample" if sample else "Reading the data")
-    prepared = content.module("data").prepare(request)
-    for line in prepared.summary:
-        say(f"  {line}")
     with tempfile.TemporaryDirectory(dir=out, prefix=".building-") as scratch:
-        handout, autograder, reference = (Path(scratch, name) for name in PRODUCTS)
         say("Writing the handout")
         data = stage_data(Path(scratch, "staged"), content, prepared, request.secret, sample)
-        write_handout(handout, content, prepared, data, handout_url)
+        write_handout(Path(scratch, PRODUCTS[0]), content, prepared, data)
         del prepared
-        say("Running the solved notebook")
-        notebook = solved_notebook(content, handout_url, sample)
-        name = content.assignment.notebook
-        write_reference(reference, notebook, name, handout, lambda heading: say(f"  {heading}"))
-        data = record_reference_scores(data, content, reference)
-        write_autograder(autograder, content, data.folder)
-        say("Proving the grader")
-        _prove_ends(content, autograder, reference, handout, say)
-        proof = prove(content, data.folder, reference)
-        say(
-            f"  {proof.right} right answers got full marks; {proof.wrong} wrong ones lost marks on "
-            f"their own question only, {proof.diagnosed} of them with a specific diagnosis."
-        )
-        say(
-            f"  In tolerances, right answers were off by at most {proof.worst_right:.2f}, "
-            f"and wrong ones by at least {proof.nearest_wrong:.2f}."
-        )
-        _say_cut_offs(content, data, say)
+        ceilings = {} if sample else earlier.reference_scores
+        scores = _solve_and_prove(content, data, Path(scratch), ceilings, say)
         _publish(Path(scratch), target)
+    kept = earlier if sample else replace(now, reference_scores=scores)
+    if fingerprint.record(content.name, kept):
+        say(f"Commit {fingerprint.path_of(content.name)}: it guards students' work from changes.")
+    freshness.mark_fresh(target, inputs)
     say(f"Done. Hand out {target / PRODUCTS[0]}; upload {target / PRODUCTS[1]} to Gradescope.")
     if sample:
         say("This is the generated SAMPLE. For the real course, add DATA=download or DATA=folder.")
+
+
+def _prepare(content: Content, request: DataRequest, say: Progress) -> PreparedData:
+    if (prepare := content.hook("data", "prepare")) is None:
+        return PreparedData(needs_download=False)
+    say("Reading the data" if request.source else "Generating data")
+    prepared: PreparedData = prepare(request)
+    for line in prepared.summary:
+        say(f"  {line}")
+    return prepared
+
+
+def _refuse_to_replace_real(target: Path) -> None:
+    if (target / PRODUCTS[1]).exists() and not read_manifest(target / PRODUCTS[1])["sample"]:
+        raise UserError(
+            f"{target} holds the real release, which the sample would replace. Give the data, or "
+            "write the sample to another folder with OUT= or --out."
+        )
+
+
+def _solve_and_prove(
+    content: Content, data: ReleaseData, scratch: Path, ceilings: dict[str, float], say: Progress
+) -> dict[str, float]:
+    """Returns the reference's scores, which the cut-offs follow, held to their `ceilings`."""
+    handout, autograder, reference = (scratch / name for name in PRODUCTS)
+    samples, notebook = read_samples(content), solved_notebook(content, data.manifest["sample"])
+    say("Running the solved notebook")
+    name = content.assignment.notebook
+    write_reference(reference, notebook, name, handout, lambda heading: say(f"  {heading}"))
+    say("Proving the grader")
+    with Nursery(hidden=[]) as nursery:
+        prover = Prover(content, reference, nursery)
+        scores = {n: min(s, ceilings.get(n, s)) for n, s in prover.reference_scores(data).items()}
+        data = with_reference_scores(data, scores)
+        write_autograder(autograder, content, data.folder)
+        _prove_ends(content, autograder, reference, handout, say)
+        _say_proof(prover.prove(data, samples), say)
+    for check in content.assignment.checks:
+        if isinstance(check, AccuracyCheck):
+            cut_off = check.cut_off(data)
+            say(
+                f"  {check.name}: reference {scores[check.name]:.3f}, full marks from {cut_off:.3f}"
+            )
+    return scores
 
 
 def _prove_ends(
     content: Content, autograder: Path, reference: Path, handout: Path, say: Progress
 ) -> None:
     """Through the zip itself: the solution gets everything, and the untouched handout nothing."""
-    total = sum(check.points for check in content.assignment.checks)
+    total = content.assignment.automatic_points
     with unpacked(autograder) as source, Worker(source, private=[]) as worker:
         for what, path, wanted in (("solution", reference, total), ("skeleton", handout, 0)):
             results: dict[str, Any] = worker.grade(path)
             if results["score"] != wanted or results["extra_data"]["grader_faults"]:
-                odd = [t for t in results["tests"] if t.get("score") != (wanted and t["max_score"])]
+                marked = [test for test in results["tests"] if "max_score" in test]
+                odd = [
+                    test for test in marked if test.get("score") != (wanted and test["max_score"])
+                ]
                 details = "".join(f"\n- {test['name']}: {test['output']}" for test in odd)
                 raise UserError(f"The {what} gets {results['score']:g}, not {wanted:g}.{details}")
             say(f"  The {what} gets {wanted:g} of {total:g}.")
 
 
-def _say_cut_offs(content: Content, data: ReleaseData, say: Progress) -> None:
-    for check in content.assignment.checks:
-        if isinstance(check, PredictionsCheck):
-            reference = data.key.reference_scores[check.name]
-            cut_off = check.cut_off(data.key)
-            say(f"  {check.name}: reference {reference:.3f}, full marks from {cut_off:.3f}")
+def _say_proof(proof: Proof, say: Progress) -> None:
+    say(
+        f"  {proof.right} right answers got full marks; {proof.wrong} wrong ones lost marks on "
+        f"their own question only, {proof.diagnosed} of them with a specific diagnosis."
+    )
+    say(
+        f"  In tolerances, right answers were off by at most {proof.worst_right:.2f}, "
+        f"and wrong ones by at least {proof.nearest_wrong:.2f}."
+    )
 
 
 def _publish(built: Path, target: Path) -> None:

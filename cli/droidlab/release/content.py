@@ -1,45 +1,86 @@
-"""An assignment's folder under solutions/, and the modules in it that a release uses."""
+"""An assignment's folder, built in or under the course's own solutions/, and its modules."""
 
 import importlib
-import pkgutil
-from dataclasses import dataclass
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import droidlab_solutions
+from droidlab.course import Course, unknown
 from droidlab_autograder.assignment import Assignment
 from droidlab_kit.errors import UserError
+
+OWN_SOLUTIONS = Path("solutions")
+_BUILT_IN = Path(droidlab_solutions.__file__).parent
 
 
 @dataclass(frozen=True)
 class Content:
     name: str
+    course: Course = field(default_factory=Course)
+    home: Path = _BUILT_IN
 
     @property
     def folder(self) -> Path:
-        return Path(droidlab_solutions.__path__[0], self.name)
+        return self.home / self.name
 
     def module(self, name: str) -> ModuleType:
-        return importlib.import_module(f"{droidlab_solutions.__name__}.{self.name}.{name}")
+        if str(self.home) not in droidlab_solutions.__path__:
+            droidlab_solutions.__path__.append(str(self.home))
+        try:
+            return importlib.import_module(f"{droidlab_solutions.__name__}.{self.name}.{name}")
+        except Exception as error:
+            raise self.blame(error, f"{name}.py") from error
+
+    def hook(self, module: str, function: str) -> Any:
+        """A function of an optional module, or None."""
+        exists = (self.folder / f"{module}.py").exists()
+        return getattr(self.module(module), function, None) if exists else None
 
     def text(self, name: str) -> str:
-        return (self.folder / name).read_text(encoding="utf-8")
+        if not (self.folder / name).exists():
+            raise UserError(f"{self.name} needs the file {self.folder / name}.")
+        return (self.folder / name).read_text(encoding="utf-8-sig")
 
-    @property
+    def blame(self, error: Exception, otherwise: str) -> UserError:
+        """Point at the author's own line, in place of a traceback through the engine."""
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [f for f in frames if Path(f.filename).is_relative_to(self.folder)]
+        place = f"{own[-1].filename}, line {own[-1].lineno}" if own else self.folder / otherwise
+        return UserError(f"{place}: {type(error).__name__}: {error}")
+
+    @cached_property
     def assignment(self) -> Assignment:
-        assignment: Assignment = self.module("checks").ASSIGNMENT
-        return assignment
-
-
-def find_content(names: list[str]) -> list[Content]:
-    """The named assignments, or all of them."""
-    packages = (Content(found.name) for found in pkgutil.iter_modules(droidlab_solutions.__path__))
-    known = {
-        content.name: content for content in packages if (content.folder / "lesson.md").exists()
-    }
-    for name in names:
-        if name not in known:
+        """With the course's points, bonus and limits."""
+        assignment = getattr(self.module("checks"), "ASSIGNMENT", None)
+        if not isinstance(assignment, Assignment) or assignment.name != self.name:
             raise UserError(
-                f"There is no assignment named {name}. Choose from: {', '.join(known)}."
+                f'{self.name}\'s checks must set ASSIGNMENT = Assignment("{self.name}"…'
             )
-    return [known[name] for name in names or known]
+        return self.course.applied_to(assignment)
+
+
+def find_content(names: list[str], course: Course | None = None) -> list[Content]:
+    """The named assignments, or else the course's, or else all of them."""
+    course = course or Course()
+    known: dict[str, Content] = {}
+    for home in (_BUILT_IN, OWN_SOLUTIONS.absolute()):
+        for folder in sorted(lesson.parent for lesson in home.glob("*/lesson.md")):
+            if folder.name in known or not folder.name.isidentifier():
+                raise UserError(f"Rename {folder}: give it a name of its own, like a variable's.")
+            known[folder.name] = Content(folder.name, course, home)
+    for name in {*course.tables, *course.assignments} - known.keys():
+        raise unknown(f"the assignment {name}", name, known)
+    for name in set(names) - known.keys():
+        raise UserError(f"There is no assignment named {name}. Choose from: {', '.join(known)}.")
+    return [known[name] for name in dict.fromkeys(names or course.assignments or known)]
+
+
+def package_files(folder: Path, under: str) -> Iterator[tuple[str, bytes]]:
+    for file in sorted(folder.rglob("*")):
+        if file.is_file() and "__pycache__" not in file.parts:
+            yield (Path(under) / file.relative_to(folder)).as_posix(), file.read_bytes()

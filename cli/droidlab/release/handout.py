@@ -3,32 +3,29 @@
 import hashlib
 import pickle
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 import droidlab_kit
-from droidlab.release.content import Content
-from droidlab.release.skeleton import student_files, template
+from droidlab.release.content import Content, package_files
+from droidlab.release.placeholders import template
+from droidlab.release.skeleton import student_files
 from droidlab_autograder.examples import example_for
 from droidlab_autograder.functions import FunctionCheck
+from droidlab_autograder.models import ModelCheck
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.saved_files import PredictionsCheck
 from droidlab_datasets.prepared import PreparedData
 from droidlab_kit.judging import examples
 
 
-def write_handout(
-    path: Path, content: Content, prepared: PreparedData, data: ReleaseData, handout_url: str
-) -> None:
+def write_handout(path: Path, content: Content, prepared: PreparedData, data: ReleaseData) -> None:
     sample = data.manifest["sample"]
     members = {name: _as_file(value) for name, value in prepared.handout_files.items()}
     data_id = hashlib.sha256(b"".join(members.values())).hexdigest()
     members[examples.FILE] = _as_file(_examples(content, prepared, data, data_id))
-    members |= {
-        name: text.encode() for name, text in student_files(content, handout_url, sample).items()
-    }
+    members |= {name: text.encode() for name, text in student_files(content, sample).items()}
     members["requirements.txt"] = template("requirements.txt").encode()
     members |= package_files(Path(droidlab_kit.__path__[0]), "droidlab_kit")
     needed = [name for name in members if name != content.assignment.notebook]
@@ -39,12 +36,6 @@ def write_handout(
             info = zipfile.ZipInfo(name)
             info.external_attr = 0o100644 << 16
             archive.writestr(info, member, zipfile.ZIP_DEFLATED)
-
-
-def package_files(folder: Path, under: str) -> Iterator[tuple[str, bytes]]:
-    for file in sorted(folder.rglob("*")):
-        if file.is_file() and "__pycache__" not in file.parts:
-            yield f"{under}/{file.relative_to(folder).as_posix()}", file.read_bytes()
 
 
 def _as_file(value: object) -> bytes:
@@ -66,9 +57,11 @@ def _examples(
         ranked_file=assignment.ranked_file,
         test_count=len(prepared.test_labels),
         classes=assignment.classes,
-        for_staff=[item.variable for item in assignment.for_staff],
+        for_staff=[item.variable for item in assignment.for_staff if not item.is_plot],
+        plots=[item.variable for item in assignment.for_staff if item.is_plot],
+        models=[c.file(assignment) for c in assignment.checks if isinstance(c, ModelCheck)],
     )
-    complete = getattr(content.module("release"), "complete_examples", None)
+    complete = content.hook("release", "complete_examples")
     completed: examples.Examples = complete(basic, data) if complete else basic
     _share_equal_arrays(completed)
     return completed

@@ -2,27 +2,24 @@
 
 A sample is the reference submission with changes. `notebook` is code for a new last cell,
 `script` is code added to the script, and `files` gives a NumPy expression for a saved file, in
-which `saved` is the reference's content. A wrong sample must lose marks on `question` alone and
-be told `says`.
+which `saved` is the reference's content. `edit` is code that is run among the files, to change
+them. A wrong sample must lose marks on `question` alone and be told `says`.
 """
 
+import contextlib
+import io
 import json
-import multiprocessing
 import pickle
+import tempfile
 import tomllib
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache, partial
-from multiprocessing.util import Finalize
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from droidlab.release.content import Content
-from droidlab.workers import core_count
+from droidlab_autograder.accuracy import AccuracyCheck
 from droidlab_autograder.grading import Grading, Report
 from droidlab_autograder.intake import Submission, SubmittedFile
 from droidlab_autograder.release_data import ReleaseData
@@ -30,7 +27,7 @@ from droidlab_autograder.sandbox.nursery import Nursery
 from droidlab_kit.errors import UserError
 
 MIN_DIAGNOSED = 0.9
-_MAX_WORKERS = 4
+MIN_LEAD_OVER_CHANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,6 +39,7 @@ class Sample:
     notebook: str = ""
     script: str = ""
     files: dict[str, str] = field(default_factory=dict)
+    edit: str = ""
 
 
 @dataclass(frozen=True)
@@ -55,10 +53,18 @@ class Proof:
 
 
 def read_samples(content: Content) -> list[Sample]:
-    listed = tomllib.loads(content.text("samples.toml"))
-    return [Sample(**sample) for sample in listed["right"]] + [
-        Sample(**{"says": ""} | sample) for sample in listed["wrong"]
-    ]
+    try:
+        listed = tomllib.loads(content.text("samples.toml"))
+        samples = [Sample(**sample) for sample in listed.pop("right", [])]
+        samples += [Sample(**{"says": ""} | sample) for sample in listed.pop("wrong", [])]
+    except (ValueError, TypeError) as error:
+        raise UserError(f"samples.toml: {str(error).replace('.__init__()', '')}.") from None
+    if listed:
+        raise UserError(f"samples.toml has [[{min(listed)}]]. Use [[right]] or [[wrong]].")
+    names = [check.name for check in content.assignment.checks]
+    for name in {sample.question for sample in samples} - set(names):
+        raise UserError(f"samples.toml has the question {name}. Choose from: {', '.join(names)}.")
+    return samples
 
 
 def sample_files(sample: Sample, reference: dict[str, bytes]) -> dict[str, bytes]:
@@ -76,50 +82,54 @@ def sample_files(sample: Sample, reference: dict[str, bytes]) -> dict[str, bytes
     for name, expression in sample.files.items():
         saved = np.asarray(pickle.loads(reference[name]))
         files[name] = pickle.dumps(eval(expression, {"np": np, "saved": saved}))
-    return files
+    return _edited(files, sample.edit) if sample.edit else files
+
+
+def _edited(files: dict[str, bytes], code: str) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name, content in files.items():
+            Path(name).write_bytes(content)
+        with contextlib.redirect_stdout(io.StringIO()):
+            exec(code, {"np": np})
+        return read_reference(Path(folder))
 
 
 def read_reference(folder: Path) -> dict[str, bytes]:
-    return {file.name: file.read_bytes() for file in folder.iterdir() if file.suffix != ".keras"}
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
 
 
-class _Prover:
-    """One to a process. Answers that a sample leaves unchanged are judged only once."""
+class Prover:
+    """Grades changes to one reference. What a sample leaves unchanged is judged only once."""
 
-    def __init__(self, content: Content, staged: Path, reference: Path) -> None:
-        threadpool_limits(1)
-        self._assignment, self._data = content.assignment, ReleaseData(staged)
-        self._files, self._nursery = read_reference(reference), Nursery(hidden=[])
+    def __init__(self, content: Content, reference: Path, nursery: Nursery) -> None:
+        self._content, self._nursery = content, nursery
+        self._files = read_reference(reference)
         self._memo: dict[Any, Any] = {}
-        Finalize(None, self._nursery.__exit__, exitpriority=0)
 
-    def grade(self, sample: Sample) -> Report:
-        files = sample_files(sample, self._files).items()
-        submission = Submission(
-            [SubmittedFile(PurePosixPath(name), len(file), file.__bytes__) for name, file in files]
-        )
-        return Grading(self._assignment, self._data, self._nursery, submission, self._memo).report()
+    def reference_scores(self, data: ReleaseData) -> dict[str, float]:
+        scores = {}
+        for check in self._content.assignment.checks:
+            if isinstance(check, AccuracyCheck):
+                scores[check.name], _ = check.measure(self._grading(data, self._files))
+                if scores[check.name] < check.chance(data) + MIN_LEAD_OVER_CHANCE:
+                    raise UserError(
+                        f"The reference {check.name} scores {scores[check.name]:.3f}, too near "
+                        "chance to set a cut-off from. Check that the data is labelled rightly."
+                    )
+        return scores
 
+    def prove(self, data: ReleaseData, samples: list[Sample]) -> Proof:
+        graded = [(s, self._grading(data, sample_files(s, self._files)).report()) for s in samples]
+        if problems := [problem for pair in graded for problem in _problems(*pair)]:
+            raise UserError(
+                "The grader failed its proof, so nothing was written.\n" + "\n".join(problems)
+            )
+        return _summary(graded)
 
-_prover = cache(_Prover)
-
-
-def _grade(content: Content, staged: Path, reference: Path, sample: Sample) -> Report:
-    return _prover(content, staged, reference).grade(sample)
-
-
-def prove(content: Content, staged: Path, reference: Path) -> Proof:
-    samples = read_samples(content)
-    workers = min(core_count(), _MAX_WORKERS)
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        reports = pool.map(partial(_grade, content, staged, reference), samples)
-        shown = tqdm(reports, total=len(samples), unit="answer", leave=False, disable=None)
-        graded = list(zip(samples, shown, strict=True))
-    if problems := [problem for pair in graded for problem in _problems(*pair)]:
-        raise UserError(
-            "The grader failed its proof, so nothing was written.\n" + "\n".join(problems)
-        )
-    return _summary(graded)
+    def _grading(self, data: ReleaseData, files: dict[str, bytes]) -> Grading:
+        submitted = [SubmittedFile(PurePosixPath(n), len(f), f.__bytes__) for n, f in files.items()]
+        assignment = self._content.assignment
+        return Grading(assignment, data, self._nursery, Submission(submitted), self._memo)
 
 
 def _problems(sample: Sample, report: Report) -> list[str]:

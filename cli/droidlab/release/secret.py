@@ -5,6 +5,7 @@ import os
 import secrets
 from pathlib import Path
 
+from droidlab.release.fingerprint import refuse_other_secret
 from droidlab_kit.errors import UserError
 
 _BYTES = 32
@@ -13,6 +14,7 @@ _BYTES = 32
 def course_secret(path: Path) -> bytes:
     """The file holds 64 hexadecimal digits."""
     if not path.exists():
+        refuse_other_secret(None, path)
         if not path.parent.exists():
             path.parent.mkdir(parents=True, mode=0o700)
             (path.parent / ".gitignore").write_text("*\n")
@@ -22,6 +24,7 @@ def course_secret(path: Path) -> bytes:
             print(f"Made a course secret in {path}. Back it up: later releases need the same one.")
     with contextlib.suppress(ValueError):
         if len(secret := bytes.fromhex(path.read_text("utf-8-sig"))) == _BYTES:
+            refuse_other_secret(secret, path)
             return secret
     raise UserError(
         f"{path} is not a course secret, which is 64 hexadecimal digits. Restore it from your "

@@ -2,8 +2,8 @@
 
 import ast
 import copy
+import json
 import re
-from importlib.resources import files
 
 import jupytext
 import nbformat
@@ -11,8 +11,9 @@ from nbformat import NotebookNode, v4
 from nbgrader.preprocessors import ClearSolutions
 
 from droidlab.release.content import Content
-from droidlab_autograder.assignment import Assignment
+from droidlab.release.placeholders import filled, template
 from droidlab_autograder.scripts import ScriptCheck
+from droidlab_kit.errors import UserError
 
 SAMPLE_BANNER = (
     "> **Sample data.** This copy was built from generated pictures, to try the course out. "
@@ -20,18 +21,20 @@ SAMPLE_BANNER = (
 )
 
 
-def solved_notebook(content: Content, handout_url: str = "", sample: bool = False) -> NotebookNode:
-    lesson = jupytext.reads(_filled(content.text("lesson.md"), content.assignment), "md")
-    cells = [v4.new_markdown_cell(SAMPLE_BANNER)] if sample else []
+def solved_notebook(content: Content, sample: bool = False) -> NotebookNode:
+    lesson = jupytext.reads(filled(content.text("lesson.md"), content.assignment), "md")
+    if not any("setup" in cell.metadata for cell in lesson.cells):
+        raise UserError("lesson.md needs an empty block that opens with ```python setup=true.")
+    cells = [v4.new_markdown_cell(heading)] if (heading := _heading(content, sample)) else []
     for cell in lesson.cells:
         if cell.cell_type == "markdown":
             cells.append(v4.new_markdown_cell(cell.source))
         elif "setup" in cell.metadata:
             source = template("first_cell.py").replace("ASSIGNMENT", content.name).strip()
-            address = f"HANDOUT_URL = {handout_url!r}" if handout_url else 'HANDOUT_URL = ""'
+            address = f"HANDOUT_URL = {json.dumps(content.course.handout_address(content.name))}"
             cells.append(v4.new_code_cell(source.replace('HANDOUT_URL = ""', address)))
         elif "answer" in cell.metadata:
-            module, name = cell.metadata["answer"].split(".")
+            module, _, name = cell.metadata["answer"].partition(".")
             renamed = cell.metadata.get("rename", name)
             source = _function_source(content.text(f"{module}.py"), name)
             cells.append(
@@ -45,13 +48,14 @@ def solved_notebook(content: Content, handout_url: str = "", sample: bool = Fals
     return v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
 
 
-def student_files(content: Content, handout_url: str = "", sample: bool = False) -> dict[str, str]:
+def student_files(content: Content, sample: bool = False) -> dict[str, str]:
     assignment = content.assignment
-    notebook = _cleared(solved_notebook(content, handout_url, sample))
-    handout = _filled(content.text("handout.md"), assignment)
+    notebook = _cleared(solved_notebook(content, sample))
+    has_own = (content.folder / "handout.md").exists()
+    handout = filled(content.text("handout.md") if has_own else template("handout.md"), assignment)
     written = {
         assignment.notebook: nbformat.writes(notebook) + "\n",
-        "README.md": f"{SAMPLE_BANNER}\n\n{handout}" if sample else handout,
+        "README.md": f"{_heading(content, sample)}\n\n{handout}".lstrip(),
     }
     for check in assignment.checks:
         if isinstance(check, ScriptCheck):
@@ -60,14 +64,17 @@ def student_files(content: Content, handout_url: str = "", sample: bool = False)
     return written
 
 
-def template(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
+def _heading(content: Content, sample: bool) -> str:
+    course = re.sub(r"[][\\`*_<>$&]", r"\\\g<0>", " ".join(content.course.name.split()))
+    return "\n\n".join(filter(None, [course and f"**{course}**", sample and SAMPLE_BANNER]))
 
 
 def _function_source(module: str, name: str) -> str:
     """Through to the closing marker, which as a comment is not part of the function's tree."""
-    function = next(n for n in ast.parse(module).body if getattr(n, "name", "") == name)
-    lines = module.split("\n")
+    function = next((n for n in ast.parse(module).body if getattr(n, "name", "") == name), None)
+    if function is None:
+        raise UserError(f"lesson.md asks for the answer {name}, which its module does not define.")
+    lines = [*module.split("\n"), ""]
     end = function.end_lineno or 0
     end += "END SOLUTION" in lines[end]
     return "\n".join(lines[function.lineno - 1 : end])
@@ -82,29 +89,3 @@ def _answer_cell(source: str, name: str) -> NotebookNode:
 
 def _cleared(notebook: NotebookNode) -> NotebookNode:
     return ClearSolutions().preprocess(copy.deepcopy(notebook), {})[0]
-
-
-def _filled(text: str, assignment: Assignment) -> str:
-    """Points are written once, in the checks; `@points(a, b)` and the like quote them."""
-    points = {check.name: check.points for check in assignment.checks}
-    for_staff = {item.variable: item.points for item in assignment.for_staff}
-    rows = [
-        f"| {check.section} | `{check.name}` | {check.points:g} |" for check in assignment.checks
-    ]
-    rows += [
-        f"| Staff | {item.title}: {item.rubric} | {item.points:g} |"
-        for item in assignment.for_staff
-    ]
-    words = {
-        "automatic": f"{sum(points.values()):g}",
-        "staff": f"{sum(for_staff.values()):g}",
-        "table": "\n".join(["| Section | What | Points |", "|---|---|---|", *rows]),
-        "start": template("start.md").strip(),
-        "grading": template("grading.md").strip(),
-    }
-    text = re.sub(
-        r"@points\((.*?)\)",
-        lambda match: f"{sum((points | for_staff)[name] for name in match[1].split(', ')):g}",
-        text,
-    )
-    return re.sub(rf"@({'|'.join(words)})\b", lambda match: words[match[1]], text)

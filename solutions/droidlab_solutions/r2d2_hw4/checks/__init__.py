@@ -108,6 +108,7 @@ ASSIGNMENT = Assignment(
             "2 for a masked face labelled rightly, 2 for a bare one, 1 for a moving face.",
         ),
     ],
+    bonus=(5, 3, 3, 1, 1, 1, 1, 1, 1, 1),
     aliases={
         "average_face.p": ["avg_face.p", "averageface.p", "avgface.p"],
         "eigenfaces.p": ["eigen_faces.p"],

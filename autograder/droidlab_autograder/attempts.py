@@ -1,0 +1,78 @@
+"""The daily limit on scoring prediction files, which keeps the labels from being probed.
+
+Gradescope shows a run only the latest earlier result. So each result carries the whole record of
+attempts in its `extra_data`, and a run reads those from before its own submission's time.
+"""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+DAY = timedelta(hours=24)
+
+
+@dataclass
+class Attempts:
+    now: datetime | None = None
+    """When the submission was made. Unknown outside Gradescope, where there is no limit."""
+    earlier: list[dict[str, Any]] = field(default_factory=list)
+    """Oldest first: `time`, and under `files` each scored file's `digest` and `score`."""
+    scored: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def from_metadata(cls, metadata: dict[str, Any]) -> "Attempts":
+        """From the content of submission_metadata.json."""
+        if not metadata.get("created_at"):
+            return cls()
+        now = _time(metadata["created_at"])
+        record: list[dict[str, Any]] = []
+        previous = metadata.get("previous_submissions") or []
+        for submission in sorted(previous, key=lambda s: _time(s["submission_time"])):
+            extra = (submission.get("results") or {}).get("extra_data") or {}
+            if "attempts" in extra:
+                record = list(extra["attempts"])
+            elif not submission.get("autograder_error"):
+                # Without its record it may have been an attempt. Else a crash would reset the count.
+                record.append({"time": submission["submission_time"], "files": {}})
+        return cls(now, [attempt for attempt in record if _time(attempt["time"]) < now])
+
+    def admit(self, name: str, predictions: np.ndarray, score: float, limit: int) -> bool:
+        """Predictions that were scored before tell nothing new, so they are always admitted."""
+        digest = hashlib.sha256(predictions.astype("<i8").tobytes()).hexdigest()[:16]
+        if self.now and digest not in [file["digest"] for file in self._files(name)]:
+            if len(self._today()) >= limit:
+                return False
+            self.scored[name] = {"digest": digest, "score": score}
+        return True
+
+    def last_score(self, name: str) -> float | None:
+        return next((file["score"] for file in reversed(self._files(name))), None)
+
+    def reopens(self, limit: int) -> str:
+        moment = self._today()[-limit] + DAY + timedelta(minutes=1)
+        return moment.strftime("%H:%M on %d %B (%Z)")
+
+    @property
+    def used_today(self) -> int:
+        return len(self._today()) + bool(self.scored)
+
+    @property
+    def record(self) -> list[dict[str, Any]]:
+        if not (self.now and self.scored):
+            return self.earlier
+        return [*self.earlier, {"time": self.now.isoformat(), "files": self.scored}]
+
+    def _today(self) -> list[datetime]:
+        times = (_time(attempt["time"]) for attempt in self.earlier)
+        return [time for time in times if self.now and self.now - time < DAY]
+
+    def _files(self, name: str) -> list[dict[str, Any]]:
+        return [attempt["files"][name] for attempt in self.earlier if name in attempt["files"]]
+
+
+def _time(text: str) -> datetime:
+    """To the second, since Gradescope gives one moment with and without its fraction."""
+    return datetime.fromisoformat(text).replace(microsecond=0)

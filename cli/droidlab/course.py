@@ -1,0 +1,105 @@
+"""course.toml: what an instructor sets for their own course."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from droidlab_autograder.assignment import Assignment
+from droidlab_kit.errors import UserError
+
+FILE = "course.toml"
+Points = Annotated[float, Field(ge=0, le=10_000)]
+
+
+class Rules(BaseModel):
+    """Set for the whole course, or in one assignment's table."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+    bonus: list[Points] | None = Field(None, description="points for each place, as in [5, 3, 1]")
+    daily_attempts: Annotated[int, Field(ge=1)] | Literal["unlimited"] | None = Field(
+        None, description='a whole number from 1, or "unlimited"'
+    )
+
+
+class AssignmentRules(Rules):
+    points: dict[str, Points] = Field({}, description='points by name, as in { "best.p" = 12 }')
+
+
+class Course(Rules):
+    name: str = Field("", description="text in quotes")
+    data: str | None = Field(None, description='"download", or a folder in quotes')
+    extra_test: str | None = Field(None, description="a folder in quotes")
+    handout_url: str = Field("", description="an address in quotes")
+    assignments: list[str] = Field([], description='a list of names, as in ["r2d2_hw4"]')
+    tables: dict[str, AssignmentRules] = {}
+
+    def handout_address(self, name: str) -> str:
+        return self.handout_url.replace("{name}", name)
+
+    def applied_to(self, assignment: Assignment) -> Assignment:
+        own = self.tables.get(assignment.name, AssignmentRules())
+        for name in own.points.keys() - assignment.points.keys():
+            raise unknown(f"points for {name} in [{assignment.name}]", name, assignment.points)
+        bonus = next(b for b in (own.bonus, self.bonus, assignment.bonus) if b is not None)
+        if list(bonus) != sorted(bonus, reverse=True):
+            raise UserError(f"{FILE}: the bonus gives a later place more than an earlier one.")
+        attempts = own.daily_attempts or self.daily_attempts or assignment.daily_attempts
+        return replace(
+            assignment,
+            bonus=bonus,
+            daily_attempts=None if isinstance(attempts, str) else attempts,
+            changed_points=own.points,
+        )
+
+
+def read_course(path: Path = Path(FILE)) -> Course:
+    """With no file, every setting has its default."""
+    if not path.exists():
+        return Course()
+    try:
+        typed = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise UserError(
+            f"{FILE} is not TOML in UTF-8: {error}. Put text in straight quotes, and write "
+            "folders with forward slashes."
+        ) from None
+    tables = {name: table for name, table in typed.items() if isinstance(table, dict)}
+    settings = {name: value for name, value in typed.items() if name not in tables}
+    for table in tables.values():
+        if isinstance(table.get("points"), dict):
+            table["points"] = dict(_undotted(table["points"]))
+    rules = {name: _read(AssignmentRules, table, f" in [{name}]") for name, table in tables.items()}
+    return _read(Course, settings | {"tables": rules}, "")
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
+    close = difflib.get_close_matches(name.lower(), list(known), 1)
+    hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(known)}."
+    return UserError(f"{FILE} has {what}, which droidlab does not know. {hint}")
+
+
+def _read(model: type[Rules], values: dict[str, Any], where: str) -> Any:
+    try:
+        return model(**values)
+    except ValidationError as error:
+        key = str(error.errors()[0]["loc"][0])
+    if field := model.model_fields.get(key):
+        raise UserError(f"{FILE}: {key}{where} should be {field.description}.")
+    if key in Course.model_fields:
+        raise UserError(f"{FILE}: move {key}{where} up, above the first [table].")
+    raise unknown(f"the key {key}{where}", key, sorted(model.model_fields.keys() - {"tables"}))
+
+
+def _undotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Without quotes, TOML reads `best.p = 12` as a table named best."""
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _undotted(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

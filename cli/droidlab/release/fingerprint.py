@@ -1,0 +1,104 @@
+"""What a course commits of its secret and data, so that no later release breaks students' work.
+
+Each value is keyed by the secret, so the files give away neither it nor a label.
+"""
+
+import hashlib
+import hmac
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from droidlab_datasets.prepared import PreparedData
+from droidlab_kit.errors import UserError
+
+FOLDER = Path("fingerprints")
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    secret: str
+    data: dict[str, str] = field(default_factory=dict)
+    """Of the test split, and of each file or folder handed out. Empty until real data is used."""
+    reference_scores: dict[str, float] = field(default_factory=dict)
+    """Kept so that a luckier reference model cannot raise a cut-off in the middle of term."""
+    format: int = 1
+
+    @classmethod
+    def of(cls, secret: bytes, prepared: PreparedData | None = None) -> "Fingerprint":
+        parts: dict[str, list[Any]] = {}
+        if prepared:
+            tests = [prepared.test_labels, prepared.test_is_public, prepared.test_images]
+            parts["the test split"] = tests
+            for name, value in sorted(prepared.handout_files.items()):
+                parts.setdefault(name.partition("/")[0], []).append([name, value])
+        return cls(_keyed(secret, "secret"), {n: _keyed(secret, v) for n, v in parts.items()})
+
+
+def path_of(name: str) -> Path:
+    return FOLDER / f"{name}.json"
+
+
+def recorded(name: str) -> Fingerprint | None:
+    if not path_of(name).exists():
+        return None
+    try:
+        return Fingerprint(**json.loads(path_of(name).read_bytes()))
+    except (ValueError, TypeError):
+        raise UserError(f"{path_of(name)} is damaged. Restore it from git.") from None
+
+
+def record(name: str, fingerprint: Fingerprint) -> bool:
+    """Whether that changed the file."""
+    if fingerprint == recorded(name):
+        return False
+    FOLDER.mkdir(exist_ok=True)
+    path_of(name).write_text(json.dumps(asdict(fingerprint), indent=2) + "\n")
+    return True
+
+
+def refuse_other_secret(secret: bytes | None, path: Path) -> None:
+    for file in FOLDER.glob("*.json"):
+        earlier = recorded(file.stem)
+        if earlier and (secret is None or earlier.secret != Fingerprint.of(secret).secret):
+            raise UserError(
+                f"This course was released with another secret than {path}"
+                f"{'' if secret else ', which is missing'}; a new one would void students' work.\n"
+                f"Copy that file from whoever released first. For a new term, delete {FOLDER}/."
+            )
+
+
+def refuse_other_data(name: str, now: Fingerprint) -> None:
+    earlier = recorded(name) or now
+    if changed := [part for part, value in earlier.data.items() if now.data.get(part) != value]:
+        raise UserError(
+            f"The data differs from {name}'s last release ({', '.join(changed)}), which would void "
+            f"students' work.\nUse the same data and options as then. To start afresh, delete "
+            f"{path_of(name)} and hand out the new handout."
+        )
+
+
+def _keyed(secret: bytes, value: Any) -> str:
+    digest = hmac.new(secret, b"fingerprint", hashlib.sha256)
+    for piece in _pieces(value):
+        digest.update(len(piece).to_bytes(8) + piece)
+    return digest.hexdigest()[:16]
+
+
+def _pieces(value: Any) -> Iterator[bytes]:
+    """Not a pickle, whose bytes change with the libraries and with how the value was built."""
+    if isinstance(value, dict):
+        value = sorted(value.items())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _pieces(item)
+    elif isinstance(value, bytes):
+        yield value
+    else:
+        array = np.asarray(value)
+        yield str(array.shape).encode()
+        yield repr(value).encode() if array.dtype.hasobject else array.tobytes()

@@ -1,0 +1,65 @@
+"""The `@words` by which a lesson quotes points and rules, so that each is written only once."""
+
+import itertools
+import re
+from importlib.resources import files
+
+from droidlab_autograder.assignment import Assignment
+from droidlab_kit.errors import UserError
+
+
+def template(name: str) -> str:
+    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
+
+
+def filled(text: str, assignment: Assignment) -> str:
+    points = assignment.points
+    rows = [f"| {c.section} | `{c.name}` | {points[c.name]:g} |" for c in assignment.checks]
+    rows += [
+        f"| Staff | {item.title}: {item.rubric} | {points[item.variable]:g} |"
+        for item in assignment.for_staff
+    ]
+    words = {
+        "title": assignment.title,
+        "notebook": assignment.notebook,
+        "automatic": f"{assignment.automatic_points:g}",
+        "staff": f"{assignment.staff_points:g}",
+        "table": "\n".join(["| Section | What | Points |", "|---|---|---|", *rows]),
+        "start": template("start.md").strip(),
+        "grading": template("grading.md").strip(),
+        "leaderboard": _leaderboard(assignment),
+        "attempts": _attempts(assignment),
+    }
+
+    def total(match: re.Match[str]) -> str:
+        names = [name.strip() for name in match[1].split(",")]
+        for name in set(names) - points.keys():
+            raise UserError(f"{match[0]} names {name}, which is not one of: {', '.join(points)}.")
+        return f"{sum(points[name] for name in names):g}"
+
+    text = re.sub(r"@points\((.*?)\)", total, text)
+    # Not within an address, nor a decorator such as `@table.register`.
+    return re.sub(rf"(?<!\w)@({'|'.join(words)})\b(?!\.\w)", lambda match: words[match[1]], text)
+
+
+def _leaderboard(assignment: Assignment) -> str:
+    prizes = []
+    for points, group in itertools.groupby(enumerate(assignment.bonus, 1), lambda pair: pair[1]):
+        first, *rest = (place for place, _ in group)
+        places = f"places {first} to {rest[-1]}" if rest else f"place {first}"
+        prizes += [f"{points:g} for {places}"] if points else []
+    bonus = f"Bonus points: {', '.join(prizes)}." if prizes else "They carry no bonus."
+    return (
+        f"`{assignment.ranked_file}` goes to the leaderboard, which shows your score on one half "
+        "of the test images. The final standings go by the *other* half, so tuning to the board "
+        f"gains you nothing. {bonus}"
+    )
+
+
+def _attempts(assignment: Assignment) -> str:
+    if assignment.daily_attempts is None:
+        return "You can submit as often as you like."
+    return (
+        f"Gradescope scores new predictions {assignment.daily_attempts} times in any 24 hours; "
+        "past that, the last ones scored keep their marks. All else is graded every time."
+    )
