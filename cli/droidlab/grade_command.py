@@ -1,7 +1,9 @@
 """`droidlab grade` and `droidlab regrade`."""
 
 import argparse
+import html
 import json
+import re
 import sys
 import textwrap
 from pathlib import Path
@@ -59,11 +61,16 @@ def _regrade(options: argparse.Namespace) -> int:
 
 def _as_text(results: dict[str, Any]) -> str:
     lines = []
-    for test in results["tests"]:
+    marked = [test for test in results["tests"] if "max_score" in test]
+    width = max([20, *(len(test["name"]) for test in marked)]) + 2
+    for test in marked:
         score = f"{test['score']:g}" if "score" in test else "?"
-        heading = f"{test['number']:<4}{test['name']:<22}{score:>5}/{test['max_score']:<3g} "
+        heading = f"{test['number']:<4}{test['name']:<{width}}{score:>5}/{test['max_score']:<3g} "
         lines.append(heading + textwrap.indent(test["output"], " " * len(heading)).lstrip())
-    total = sum(test["max_score"] for test in results["tests"])
+    for plot in (test for test in results["tests"] if "max_score" not in test):
+        shown = re.sub("<img[^>]*>", "Handed in.", plot["output"]).partition("</p>")[0]
+        lines.append(f"{plot['name']}: {html.unescape(shown.removeprefix('<p>'))}")
+    total = sum(test["max_score"] for test in marked)
     lines += ["", results["output"], ""]
     lines += [f"For staff: {flag}" for flag in results["extra_data"]["flags"]]
     lines += [f"{entry['name']}: {entry['value']}" for entry in results["leaderboard"]]

@@ -14,10 +14,11 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def _new(options: argparse.Namespace) -> None:
+    import droidlab_solutions
     from droidlab.course import FILE
     from droidlab.release.content import OWN_SOLUTIONS, find_content
 
-    name, starter = options.name, Path(__file__).with_name("starter")
+    name, starter = options.name, Path(droidlab_solutions.__file__).with_name("_starter")
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
         raise UserError(
             "A name has up to 60 small letters, digits and underscores, and starts with a letter, "
