@@ -1,0 +1,1 @@
+"""Leap gestures: why 100% was not real."""
