@@ -14,7 +14,7 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # The documented figures are from `make bench DATA=folder`, as root. It takes about 90 minutes.
 bench: RELEASE = "$(OUT)/r2d2_hw4"

@@ -66,7 +66,7 @@ def main() -> None:
     parser.add_argument("--release", type=Path, required=True)
     parser.add_argument("--pinned-env", type=Path, help="reuse this environment from setup.sh")
     options = parser.parse_args()
-    reference = read_reference(options.release / "reference")
+    reference = read_reference(options.release / "reference", without=".keras")
     large = pickle.dumps(pickle.loads(reference["eigenfaces.p"]).astype(complex))
     submissions = {
         "solved": reference,

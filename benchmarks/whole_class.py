@@ -62,7 +62,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="keep the classes and their reports here")
     options = parser.parse_args()
     reference, samples = (
-        read_reference(options.release / "reference"),
+        read_reference(options.release / "reference", without=".keras"),
         read_samples(Content("r2d2_hw4")),
     )
     with tempfile.TemporaryDirectory() as scratch:

@@ -8,7 +8,11 @@ import pytest
 from hypothesis import settings
 
 from droidlab.workers import Worker, unpacked
+from droidlab_autograder.sandbox.nursery import ONE_THREAD
 from submissions import Results, droidlab, notebook, write_files
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.update(ONE_THREAD)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -26,6 +30,18 @@ def shared():
 def pytest_addoption(parser):
     parser.addoption("--release", type=Path, help="reuse this OUT/r2d2_hw4 instead of building one")
     parser.addoption("--pinned-env", type=Path, help="reuse this environment from setup.sh")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one worker, which then builds it once."""
+    for item in items:
+        folder = item.path.parent.name
+        if "release" in item.fixturenames and folder != "leaderboard":
+            item.add_marker(pytest.mark.xdist_group("r2d2_hw4"))
+        elif not item.get_closest_marker("xdist_group"):
+            group = folder if folder in ("release", "course") else item.path.stem
+            item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")

@@ -56,4 +56,4 @@ class Results:
 
     @property
     def passed(self):
-        return {name for name, test in self.tests.items() if test["status"] == "passed"}
+        return {name for name, test in self.tests.items() if test.get("status") == "passed"}

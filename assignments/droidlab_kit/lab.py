@@ -51,10 +51,15 @@ class Lab:
                 "If it came with the handout, delete it and run the first cell again."
             ) from None
 
-    def save(self, name: str, value: Any) -> None:
-        """Bytes are written as they are, and anything else as a pickle."""
+    def save(self, name: str, value: Any, *functions: str) -> None:
+        """Bytes are written as they are, and anything else as a pickle.
+
+        `functions` are those that it was made with, for `is_trained`.
+        """
         content = value if isinstance(value, bytes) else pickle.dumps(value, protocol=4)
         self._storage.write(name, content)
+        if functions:
+            self._record_recipe(name, functions)
         print(f"Saved {name}.")
 
     def plot_for_staff(self, name: str) -> AbstractContextManager[None]:
@@ -91,8 +96,7 @@ class Lab:
     def save_model(self, file: str, model: Any, *functions: str) -> None:
         saved_models.save(model, self._folder / file)
         self._storage.keep(file)
-        recipes = self._recipes() | {file: self._recipe(functions)}
-        self._storage.write(_RECIPES, json.dumps(recipes).encode())
+        self._record_recipe(file, functions)
 
     def update_script(self, overwrite: bool = False) -> None:
         """Carry the functions that you last ran into the script."""
@@ -218,6 +222,10 @@ class Lab:
 
             browser.download(str(path))
 
+    def _record_recipe(self, file: str, functions: tuple[str, ...]) -> None:
+        recipes = self._recipes() | {file: self._recipe(functions)}
+        self._storage.write(_RECIPES, json.dumps(recipes).encode())
+
     def _recipes(self) -> dict[str, str]:
         path = self._folder / _RECIPES
         return dict(json.loads(path.read_bytes())) if path.exists() else {}
@@ -235,9 +243,15 @@ class Lab:
         return hashlib.sha256(repr([self._examples.data_id, parts]).encode()).hexdigest()
 
     def _use_drive(self) -> None:
-        from google.colab import drive
+        from google.colab import drive, errors
 
-        drive.mount(str(mount := self._folder / "drive"))
+        # Mounting elsewhere would unmount the Drive that the student may be working in.
+        mounted = (folder for folder in self._folder.parents if (folder / "MyDrive").is_dir())
+        try:
+            drive.mount(str(mount := next(mounted, self._folder / "drive")))
+        except (ValueError, errors.Error) as error:
+            print(f"Drive is not in use ({error}). Download your results before a runtime reset.")
+            return
         name = Path(self._examples.notebook).stem
         untouched = (self._folder / f"{name}.files").read_text().split()
         if script := self._examples.script:

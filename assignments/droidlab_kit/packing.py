@@ -28,9 +28,11 @@ def open_notebook(
 ) -> tuple[bytes, list[str]]:
     """The notebook as it will be graded, and the answers in it that are not the ones last run."""
     if in_colab():
-        from google.colab import _message
+        from google.colab import _message, errors
 
-        reply = _message.blocking_request("get_ipynb", request="", timeout_sec=120)
+        reply = None
+        with contextlib.suppress(errors.Error):
+            reply = _message.blocking_request("get_ipynb", request="", timeout_sec=120)
         if not reply:
             raise UserError("Colab did not hand over the notebook. Run this cell again.")
         candidates = [reply["ipynb"]]

@@ -35,7 +35,7 @@ class Attempts:
             if "attempts" in extra:
                 record = list(extra["attempts"])
             elif not submission.get("autograder_error"):
-                # Without its record it may have been an attempt. Else a crash would reset the count.
+                # With no record it counts as an attempt, or a crash would reset the count.
                 record.append({"time": submission["submission_time"], "files": {}})
         return cls(now, [attempt for attempt in record if _time(attempt["time"]) < now])
 

@@ -49,7 +49,7 @@ class Grading:
         memo: dict[Any, Any] | None = None,
         attempts: Attempts | None = None,
     ) -> None:
-        """`memo` holds verdicts by content. Only a release's proof shares one between submissions."""
+        """`memo` holds verdicts by content. Only a proof shares one between submissions."""
         self.assignment, self.data, self.nursery = assignment, data, nursery
         self.submission, self.attempts = submission, attempts or Attempts()
         self.memo = {} if memo is None else memo

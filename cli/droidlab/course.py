@@ -21,22 +21,26 @@ class Rules(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
-    bonus: list[Points] | None = Field(None, description="points for each place, as in [5, 3, 1]")
+    bonus: list[Points] | None = Field(
+        default=None, description="points for each place, as in [5, 3, 1]"
+    )
     daily_attempts: Annotated[int, Field(ge=1)] | Literal["unlimited"] | None = Field(
-        None, description='a whole number from 1, or "unlimited"'
+        default=None, description='a whole number from 1, or "unlimited"'
     )
 
 
 class AssignmentRules(Rules):
-    points: dict[str, Points] = Field({}, description='points by name, as in { "best.p" = 12 }')
+    points: dict[str, Points] = Field(
+        default={}, description='points by name, as in { "best.p" = 12 }'
+    )
 
 
 class Course(Rules):
-    name: str = Field("", description="text in quotes")
-    data: str | None = Field(None, description='"download", or a folder in quotes')
-    extra_test: str | None = Field(None, description="a folder in quotes")
-    handout_url: str = Field("", description="an address in quotes")
-    assignments: list[str] = Field([], description='a list of names, as in ["r2d2_hw4"]')
+    name: str = Field(default="", description="text in quotes")
+    data: str | None = Field(default=None, description='"download", or a folder in quotes')
+    extra_test: str | None = Field(default=None, description="a folder in quotes")
+    handout_url: str = Field(default="", description="an address in quotes")
+    assignments: list[str] = Field(default=[], description='a list of names, as in ["r2d2_hw4"]')
     tables: dict[str, AssignmentRules] = {}
 
     def handout_address(self, name: str) -> str:
@@ -69,6 +73,8 @@ def read_course(path: Path = Path(FILE)) -> Course:
             f"{FILE} is not TOML in UTF-8: {error}. Put text in straight quotes, and write "
             "folders with forward slashes."
         ) from None
+    if "points" in typed:
+        raise UserError(f"{FILE}: points belongs in an assignment's table, such as [r2d2_hw4].")
     tables = {name: table for name, table in typed.items() if isinstance(table, dict)}
     settings = {name: value for name, value in typed.items() if name not in tables}
     for table in tables.values():

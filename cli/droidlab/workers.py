@@ -98,10 +98,13 @@ class Worker:
         with suppress(BrokenPipeError):
             self._process.communicate()
 
-    def grade(self, submission: Path) -> dict[str, Any]:
+    def grade(self, submission: Path, metadata: dict[str, Any] | None = None) -> dict[str, Any]:
+        """`metadata` is what submission_metadata.json would hold; format 1 takes none."""
+        path = str(submission.absolute())
         assert self._process.stdin and self._process.stdout
         with suppress(BrokenPipeError):
-            print(json.dumps(str(submission.absolute())), file=self._process.stdin, flush=True)
+            request = json.dumps([path, metadata] if metadata else path)
+            print(request, file=self._process.stdin, flush=True)
         line = self._process.stdout.readline()
         if not line:
             raise WorkerDied(f"The grader itself stopped, with status {self._process.wait()}.")

@@ -221,7 +221,7 @@ def test_renamed_files_in_a_zip_get_everything(grade, release):
         "average_face.p": "avg_face.p",
         "detector.py": "code/detector-1.py",
     }
-    files = read_reference(release / "reference")
+    files = read_reference(release / "reference", without=".keras")
     upload = zipped({f"hw/{renamed.get(name, name)}": content for name, content in files.items()})
     results = grade(files={"archive.zip": upload})
     assert results.score == 55

@@ -3,6 +3,7 @@
 import functools
 import http.server
 import shutil
+import subprocess
 import sys
 import threading
 import zipfile
@@ -131,3 +132,11 @@ def test_fetching_again_restores_data_and_keeps_the_students_edits(release, empt
     fetch()
     assert (empty / "faces.p").stat().st_size > 2000 * 4096
     assert (empty / "detector.py").read_text() == "mine"
+
+
+def test_a_declined_drive_does_not_stop_the_first_cell(release, tmp_path):
+    shutil.unpack_archive(release / "handout.zip", tmp_path)
+    script = "import google.colab; from droidlab_kit.lab import Lab; Lab({}, True).save('a.p', 1)"
+    settings = {"PYTHONPATH": str(Path(__file__).parents[1] / "stand_ins")}
+    said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=settings)
+    assert b"Drive is not in use" in said and b"Saved a.p" in said

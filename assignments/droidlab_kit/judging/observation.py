@@ -33,7 +33,7 @@ class Miss:
 class Probe(Protocol):
     """Runs beside student code, so it holds nothing of the expected result."""
 
-    def __call__(self, value: Any) -> Observation: ...
+    def __call__(self, value: Any, /) -> Observation: ...
 
 
 class Expectation(Protocol):
@@ -60,6 +60,8 @@ def observe_array(value: Any) -> Observation:
         array = None
     if array is None or array.dtype.kind not in NUMERIC_KINDS:
         kind = type(value).__name__
+        if array is not None and array.dtype.kind == "U":
+            return Observation(None, "text, not numbers. Convert it with int() or float().")
         if isinstance(value, tuple | list):
             return Observation(None, f"a {kind} of {len(value)} unlike things, not one array.")
         return Observation(None, f"a {kind}, not numbers.")

@@ -22,7 +22,7 @@ _EXECUTABLE = ("setup.sh", "run_autograder")
 def stage_data(
     folder: Path, content: Content, prepared: PreparedData, secret: bytes, sample: bool
 ) -> ReleaseData:
-    assignment = content.assignment
+    assignment, points = content.assignment, content.assignment.points
     (folder / "data").mkdir(parents=True)
     manifest = {
         "format": archive.FORMAT,
@@ -31,12 +31,16 @@ def stage_data(
         "sample": sample,
         "classes": assignment.classes,
         "ranked_file": assignment.ranked_file,
-        "points": {check.name: assignment.points[check.name] for check in assignment.checks},
+        "points": {check.name: points[check.name] for check in assignment.checks},
         "changed_points": dict(assignment.changed_points),
         "bonus": list(assignment.bonus),
         "daily_attempts": assignment.daily_attempts,
         "aliases": dict(assignment.aliases),
         "for_staff": [item.variable for item in assignment.for_staff if not item.is_plot],
+        "staff_marks": [
+            {"name": i.variable, "title": i.title, "points": points[i.variable], "rubric": i.rubric}
+            for i in assignment.for_staff
+        ],
         "model_input": assignment.model_input and vars(assignment.model_input),
         "reference_scores": {},
         # Derived, so that the zip does not hold the secret behind the split.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from droidlab.release import fingerprint, freshness
+from droidlab.release import fingerprint
 from droidlab.release.autograder_zip import stage_data, with_reference_scores, write_autograder
 from droidlab.release.content import Content
 from droidlab.release.fingerprint import Fingerprint
@@ -38,7 +38,7 @@ class Progress:
 
 def release(content: Content, request: DataRequest, out: Path) -> None:
     say = Progress(content.name, time.monotonic())
-    target, inputs = out / content.name, freshness.inputs_of(content, request)
+    target = out / content.name
     prepared = _prepare(content, request, say)
     sample = request.source is None and prepared.needs_download
     if sample:
@@ -59,7 +59,6 @@ def release(content: Content, request: DataRequest, out: Path) -> None:
     kept = earlier if sample else replace(now, reference_scores=scores)
     if fingerprint.record(content.name, kept):
         say(f"Commit {fingerprint.path_of(content.name)}: it guards students' work from changes.")
-    freshness.mark_fresh(target, inputs)
     say(f"Done. Hand out {target / PRODUCTS[0]}; upload {target / PRODUCTS[1]} to Gradescope.")
     if sample:
         say("This is the generated SAMPLE. For the real course, add DATA=download or DATA=folder.")

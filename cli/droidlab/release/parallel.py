@@ -18,49 +18,53 @@ _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_T
 
 def release_all(chosen: list[Content], request: DataRequest, out: Path) -> None:
     """One that fails does not stop the others."""
+    inputs = {content.name: freshness.inputs_of(content, request) for content in chosen}
     stale = []
     for content in chosen:
-        if freshness.is_fresh(out / content.name, freshness.inputs_of(content, request)):
+        if freshness.is_fresh(out / content.name, inputs[content.name]):
             print(f"[{content.name}] Nothing has changed: {out / content.name} is up to date.")
         else:
             stale.append(content)
-    if not stale:
-        return
     # Those with the most to prove take longest, so they start first.
     stale.sort(key=lambda content: -len(content.text("samples.toml")))
+    with _pool(len(stale)) as pool:
+        builds = [
+            pool.submit(_release, c.name, c.course, c.home, request, out, inputs[c.name])
+            for c in stale
+        ]
+        try:
+            problems = [build.result() for build in builds]
+        except BrokenExecutor:
+            raise UserError("A release's process died. Each needs 4 GB of memory.") from None
+        finally:
+            pool.shutdown(cancel_futures=True)
+    if any(problems):
+        raise UserError("\n".join(filter(None, problems)))
+
+
+def _pool(builds: int) -> ProcessPoolExecutor:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    workers = max(1, min(len(stale), core_count(), memory // _MEMORY_EACH))
+    workers = max(1, min(builds, core_count(), memory // _MEMORY_EACH))
     for setting in _THREAD_SETTINGS:
         os.environ.setdefault(setting, str(core_count() // workers))
     # Sample answers that edit a model load TensorFlow, which is loud.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    failures = []
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        builds = {
-            c.name: pool.submit(_release, c.name, c.course, c.home, request, out) for c in stale
-        }
-        try:
-            for name, build in builds.items():
-                try:
-                    build.result()
-                except UserError as error:
-                    failures.append(f"{name} was not released. {error}")
-                except BrokenExecutor:
-                    failures.append(f"{name} was not released: its process died. It needs 4 GB.")
-        finally:
-            pool.shutdown(cancel_futures=True)
-    if failures:
-        raise UserError("\n".join(failures))
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
 
 
-def _release(name: str, course: Course, home: Path, request: DataRequest, out: Path) -> None:
+def _release(
+    name: str, course: Course, home: Path, request: DataRequest, out: Path, inputs: str
+) -> str | None:
+    """What went wrong, if anything."""
     # Imported late, since it loads the notebook tools, which an unchanged course never needs.
     from droidlab.release.builder import release
 
     content = Content(name, course, home)
     try:
         release(content, request, out)
-    except (UserError, OSError):
-        raise
+    except (UserError, OSError) as error:
+        return f"{name} was not released. {error}"
     except Exception as error:
-        raise content.blame(error, "") from error
+        return f"{name} was not released. {content.blame(error, '')}"
+    freshness.mark_fresh(out / name, inputs)
+    return None

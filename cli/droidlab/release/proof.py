@@ -94,8 +94,9 @@ def _edited(files: dict[str, bytes], code: str) -> dict[str, bytes]:
         return read_reference(Path(folder))
 
 
-def read_reference(folder: Path) -> dict[str, bytes]:
-    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+def read_reference(folder: Path, without: str | None = None) -> dict[str, bytes]:
+    files = (file for file in folder.iterdir() if file.is_file() and file.suffix != without)
+    return {file.name: file.read_bytes() for file in files}
 
 
 class Prover:

@@ -66,7 +66,7 @@ def student_files(content: Content, sample: bool = False) -> dict[str, str]:
 
 def _heading(content: Content, sample: bool) -> str:
     course = re.sub(r"[][\\`*_<>$&]", r"\\\g<0>", " ".join(content.course.name.split()))
-    return "\n\n".join(filter(None, [course and f"**{course}**", sample and SAMPLE_BANNER]))
+    return "\n\n".join(filter(None, [course and f"**{course}**", SAMPLE_BANNER if sample else ""]))
 
 
 def _function_source(module: str, name: str) -> str:

@@ -19,8 +19,9 @@ def fetch_handout(listing: str) -> None:
         if archive is None and HANDOUT_URL:
             print("Downloading", HANDOUT_URL)
             archive = Path(scratch, "download")
-            with urllib.request.urlopen(HANDOUT_URL, timeout=60) as reply:
-                archive.write_bytes(reply.read())
+            for address in HANDOUT_URL.split():  # A large handout comes in pieces.
+                with urllib.request.urlopen(address, timeout=60) as reply, archive.open("ab") as to:
+                    shutil.copyfileobj(reply, to)
         elif archive is None and "google.colab" in sys.modules:
             from google.colab import files
 

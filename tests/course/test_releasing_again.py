@@ -1,0 +1,77 @@
+import json
+import shutil
+import zipfile
+
+import pytest
+
+from droidlab_autograder.answer_key import AnswerKey
+from submissions import Results, droidlab
+
+
+@pytest.fixture
+def clone(course, tmp_path):
+    return shutil.copytree(course, tmp_path / "clone")
+
+
+def refusal(folder, *arguments):
+    before = (folder / "dist/coins/handout.zip").stat().st_mtime_ns
+    done = droidlab("release", *arguments, cwd=folder)
+    assert done.returncode == 1 and len(done.stderr.splitlines()) <= 2, done.stderr
+    assert (folder / "dist/coins/handout.zip").stat().st_mtime_ns == before
+    return done.stderr
+
+
+def test_nothing_is_built_when_nothing_has_changed(course):
+    assert "up to date" in droidlab("release", cwd=course).stdout
+
+
+def test_a_mended_check_keeps_data_predictions_and_cut_offs(course, clone):
+    checks, recorded = clone / "solutions/coins/checks.py", clone / "fingerprints/coins.json"
+    checks.write_text(checks.read_text().replace("1e-6", "1e-5"))
+    unluckier = json.loads(recorded.read_text()) | {"reference_scores": {"best.p": 0.9}}
+    recorded.write_text(json.dumps(unluckier))
+    assert "Done." in droidlab("release", cwd=clone).stdout
+    old, new = (folder / "dist" / "coins" for folder in (course, clone))
+    with (
+        zipfile.ZipFile(old / "handout.zip") as first,
+        zipfile.ZipFile(new / "handout.zip") as last,
+    ):
+        assert first.read("coins.p") == last.read("coins.p")
+    done = droidlab("grade", new / "autograder.zip", old / "reference", "--json")
+    results = Results(json.loads(done.stdout))
+    assert results.score == 10 and "full from 0.820" in results.said("best.p")
+
+
+def test_a_clone_without_the_secret_is_stopped(clone):
+    shutil.rmtree(clone / ".droidlab")
+    assert "Copy that file from whoever released first" in refusal(clone)
+    assert not (clone / ".droidlab").exists()
+
+
+def test_another_secret_is_stopped(clone):
+    (clone / ".droidlab/secret").write_text("ab" * 32)
+    assert "another secret" in refusal(clone)
+
+
+def test_changed_data_is_stopped(clone):
+    (clone / "mint/count").write_text("44")
+    message = refusal(clone)
+    assert "(the test split, coins.p)" in message and "delete fingerprints/coins.json" in message
+
+
+def test_the_sample_never_replaces_a_real_release(clone):
+    assert "holds the real release" in refusal(clone, "--data", "sample")
+
+
+def test_a_format_1_release_keeps_the_bonus_it_promised(course, tmp_path):
+    kept = "name title sample classes ranked_file points for_staff model_input reference_scores"
+    with (
+        zipfile.ZipFile(course / "dist/coins/autograder.zip") as new,
+        zipfile.ZipFile(tmp_path / "old.zip", "w") as old,
+    ):
+        manifest = json.loads(new.read("release.json"))
+        old.writestr(
+            "release.json", json.dumps({n: manifest[n] for n in kept.split()} | {"format": 1})
+        )
+        old.writestr("data/answer_key.npz", new.read("data/answer_key.npz"))
+    assert AnswerKey.from_zip(tmp_path / "old.zip").bonus == [5, 3, 3, 1, 1, 1, 1, 1, 1, 1]

@@ -1,0 +1,36 @@
+"""Each assignment beside Robot Exercise 4, released on the sample by the real command."""
+
+import shutil
+
+import nbformat
+import pytest
+
+from droidlab.release.content import find_content
+from droidlab.release.proof import read_samples
+from droidlab.release.reference import run_notebook
+from submissions import droidlab, write_files
+
+GESTURES = ["gesture_ablation", "leap_gestures", "rock_paper_scissors", "sign_language"]
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=pytest.mark.xdist_group(n)) for n in GESTURES]
+)
+def test_it_is_proved_and_its_skeleton_says_what_is_left(name, tmp_path):
+    (content,) = find_content([name])
+    wrong = [sample.says is not None for sample in read_samples(content)]
+    assert wrong.count(False) >= 8 and wrong.count(True) >= 15
+
+    write_files(tmp_path, {".droidlab/secret": "5a" * 32})
+    done = droidlab("release", name, cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    handed_in = {file.name for file in (tmp_path / "dist" / name / "reference").iterdir()}
+    plots = {item.variable for item in content.assignment.for_staff if item.is_plot}
+    assert plots and plots <= handed_in
+
+    shutil.unpack_archive(tmp_path / "dist" / name / "handout.zip", tmp_path / "student")
+    path = tmp_path / "student" / content.assignment.notebook
+    run_notebook(notebook := nbformat.read(path, 4), path)
+    printed = "".join(output.get("text", "") for output in notebook.cells[-1].outputs)
+    left = printed.partition("Left to do: ")[2].partition("\n")[0]
+    assert all(item in left for item in content.assignment.points)
