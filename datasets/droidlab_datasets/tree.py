@@ -54,7 +54,7 @@ def open_tree(*roots: Path) -> Iterator[list[File]]:
 def _walk(root: Path, archives: ExitStack) -> Iterator[File]:
     if not root.exists():
         raise UserError(f"There is no folder or archive at {root}.")
-    for path in _paths_under(root) if root.is_dir() else [root]:
+    for path in paths_under(root) if root.is_dir() else [root]:
         name = PurePosixPath(path.as_posix())
         with _blame(name):
             if _is_archive(path, ".zip", b"PK\x03\x04"):
@@ -67,7 +67,7 @@ def _walk(root: Path, archives: ExitStack) -> Iterator[File]:
                 yield File(name, path.stat().st_size, path.read_bytes)
 
 
-def _paths_under(root: Path) -> Iterator[Path]:
+def paths_under(root: Path) -> Iterator[Path]:
     seen = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         # People link big sets into one folder, and links can form a loop.
