@@ -3,16 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from droidlab_autograder.assignment import Outcome
+from droidlab_autograder.grading import Grading
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_kit.judging.observation import Miss
-
-if TYPE_CHECKING:
-    from droidlab_autograder.grading import Grading
 
 LUCK = 0.2
 """The share of the way from chance to the cut-off that earns nothing, since guessing gets there."""
@@ -30,14 +27,14 @@ class AccuracyCheck(ABC):
     def chance(self, data: ReleaseData) -> float: ...
 
     @abstractmethod
-    def measure(self, grading: "Grading") -> tuple[float, np.ndarray]:
+    def measure(self, grading: Grading) -> tuple[float, np.ndarray]:
         """The balanced accuracy, and the predictions that it comes from."""
 
     def cut_off(self, data: ReleaseData) -> float:
         lead = data.manifest["reference_scores"][self.name] - self.chance(data)
         return round(self.chance(data) + self.share_of_reference * lead, 3)
 
-    def marks(self, grading: "Grading", score: float, miss: Miss, tested_on: str) -> Outcome:
+    def marks(self, grading: Grading, score: float, miss: Miss, tested_on: str) -> Outcome:
         """`miss` is given only if the score falls short."""
         chance, cut_off = self.chance(grading.data), self.cut_off(grading.data)
         floor = chance + LUCK * (cut_off - chance)

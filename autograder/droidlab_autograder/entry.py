@@ -73,11 +73,12 @@ def _grade(source: Path, nursery: Nursery, path: Path, metadata: dict[str, Any])
     from droidlab_autograder.grading import Grading
     from droidlab_autograder.intake import open_submission
     from droidlab_autograder.release_data import ReleaseData
+    from droidlab_autograder.report import report_on
     from droidlab_autograder.results import results
 
     data, attempts = ReleaseData(source), Attempts.from_metadata(metadata)
     settings = {name: data.manifest[name] for name in ("daily_attempts", "changed_points")}
     assignment = replace(importlib.import_module(CHECKS_PACKAGE).ASSIGNMENT, **settings)
     with open_submission(path) as submission:
-        report = Grading(assignment, data, nursery, submission, attempts=attempts).report()
+        report = report_on(Grading(assignment, data, nursery, submission, attempts=attempts))
     return results(assignment, report, data.manifest["sample"])

@@ -4,12 +4,13 @@ import pickle
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from droidlab_autograder import explaining
 from droidlab_autograder.assignment import Outcome, missed
+from droidlab_autograder.grading import Grading, Verdict
 from droidlab_autograder.release_data import Draw
 from droidlab_autograder.sandbox.conversation import Raised
 from droidlab_autograder.sandbox.job import Job, Step
@@ -19,27 +20,7 @@ from droidlab_kit.judging.observation import Miss, Observation, observe_array
 from droidlab_kit.judging.trials import Call, Trial
 from droidlab_kit.source.slicing import Program, Source
 
-if TYPE_CHECKING:
-    from droidlab_autograder.grading import Grading
-
 QUICK_SECONDS = 3
-
-
-@dataclass(frozen=True)
-class Verdict:
-    outcome: Outcome
-    program: Program | None = None
-    dtype: np.dtype | None = None
-    gave_no_result: bool = False
-    hit_a_limit: bool = False
-
-    @property
-    def right(self) -> bool:
-        return self.outcome.share == 1
-
-    @property
-    def recognised(self) -> bool:
-        return self.outcome.miss is not None and self.outcome.miss.recognised
 
 
 @dataclass(frozen=True)
@@ -57,13 +38,13 @@ class FunctionCheck:
     """Stands in for a wrong answer that a later one calls. It runs in the judge, on arrays of
     the student's choosing, so its cost must be no more than their size."""
 
-    def run(self, grading: "Grading") -> Outcome:
+    def run(self, grading: Grading) -> Outcome:
         if grading.notebook.source is None:
             return missed(Miss(grading.notebook.problem))
         grading.verdicts[self.name] = verdict = self.judge(grading, grading.notebook.source)
         return verdict.outcome
 
-    def judge(self, grading: "Grading", source: Source) -> Verdict:
+    def judge(self, grading: Grading, source: Source) -> Verdict:
         definitions = source.definitions(self.name, self.argument_count)
         if not source.is_written(self.name):
             return Verdict(missed(explaining.not_written(source, self.name)))
@@ -92,7 +73,7 @@ class FunctionCheck:
         return replace(verdict, outcome=replace(verdict.outcome, feedback=feedback))
 
     def rerun(
-        self, grading: "Grading", arguments: tuple[Any, ...], variables: Mapping[str, Any]
+        self, grading: Grading, arguments: tuple[Any, ...], variables: Mapping[str, Any]
     ) -> np.ndarray | None:
         """What the notebook's answer gives for other inputs."""
         program, source = grading.verdicts[self.name].program, grading.notebook.source
@@ -106,7 +87,7 @@ class FunctionCheck:
         except (Raised, Stopped):
             return None
 
-    def _stand_ins(self, grading: "Grading", verdict: Verdict) -> dict[str, Callable[..., Any]]:
+    def _stand_ins(self, grading: Grading, verdict: Verdict) -> dict[str, Callable[..., Any]]:
         used = (
             {name for s in verdict.program.statements for name in s.binds}
             if verdict.program
@@ -114,15 +95,16 @@ class FunctionCheck:
         )
         return {
             check.name: check.reference
-            for check in grading.function_checks
-            if check.reference and check.name in used - {self.name}
+            for check in grading.assignment.checks
+            if isinstance(check, FunctionCheck) and check.reference
+            if check.name in used - {self.name}
             if (earlier := grading.verdicts.get(check.name))
             and earlier.program
             and not earlier.right
         }
 
     def _best(
-        self, grading: "Grading", source: Source, programs: list[Program], lent: dict[str, Any]
+        self, grading: Grading, source: Source, programs: list[Program], lent: dict[str, Any]
     ) -> Verdict:
         first, *others = programs
         verdict = self._judge_program(grading, source, first, lent)
@@ -132,7 +114,7 @@ class FunctionCheck:
         return verdict
 
     def _judge_program(
-        self, grading: "Grading", source: Source, program: Program, lent: dict[str, Any]
+        self, grading: Grading, source: Source, program: Program, lent: dict[str, Any]
     ) -> Verdict:
         dtypes = {name: v.dtype for name, v in grading.verdicts.items() if v.dtype is not None}
         subject = f"{self.name}\n{program.text}\n{_imported(grading, source, program)}"
@@ -147,7 +129,7 @@ class FunctionCheck:
 
 @dataclass(frozen=True)
 class _Attempt:
-    grading: "Grading"
+    grading: Grading
     source: Source
     program: Program
     lent: dict[str, Callable[..., Any]]
@@ -208,7 +190,7 @@ def _printed(text: str) -> str:
 
 
 def make_job(
-    grading: "Grading",
+    grading: Grading,
     source: Source,
     program: Program,
     trial: Trial,
@@ -236,7 +218,7 @@ def make_job(
     )
 
 
-def _imported(grading: "Grading", source: Source, program: Program) -> dict[str, bytes]:
+def _imported(grading: Grading, source: Source, program: Program) -> dict[str, bytes]:
     """The student's own modules, if the program imports any of them."""
     modules = own_modules(grading.submission, source)
     return modules if any(f"{name}.py" in modules for name in program.imports) else {}

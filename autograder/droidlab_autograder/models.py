@@ -2,22 +2,19 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from droidlab_autograder.accuracy import AccuracyCheck, diagnose
 from droidlab_autograder.answer_key import balanced_accuracy
 from droidlab_autograder.assignment import Assignment, Outcome
+from droidlab_autograder.grading import Grading
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.sandbox.conversation import Raised
 from droidlab_autograder.sandbox.job import Job, Step
 from droidlab_autograder.sandbox.watchdog import Stopped
 from droidlab_kit.errors import UserError
 from droidlab_kit.judging.model_files import ModelFile
-
-if TYPE_CHECKING:
-    from droidlab_autograder.grading import Grading
 
 SECONDS = 90
 _IF_GUESSING = (
@@ -42,13 +39,13 @@ class ModelCheck(AccuracyCheck):
     def chance(self, data: ReleaseData) -> float:
         return 1 / len(np.unique(data.array(f"{self.pictures}_labels")))
 
-    def run(self, grading: "Grading") -> Outcome:
+    def run(self, grading: Grading) -> Outcome:
         score, predictions = self.measure(grading)
         lead = score - self.chance(grading.data)
         miss = diagnose(predictions, lead, grading.assignment.classes, _IF_GUESSING)
         return self.marks(grading, score, miss, f"{len(predictions)} slightly altered test images")
 
-    def measure(self, grading: "Grading") -> tuple[float, np.ndarray]:
+    def measure(self, grading: Grading) -> tuple[float, np.ndarray]:
         content, file = grading.read(self.name), self.file(grading.assignment)
         if miss := file.size_fault(len(content)):
             raise UserError(f"{self.name}: {miss.message}")
@@ -76,9 +73,7 @@ class ModelCheck(AccuracyCheck):
         return pictures, labels[order]
 
 
-def _predict(
-    grading: "Grading", file: ModelFile, content: bytes, pictures: np.ndarray
-) -> np.ndarray:
+def _predict(grading: Grading, file: ModelFile, content: bytes, pictures: np.ndarray) -> np.ndarray:
     # The probe does the work, so the job only passes the pictures on to it.
     step = Step(file.name, 1, "def pass_on(pictures): return pictures", defines_answer=True)
     job = Job("pass_on", [step], SECONDS, {"keras"}, files={file.name: content})

@@ -11,7 +11,7 @@ from gradescope_utils.autograder_utils.decorators import leaderboard, number, pa
 from gradescope_utils.autograder_utils.json_test_runner import JSONTestRunner
 
 from droidlab_autograder.assignment import Assignment, Check, ForStaff
-from droidlab_autograder.grading import Report
+from droidlab_autograder.report import Report
 
 SAMPLE_NOTICE = "SAMPLE DATA: this autograder was built from generated pictures, not the course's."
 UNDIAGNOSED = "Wrong in a way that has no diagnosis."

@@ -2,21 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from droidlab_autograder.accuracy import AccuracyCheck, diagnose
 from droidlab_autograder.assignment import Outcome, missed
+from droidlab_autograder.grading import Grading
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.scripts import ALREADY_CHARGED
 from droidlab_kit.errors import UserError
 from droidlab_kit.judging.observation import Expectation, Miss, Observation, without_imaginary_noise
 from droidlab_kit.pickles import read_array
 from droidlab_kit.predictions import MAX_PREDICTIONS_BYTES, read_predictions
-
-if TYPE_CHECKING:
-    from droidlab_autograder.grading import Grading
 
 _IF_GUESSING = (
     "Are they in the order of this handout's test images, and were those preprocessed like the "
@@ -33,10 +30,10 @@ class ArrayCheck:
     expect: Callable[[ReleaseData], Expectation]
     made_by: tuple[str, ...]
     """The answers that the array is computed with."""
-    follows_from_answers: Callable[["Grading", np.ndarray], bool]
+    follows_from_answers: Callable[[Grading, np.ndarray], bool]
     """Whether the array is what the student's recognised mistakes lead to."""
 
-    def run(self, grading: "Grading") -> Outcome:
+    def run(self, grading: Grading) -> Outcome:
         content = grading.read(self.name)
         try:
             array = without_imaginary_noise(read_array(content, self.max_values))
@@ -66,7 +63,7 @@ class PredictionsCheck(AccuracyCheck):
     def chance(self, data: ReleaseData) -> float:
         return data.key.chance
 
-    def measure(self, grading: "Grading") -> tuple[float, np.ndarray]:
+    def measure(self, grading: Grading) -> tuple[float, np.ndarray]:
         key, content = grading.data.key, grading.read(self.name, MAX_PREDICTIONS_BYTES)
         try:
             predictions = read_predictions(content, len(key.labels), key.classes)
@@ -74,7 +71,7 @@ class PredictionsCheck(AccuracyCheck):
             raise UserError(f"{self.name}: {error}") from None
         return key.public_score(predictions), predictions
 
-    def run(self, grading: "Grading") -> Outcome:
+    def run(self, grading: Grading) -> Outcome:
         score, predictions = self.measure(grading)
         grading.predictions[self.name] = predictions
         limit = grading.assignment.daily_attempts
@@ -85,7 +82,7 @@ class PredictionsCheck(AccuracyCheck):
         miss = diagnose(predictions, lead, grading.assignment.classes, _IF_GUESSING)
         return self.marks(grading, score, miss, "the public test images")
 
-    def _held_back(self, grading: "Grading", limit: int) -> Outcome:
+    def _held_back(self, grading: Grading, limit: int) -> Outcome:
         miss = Miss(
             f"Not scored: predictions are scored {limit} times in 24 hours.\n"
             f"Submit again from {grading.attempts.reopens(limit)}."

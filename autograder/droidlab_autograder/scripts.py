@@ -3,16 +3,13 @@
 import ast
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from droidlab_autograder.assignment import Outcome, missed
-from droidlab_autograder.functions import FunctionCheck, Verdict
+from droidlab_autograder.functions import FunctionCheck
+from droidlab_autograder.grading import Grading, Verdict
 from droidlab_autograder.submitted_code import choose_script
 from droidlab_kit.judging.observation import Miss
 from droidlab_kit.source.slicing import Source
-
-if TYPE_CHECKING:
-    from droidlab_autograder.grading import Grading
 
 ALREADY_CHARGED = "is wrong only through the mistake in {}, which is not charged again."
 
@@ -29,7 +26,7 @@ class ScriptCheck:
     def points(self) -> float:
         return sum(part.points for part in [*self.own, *self.copies])
 
-    def run(self, grading: "Grading") -> Outcome:
+    def run(self, grading: Grading) -> Outcome:
         parts = [*self.own, *self.copies]
         code = choose_script(grading.submission, self.name, [part.name for part in parts])
         if code.source is None:
@@ -44,7 +41,7 @@ class ScriptCheck:
         return replace(worst, share=share, miss=miss, feedback="\n".join(lines + code.notes))
 
 
-def _judge_copy(grading: "Grading", source: Source, check: FunctionCheck) -> Outcome:
+def _judge_copy(grading: Grading, source: Source, check: FunctionCheck) -> Outcome:
     original = grading.verdicts.get(check.name)
     excused = Outcome(1, "This copy " + ALREADY_CHARGED.format(f"your notebook's {check.name}"))
     if original is None or original.outcome.miss is None:
@@ -57,7 +54,7 @@ def _judge_copy(grading: "Grading", source: Source, check: FunctionCheck) -> Out
 
 
 def _is_same_attempt(
-    grading: "Grading", original: Verdict, source: Source, check: FunctionCheck
+    grading: Grading, original: Verdict, source: Source, check: FunctionCheck
 ) -> bool:
     """Whether the copy is the notebook's code, and that is more than a made-up result."""
     if original.program is None:

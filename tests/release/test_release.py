@@ -1,4 +1,3 @@
-import ast
 import dataclasses
 import json
 import pickle
@@ -125,22 +124,12 @@ def test_the_secret_is_made_once_private_and_never_replaced(tmp_path):
     assert path.read_text() == "oops"
 
 
-MAY_IMPORT = {
-    "assignments/droidlab_kit": "",
-    "datasets/droidlab_datasets": "kit",
-    "autograder/droidlab_autograder": "kit",
-    "leaderboard/droidlab_leaderboard": "kit autograder",
-    "solutions/droidlab_solutions": "kit autograder datasets",
-}
-
-
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_imports_run_one_way(package):
-    imported = set()
-    for file in (ROOT / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [getattr(node, "module", None) or alias.name for alias in node.names]
-                imported |= {name.split(".")[0] for name in names if name.startswith("droidlab")}
-    allowed = {f"droidlab_{name}" for name in MAY_IMPORT[package].split()}
-    assert imported <= allowed | {Path(package).name}
+def test_one_version_of_each_library_everywhere():
+    files = ("cli/droidlab/release/templates", "autograder/droidlab_autograder/container")
+    locked = dict(re.findall(r"(?m)^([\w-]+)==(\S+)$", (ROOT / "requirements.txt").read_text()))
+    for folder in files:
+        pins = re.findall(
+            r"([\w-]+?)(?:-cpu)?==(\S+)", (ROOT / folder / "requirements.txt").read_text()
+        )
+        assert "tensorflow" in dict(pins)
+        assert [name for name, version in pins if locked.get(name, version) != version] == []

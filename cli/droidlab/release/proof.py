@@ -20,9 +20,10 @@ import numpy as np
 
 from droidlab.release.content import Content
 from droidlab_autograder.accuracy import AccuracyCheck
-from droidlab_autograder.grading import Grading, Report
+from droidlab_autograder.grading import Grading
 from droidlab_autograder.intake import Submission, SubmittedFile
 from droidlab_autograder.release_data import ReleaseData
+from droidlab_autograder.report import Report, report_on
 from droidlab_autograder.sandbox.nursery import Nursery
 from droidlab_kit.errors import UserError
 
@@ -120,7 +121,9 @@ class Prover:
         return scores
 
     def prove(self, data: ReleaseData, samples: list[Sample]) -> Proof:
-        graded = [(s, self._grading(data, sample_files(s, self._files)).report()) for s in samples]
+        graded = [
+            (s, report_on(self._grading(data, sample_files(s, self._files)))) for s in samples
+        ]
         if problems := [problem for pair in graded for problem in _problems(*pair)]:
             raise UserError(
                 "The grader failed its proof, so nothing was written.\n" + "\n".join(problems)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from droidlab_autograder.functions import FunctionCheck
 from droidlab_autograder.grading import Grading
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_kit.judging.eigenvectors import NOISE_FLOOR
@@ -126,7 +127,7 @@ def _replay(grading: Grading, wanted: str) -> np.ndarray | None:
         ("C", "eigenvectors", lambda C: decompose(C)[1]),
         ("eigenvectors", "eigenfaces", lambda vectors: vectors.T @ known["A"]),
     ]
-    checks = {check.name: check for check in grading.function_checks}
+    checks = {c.name: c for c in grading.assignment.checks if isinstance(c, FunctionCheck)}
     for name, (argument, result, right) in zip(STEPS, steps, strict=True):
         if argument == "A":
             vectors, average = known["face_vectors"], known["average_face"]
