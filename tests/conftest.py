@@ -50,8 +50,8 @@ def release(request, tmp_path_factory):
     if given := request.config.getoption("--release"):
         return given.absolute()
     course = tmp_path_factory.mktemp("course")
-    (course / "secret").write_text("5a" * 32)
-    done = droidlab("release", "r2d2_hw4", "--secret", "secret", cwd=course)
+    write_files(course, {".droidlab/secret": "5a" * 32})
+    done = droidlab("release", "r2d2_hw4", cwd=course)
     assert done.returncode == 0, done.stdout + done.stderr
     (course / "printed.txt").write_text(done.stdout)
     return course / "dist" / "r2d2_hw4"
