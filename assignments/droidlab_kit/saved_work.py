@@ -1,7 +1,6 @@
 """A student's own files and functions, made ready for the detectors, with clear errors."""
 
 import pickle
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -70,10 +69,6 @@ class MaskModel:
         import keras
 
         try:
-            with zipfile.ZipFile(path) as archive:
-                uses_hub = b"keras_hub" in archive.read("config.json")
-            if uses_hub:
-                import keras_hub  # noqa: F401  (registers its layers with Keras)
             self._model = keras.saving.load_model(path, compile=False)
         except Exception as error:
             raise UserError(

@@ -42,6 +42,8 @@ class Window(Screen):
         self._shown = True
 
     def wait(self, seconds: float) -> bool:
+        if not self._shown:  # OpenCV answers for a window not yet open as for a closed one.
+            return True
         key = cv2.waitKey(max(1, round(seconds * 1000)))
         # Asking about a window that was closed gives 0 in some builds and an error in others.
         with suppress(cv2.error):

@@ -62,6 +62,13 @@ def test_a_browser_that_never_answers(browser, monkeypatch):
         ColabCamera().get_frame()
 
 
+def test_a_page_that_answers_with_an_error(browser):
+    with ColabCamera() as camera:
+        browser.do(lambda page: page.evaluate("delete droidlabCamera.grab"))
+        with pytest.raises(UserError, match="output page failed"):
+            camera.get_frame()
+
+
 def test_outside_colab():
     with pytest.raises(UserError, match="only in Colab"):
         ColabCamera().get_frame()

@@ -1,5 +1,4 @@
 import base64
-import shutil
 
 import cv2
 import nbformat
@@ -15,6 +14,7 @@ from droidlab_kit.drawing import YES, draw, letterbox
 from droidlab_kit.errors import UserError
 from droidlab_kit.live import LiveView, Verdict
 from droidlab_kit.recorder import Recorder
+from droidlab_kit.screens import Window
 
 DURATION_IN_BROWSER = """async (source) => {
     const video = Object.assign(document.createElement("video"), { src: source, muted: true });
@@ -33,7 +33,7 @@ def test_recordings_keep_true_speed_and_play_in_a_browser(tmp_path, monkeypatch,
     times = [0, 0.01, 0.02, 0.5, 0.6, 1.5]
     for name, with_programs in [("a.mp4", True), ("b.MP4", False), ("c.webm", False)]:
         if not with_programs:
-            monkeypatch.setattr(shutil, "which", lambda name: None)
+            monkeypatch.setenv("PATH", "")
         recorder = Recorder(tmp_path / name)
         for number, seconds in enumerate(times):
             recorder.add(numbered(number, 161 + number * 4, 121 + number * 3), 1000 + seconds)
@@ -97,6 +97,10 @@ def test_bad_options_are_refused_before_any_frame(options, words, clip, monkeypa
     monkeypatch.chdir(clip.parent)
     with pytest.raises(UserError, match=words):
         LiveView(**{"camera": VideoFile(clip), "title": "", "show": "none"} | options)
+
+
+def test_frames_go_on_before_the_window_first_opens():
+    assert Window("Not shown yet").wait(0)
 
 
 def test_a_notebook_keeps_one_picture_which_ends_on_the_last_frame(clip):

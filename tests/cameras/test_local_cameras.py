@@ -1,8 +1,10 @@
+import subprocess
 import sys
 
 import cv2
 import numpy as np
 import pytest
+from imageio_ffmpeg import get_ffmpeg_exe
 from PIL import Image
 
 from cameras.numbered import is_bgr, number_of, numbered, timeline, write_video
@@ -20,6 +22,14 @@ def test_a_video_gives_every_frame_with_its_time_and_then_ends(tmp_path):
             camera.get_frame()
     with camera:
         assert number_of(camera.get_frame(timeout=1)) == 0
+
+
+def test_a_phones_upright_video_comes_upright(tmp_path):
+    stored, upright = write_video(tmp_path / "a.mp4", count=2, rate=10), tmp_path / "b.mp4"
+    command = [get_ffmpeg_exe(), "-display_rotation", "90", "-i", stored, "-c", "copy", upright]
+    subprocess.run(command, check=True)
+    with VideoFile(upright) as video:
+        assert video.get_frame().shape == (160, 120, 3)
 
 
 def test_time_runs_on_in_a_raw_stream_with_no_stamps(tmp_path):

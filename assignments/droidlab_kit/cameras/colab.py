@@ -26,12 +26,12 @@ class ColabCamera(Camera):
 
     def _open(self) -> None:
         try:
-            from google.colab.output import eval_js
+            from google.colab import errors, output
         except ImportError:
             raise UserError(
                 "ColabCamera works only in Colab. On your own computer, use Webcam()."
             ) from None
-        self._eval_js = eval_js
+        self._eval_js, self._page_error = output.eval_js, errors.Error
         self._script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
         if self._call("open", PERMISSION_SECONDS) is None:
             self._close()
@@ -40,9 +40,11 @@ class ColabCamera(Camera):
     def _call(self, method: str, seconds: float) -> dict[str, str] | None:
         # Every cell's output is a page of its own, so the script goes along with each call.
         # To Colab a timeout of 0 means none at all.
-        reply = self._eval_js(
-            f"{self._script}\ndroidlabCamera.{method}()", timeout_sec=max(seconds, 0.001)
-        )
+        script = f"{self._script}\ndroidlabCamera.{method}()"
+        try:
+            reply = self._eval_js(script, timeout_sec=max(seconds, 0.001))
+        except self._page_error as failure:
+            raise UserError(f"The cell's output page failed ({failure}). Run it again.") from None
         if reply and (error := reply.get("error")):
             raise UserError(ADVICE.get(error, f"The browser's camera failed: {error}."))
         return reply

@@ -1,7 +1,6 @@
 """Recorded frames. These cameras skip nothing, never wait, and end."""
 
 import math
-import re
 from pathlib import Path
 
 import cv2
@@ -9,6 +8,7 @@ import numpy as np
 
 from droidlab_kit.cameras.base import Camera, EndOfFrames
 from droidlab_kit.errors import UserError
+from droidlab_kit.ordering import natural_order
 
 PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
@@ -65,7 +65,7 @@ class PictureFolder(Camera):
         if not pictures:
             kinds = " ".join(sorted(PICTURE_SUFFIXES))
             raise UserError(f"{self.path} holds no pictures ({kinds}). Subfolders are not read.")
-        self._pictures = enumerate(sorted(pictures, key=_natural_order))
+        self._pictures = enumerate(sorted(pictures, key=lambda file: natural_order(file.name)))
 
     def _read(self, timeout: float | None) -> tuple[np.ndarray, float]:
         for number, file in self._pictures:
@@ -79,7 +79,3 @@ class PictureFolder(Camera):
 
     def _close(self) -> None:
         """No file stays open between frames."""
-
-
-def _natural_order(file: Path) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name.casefold()), file.name
