@@ -1,7 +1,6 @@
 """Finding a student's files in a folder, a zip or a single upload, under their likely names."""
 
 import io
-import lzma
 import os
 import re
 import zipfile
@@ -11,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from droidlab_kit.errors import UserError
 
@@ -21,7 +21,7 @@ MAX_INNER_ZIP_BYTES = 200 * MB
 MAX_ZIP_DEPTH = 2
 
 _CLUTTER = {"__macosx", "__pycache__", "droidlab_kit", "site-packages"}
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 _SAME_SUFFIX = {".pkl": ".p", ".pickle": ".p"}
 
 
@@ -38,16 +38,20 @@ class SubmittedFile:
             )
         try:
             return self._read()
-        except _ZIP_ERRORS as error:
+        except ZIP_ERRORS as error:
             raise UserError(f"{self.path} cannot be read ({error}). Upload it again.") from error
 
     @property
     def plain_name(self) -> str:
-        """The name without what browsers, Drive and file managers add to it."""
-        name = re.sub(r"(\.\w+)\.(txt|json|bin)$|(\.\w+)\3$", r"\1\3", self.path.name.lower())
-        stem, suffix = os.path.splitext(name)  # noqa: PTH122
-        stem = re.sub(r"^(copy[ _]of[ _])+|([ _-]*(\(\d+\)|copy)|[ _-]\d+)+$", "", stem)
-        return re.sub(r"[ -]", "_", stem.strip()) + _SAME_SUFFIX.get(suffix, suffix)
+        return plain_name(self.path.name)
+
+
+def plain_name(name: str) -> str:
+    """The name without what browsers, Drive and file managers add to it."""
+    name = re.sub(r"(\.\w+)\.(txt|json|bin)$|(\.\w+)\3$", r"\1\3", name.lower())
+    stem, suffix = os.path.splitext(name)  # noqa: PTH122
+    stem = re.sub(r"^(copy[ _]of[ _])+|([ _-]*(\(\d+\)|copy)|[ _-]\d+)+$", "", stem)
+    return re.sub(r"[ -]", "_", stem.strip()) + _SAME_SUFFIX.get(suffix, suffix)
 
 
 @dataclass
@@ -129,7 +133,7 @@ class _Lister:
         self._inner_zip_allowance -= 0 if on_disk else file.size
         try:
             archive = zipfile.ZipFile(on_disk or io.BytesIO(file.read()))
-        except (*_ZIP_ERRORS, UserError, ValueError):
+        except (*ZIP_ERRORS, UserError, ValueError):
             self._skip(file, "it is cut short or is not a zip")
             return
         self._open_zips.enter_context(archive)
@@ -143,9 +147,13 @@ class _Lister:
         self.submission.problems.append(f"{file.path} was not opened: {reason}.")
 
 
-def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
     # Only deflate can be unpacked in bounded steps, whatever size the header claims.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile("it uses an unusual compression; make an ordinary zip")
-    with archive.open(member) as stream:
+    return archive.open(member)
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    with open_member(archive, member) as stream:
         return stream.read(member.file_size)

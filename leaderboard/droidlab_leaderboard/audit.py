@@ -1,8 +1,9 @@
 """Checking a prize place: does the entrant's model give their predictions, and is it that good?"""
 
+import math
 import pickle
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ from droidlab_autograder.sandbox.watchdog import Stopped
 from droidlab_autograder.submitted_code import choose_notebook
 from droidlab_kit.errors import UserError
 from droidlab_kit.judging.observation import observe_array
-from droidlab_kit.predictions import MAX_PREDICTIONS_BYTES, as_predictions, read_predictions
+from droidlab_kit.predictions import as_predictions
+from droidlab_leaderboard.entries import predictions_in
 
 MAX_MODEL_BYTES = 190 * MB
 MEMORY_BYTES = 4000 * MB
@@ -37,13 +39,14 @@ def {function}(image):
     low, high = {range}
     if image.ndim == 2 and channels == 3:
         image = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+    if image.shape[2:] == (3,) and channels == 1:
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     resized = cv2.resize(image, (width, height)).reshape(height, width, channels)
     return resized / 255 * (high - low) + low
 """
 # Unsafe loading is safe here, and lets a model with Lambda layers be audited.
 _PREDICT = """
 import keras, numpy
-{more_imports}
 _model = keras.models.load_model({file!r}, compile=False, safe_mode=False)
 def _predict(images):
     return _model.predict_on_batch(numpy.array([{function}(image) for image in images], "float32"))
@@ -59,8 +62,8 @@ class Audit:
     model_score: float
     """Both on the whole test set."""
     sealed_count: int
-    sealed_score: float
-    standard_error: float
+    sealed_score: float = math.nan
+    standard_error: float = math.nan
     """Of the difference between the model's test and sealed scores."""
 
     @property
@@ -70,63 +73,64 @@ class Audit:
 
     @property
     def holds_up(self) -> bool:
-        return self.model_score - self.sealed_score <= SUSPICIOUS_ERRORS * self.standard_error
+        fall = self.model_score - self.sealed_score
+        return not self.sealed_count or fall <= SUSPICIOUS_ERRORS * self.standard_error
 
     def __str__(self) -> str:
         whose = "the entrant's own" if self.own_preprocessing else "the handout's"
-        return "\n".join(
-            [
-                f"Ran the model with {whose} preprocessing.",
-                f"{'Reproduces' if self.reproduces else 'DOES NOT REPRODUCE'} the submitted "
-                f"predictions: {self.differing:,} of {self.test_count:,} differ.",
-                f"Balanced accuracy on the test images: submitted {self.submitted_score:.4f}, "
-                f"model {self.model_score:.4f}.",
-                f"On {self.sealed_count:,} sealed images: {self.sealed_score:.4f}. "
-                + (
-                    "That is in line with the test images."
-                    if self.holds_up
-                    else "That is LOWER THAN LUCK EXPLAINS: it may have learned the test labels."
-                ),
-            ]
+        reproduces = "Reproduces" if self.reproduces else "DOES NOT REPRODUCE"
+        sealed = f"On {self.sealed_count:,} sealed images: {self.sealed_score:.4f}."
+        if not self.sealed_count:
+            sealed = "This assignment has no sealed images, so learnt test labels would not show."
+        elif self.holds_up:
+            sealed += " That is in line with the test images."
+        else:
+            sealed += " That is LOWER THAN LUCK EXPLAINS: it may have learned the test labels."
+        return (
+            f"Ran the model with {whose} preprocessing.\n"
+            f"{reproduces} the submitted predictions: {self.differing:,} of {self.test_count:,} "
+            f"differ.\nBalanced accuracy on the test images: submitted {self.submitted_score:.4f}, "
+            f"model {self.model_score:.4f}.\n{sealed}"
         )
 
 
 def audit(autograder_zip: Path, model: Path, submitted: Path, hidden: list[Path]) -> Audit:
     """`submitted` is the entrant's submission, or their predictions file alone."""
-    manifest, key = read_manifest(autograder_zip), AnswerKey.from_zip(autograder_zip)
+    manifest = read_manifest(autograder_zip)
+    if not manifest["model_input"]:
+        raise UserError(f"{manifest['name']} has nothing to audit: it ranks no saved Keras model.")
+    key = AnswerKey.from_zip(autograder_zip)
     with zipfile.ZipFile(autograder_zip) as archive:
         stored = pickle.loads(archive.read(AUDIT_IMAGES))
     with open_submission(submitted) as submission:
-        claimed = _claimed(submission, key, alone=submitted.is_file())
+        named = submission.named(key.ranked_file, manifest["aliases"].get(key.ranked_file, ()))
+        is_alone = submitted.is_file() and len(submission.files) == 1
+        claimed = predictions_in(submission.files if is_alone else named, key)
         job, own = _job(manifest, model, submission)
     images = [*stored["test_images"], *stored["sealed_images"]]
     predictions = _predict(job, images, key, [autograder_zip, *hidden])
     on_test, on_sealed = np.split(predictions, [len(key.labels)])
-    sealed_labels = stored["sealed_labels"]
-    return Audit(
+    found = Audit(
         own_preprocessing=own,
         test_count=len(on_test),
         differing=int((on_test != claimed).sum()),
         submitted_score=balanced_accuracy(key.labels, claimed),
         model_score=balanced_accuracy(key.labels, on_test),
         sealed_count=len(on_sealed),
-        sealed_score=balanced_accuracy(sealed_labels, on_sealed),
-        standard_error=standard_error(key.labels, on_test, sealed_labels, on_sealed),
     )
-
-
-def _claimed(submission: Submission, key: AnswerKey, alone: bool) -> np.ndarray:
-    only = submission.files if alone and len(submission.files) == 1 else []
-    found = submission.named(key.ranked_file) or only
-    if not found:
-        raise UserError(f"The submission holds no {key.ranked_file}.")
-    return read_predictions(found[0].read(MAX_PREDICTIONS_BYTES), len(key.labels), key.classes)
+    if not found.sealed_count:
+        return found
+    return replace(
+        found,
+        sealed_score=balanced_accuracy(stored["sealed_labels"], on_sealed),
+        standard_error=standard_error(key.labels, on_test, stored["sealed_labels"], on_sealed),
+    )
 
 
 def _job(manifest: dict[str, Any], model: Path, submission: Submission) -> tuple[Job, bool]:
     if model.stat().st_size > MAX_MODEL_BYTES:
         raise UserError(f"{model} is over the limit of {MAX_MODEL_BYTES // MB} MB.")
-    content, described = model.read_bytes(), manifest["model_input"]
+    described = manifest["model_input"]
     function = described["function"]
     steps, imports = [Step("usual input", 1, _USUAL_INPUT.format(**described))], {"keras", "cv2"}
     source = choose_notebook(submission, f"{manifest['name']}.ipynb", [function]).source
@@ -136,18 +140,9 @@ def _job(manifest: dict[str, Any], model: Path, submission: Submission) -> tuple
         steps = [Step(s.place, s.line, s.text) for s in program.statements]
         imports |= program.imports
     file = "model.keras" if zipfile.is_zipfile(model) else "model.h5"
-    more_imports = "import keras_hub" if b"keras_hub" in content else ""
-    steps.append(
-        Step(
-            "audit",
-            1,
-            _PREDICT.format(file=file, function=function, more_imports=more_imports),
-            True,
-        )
-    )
-    return Job(
-        "_predict", steps, SECONDS, imports, files={file: content}, memory_bytes=MEMORY_BYTES
-    ), own
+    steps.append(Step("audit", 1, _PREDICT.format(file=file, function=function), True))
+    files = {file: model.read_bytes()}
+    return Job("_predict", steps, SECONDS, imports, files=files, memory_bytes=MEMORY_BYTES), own
 
 
 def _predict(job: Job, images: list[np.ndarray], key: AnswerKey, hidden: list[Path]) -> np.ndarray:

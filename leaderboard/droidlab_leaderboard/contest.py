@@ -73,7 +73,7 @@ class Contest:
         self._classes, self._is_public = key.classes, key.is_public
         self._public_labels = key.labels[key.is_public]
 
-    def check_open(self, now: float) -> None:
+    def _check_open(self, now: float) -> None:
         if self.rules.deadline is not None and self.rules.is_closed(now):
             raise Refusal(
                 403, f"The leaderboard closed on {self.rules.in_words(self.rules.deadline)}."
@@ -81,7 +81,7 @@ class Contest:
 
     def upload(self, student: Student, data: bytes, now: float) -> Receipt:
         """Score and store a file. The same predictions again are free, so retrying is safe."""
-        self.check_open(now)
+        self._check_open(now)
         predictions = read_predictions(data, len(self._is_public), self._classes)
         score = float(exact_score(self._public_labels, predictions[self._is_public]))
         stored = pack(predictions)
@@ -126,7 +126,7 @@ class Contest:
 
     def choose(self, student: Student, number: int | None, now: float) -> None:
         """Make upload `number` count whatever follows it; with None, the latest always counts."""
-        self.check_open(now)
+        self._check_open(now)
         with self.database.writing() as sql:
             uploads = self._history(sql, student, now).uploads
             position = len(uploads) if number is None else number

@@ -11,7 +11,7 @@ import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.export import ExportedSubmission, Person, open_export
-from droidlab_autograder.intake import open_submission
+from droidlab_autograder.intake import SubmittedFile, open_submission
 from droidlab_kit.errors import UserError
 from droidlab_kit.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 from droidlab_leaderboard.contest import unpack
@@ -37,12 +37,13 @@ class Entry:
         return who.strip().casefold() in {name.casefold() for name in names if name}
 
 
-def read_entries(source: Path, key: AnswerKey) -> list[Entry]:
+def read_entries(source: Path, key: AnswerKey, aliases: Sequence[str] = ()) -> list[Entry]:
+    """`aliases` are the other names under which the grader accepts the ranked file."""
     if is_database(source):
         with closing(Database(source, key)) as database:
             return _from_database(database)
-    with open_export(source, only=key.ranked_file) as submissions:
-        return [_from_submission(submission, key) for submission in submissions]
+    with open_export(source, only=[key.ranked_file, *aliases]) as submissions:
+        return [_from_submission(submission, key, aliases) for submission in submissions]
 
 
 def find_entry(entries: Sequence[Entry], who: str) -> Entry:
@@ -63,24 +64,27 @@ def excluding(entries: list[Entry], names: Sequence[str]) -> list[Entry]:
     ]
 
 
-def _from_submission(exported: ExportedSubmission, key: AnswerKey) -> Entry:
+def _from_submission(exported: ExportedSubmission, key: AnswerKey, aliases: Sequence[str]) -> Entry:
     notes = [exported.problem] if exported.problem else []
     predictions = None
     if exported.path.exists():
         with open_submission(exported.path) as submission:
             notes += submission.problems
-            files = submission.named(key.ranked_file)
+            files = submission.named(key.ranked_file, aliases)
             if len(files) > 1:
                 notes.append(f"Of {len(files)} files like {key.ranked_file}, used {files[0].path}.")
-            if not files:
-                notes.append(f"No {key.ranked_file} was submitted.")
-            for file in files[:1]:
-                try:
-                    data = file.read(MAX_PREDICTIONS_BYTES)
-                    predictions = read_predictions(data, len(key.labels), key.classes).astype("u2")
-                except UserError as error:
-                    notes.append(f"{file.path}: {error}")
+            try:
+                predictions = predictions_in(files, key).astype("u2")
+            except UserError as error:
+                notes.append(f"{files[0].path}: {error}" if files else str(error))
     return Entry(exported.id, exported.people, predictions, "", exported.created_at, tuple(notes))
+
+
+def predictions_in(files: list[SubmittedFile], key: AnswerKey) -> np.ndarray:
+    """Of the likeliest file, which is the one that the grader scores."""
+    if not files:
+        raise UserError(f"No {key.ranked_file} was submitted.")
+    return read_predictions(files[0].read(MAX_PREDICTIONS_BYTES), len(key.labels), key.classes)
 
 
 def _from_database(database: Database) -> list[Entry]:

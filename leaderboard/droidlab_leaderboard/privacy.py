@@ -14,18 +14,22 @@ class Identifiers:
     """These people's emails and ids, and anything shaped like one."""
 
     def __init__(self, people: Iterable[Person]) -> None:
-        self._known = {"".join(_words(text)) for p in people for text in (p.sid, p.email)} - {""}
+        self._known = {plain(text) for p in people for text in (p.sid, p.email)} - {""}
         self._lengths = {len(text) for text in self._known if len(text) >= _SHORTEST_FRAGMENT}
 
     def appear_in(self, name: str) -> bool:
-        words = _words(name)
-        joined = "".join(words)
+        words, joined = _words(name), plain(name)
         fragments = {joined[i : i + n] for n in self._lengths for i in range(len(joined))}
         return bool(
             "@" in unicodedata.normalize("NFKC", name)
             or re.search(r"\d{5}", joined)
             or self._known & {joined, *words, *fragments}
         )
+
+
+def plain(text: str) -> str:
+    """Only its letters and digits, in one case and form. Databases store pseudonyms by this."""
+    return "".join(_words(text))
 
 
 def _words(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Places, with ties found exactly."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -16,7 +17,5 @@ def exact_score(labels: np.ndarray, predictions: np.ndarray) -> Fraction:
 
 def places(scores: Sequence[Fraction] | Sequence[float]) -> list[int]:
     """Each score's place, highest first. Ties share the better place: 1, 2, 2, 4."""
-    first: dict[object, int] = {}
-    for place, score in enumerate(sorted(scores, reverse=True), 1):
-        first.setdefault(score, place)
-    return [first[score] for score in scores]
+    ordered: list[Fraction | float] = sorted(scores)
+    return [1 + len(ordered) - bisect_right(ordered, score) for score in scores]

@@ -9,7 +9,7 @@ from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.export import Person
 from droidlab_autograder.spreadsheet import write_csv
 from droidlab_leaderboard.entries import Entry
-from droidlab_leaderboard.pages import render
+from droidlab_leaderboard.pages import Pages
 from droidlab_leaderboard.privacy import Identifiers
 from droidlab_leaderboard.roster import identities
 from droidlab_leaderboard.standings import Standing
@@ -37,18 +37,15 @@ def write_report(
     }
     unranked = [entry for entry in entries if entry.predictions is None]
     rows = list(_rows(standings, unranked, shown))
-    page = render(
-        "standings.html",
-        title=key.title,
-        is_sample=key.sample,
-        standings=standings,
-        shown=shown,
-        private_images=int((~key.is_public).sum()),
-        lowest=min((standing.low for standing in standings), default=0),
-    )
     out.mkdir(parents=True, exist_ok=True)
     write_csv(out / "standings.csv", COLUMNS, ([r.get(c, "") for c in COLUMNS] for r in rows))
-    (out / "standings.html").write_text(page, encoding="utf-8", errors="replace")
+    Pages(title=key.title, is_sample=key.sample).write(
+        out / "standings.html",
+        "standings.html",
+        standings=standings,
+        shown=shown,
+        private_count=int((~key.is_public).sum()),
+    )
     return [
         *(
             f"Identical predictions: {_list_some(s.identical, len(s.identical))}."

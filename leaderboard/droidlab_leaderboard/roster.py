@@ -13,6 +13,7 @@ from bs4.dammit import UnicodeDammit
 
 from droidlab_autograder.export import Person
 from droidlab_kit.errors import UserError
+from droidlab_leaderboard.privacy import plain
 
 MAX_ROSTER_BYTES = 20_000_000
 MAX_TITLE_ROWS = 20
@@ -90,12 +91,12 @@ def _check(person: Person, where: str) -> None:
 
 def _records(path: Path, team_column: str | None) -> Iterator[tuple[int, dict[str, str]]]:
     text = _read_text(path)
-    headings = _HEADINGS | {"team": (_plain(team_column),) if team_column else ()}
+    headings = _HEADINGS | {"team": (plain(team_column),) if team_column else ()}
     try:
         delimiter, header = _find_header(text, path)
-        plain = [_plain(cell) for cell in header]
+        found = [plain(cell) for cell in header]
         columns = {
-            kind: next((plain.index(name) for name in names if name in plain), None)
+            kind: next((found.index(name) for name in names if name in found), None)
             for kind, names in headings.items()
         }
         if team_column and columns["team"] is None:
@@ -135,7 +136,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 def _find_header(text: str, path: Path) -> tuple[str, list[str]]:
     def names_any(row: list[str], *kinds: str) -> bool:
-        return any(_plain(cell) in _HEADINGS[kind] for kind in kinds for cell in row)
+        return any(plain(cell) in _HEADINGS[kind] for kind in kinds for cell in row)
 
     for delimiter in ",;\t|":
         for _, row in islice(_rows(text, delimiter), MAX_TITLE_ROWS):
@@ -145,7 +146,3 @@ def _find_header(text: str, path: Path) -> tuple[str, list[str]]:
         f"{path.name} needs a header row with Name (or First Name and Last Name), and SID or "
         "Email. From Excel, save it as CSV UTF-8."
     )
-
-
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())

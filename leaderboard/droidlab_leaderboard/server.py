@@ -16,20 +16,17 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
-from starlette.types import Message
 
 from droidlab_kit.errors import UserError
-from droidlab_leaderboard import students
+from droidlab_leaderboard import guards, students
 from droidlab_leaderboard.chart import progress_chart
 from droidlab_leaderboard.contest import Contest, Receipt, Refusal
-from droidlab_leaderboard.pages import render
+from droidlab_leaderboard.pages import Pages
 from droidlab_leaderboard.students import Student
-from droidlab_leaderboard.throttle import REJECTED_FILE_COST, Throttle
 
 TOP_ROWS = 50
-MAX_FORM_BYTES = 4096
-BODY_SECONDS = 120
 _BAD_TOKEN = "That token is not known here. Copy all of it, or ask staff for a new one."
+_NOT_SAVED = "The server could not save that. It is not your fault: tell staff."
 _NOTICES = {
     "uploaded": "Your file was scored.",
     "repeated": "You had uploaded those predictions before, so no upload was used up.",
@@ -65,6 +62,17 @@ def create_app(contest: Contest, clock: Callable[[], float] = time.time) -> Fast
     return app
 
 
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise UserError(f"Cannot listen on {host}:{port} ({error}). Try another --port.") from error
+    # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
 def serve(contest: Contest, listener: socket.socket) -> None:
     config = uvicorn.Config(create_app(contest), log_level="warning", timeout_graceful_shutdown=5)
     uvicorn.Server(config).run([listener])
@@ -77,15 +85,22 @@ class _Site:
         self.contest, self.clock = contest, clock
         # Browsers share cookies between ports, and a host may run several assignments' boards.
         self.cookie = f"droidlab_{zlib.crc32(contest.title.encode()):x}"
-        self.throttle = Throttle()
+        self.throttle = guards.Throttle()
+        self.pages = Pages(
+            title=contest.title,
+            is_sample=contest.is_sample,
+            ranked_file=contest.ranked_file,
+            rules=contest.rules,
+            max_pseudonym=students.MAX_PSEUDONYM,
+        )
         self.turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def home(self, request: Request) -> Response:
         return self._page(request, notice=_NOTICES.get(request.query_params.get("done", ""), ""))
 
     async def sign_in(self, request: Request) -> Response:
-        _check_same_origin(request)
-        token = (await _field(request, "token")).strip()
+        guards.check_same_origin(request)
+        token = (await guards.form_field(request, "token")).strip()
         if not token.isascii() or not students.authenticate(self.contest.database, token):
             raise Refusal(401, _BAD_TOKEN)
         response = RedirectResponse("/", 303)
@@ -94,14 +109,14 @@ class _Site:
         return response
 
     async def sign_out(self, request: Request) -> Response:
-        _check_same_origin(request)
+        guards.check_same_origin(request)
         response = RedirectResponse("/", 303)
         response.delete_cookie(self.cookie)
         return response
 
     async def upload_form(self, request: Request) -> Response:
         async def read_file() -> bytes:
-            limited = self._limited_upload(request, MAX_FORM_BYTES)
+            limited = self._limited_upload(request, guards.MAX_FORM_BYTES)
             async with limited.form(max_files=1, max_fields=1) as form:
                 file = form.get("file")
                 if not isinstance(file, UploadFile) or not file.filename:
@@ -114,7 +129,7 @@ class _Site:
     async def choose(self, request: Request) -> Response:
         student = self._form_sender(request)
         self.throttle.admit(student.id, self.clock())
-        choice = await _field(request, "number")
+        choice = await guards.form_field(request, "number")
         if choice != "latest" and not choice.isdecimal():
             raise Refusal(404, "You have no such upload.")
         number = None if choice == "latest" else int(choice)
@@ -124,7 +139,7 @@ class _Site:
     async def rename(self, request: Request) -> Response:
         student = self._form_sender(request)
         self.throttle.admit(student.id, self.clock())
-        name = await _field(request, "pseudonym")
+        name = await guards.form_field(request, "pseudonym")
         await run_in_threadpool(students.set_pseudonym, self.contest.database, student, name)
         return _done("renamed")
 
@@ -159,10 +174,7 @@ class _Site:
             status, message = getattr(error, "status", 422), str(error)
         else:
             logging.getLogger(__name__).error("The database failed: %s", error)
-            status, message = (
-                503,
-                "The server could not save that. It is not your fault: tell staff.",
-            )
+            status, message = 503, _NOT_SAVED
         if request.url.path.startswith("/api/"):
             return JSONResponse({"error": message}, status, _HEADERS)
         return self._page(request, error=message, status=status)
@@ -180,11 +192,11 @@ class _Site:
             except Refusal:
                 raise
             except UserError as error:
-                self.throttle.charge(student.id, self.clock(), REJECTED_FILE_COST - 1)
+                self.throttle.charge(student.id, self.clock(), guards.REJECTED_FILE_COST - 1)
                 raise UserError(f"{error} No upload was used up.") from error
 
     def _limited_upload(self, request: Request, overhead: int) -> Request:
-        return _limited(request, self.contest.rules.max_bytes + overhead, self._too_large())
+        return guards.limited(request, self.contest.rules.max_bytes + overhead, self._too_large())
 
     def _too_large(self) -> Refusal:
         return Refusal(
@@ -198,7 +210,7 @@ class _Site:
         return students.authenticate(self.contest.database, token) if token else None
 
     def _form_sender(self, request: Request) -> Student:
-        _check_same_origin(request)
+        guards.check_same_origin(request)
         student = self._viewer(request)
         if not student:
             raise Refusal(401, "Sign in with your token first.")
@@ -213,12 +225,8 @@ class _Site:
         own = [(u.at, u.public_score) for u in history.uploads] if history else []
         own_row = next((row for row in board if student and row.entrant == student.entrant), None)
         rows = board if "all" in request.query_params else board[:TOP_ROWS]
-        page = render(
+        page = self.pages.render(
             "board.html",
-            title=contest.title,
-            is_sample=contest.is_sample,
-            ranked_file=contest.ranked_file,
-            rules=contest.rules,
             is_closed=contest.rules.is_closed(now),
             notice=notice if student else "",
             error=error,
@@ -231,51 +239,9 @@ class _Site:
             chart=records
             and progress_chart(records, own, contest.reference_scores, contest.rules, now),
             url=str(request.base_url).rstrip("/"),
-            max_pseudonym=students.MAX_PSEUDONYM,
         )
         return HTMLResponse(page, status, _HEADERS)
 
 
 def _done(notice: str) -> Response:
     return RedirectResponse(f"/?done={notice}", 303)
-
-
-def _check_same_origin(request: Request) -> None:
-    """SameSite cookies are not enough: students can publish pages on a university's own site."""
-    headers = request.headers
-    if "sec-fetch-site" in headers:
-        allowed = headers["sec-fetch-site"] in ("same-origin", "none")
-    else:
-        allowed = "origin" not in headers or headers["origin"].endswith(f"://{request.url.netloc}")
-    if not allowed:
-        raise Refusal(403, "That form came from another site, so it was ignored.")
-
-
-async def _field(request: Request, name: str) -> str:
-    limited = _limited(request, MAX_FORM_BYTES, Refusal(413, "That is too much text."))
-    async with limited.form(max_files=0) as form:
-        return str(form.get(name, ""))
-
-
-def _limited(request: Request, max_bytes: int, too_large: Refusal) -> Request:
-    """The same request, refused as soon as its body proves too large or too slow."""
-    if int(request.headers.get("content-length", 0)) > max_bytes:
-        raise too_large
-    received = 0
-    give_up = asyncio.get_running_loop().time() + BODY_SECONDS
-
-    async def receive() -> Message:
-        nonlocal received
-        try:
-            async with asyncio.timeout_at(give_up):
-                message = await request.receive()
-        except TimeoutError:
-            message = {"type": "http.disconnect"}
-        if message["type"] == "http.disconnect":
-            raise Refusal(408, "The upload did not arrive in full. Try again.")
-        received += len(message.get("body", b""))
-        if received > max_bytes:
-            raise too_large
-        return message
-
-    return Request(request.scope, receive)

@@ -13,8 +13,6 @@ from droidlab_leaderboard import bootstrap
 from droidlab_leaderboard.entries import Entry
 from droidlab_leaderboard.ranking import exact_score, places
 
-DEFAULT_BONUS = (5, 3, 3, 1, 1, 1, 1, 1, 1, 1)
-
 
 @dataclass(frozen=True)
 class Standing:
@@ -46,7 +44,7 @@ def parse_bonus(typed: str) -> list[float]:
 
 
 def rank_entries(
-    entries: Sequence[Entry], key: AnswerKey, bonus: Sequence[float] = DEFAULT_BONUS
+    entries: Sequence[Entry], key: AnswerKey, bonus: Sequence[float]
 ) -> list[Standing]:
     """Standings of the entries that have predictions, best first."""
     ranked = [entry for entry in entries if entry.predictions is not None]

@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import os
-import re
 import secrets
 import sqlite3
 import unicodedata
@@ -14,7 +13,7 @@ from droidlab_autograder.export import Person
 from droidlab_autograder.spreadsheet import write_csv
 from droidlab_kit.errors import UserError
 from droidlab_leaderboard.database import Database
-from droidlab_leaderboard.privacy import Identifiers
+from droidlab_leaderboard.privacy import Identifiers, plain
 from droidlab_leaderboard.roster import Roster, identities
 
 MAX_PSEUDONYM = 30
@@ -43,7 +42,7 @@ def find_student(database: Database, who: str) -> Student:
     """The one student with this email, student id, name or pseudonym."""
     with database.reading() as sql:
         query = "SELECT id FROM entrants WHERE pseudonym_key = ?"
-        called = {row["id"] for row in sql.execute(query, [_pseudonym_key(who)])}
+        called = {row["id"] for row in sql.execute(query, [plain(who)])}
         everyone = all_students(sql)
     wanted = who.strip().casefold()
     found = [s for s in everyone if wanted and wanted in map(str.casefold, astuple(s.person))]
@@ -95,7 +94,7 @@ def remove(database: Database, student: Student) -> None:
 
 def set_pseudonym(database: Database, student: Student, typed: str) -> None:
     name = " ".join(unicodedata.normalize("NFC", typed).split())
-    if len(name) > MAX_PSEUDONYM or not name.isprintable() or not _pseudonym_key(name):
+    if len(name) > MAX_PSEUDONYM or not name.isprintable() or not plain(name):
         raise UserError(
             f"A pseudonym has up to {MAX_PSEUDONYM} visible characters, with a letter or digit."
         )
@@ -106,7 +105,7 @@ def set_pseudonym(database: Database, student: Student, typed: str) -> None:
         with database.writing() as sql:
             sql.execute(
                 "UPDATE entrants SET pseudonym = ?, pseudonym_key = ? WHERE id = ?",
-                (name, _pseudonym_key(name), student.entrant),
+                (name, plain(name), student.entrant),
             )
     except sqlite3.IntegrityError:
         raise UserError("Someone has that pseudonym, or one very like it.") from None
@@ -124,10 +123,6 @@ def _new_token() -> str:
 def _hash(token: str) -> bytes:
     # 128 random bits cannot be guessed, so a slow hash would add nothing.
     return hashlib.sha256(token.strip().lower().encode(errors="replace")).digest()
-
-
-def _pseudonym_key(name: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _set_token_hash(database: Database, student: Student, token_hash: bytes | None) -> None:
@@ -152,7 +147,7 @@ def _entrant_for(sql: sqlite3.Connection, team: str) -> int:
         row = sql.execute(
             "INSERT OR IGNORE INTO entrants (team, pseudonym, pseudonym_key) VALUES (?, ?, ?)"
             " RETURNING id",
-            (team_key, name, _pseudonym_key(name)),
+            (team_key, name, plain(name)),
         ).fetchone()
     return row["id"]
 

@@ -1,9 +1,12 @@
 import pickle
+import zipfile
 
 import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.archive import AUDIT_IMAGES
 from droidlab_leaderboard.audit import Audit, standard_error
+from leaderboard.builders import write_release
 from submissions import droidlab
 
 
@@ -37,6 +40,29 @@ def test_code_in_a_model_is_confined(release, tmp_path):
     done = audit(release, tmp_path / "model.keras", release / "reference" / "best.p")
     assert "PermissionError" in done.stderr
     assert not (tmp_path / "escaped").exists()
+
+
+def test_grey_images_three_classes_keras_hub_layers_and_no_sealed_set(tmp_path):
+    import keras
+    import keras_hub
+
+    image = keras.Input((1, 3, 1))
+    row = keras.layers.Reshape((1, 3))(image)
+    scores = keras.layers.Flatten()(row + 0.1 * keras_hub.layers.SinePositionEncoding()(row))
+    keras.Model(image, scores).save(tmp_path / "model.keras")
+    labels = np.arange(30) % 3
+    described = {
+        "classes": [["left"], ["middle"], ["right"]],
+        "model_input": {"function": "prepare", "shape": [1, 3, 1], "range": [0, 1]},
+    }
+    write_release(tmp_path / "autograder.zip", count=30, described=described, labels=labels)
+    images = {"test_images": list(255 * np.eye(3, dtype="u1")[labels, None]), "sealed_images": []}
+    with zipfile.ZipFile(tmp_path / "autograder.zip", "a") as archive:
+        archive.writestr(AUDIT_IMAGES, pickle.dumps(images))
+    (tmp_path / "best.p").write_bytes(pickle.dumps(labels))
+    done = audit(tmp_path, tmp_path / "model.keras", tmp_path / "best.p")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "0 of 30 differ" in done.stdout and "no sealed images" in done.stdout
 
 
 def test_a_model_that_learned_the_test_labels_shows_on_the_sealed_set():

@@ -4,7 +4,12 @@ import subprocess
 import time
 
 import pytest
+import yaml
 
+from droidlab.regrade.reports import write_reports
+from droidlab.regrade.store import Store
+from droidlab_autograder.archive import read_manifest
+from droidlab_autograder.export import ExportedSubmission, Person
 from submissions import AVERAGE, DROIDLAB, FLATTEN, IMPORTS, droidlab, notebook, write_files, zipped
 
 SUM = "def cal_avgface(v):\n    print('<script>')\n    return v.sum(0)"
@@ -55,7 +60,51 @@ submission_3:
     page = (out / grades["Bo"]["feedback"]).read_text()
     assert "sum of the faces" in page
     assert "<script>" not in page and "<b>" not in page
-    assert ">2</td><td><code>cal_avgface</code></td>" in (out / "report.html").read_text()
+    assert (
+        '>2</td><td class="left"><code>cal_avgface</code></td>' in (out / "report.html").read_text()
+    )
+
+
+def test_predictions_past_the_daily_limit_stay_unscored(release, regrade, tmp_path):
+    ranked = read_manifest(release / "autograder.zip")["ranked_file"]
+    scored = {ranked: {"digest": "0", "score": 0.0}}
+    attempts = [{"time": f"2027-02-27T0{hour}:00:00+00:00", "files": scored} for hour in range(10)]
+    listed = {
+        name: {
+            ":submitters": [{":name": name}],
+            ":created_at": "2027-02-27 12:00:00.5 Z",
+            ":results": {"score": 0, "extra_data": {"attempts": attempts[:count]}},
+        }
+        for name, count in (("within", 9), ("past", 10))
+    }
+    files = {f"{name}/{ranked}": (release / "reference" / ranked).read_bytes() for name in listed}
+    write_files(tmp_path / "class", files | {"submission_metadata.yml": yaml.dump(listed)})
+    subprocess.run(regrade, check=True)
+    marks = {name: float(row[ranked]) for name, row in rows(tmp_path / "out").items()}
+    assert marks["past"] == 0 < marks["within"]
+
+
+def test_a_plot_for_staff_is_shown_but_none_of_its_html(tmp_path):
+    plot = '<img src="data:image/png;base64,iVBORw0KGgo="'
+    output = (
+        f'<p>{plot} onerror="a()"><img src="//x/y"><script>b()</script></p><p>&lt;b&gt;Axes</p>'
+    )
+    tests = [
+        {"name": "mean", "number": "1", "score": 2, "max_score": 2, "status": "passed"},
+        {"name": "best.p", "number": "2", "score": 0, "max_score": 0, "status": "passed"},
+        {"name": "loss.png", "output": output, "output_format": "html"},
+    ]
+    extra = {"grader_faults": {}, "flags": []}
+    submission, store = ExportedSubmission("ada", tmp_path, [Person("Ada")]), Store(tmp_path / "r")
+    store.write(submission, "", {"score": 2, "output": "", "tests": tests, "extra_data": extra})
+    points = {"mean": 2, "best.p": 0}
+    manifest = {"title": "Means", "sample": False, "points": points, "for_staff": []}
+    assert write_reports(tmp_path, manifest, [submission], store) == 0
+    assert [rows(tmp_path)["Ada"][name] for name in ("score", "mean")] == ["2", "2"]
+    assert "<td>-1</td>" not in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "feedback" / "ada.html").read_text()
+    assert plot in page and "&lt;b&gt;Axes" in page
+    assert not any(text in page for text in ("onerror", "//x/y", "<script", "<b>"))
 
 
 def test_resumes_after_a_kill_and_notices_a_changed_submission(regrade, tmp_path):

@@ -19,8 +19,11 @@ CLASSES = [["bad", "without_mask"], ["good", "with_mask"]]
 DROIDLAB = [sys.executable, "-c", "import sys, droidlab.main; sys.exit(droidlab.main.main())"]
 
 
-def write_release(path, seed=0, count=1200, **arrays):
-    """About four faces a photo, half of the photos public, 84% masked."""
+def write_release(path, seed=0, count=1200, described=(), **arrays):
+    """About four faces a photo, half of the photos public, 84% masked.
+
+    `described` replaces parts of the manifest.
+    """
     rng = np.random.default_rng(seed)
     groups = rng.integers(count // 4, size=count)
     made = {"labels": (rng.random(count) < 0.84).astype(int), "is_public": groups % 2 == 0}
@@ -36,7 +39,7 @@ def write_release(path, seed=0, count=1200, **arrays):
         "reference_scores": {"perceptron.p": 0.815, "cnn.p": 0.919, "best.p": 0.938},
     }
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("release.json", json.dumps(manifest))
+        archive.writestr("release.json", json.dumps(manifest | dict(described)))
         archive.writestr("data/answer_key.npz", packed.getvalue())
     return AnswerKey.from_zip(path)
 

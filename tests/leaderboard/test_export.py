@@ -28,6 +28,17 @@ submission_10:
     utc: &2 2020-02-27 06:58:05.746365000 Z
   :results: !ruby/hash:ActiveSupport::HashWithIndifferentAccess
     name: not a person
+    extra_data:
+      for_staff: [never parsed
+      attempts:
+      - time: '2020-02-26T22:58:05-08:00'
+        files:
+          best.p:
+            digest: '0012'
+            score: 0.75
+    tests:
+    - extra_data:
+        attempts: not these
     output: |+
       submission_7:
       ...
@@ -64,6 +75,9 @@ def test_rubys_yaml_and_mismatched_folders(tmp_path, newline):
         assert nine.people == [zoe]
         assert nine.created_at == ten.created_at == datetime(2020, 2, 27, 6, 58, 5, 746365, UTC)
         assert not nine.problem
+        files = {"best.p": {"digest": "0012", "score": 0.75}}
+        assert ten.attempts == [{"time": "2020-02-26T22:58:05-08:00", "files": files}]
+        assert nine.attempts == []
         assert "no such folder" in lost.problem
         assert unlisted.people == [Person("submission_12")]
         assert "does not say who" in unlisted.problem
@@ -78,7 +92,7 @@ def test_a_zip_reads_like_its_folder_and_is_cleaned_up(tmp_path):
             assert found.people == [person(1)]
             assert {path.name: path.read_bytes() for path in found.path.iterdir()} == files
     assert not found.path.exists()
-    with open_export(archive, only="best.p") as (found,):
+    with open_export(archive, only=["best.p"]) as (found,):
         assert (found.path / "best (1).p").read_bytes() == b"ranked"
         assert (found.path / "eigenfaces.p").read_bytes() == b""
 

@@ -1,6 +1,7 @@
 import csv
 import pickle
 import shutil
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from droidlab.main import main
 from droidlab_autograder.answer_key import balanced_accuracy
 from droidlab_autograder.export import Person
+from droidlab_kit.errors import UserError
 from droidlab_leaderboard import bootstrap, students
 from droidlab_leaderboard.contest import Contest
 from droidlab_leaderboard.ranking import exact_score
@@ -63,6 +65,48 @@ def test_staff_set_the_bonus_and_exclude(final, key):
     assert column(rows, "bonus") == ["2.5", "1", "0", "0"]
     assert (rows[-1]["name"], rows[-1]["notes"]) == ("Student 0", "Excluded by staff.")
     assert "Student 0" not in page
+
+
+@pytest.mark.parametrize(("bonus", "given"), [([4, 2], ["4", "2", "0"]), ([], ["0", "0", "0"])])
+def test_the_courses_bonus_is_the_default(final, release, bonus, given):
+    key = write_release(release, described={"format": 2, "bonus": bonus})
+    rows, page = final([([person(n)], with_errors(key, n)) for n in range(3)])
+    assert column(rows, "bonus") == given
+    assert ("Bonus" in page) == bool(bonus)
+
+
+def test_a_file_counts_under_each_name_that_the_grader_accepts(final, release, tmp_path):
+    key = write_release(release, described={"aliases": {"best.p": ["best_model.p"]}})
+    files = [{"Best Model.pkl": best_p(key, 0)}, {"best_model.p": b"", "best.p": best_p(key, 0.2)}]
+    folder = write_export(tmp_path / "in", [([person(n)], files[n]) for n in range(2)])
+    for source in (folder, shutil.make_archive(tmp_path / "in", "zip", folder)):
+        assert column(final(source)[0], "rank") == ["1", "2"]
+
+
+def test_many_classes_one_of_them_absent(final, release):
+    letters, labels = [[c] for c in "ABCDEFGHIJKLMNOPQRSTUVWXY"], np.arange(1200) % 25
+    labels[labels == 9] = 0
+    write_release(release, described={"classes": letters}, labels=labels)
+    saved = [np.eye(25)[labels], ["c"] * 1200]
+    rows, page = final([([person(n)], {"best.p": pickle.dumps(saved[n])}) for n in range(2)])
+    assert [float(score) for score in column(rows, "score")] == [1, round(1 / 24, 6)]
+    assert not any(word in page for word in ("photo", "mask", "face"))
+
+
+@pytest.mark.parametrize(
+    ("described", "command", "message"),
+    [
+        ({"ranked_file": None}, ["final", "x", "--out", "x"], "has no leaderboard"),
+        ({"ranked_file": None}, ["serve"], "has no leaderboard"),
+        ({"model_input": None}, ["audit", "x", "x"], "has nothing to audit"),
+    ],
+)
+def test_an_assignment_that_lacks_the_part(described, command, message, release, capsys):
+    with suppress(UserError):
+        write_release(release, described=described)
+    assert main(["leaderboard", command[0], str(release), *command[1:]]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from droidlab_leaderboard.contest import Contest
 from droidlab_leaderboard.database import Database
 from droidlab_leaderboard.rules import Rules
 from droidlab_leaderboard.server import create_app
-from leaderboard.builders import best_p, enrol, guesses
+from leaderboard.builders import best_p, enrol, guesses, write_release
 
 RULES = Rules().changed("2027-03-20 23:59", "America/New_York", daily_limit=3, max_mb=0.1)
 DAY = 86400
@@ -49,6 +49,16 @@ def test_an_upload_gets_the_graders_public_score(site, key):
     site.upload(best_p(key, 0.1), student=1)
     assert [row["rank"] for row in site.get("/api/board").json()] == [1, 1]
     assert not any(text in site.get("/").text for text in ("Student", "70000", "example.edu"))
+
+
+def test_the_page_draws_scores_as_low_as_chance_among_many_classes(tmp_path, release):
+    described = {"classes": [[str(n)] for n in range(25)], "reference_scores": {}}
+    key = write_release(release, described=described, labels=np.arange(1200) % 25)
+    with closing(Database(tmp_path / "many.db", key, create=True)) as database:
+        site = Site(database, key)
+        site.sign_in()
+        site.upload(pickle.dumps([3] * 1200))
+        assert 'cy="96.0%"' in site.get("/").text
 
 
 def test_only_new_scored_files_use_the_daily_limit(site, key):

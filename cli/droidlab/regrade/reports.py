@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from droidlab.regrade.store import Store, file_name
 from droidlab_autograder.export import ExportedSubmission
 from droidlab_autograder.spreadsheet import write_csv
+from droidlab_leaderboard.pages import Pages
 
 COMMONEST = 20
 _MEASUREMENT = re.compile(r"-?\d[\d.e+-]+")
 """Figures that differ between two students who made the same mistake."""
+_PLOT = re.compile(r'<img [^>]*?src="(data:image/png;base64,[A-Za-z0-9+/=]+)"')
 
 
 @dataclass
@@ -36,7 +36,8 @@ class _Tally:
             return
         self.totals[results["score"]] += 1
         for test in results["tests"]:
-            self.marks[test["name"]][test["score"]] += 1
+            if "score" in test:  # A plot that staff mark has none.
+                self.marks[test["name"]][test["score"]] += 1
             if mistake := test.get("extra_data", {}).get("mistake"):
                 kind = test["name"], _MEASUREMENT.sub("#", mistake)
                 self.mistakes[kind] += 1
@@ -47,46 +48,56 @@ def write_reports(
     out: Path, manifest: dict[str, Any], submissions: list[ExportedSubmission], store: Store
 ) -> int:
     """Results are read back one at a time, so a large class takes no more memory than a small."""
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
-    pages.filters["g"] = "{:g}".format
     points = manifest["points"]
-    pages.globals.update(manifest=manifest, most=sum(points.values()), file_name=file_name)
+    pages = Pages(
+        __package__,
+        title=manifest["title"],
+        is_sample=manifest["sample"],
+        most=sum(points.values()),
+        page_of=_page_of,
+        plots_in=_PLOT.findall,
+    )
     tally = _Tally()
     (out / "feedback").mkdir(exist_ok=True)
-
-    def rows() -> Iterator[list[Any]]:
-        for submission in submissions:
-            results = store.read(submission)
-            tally.add(submission, results)
-            page = f"feedback/{file_name(submission)}.html"
-            feedback = pages.get_template("feedback.html").render(entry=submission, results=results)
-            (out / page).write_text(feedback, encoding="utf-8", errors="replace")
-            faults = set(results["extra_data"]["grader_faults"].values())
-            status = f"grader fault: {'; '.join(sorted(faults))}" if faults else "graded"
-            marks = {test["name"]: test.get("score", "") for test in results["tests"]}
-            given = results["extra_data"].get("for_staff", {})
-            for person in submission.people:
-                yield [
-                    *(person.name, person.sid, person.email),
-                    *("" if faults else results["score"], sum(points.values()), status),
-                    *(marks.get(name, "") for name in points),
-                    *(given.get(name, "") for name in manifest["for_staff"]),
-                    " ".join(filter(None, [submission.problem, *results["extra_data"]["flags"]])),
-                    *(submission.id, page),
-                ]
-
+    for submission in submissions:
+        results = store.read(submission)
+        tally.add(submission, results)
+        pages.write(out / _page_of(submission), "feedback.html", entry=submission, results=results)
     header = ["name", "sid", "email", "score", "max_score", "status", *points]
     header += [*manifest["for_staff"], "flags", "submission", "feedback"]
-    write_csv(out / "grades.csv", header, rows())
-    report = pages.get_template("report.html").render(
+    rows = (row for each in submissions for row in _rows(each, store.read(each), manifest))
+    write_csv(out / "grades.csv", header, rows)
+    pages.write(
+        out / "report.html",
+        "report.html",
         tally=tally,
-        graded=tally.totals.total(),
         totals=sorted(tally.totals.elements()),
-        questions=[_spread(name, most, tally.marks[name]) for name, most in points.items()],
+        questions=[_spread(name, most, tally.marks[name]) for name, most in points.items() if most],
         mistakes=tally.mistakes.most_common(COMMONEST),
     )
-    (out / "report.html").write_text(report, encoding="utf-8", errors="replace")
     return tally.faults
+
+
+def _page_of(submission: ExportedSubmission) -> str:
+    return f"feedback/{file_name(submission)}.html"
+
+
+def _rows(
+    submission: ExportedSubmission, results: dict[str, Any], manifest: dict[str, Any]
+) -> Iterator[list[Any]]:
+    extra = results["extra_data"]
+    faults = sorted(set(extra["grader_faults"].values()))
+    marks = {test["name"]: test.get("score", "") for test in results["tests"]}
+    for person in submission.people:
+        yield [
+            *(person.name, person.sid, person.email),
+            *("" if faults else results["score"], sum(manifest["points"].values())),
+            f"grader fault: {'; '.join(faults)}" if faults else "graded",
+            *(marks.get(name, "") for name in manifest["points"]),
+            *(extra.get("for_staff", {}).get(name, "") for name in manifest["for_staff"]),
+            " ".join(filter(None, [submission.problem, *extra["flags"]])),
+            *(submission.id, _page_of(submission)),
+        ]
 
 
 def _spread(name: str, most: float, marks: Counter[float]) -> dict[str, Any]:
