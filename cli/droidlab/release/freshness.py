@@ -14,7 +14,7 @@ import droidlab_kit
 from droidlab.release import fingerprint
 from droidlab.release.content import Content, package_files
 from droidlab_datasets.prepared import DataRequest
-from droidlab_datasets.tree import paths_under as paths_under
+from droidlab_datasets.tree import paths_under
 
 _STAMP = ".built-from"
 _ENGINE = (droidlab, droidlab_autograder, droidlab_datasets, droidlab_kit)
