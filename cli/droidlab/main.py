@@ -15,16 +15,13 @@ from droidlab import (
 )
 from droidlab_kit.errors import UserError
 
-# nbformat's validator loads this if it can, for seconds, to check addresses that no notebook has.
-sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
 
 
-def main(arguments: list[str] | None = None) -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="droidlab", description="An autograded vision course.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (
@@ -32,7 +29,11 @@ def main(arguments: list[str] | None = None) -> int:
         *(new_command, students_command, nbgrader_command),
     ):
         module.register(commands)
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = make_parser().parse_args(arguments)
     try:
         return options.run(options) or 0
     except (UserError, OSError) as error:

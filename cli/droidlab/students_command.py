@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from functools import partial
 from pathlib import Path
 
 from droidlab_kit.errors import UserError
@@ -14,6 +15,9 @@ def register(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--out", type=Path, required=True, help="a new folder, or a clone")
     parser.add_argument("--github", required=True, metavar="OWNER/REPO", help="where it will be")
     parser.add_argument("--branch", help="default: the clone's current one, or main")
+    parser.add_argument(
+        "--allow", action="append", default=[], metavar="PATH", help="publish it, secret or not"
+    )
     parser.set_defaults(run=_write)
 
 
@@ -35,4 +39,5 @@ def _write(options: argparse.Namespace) -> None:
     # Those of later weeks too, which are not being written.
     every = find_releases(options.release, [])
     secrets = Secrets(every, SECRET.read_bytes().strip() if SECRET.exists() else b"")
-    write_repository(options.out, chosen, secrets, github[1], options.branch, read_course())
+    search = partial(secrets.refuse_leaks, allowed=options.allow)
+    write_repository(options.out, chosen, search, github[1], options.branch, read_course())

@@ -12,7 +12,7 @@ import numpy as np
 
 from droidlab.sharing.released import Released
 from droidlab_autograder import archive
-from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.answer_key import balanced_accuracy
 from droidlab_kit.errors import UserError
 from droidlab_kit.predictions import read_predictions
 
@@ -32,9 +32,23 @@ class Secrets:
         self._files: dict[bytes, str] = {}
         self._bytes = {course_secret: "the course secret"} if course_secret else {}
         self._code: dict[tuple[str, str], str] = {}
-        self._keys: list[AnswerKey] = []
+        self._labels: dict[str, tuple[np.ndarray, list[list[str]]]] = {}
         for release in releases:
             self._add(release)
+
+    def refuse_leaks(self, files: Iterable[tuple[str, bytes]], allowed: list[str]) -> None:
+        """Secrets may be only at or under the `allowed` paths."""
+        found = [list(self.found_in(name, content)) for name, content in files]
+        excused = tuple(path.rstrip("/") + end for path in allowed for end in "/, ")
+        leaks = [leak for leaks in found for leak in leaks if not leak.startswith(excused)]
+        if leaks:
+            raise UserError(
+                "Nothing was written. Remove these, or start a new repository if they are in its "
+                "history. For what you mean to publish, add --allow PATH.\n- "
+                + "\n- ".join(leaks[:10] + [f"and {len(leaks) - 10} more"] * (len(leaks) > 10))
+            )
+        but = ", but for what you allowed" if any(found) else ""
+        print(f"No solution or hidden label is in {len(found)} files and versions{but}.")
 
     def found_in(self, name: str, content: bytes, depth: int = 0) -> Iterator[str]:
         """A line for each secret in the file, or in any file inside it."""
@@ -68,13 +82,13 @@ class Secrets:
                 beside = "" if len(code) >= _DISTINCTIVE_CODE else f"def{function[-1]}("
                 self._code[code, beside] = f"the solution to {release.name}'s {function[-1]}"
         self._files |= {c: f"{release.name}'s {name}" for name, c in private.items() if c.strip()}
-        self._add_key(release, AnswerKey._parse(release.manifest, grader[archive.ANSWER_KEY]))
+        key = np.load(io.BytesIO(grader[archive.ANSWER_KEY]))
+        if len(key["labels"]) >= _DISTINCTIVE_LABELS:
+            self._add_labels(release, key["labels"], key["is_public"])
 
-    def _add_key(self, release: Released, key: AnswerKey) -> None:
-        if len(key.labels) < _DISTINCTIVE_LABELS:
-            return
-        self._keys.append(key)
-        for what, values in {"hidden labels": key.labels, "private part": key.is_public}.items():
+    def _add_labels(self, release: Released, labels: np.ndarray, is_public: np.ndarray) -> None:
+        self._labels[f"{release.name}'s hidden labels"] = labels, release.manifest["classes"]
+        for what, values in {"hidden labels": labels, "private part": is_public}.items():
             forms = [values.astype(kind).tobytes() for kind in ("u1", "i2", "i4", "i8", "f4", "f8")]
             # The body of a pickled list, which is written a thousand items at a time.
             forms.append(pickle.dumps(values[:1000].tolist(), protocol=2)[6:-2])
@@ -89,9 +103,9 @@ class Secrets:
         )
         yield from (what for pattern, what in _GIVEAWAYS.items() if re.search(pattern, text))
         yield from (
-            f"the hidden labels of {key.title}"
-            for key in self._keys
-            if _lists_labels(text, key) or _predicts_labels(content, key)
+            what
+            for what, key in self._labels.items()
+            if _lists_labels(text, *key) or _predicts_labels(content, *key)
         )
         yield from (what for needle, what in self._bytes.items() if needle in content)
         if content in self._files:
@@ -116,11 +130,11 @@ def _squeezed(code: str) -> str:
     return re.sub(r"#.*|\s", "", code).replace("'", '"')
 
 
-def _lists_labels(text: str, key: AnswerKey) -> bool:
+def _lists_labels(text: str, labels: np.ndarray, classes: list[list[str]]) -> bool:
     """In a row, as in a printed list, or one to a line, as in a table's first or last column."""
-    numbers = {w.lower(): k for k, words in enumerate(key.classes) for w in [str(k), *words]}
+    numbers = {w.lower(): k for k, words in enumerate(classes) for w in [str(k), *words]}
     rows = [re.findall(r"[\w.]+", line) for line in text.lower().splitlines()]
-    wanted = "".join(map(chr, key.labels))
+    wanted = "".join(map(chr, labels))
     for part in (slice(None), slice(1), slice(-1, None)):
         words = (word.removesuffix(".0") for row in rows for word in row[part])
         if wanted in "".join(chr(numbers[word]) for word in words if word in numbers):
@@ -128,10 +142,10 @@ def _lists_labels(text: str, key: AnswerKey) -> bool:
     return False
 
 
-def _predicts_labels(content: bytes, key: AnswerKey) -> bool:
+def _predicts_labels(content: bytes, labels: np.ndarray, classes: list[list[str]]) -> bool:
     """Whether, handed in as predictions, the file would be nearly all right."""
     try:
-        predictions = read_predictions(content, len(key.labels), key.classes)
+        predictions = read_predictions(content, len(labels), classes)
     except UserError:
         return False
-    return bool(np.mean([key.public_score(predictions), key.private_score(predictions)]) > 0.9)
+    return balanced_accuracy(labels, predictions) > 0.9

@@ -3,14 +3,13 @@
 import ast
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 import nbformat
 
 from droidlab.course import Course
-from droidlab.sharing.leaks import Secrets
 from droidlab.sharing.released import Released
 from droidlab.sharing.updating import replace_file, update, written_before
 from droidlab_kit.errors import UserError
@@ -25,35 +24,20 @@ _BEGIN, _END = "<!-- droidlab writes from here -->", "<!-- to here -->"
 def write_repository(
     out: Path,
     chosen: list[Released],
-    secrets: Secrets,
+    search: Callable[[Iterable[tuple[str, bytes]]], None],
     github: str,
     branch: str | None,
     course: Course,
 ) -> None:
+    """`search` is given each file's name and content, and raises if any must not be published."""
     branch = branch or _git(out, "branch", "--show-current").decode().strip() or "main"
     place = f"{github}/{quote(branch)}"
     files: dict[str, bytes] = {}
-    leaks: list[str] = []
     for release in chosen:
         files |= _student_files(release, place, course.handout_address(release.name))
-        # Whole, and wherever it is served from.
-        handout = release.folder / "handout.zip"
-        leaks += secrets.found_in(str(handout), handout.read_bytes())
-    searched = 0
-    for name, content in _everything(out, files):
-        leaks += secrets.found_in(name, content)
-        searched += 1
-    if leaks:
-        more = f"\n- and {len(leaks) - 10} more" if len(leaks) > 10 else ""
-        raise UserError(
-            f"Nothing was written. Remove what students must not see from {out}, or start a new "
-            "repository if it is in the history:"
-            + "".join(f"\n- {leak}" for leak in leaks[:10])
-            + more
-        )
+    search(_everything(out, chosen, files))
     update(out, files, [f"{release.name}/" for release in chosen])
     _write_readme(out, course.name or "Assignments", github, quote(branch))
-    print(f"No solution or hidden label is in the handouts, or in {searched} files and versions.")
     for release in chosen:
         if release.manifest["sample"]:
             print(f"{release.name} is the generated SAMPLE, not the real course.")
@@ -89,12 +73,17 @@ def _parts(name: str, content: bytes) -> dict[str, bytes]:
     return {f"{name}.{n:03}": content[start : start + MAX_FILE_BYTES] for n, start in starts}
 
 
-def _everything(out: Path, files: dict[str, bytes]) -> Iterator[tuple[str, bytes]]:
+def _everything(
+    out: Path, chosen: list[Released], files: dict[str, bytes]
+) -> Iterator[tuple[str, bytes]]:
     """What is to be written, what is there already, and each version in the git history."""
+    for release in chosen:
+        # Whole, and wherever it is served from.
+        yield f"{release.name}/handout.zip", (release.folder / "handout.zip").read_bytes()
     yield from ((name, content) for name, content in files.items() if "/handout.zip" not in name)
     listed = _git(out, "ls-files", "-z", "--cached", "--others", "--exclude-standard").decode()
     paths = [out / n for n in listed.split("\0")] if (out / ".git").exists() else out.rglob("*")
-    yield from ((str(path), path.read_bytes()) for path in paths if path.is_file())
+    yield from ((p.relative_to(out).as_posix(), p.read_bytes()) for p in paths if p.is_file())
     history = _git(out, "rev-list", "--all", "--objects", "--filter=object:type=blob")
     for line in history.decode(errors="replace").splitlines():
         blob, _, name = line.partition(" ")

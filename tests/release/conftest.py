@@ -1,0 +1,97 @@
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tomllib
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+from submissions import droidlab
+
+PROJECT = Path(__file__).parents[2]
+DATA = """
+import numpy as np
+from droidlab_datasets.prepared import PreparedData
+
+def prepare(request):
+    random = np.random.default_rng(list(request.secret))
+    labels = random.integers(3, size=240)
+    return PreparedData(
+        {"numbers.p": labels + random.normal(0, 0.3, 240)},
+        test_labels=labels,
+        test_is_public=random.random(240) < 0.5,
+        test_groups=np.arange(240),
+        needs_download=False,
+    )
+"""
+CHECKS = """
+from dataclasses import replace
+from droidlab_autograder.saved_files import PredictionsCheck
+
+ASSIGNMENT = replace(
+    ASSIGNMENT,
+    checks=[*ASSIGNMENT.checks, PredictionsCheck("guesses.p", "3", 4, share_of_reference=0.8)],
+    classes=[["low"], ["middle"], ["high"]],
+    ranked_file="guesses.p",
+)
+"""
+LESSON = """
+if lab.ready("standardize"):
+    lab.save("guesses.p", np.clip(lab.load("numbers.p").round(), 0, 2).astype(int).tolist())
+lab.pack()
+"""
+
+
+@pytest.fixture(scope="session")
+def small_course(tmp_path_factory):
+    """`droidlab new small`, given hidden labels and the course's own points, then released."""
+    course = tmp_path_factory.mktemp("small")
+    assert droidlab("new", "small", cwd=course).returncode == 0
+    folder = course / "solutions" / "small"
+    (folder / "data.py").write_text(DATA)
+    (folder / "checks.py").write_text((folder / "checks.py").read_text() + CHECKS)
+    lesson = (folder / "lesson.md").read_text()
+    (folder / "lesson.md").write_text(lesson.replace("lab.pack()", LESSON.strip()))
+    (course / "course.toml").write_text(
+        'name = "Numbers 101"\n[small]\npoints = { standardize = 3.5, ANSWER_1 = 2 }\n'
+    )
+    (course / ".droidlab").mkdir()
+    (course / ".droidlab" / "secret").write_text("7c" * 32)
+    done = droidlab("release", "small", cwd=course)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return course
+
+
+def call(*command, **options):
+    subprocess.run(command, check=True, capture_output=True, **options)
+
+
+@pytest.fixture(scope="session")
+def repository(tmp_path_factory):
+    """The working tree, committed: what .gitignore would leave out of a clone is left out."""
+    copy = tmp_path_factory.mktemp("repository")
+    settings = tomllib.loads((PROJECT / "pyproject.toml").read_text())
+    for package in settings["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]:
+        shutil.copytree(PROJECT / package, copy / package)
+    for file in filter(Path.is_file, [*PROJECT.glob("[!.]*"), PROJECT / ".gitignore"]):
+        shutil.copy(file, copy)
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.edu"]
+    for step in (["init"], ["add", "-A"], ["commit", "-m", "All"]):
+        call(*git, *step, cwd=copy)
+    return copy
+
+
+@pytest.fixture(scope="session")
+def environments(repository, tmp_path_factory):
+    """droidlab from a wheel and from git. Libraries are borrowed, less this checkout's droidlab."""
+    folder, uv = tmp_path_factory.mktemp("installs"), find_uv_bin()
+    call(uv, "build", "--wheel", "-p", sys.executable, "-o", folder, repository)
+    sources = {"wheel": next(folder.glob("*.whl")), "git": f"git+{repository.as_uri()}"}
+    for name, source in sources.items():
+        call(uv, "venv", "-p", sys.executable, folder / name)
+        call(uv, "pip", "install", "-p", folder / name, "--no-deps", "--compile-bytecode", source)
+        packages = next((folder / name).glob("lib/*/site-packages"))
+        (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    return {name: folder / name for name in sources}

@@ -1,0 +1,102 @@
+"""Installed outside the checkout. test_authoring.py releases and grades with the git install."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from submissions import notebook, write_files
+
+PROJECT = Path(__file__).parents[2]
+SNOOPING = """
+def standardize(table):
+    opened = []
+    for path in {paths}:
+        try:
+            open(path).close()
+            opened.append(path.split("/")[-1])
+        except PermissionError:
+            pass
+    raise ValueError(f"opened {{opened}}")
+"""
+
+
+@pytest.fixture
+def environment(environments):
+    return environments["wheel"]
+
+
+@pytest.fixture
+def installed(environment, tmp_path):
+    def run(*arguments, **settings):
+        command = [environment / "bin" / "droidlab", *arguments]
+        clean = {n: v for n, v in os.environ.items() if n not in ("PYTHONPATH", "VIRTUAL_ENV")}
+        return subprocess.run(
+            command, cwd=tmp_path, env=clean | settings, capture_output=True, text=True
+        )
+
+    return run
+
+
+def test_a_new_assignment_releases_and_grades_out_of_students_sight(
+    installed, environment, tmp_path
+):
+    for step in (["new", "first"], ["release", "first"]):
+        done = installed(*step)
+        assert done.returncode == 0, done.stdout + done.stderr
+    grader = "dist/first/autograder.zip"
+    assert installed("grade", grader, "dist/first/reference").stdout.endswith("Score: 5 of 5\n")
+
+    packages = next(environment.glob("lib/*/site-packages"))
+    paths = [
+        os.__file__,
+        tmp_path / "solutions" / "first" / "solution.py",
+        tmp_path / ".droidlab" / "secret",
+        tmp_path / "dist" / "first" / "reference" / "first.ipynb",
+        packages / "droidlab_solutions" / "r2d2_hw4" / "eigenfaces.py",
+        packages / "droidlab_solutions" / "_starter" / "assignment" / "solution.py",
+    ]
+    snooping = notebook(SNOOPING.format(paths=list(map(str, paths))))
+    write_files(tmp_path / "snoop", {"first.ipynb": snooping})
+    assert "opened ['os.py']" in installed("grade", grader, "snoop").stdout
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_every_file_of_every_package_is_installed(environments, source):
+    packages = next(environments[source].glob("lib/*/site-packages"))
+    ours = [path for path in packages.glob("droidlab*") if path.suffix != ".dist-info"]
+    assert len(ours) == 6
+    for package in ours:
+        (home,) = PROJECT.glob(f"*/{package.name}")
+        files = [file for file in home.rglob("*.*") if file.suffix != ".pyc"]
+        assert [f for f in files if not (package / f.relative_to(home)).exists()] == []
+
+
+def test_help_loads_no_library(installed):
+    done = installed("--help", PYTHONPROFILEIMPORTTIME="1")
+    loaded = {line.split()[-1].partition(".")[0] for line in done.stderr.splitlines()[1:]}
+    others = {name for name in loaded - sys.stdlib_module_names if not name.startswith("_")}
+    assert "students-repo" in done.stdout
+    assert others <= {"droidlab", "droidlab_kit", "sitecustomize", "usercustomize", "org"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("release nope", "Choose from"),
+        ("grade missing.zip .", "not an autograder.zip"),
+        ("grade missing.zip nothing", "no submission"),
+        ("grade missing.zip", "droidlab grade --help"),
+        ("relase", "droidlab --help"),
+        ("new r2d2_hw4", "already"),
+        ("new ../K-Means", "small letters"),
+        ("nbgrader --out course", "droidlab release"),
+    ],
+)
+def test_an_error_is_a_line_or_two(installed, tmp_path, arguments, said):
+    done = installed(*arguments.split())
+    assert done.returncode > 0 and said in done.stderr
+    assert len(done.stderr.splitlines()) <= 2
+    assert not list(tmp_path.iterdir())
