@@ -53,27 +53,32 @@ class Cards:
         return _middle(self.shape) + _PLACES * min(self.shape[:2])
 
     def __call__(self, value: Any) -> Observation:
-        if not self.already_run:
-            if value is None:
-                return observe_array(None)
-            steps = value if isinstance(value, list | tuple) else [value]
-            if not all(map(_is_step, steps)):
+        if value is not None and not self.already_run:
+            if not all(map(_is_step, _steps(value))):
                 return Observation(None, f"a {type(value).__name__}, not a pipeline to call.")
-            value = _run(steps, self.images())
-        seen = observe_array(value)
-        if seen.array is None:
-            return seen
-        if seen.array.shape != (wanted := (_DISC_CARDS + _RAMP_CARDS, *self.shape)):
-            return Observation(None, f"shape {seen.array.shape} for images of shape {wanted}.")
-        return Observation(seen.array[..., 0].real.astype(np.float32))
+            value = run_pipeline(value, self.images())
+        try:
+            images = np.asarray(value, np.float32)
+        except (TypeError, ValueError):
+            return observe_array(value)
+        if value is None:
+            return observe_array(None)
+        if images.shape != (wanted := (_DISC_CARDS + _RAMP_CARDS, *self.shape)):
+            return Observation(None, f"shape {images.shape} for images of shape {wanted}.")
+        return Observation(images[..., 0])
 
 
 def _is_step(step: Any) -> bool:
     return not isinstance(step, type) and (callable(step) or hasattr(step, "flow"))
 
 
-def _run(steps: Any, images: Any) -> Any:
-    for step in steps:
+def _steps(pipeline: Any) -> Any:
+    return pipeline if isinstance(pipeline, list | tuple) else [pipeline]
+
+
+def run_pipeline(pipeline: Any, images: Any) -> Any:
+    """Augment one batch as in training, whichever way the pipeline was built."""
+    for step in _steps(pipeline):
         if hasattr(step, "flow"):  # ImageDataGenerator
             images = next(step.flow(images, batch_size=len(images), shuffle=False))
         elif hasattr(step, "weights") or "training" in inspect.signature(step).parameters:
