@@ -3,10 +3,15 @@
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import nbformat
 import pytest
 from nbgrader.api import Gradebook
+from nbgrader.converters import Autograde
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.preprocessors import Execute
+from traitlets.config.loader import PyFileConfigLoader
 
 from droidlab.main import main
 from droidlab.sharing.leaks import Secrets
@@ -116,6 +121,17 @@ def test_a_fault_of_the_graders_records_no_mark(marks, course):
     with Gradebook(f"sqlite:///{course}/gradebook.db") as gradebook:
         grades = gradebook.find_submission("small", "unlucky").notebooks[0].grades
         assert {grade.auto_score for grade in grades} == {None}
+
+
+def test_slow_cells_and_students_scripts_are_provided_for(small_course, tmp_path):
+    dist = shutil.copytree(small_course / "dist", tmp_path / "dist")
+    with zipfile.ZipFile(dist / "small" / "handout.zip", "a") as handout:
+        handout.writestr("script.py", "")
+    assert export(tmp_path, tmp_path) == 0
+    config = PyFileConfigLoader("nbgrader_config.py", str(tmp_path)).load_config()
+    assert Execute(config=config).timeout == 1800
+    kept = Autograde(CourseDirectory(), config=config).exclude_overwriting
+    assert kept == {"small": ["script.py"]}
 
 
 def test_an_existing_course_keeps_its_settings_and_assignments(small_course, tmp_path, capsys):

@@ -115,7 +115,10 @@ PLANTS = {
     "samples.txt": ("solutions/small/samples.toml", "sample answers"),
     "guesses.p": ("dist/small/reference/guesses.p", "small.s reference|hidden labels"),
     "secret": (".droidlab/secret", "the course secret"),
-    "hints.md": (lambda key: RETYPED, "the solution to small's standardize"),
+    "hints.md": (
+        lambda key: f"Voilà{RETYPED}".encode("cp1252"),
+        "the solution to small's standardize",
+    ),
     "next_week.py": (lambda key: "def f():\n    ### BEGIN SOLUTION\n", "a marked solution"),
     "a.npy": (lambda key: as_npy(key.labels.astype("f4")), "hidden labels"),
     "b.npy": (lambda key: as_npy(key.is_public), "private part"),
@@ -124,7 +127,7 @@ PLANTS = {
     "c.p": (lambda key: pickle.dumps(np.eye(3)[key.labels]), "hidden labels"),
     "a.json": (lambda key: json.dumps({"y": key.labels.tolist()}), "hidden labels"),
     "a.csv": (
-        lambda key: "id;label\r\n" + "".join(f"{n};{w}\r\n" for n, w in enumerate(words(key))),
+        lambda key: "".join(f"{n};{word};seen\r\n" for n, word in enumerate(words(key)[:130])),
         "hidden labels",
     ),
     "deep.zip": (lambda key: zipped({"in.zip": zipped({"y": str(key.labels)})}), "hidden labels"),

@@ -24,6 +24,8 @@ _GIVEAWAYS = {
 _DISTINCTIVE_CODE = 80
 """Characters. A shorter solution could be anyone's code, so it counts only under its own name."""
 _DISTINCTIVE_LABELS = 24
+_RUN_OF_LABELS = 100
+_COLUMNS = 8
 _ZIP_DEPTH = 4
 
 
@@ -114,10 +116,7 @@ class Secrets:
 
 def _text(content: bytes) -> str:
     """A text file's text, or a notebook's cells and outputs. Nothing for other files."""
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return ""
+    text = "" if b"\0" in content else content.decode("utf-8-sig", errors="replace")
     with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
         cells = json.loads(text)["cells"]
         outputs = [output for cell in cells for output in cell.get("outputs", [])]
@@ -131,13 +130,15 @@ def _squeezed(code: str) -> str:
 
 
 def _lists_labels(text: str, labels: np.ndarray, classes: list[list[str]]) -> bool:
-    """In a row, as in a printed list, or one to a line, as in a table's first or last column."""
+    """A run of them in a row, as in a printed list, or down one column of a table."""
     numbers = {w.lower(): k for k, words in enumerate(classes) for w in [str(k), *words]}
     rows = [re.findall(r"[\w.]+", line) for line in text.lower().splitlines()]
-    wanted = "".join(map(chr, labels))
-    for part in (slice(None), slice(1), slice(-1, None)):
+    pieces = np.array_split(labels, max(1, len(labels) // _RUN_OF_LABELS))
+    runs = ["".join(map(chr, piece)) for piece in pieces if np.ptp(piece)]
+    for part in (slice(None), slice(-1, None), *(slice(n, n + 1) for n in range(_COLUMNS))):
         words = (word.removesuffix(".0") for row in rows for word in row[part])
-        if wanted in "".join(chr(numbers[word]) for word in words if word in numbers):
+        listed = "".join(chr(numbers[word]) for word in words if word in numbers)
+        if any(run in listed for run in runs):
             return True
     return False
 

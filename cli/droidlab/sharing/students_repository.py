@@ -41,7 +41,7 @@ def write_repository(
     for release in chosen:
         if release.manifest["sample"]:
             print(f"{release.name} is the generated SAMPLE, not the real course.")
-        elif any(name.startswith(f"{release.name}/handout.zip") for name in files):
+        elif any(f"{release.name}/handout.zip" in name for name in files) and _has_data(release):
             print(
                 f"Pushing publishes {release.name}'s data. If it shows people or its terms are "
                 "unclear, set handout_url in course.toml and run this again before you commit."
@@ -64,6 +64,11 @@ def _student_files(release: Released, place: str, course_address: str) -> dict[s
         f"{release.name}/{release.notebook}": nbformat.writes(notebook).encode() + b"\n",
         f"{release.name}/README.md": handout["README.md"],
     }
+
+
+def _has_data(release: Released) -> bool:
+    always = r"droidlab_kit/.*|examples\.p|requirements\.txt|.*\.(ipynb|md|py|files)"
+    return not all(re.fullmatch(always, name) for name in release.members("handout.zip"))
 
 
 def _parts(name: str, content: bytes) -> dict[str, bytes]:
