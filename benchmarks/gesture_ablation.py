@@ -1,0 +1,226 @@
+"""The gesture ablation's figures: choosing the final model, testing it, and the full grid.
+
+`choose` sees only Sets 1-3. `final` and `grid` score on Sets 4-5, as the source did.
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+from droidlab_kit import plots  # Before Keras, so that oneDNN is on.
+
+# isort: split
+import keras
+import matplotlib.pyplot as plt
+import numpy as np
+from scipy import stats
+
+from droidlab_solutions.gesture_ablation import answers, data
+
+
+@dataclass(frozen=True)
+class Setting:
+    optimizer: str = "Adam"
+    depth: int = 1
+    filters: int = 32
+    kernel: int = 5
+    pool: int = 2
+
+
+@dataclass(frozen=True)
+class Candidate:
+    light: str
+    augmented: bool
+    mirrored: bool = False
+    filters: int = 16
+    copies: int = 40
+
+
+WELCH = partial(stats.ttest_ind, equal_var=False)
+OPTIMIZERS = {name: Setting(name, 2, 16) for name in ("SGD", "Adagrad", "RMSprop", "Adam")}
+WIDTHS = {f"{n} filters": Setting(filters=n) for n in (8, 16, 32, 64, 128)}
+# The source does not say how many filters its pool rows have. Its pool 2 is nearest its 64.
+POOLS = {f"Pool {n}": Setting(filters=64, pool=n) for n in (2, 4)}
+DEPTHS = {"One block": Setting(filters=16), "Two blocks": OPTIMIZERS["Adam"]}
+TABLES = {  # Its rows, the epochs, and the source's accuracies.
+    "Optimiser, 25 epochs": (OPTIMIZERS, 25, [54.17, 73.89, 77.5, 86.94]),
+    "Optimiser, 50 epochs": (OPTIMIZERS, 50, [44.72, 67.78, 82.22, 93.89]),
+    "Depth": (DEPTHS, 50, [68.33, 93.89]),
+    "Filters": (WIDTHS, 50, [69.17, 73.06, 76.67, 84.72, 91.39]),
+    "Kernel": ({f"Kernel {n}": Setting(kernel=n) for n in (3, 5)}, 50, [65.56, 76.67]),
+    "Pool": (POOLS, 50, [83.89, 87.5]),
+    "Final model": ({"The source's design": Setting(depth=2)}, 50, [95.28]),
+}
+CANDIDATES = [
+    Candidate("raw", False),
+    Candidate("standardised", False),
+    Candidate("local", False),
+    Candidate("standardised", True),
+    Candidate("local", True),
+    Candidate("local", True, mirrored=True),
+    Candidate("local", True, mirrored=True, filters=32),
+    Candidate("local", True, filters=32),
+    Candidate("local", True, copies=80),
+]
+
+
+class Runs:
+    """Trains each model once. With a file, a stopped benchmark goes on from where it was."""
+
+    def __init__(self, source: str, file: Path | None) -> None:
+        frames = data.read_frames(source)
+        self._images = np.array([frame.image[..., None] for frame in frames], np.float32) / 255
+        self._labels = np.array([frame.label for frame in frames])
+        self._lighting = np.array([frame.lighting for frame in frames])
+        self._file = file
+        self.done = json.loads(file.read_bytes()) if file and file.exists() else {}
+
+    def sets(self, *numbers: int) -> tuple[np.ndarray, np.ndarray]:
+        chosen = np.isin(self._lighting, numbers)
+        return self._images[chosen], self._labels[chosen]
+
+    def accuracy(self, model: keras.Model, *numbers: int) -> float:
+        images, labels = self.sets(*numbers)
+        return 100 * float(np.mean(np.argmax(model(images), axis=1) == labels))
+
+    def once(self, what: object, seed: int, run: Callable[[], dict]) -> dict:
+        if (key := f"{what}, seed {seed}") not in self.done:
+            keras.utils.clear_session()
+            keras.utils.set_random_seed(seed)
+            started = time.process_time()
+            self.done[key] = run() | {"seconds": time.process_time() - started}
+            if self._file:
+                self._file.write_text(json.dumps(self.done, indent=1))
+        return self.done[key]
+
+
+def run_setting(runs: Runs, setting: Setting) -> dict:
+    model = answers.build_network(setting.depth, setting.filters, setting.kernel, setting.pool)
+    optimizer = getattr(keras.optimizers, setting.optimizer)(0.001)
+    result = {}
+    for epochs in (25, 50):
+        losses = answers.train_network(model, optimizer, *runs.sets(*data.TRAINING_SETS), 25)
+        result[f"{epochs}"] = runs.accuracy(model, *data.TEST_SETS)
+    return result | {"loss": losses[-1]}
+
+
+def run_candidate(runs: Runs, candidate: Candidate, held_out: int) -> dict:
+    images, labels = runs.sets(*(set(data.TRAINING_SETS) - {held_out}))
+    images, labels = np.tile(images, (candidate.copies, 1, 1, 1)), np.tile(labels, candidate.copies)
+    if candidate.mirrored:
+        images[len(images) // 2 :] = images[: len(images) // 2, :, ::-1]
+    if candidate.augmented:
+        images = answers.augment(images, np.random.default_rng(held_out))
+    inputs = x = keras.Input((32, 32, 1))
+    if candidate.light == "local":
+        x = keras.layers.Subtract()([x, keras.layers.AveragePooling2D(5, 1, "same")(x)])
+    if candidate.light != "raw":
+        x = keras.layers.LayerNormalization((1, 2, 3), 1e-6, center=False, scale=False)(x)
+    model = keras.Model(inputs, answers.build_network(3, candidate.filters, 3, 2)(x))
+    rate = keras.optimizers.schedules.CosineDecay(0.003, len(images) // 50)
+    answers.train_network(model, keras.optimizers.Adam(rate), images, labels, 1)
+    return {"accuracy": runs.accuracy(model, held_out)}
+
+
+def choose(runs: Runs) -> None:
+    print("Holding out Set 1, 2 and 3 in turn:")
+    for candidate in CANDIDATES:
+        folds = [
+            runs.once(candidate, held_out, partial(run_candidate, runs, candidate, held_out))
+            for held_out in data.TRAINING_SETS
+        ]
+        report(str(candidate), folds, "accuracy")
+
+
+def run_final(runs: Runs) -> dict:
+    model = answers.train_final(*runs.sets(*data.TRAINING_SETS))
+    by_set = {f"Set {number}": runs.accuracy(model, number) for number in data.TEST_SETS}
+    return by_set | {"Both": runs.accuracy(model, *data.TEST_SETS)}
+
+
+def final(runs: Runs) -> list[float]:
+    print("The solution's final model:")
+    results = [runs.once("Final", seed, partial(run_final, runs)) for seed in range(5)]
+    return [report(key, results, key) for key in ("Set 4", "Set 5", "Both")][-1]
+
+
+def grid(runs: Runs, seeds: int) -> dict[str, dict[str, list[float]]]:
+    tables: dict[str, dict[str, list[float]]] = {}
+    for title, (rows, epochs, published) in TABLES.items():
+        print(title)
+        tables[title] = scores = {}
+        for (name, setting), source in zip(rows.items(), published, strict=True):
+            run = partial(run_setting, runs, setting)
+            results = [runs.once(setting, seed, run) for seed in range(seeds)]
+            scores[name] = report(f"{name} (source {source})", results, f"{epochs}")
+        # Each row against the one before, and the last against the first.
+        ends = [(next(iter(rows)), name)] if len(rows) > 2 else []
+        for first, second in [*pairwise(rows), *ends]:
+            compare(f"{second} less {first}", scores[second], scores[first])
+    for name in OPTIMIZERS:
+        shorter, longer = (tables[f"Optimiser, {n} epochs"][name] for n in (25, 50))
+        compare(f"{name}, 50 epochs less 25", longer, shorter, stats.ttest_rel)
+    return tables
+
+
+def compare(name: str, these: list[float], those: list[float], test: Callable = WELCH) -> None:
+    low, high = test(these, those).confidence_interval()
+    print(f"    {name}: {np.mean(these) - np.mean(those):+.1f} (95%: {low:+.1f} to {high:+.1f})")
+
+
+def draw(tables: dict[str, dict[str, list[float]]], path: Path) -> None:
+    heights = [len(rows) for rows in tables.values()]
+    figure, axes = plt.subplots(
+        len(tables), figsize=(7.5, 9), sharex=True, height_ratios=heights, layout="constrained"
+    )
+    for axis, (title, scores) in zip(axes, tables.items(), strict=True):
+        plots.seed_spread(scores, "", axis)
+        published = TABLES[title][2]
+        crosses = axis.plot(published, range(len(published)), "x", color="C3")
+        axis.set_title(title, loc="left", fontsize=10)
+    axis.set_xlabel("Accuracy on Sets 4 and 5, %")
+    names = ["One seed", "Mean ± standard deviation", "The source's one run"]
+    marks = [axis.lines[1], axis.patches[0], *crosses]
+    figure.legend(marks, names, loc="outside upper center", ncols=3)
+    figure.savefig(path, dpi=100)
+
+
+def report(name: str, results: list[dict], key: str) -> list[float]:
+    scores = [result[key] for result in results]
+    print(
+        f"  {name}: {np.mean(scores):.1f} ± {np.std(scores, ddof=1):.1f}",
+        f"({', '.join(f'{score:.1f}' for score in scores)});",
+        f"{np.mean([result['seconds'] for result in results]):.0f} CPU-seconds a run",
+        flush=True,
+    )
+    return scores
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", required=True, help='a folder, or "download"')
+    parser.add_argument("--only", choices=["choose", "final", "grid"])
+    parser.add_argument(
+        "--seeds", type=int, default=3, choices=range(2, 31), metavar="N", help="for the grid"
+    )
+    parser.add_argument("--runs", type=Path, help="a JSON file that keeps finished runs")
+    parser.add_argument("--plot", type=Path, help="where to draw the grid")
+    arguments = parser.parse_args()
+    runs = Runs(arguments.data, arguments.runs)
+    if arguments.only in (None, "choose"):
+        choose(runs)
+    ours = {"Ours": final(runs)} if arguments.only in (None, "final") else {}
+    if arguments.only in (None, "grid"):
+        tables = grid(runs, arguments.seeds)
+        tables["Final model"] |= ours
+        if arguments.plot:
+            draw(tables, arguments.plot)
+
+
+if __name__ == "__main__":
+    main()

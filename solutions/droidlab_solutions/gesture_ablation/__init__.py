@@ -1,0 +1,1 @@
+"""Which choices matter? Comparing small networks on the Cambridge hand gestures."""
