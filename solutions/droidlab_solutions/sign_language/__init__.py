@@ -1,0 +1,1 @@
+"""Sign language: from CSV files to an int8 model small enough for a droid."""
