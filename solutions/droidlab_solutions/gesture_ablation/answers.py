@@ -140,7 +140,7 @@ def augment(images: np.ndarray, random: np.random.Generator) -> np.ndarray:
         matrix = cv2.getRotationMatrix2D(
             (16, 16), random.uniform(-15, 15), random.uniform(0.85, 1.15)
         )
-        matrix[:, 2] += random.uniform(-3, 3, 2)
+        matrix[:, 2] = matrix[:, 2] + random.uniform(-3, 3, 2)
         moved[index, ..., 0] = cv2.warpAffine(
             image, matrix, (32, 32), borderMode=cv2.BORDER_REPLICATE
         )

@@ -48,7 +48,7 @@ def write_index(draw: Draw) -> Iterator[Trial]:
             ]
 
         right = rows(gestures)
-        mistakes = {
+        mistakes: dict[str, list[Row]] = {
             "The labels are the folders' numbers, k. The class is k // 3.": rows(gestures, int),
             "The labels are k % 3, which is the motion. The shape is k // 3.": (
                 rows(gestures, lambda k: k % 3)
