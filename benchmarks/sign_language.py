@@ -18,6 +18,7 @@ from droidlab_kit import saved_models  # isort: split
 import keras
 import tensorflow as tf
 
+from droidlab_kit.quantising import load_rescaled
 from droidlab_solutions.sign_language import data, signs
 
 PLAIN_EPOCHS, EPOCHS = 3, 10
@@ -67,29 +68,43 @@ def final(arrays: tuple[np.ndarray, ...], seeds: list[int], folder: Path) -> Non
     leak("Test", x_test, x)
     runs = [("plain", seeds[0], PLAIN_EPOCHS), *(("augmented", seed, EPOCHS) for seed in seeds)]
     for kind, seed, epochs in runs:
-        keras.utils.set_random_seed(seed)
-        model = trained(x, y, epochs, signs.augmentation() if kind == "augmented" else None)
-        saved_models.save(model, path := folder / f"{kind}-{seed}.keras")
+        if not (path := folder / f"{kind}-{seed}.keras").exists():
+            keras.utils.set_random_seed(seed)
+            augment = signs.augmentation() if kind == "augmented" else None
+            saved_models.save(trained(x, y, epochs, augment), path)
+        model = keras.models.load_model(path, compile=False)
         print(
             f"{path.name}: {model.count_params():,} parameters, {path.stat().st_size:,} bytes, "
-            f"validation {accuracy(saved_models.predict(path, x_validation), y_validation)}, "
-            f"test {accuracy(saved_models.predict(path, x_test), y_test)}",
+            f"validation {accuracy(model.predict(x_validation, verbose=0), y_validation)}, "
+            f"test {accuracy(model.predict(x_test, verbose=0), y_test)}",
             flush=True,
         )
         if kind == "augmented":
-            with contextlib.redirect_stdout(io.StringIO()):
-                as_float = tf.lite.TFLiteConverter.from_keras_model(model).convert()
-                as_int8 = signs.to_int8(model, x[:300])
-            for name, content in (("float", as_float), ("int8", as_int8)):
-                (path := folder / f"{name}-{seed}.tflite").write_bytes(content)
-                started = time.process_time()
-                scores = saved_models.predict(path, x_test)
-                each = (time.process_time() - started) / len(x_test)
-                print(
-                    f"{path.name}: {len(content):,} bytes, {each * 1000:.3f} CPU ms a picture, "
-                    f"test {accuracy(scores, y_test)}",
-                    flush=True,
-                )
+            converted(path, model, arrays)
+
+
+def converted(source: Path, model: keras.Model, arrays: tuple[np.ndarray, ...]) -> None:
+    x, _, x_validation, _, x_test, y_test = arrays
+    keras.utils.set_random_seed(0)
+    altered = np.array(signs.augmentation()(x_validation, training=True))
+    answers = model.predict(altered, verbose=0)
+    with contextlib.redirect_stdout(io.StringIO()):
+        contents = {
+            "float": tf.lite.TFLiteConverter.from_keras_model(model).convert(),
+            "int8-direct": signs.to_int8(model, x[:300]),
+            "int8": signs.to_int8(load_rescaled(source, x[:16]), x[:300]),
+        }
+    for name, content in contents.items():
+        (path := source.with_name(f"{source.stem}-{name}.tflite")).write_bytes(content)
+        started = time.process_time()
+        scores = saved_models.predict(path, x_test)
+        each = (time.process_time() - started) / len(x_test)
+        print(
+            f"{path.name}: {len(content):,} bytes, {each * 1000:.3f} CPU ms a picture, agrees with "
+            f"Keras on {accuracy(saved_models.predict(path, altered), answers)} of altered "
+            f"validation rows, test {accuracy(scores, y_test)}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
@@ -97,7 +112,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", help="the real data's folder (default: the sample)")
     parser.add_argument("--only", choices=["choose", "final"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
-    parser.add_argument("--keep", type=Path, help="a folder to keep the model files in")
+    parser.add_argument("--keep", type=Path, help="a folder to keep and reuse model files in")
     arguments = parser.parse_args()
     tables = data.read_tables(arguments.data)
     with tempfile.TemporaryDirectory() as scratch:

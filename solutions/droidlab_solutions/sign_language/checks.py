@@ -151,10 +151,10 @@ def quantise(draw: Draw) -> Iterator[Trial]:
     calls = []
     for (scale, zero), reach in zip(_grids(draw.random), (127, 300), strict=True):
         # Never halfway between two levels, where either is right.
-        exact = draw.random.integers(-reach, reach, (2, *SHAPE))
-        exact = exact + draw.random.uniform(-0.45, 0.45, exact.shape)
+        levels = draw.random.integers(-reach, reach, (2, *SHAPE))
+        exact = levels + draw.random.uniform(-0.45, 0.45, levels.shape)
         values = ((exact - zero) * scale).astype(np.float32)
-        levels, steps = exact.round(), exact - zero
+        steps = exact - zero
         slips = {
             "Round to the nearest level: `astype` alone cuts towards zero.": np.trunc(exact),
             "Round to the nearest level: `int` cuts towards zero.": np.trunc(steps) + zero,

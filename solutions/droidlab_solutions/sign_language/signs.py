@@ -169,7 +169,7 @@ def plot_comparison(results: pd.DataFrame) -> None:
     ### BEGIN SOLUTION
     _, axes = plt.subplots(1, 3, figsize=(10, 2.2), sharey=True, layout="constrained")
     for axis, measure in zip(axes, results.columns, strict=True):
-        axis.bar_label(axis.barh(results.index, results[measure]), fmt="%.3g", padding=3)
+        axis.bar_label(axis.barh(results.index, results[measure]), fmt="%.4g", padding=3)
         axis.set(xlabel=measure, xlim=(0, 1.2 * results[measure].max()))
     axes[0].invert_yaxis()
     plt.show()
