@@ -74,10 +74,11 @@ def test_without_the_green_set_it_says_where_to_get_it(tmp_path, files):
         data.load(zipped(tmp_path / "data.zip", files))
 
 
-def test_the_graded_hands_are_not_trained_on_and_the_example_reads_back(tmp_path):
+def test_the_graded_hands_are_not_handed_out_and_the_example_reads_back(tmp_path):
     prepared = data.prepare(DataRequest(None, b"secret"))
-    trained = {image.tobytes() for image in prepared.handout_files["hands.p"]["train"]["images"]}
-    assert not trained & {image.tobytes() for image in prepared.model_tests["green"][0]}
+    parts = prepared.handout_files["hands.p"].values()
+    given = {image.tobytes() for part in parts for image in part["images"]}
+    assert not given & {image.tobytes() for image in prepared.model_tests["green"][0]}
     (tmp_path / "example.jpg").write_bytes(prepared.handout_files["example.jpg"])
     scene = prepared.handout_files["elsewhere.p"]["scenes"]["images"][0]
     assert np.abs(scenes.load_photo(tmp_path / "example.jpg") - scene.astype(int)).mean() < 6

@@ -45,8 +45,8 @@ def prepare(request: DataRequest) -> PreparedData:
     others = load(request.source)
     train, validation = divide(others.pop("green"), random)
     count = min(MAX_PER_TEST, len(validation.labels) // 2)
-    practice = in_scenes(validation[:count], random)
-    test = in_scenes(validation[-count:], random)
+    validation, held_back = validation[:-count], validation[-count:]
+    practice, test = in_scenes(validation[:count], random), in_scenes(held_back, random)
     elsewhere = {name: vars(hands[:MAX_PER_TEST]) for name, hands in others.items()}
     found = ", ".join(f"{len(hands['labels'])} {name}" for name, hands in elsewhere.items())
     return PreparedData(
@@ -62,12 +62,12 @@ def prepare(request: DataRequest) -> PreparedData:
         test_is_public=np.isin(np.arange(count), np.argsort(test.labels, kind="stable")[::2]),
         test_groups=np.arange(count),
         model_tests={
-            "green": (validation.images[-count:], test.labels),
+            "green": (held_back.images, held_back.labels),
             "scenes": (test.images, test.labels),
         },
         summary=[
-            f"Hands on green: {len(train.labels):,} to train and {len(validation.labels):,} to "
-            f"validate. {count} of those make the practice scenes, and {count} the test scenes.",
+            f"Hands on green: {len(train.labels):,} to train, {len(validation.labels):,} to "
+            f"validate, and {count} held back for the grader.",
             f"Other photos, for no marks: {found or 'none, so students use their own'}.",
         ],
     )
