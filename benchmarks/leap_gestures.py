@@ -127,7 +127,7 @@ def write_clip(path: Path, images: np.ndarray, labels: np.ndarray) -> Path:
 
 @contextmanager
 def robot(clip: Path, codec: str) -> Iterator[Camera]:
-    command = [Path(sys.executable).with_name("droidlab"), "camera", clip, "--port", "0"]
+    command = [sys.executable, "-m", "droidlab", "camera", str(clip), "--port", "0"]
     with subprocess.Popen(
         [*command, "--codec", codec], stdout=subprocess.PIPE, text=True
     ) as server:
@@ -153,13 +153,29 @@ def run_booth(name: str, camera: Camera, model: keras.Model, out: Path | None) -
         )
 
 
+def write_full_size(root: Path) -> None:
+    """Cartoons in the whole download's layout, nested copy and shared frames included."""
+    for subject, label, number in np.ndindex(10, len(CLASSES), 200):
+        owner = 2 if subject == 5 and label == OK and number < 3 else subject
+        image = data.cartoon(owner, label, np.random.default_rng([owner, label, number]))
+        image[0, :3] = owner, label, number  # Cartoons can come out identical by chance.
+        png = cv2.imencode(".png", image.repeat(2, 0).repeat(2, 1))[1]
+        gesture = f"{subject:02}/{label + 1:02}_{CLASSES[label].lower().replace(' ', '_')}"
+        for folder in (root / "leapGestRecog" / gesture, root / "copy/leapGestRecog" / gesture):
+            folder.mkdir(parents=True, exist_ok=True)
+            png.tofile(folder / f"frame_{subject:02}_{label + 1:02}_{number + 1:04}.png")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="the download's folder; default: the generated sample")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--test-seeds", type=int, default=3)
     parser.add_argument("--snapshots", type=Path, help="a folder to save the snapshots in")
+    parser.add_argument("--write-full-size", type=Path, help="only write a stand-in download here")
     options = parser.parse_args()
+    if options.write_full_size:
+        return write_full_size(options.write_full_size)
     prepared = data.prepare(DataRequest(options.data, b"benchmark"))
     print(*prepared.summary, sep="\n")
     handout = prepared.handout_files["frames.p"]

@@ -249,7 +249,7 @@ ASSIGNMENT = Assignment(
             "ANSWER_2",
             "What augmentation brought",
             4,
-            "2 for the gains in points beside the spread over seeds, 1 for claiming no gain that "
+            "2 for the changes in points beside the spread over seeds, 1 for claiming none that "
             "the spread could explain, 1 for a difference between people that it cannot imitate.",
         ),
         ForStaff(

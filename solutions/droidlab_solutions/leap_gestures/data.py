@@ -23,8 +23,11 @@ LEAP = PublicSet(
 )
 MAX_FRAMES = 2000
 TEST_SUBJECTS = 2
-MIN_WHOLE_SUBJECTS = 6
-"""With every gesture. Fewer teach too little about new people for marks to rest on those."""
+MIN_WHOLE_SUBJECTS = 5
+"""With every gesture, and no frame shared with another.
+
+Fewer teach too little about new people for marks to rest on those.
+"""
 
 _PATH = re.compile(r"/(\d\d)(?:\.zip)?/(0[1-9]|10)_[^/]+/frame_[^/]+$", re.IGNORECASE)
 _SAMPLE_FINGERS = "11111 11000 00000 01001 10000 01000 00111 01100 10001 01111"
@@ -51,6 +54,7 @@ def prepare(request: DataRequest) -> PreparedData:
     images = (255 * augment(scaled, draw(request.secret, "augment", b""))).round().astype(np.uint8)
     labels = frames.labels[rows]
     recordings = frames.subjects[rows] * len(CLASSES) + labels
+    # Whole recordings go to one half of the leaderboard, where each gesture has two.
     whole = len(set(recordings)) >= 2 * len(CLASSES)
     groups = recordings if whole else np.arange(len(rows))
     names = [b"%d" % group for group in groups]
@@ -96,13 +100,11 @@ def load(source: str | None) -> tuple[Frames, list[str]]:
 def choose_test(frames: Frames) -> tuple[np.ndarray, str]:
     """Which frames students get no labels for, and what a score on those means."""
     subjects, originals = frames.subjects, find_originals(frames.images)
-    whole = [
-        s for s in np.unique(subjects) if len(set(frames.labels[subjects == s])) == len(CLASSES)
-    ]
-    apart = sorted(set(whole) - _sharing(subjects, originals))
-    if len(whole) >= MIN_WHOLE_SUBJECTS and len(apart) >= TEST_SUBJECTS:
+    unlinked = sorted(set(subjects) - _sharing(subjects, originals))
+    whole = [s for s in unlinked if len(set(frames.labels[subjects == s])) == len(CLASSES)]
+    if len(whole) >= MIN_WHOLE_SUBJECTS:
         note = f"The test frames show {TEST_SUBJECTS} people who are not in the handout."
-        return np.isin(subjects, apart[-TEST_SUBJECTS:]), note
+        return np.isin(subjects, whole[-TEST_SUBJECTS:]), note
     held_back = np.zeros(len(subjects), bool)
     recordings = subjects * len(CLASSES) + frames.labels
     for recording in np.unique(recordings):
@@ -110,9 +112,10 @@ def choose_test(frames: Frames) -> tuple[np.ndarray, str]:
         held_back[rows[len(rows) - len(rows) // 5 :]] = True
     return held_back & (np.bincount(originals)[originals] == 1), (
         f"This is a PARTIAL copy: {len(whole)} of its {len(set(subjects))} subjects made every "
-        "gesture. It can show that a random split flatters, and what augmentation does for "
-        "disturbed frames. It cannot show how well a model trained on many people serves a new "
-        "one. So the test frames are the last fifth of each recording, of people in the handout."
+        "gesture in frames of their own. It can show that a random split flatters, and what "
+        "augmentation does for disturbed frames. It cannot show how well a model trained on many "
+        "people serves a new one. So the test frames are the last fifth of each recording, of "
+        "people in the handout."
     )
 
 
@@ -151,14 +154,15 @@ def _thinned(recordings: dict[tuple[int, int], dict[bytes, File]]) -> list[tuple
     ]
 
 
+def cartoon(subject: int, label: int, random: np.random.Generator) -> np.ndarray:
+    fingers = [float(finger) for finger in _SAMPLE_FINGERS.split()[label]]
+    hand = hand_mask(fingers, (120, 320), random, spread=0.35 + 0.02 * subject)
+    return (10 + 220 * hand).astype(np.uint8)
+
+
 def _sample() -> Frames:
     random = np.random.default_rng(0)
     subjects, labels, _ = np.indices((7, len(CLASSES), 2)).reshape(3, -1)
-    poses = [[float(finger) for finger in pose] for pose in _SAMPLE_FINGERS.split()]
-    hands = [
-        hand_mask(poses[label], (120, 320), random, spread=0.35 + 0.02 * subject)
-        for subject, label in zip(subjects, labels, strict=True)
-    ]
-    images = (10 + 220 * np.array(hands)).astype(np.uint8)
+    images = np.array([cartoon(*pair, random) for pair in zip(subjects, labels, strict=True)])
     images[np.argmax(subjects == 5)] = images[np.argmax(subjects == 2)]
     return Frames(images, subjects, labels)

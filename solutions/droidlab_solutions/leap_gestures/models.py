@@ -86,7 +86,7 @@ def train_best(images: np.ndarray, labels: np.ndarray) -> keras.Model:
 
     def moved(image: np.ndarray) -> np.ndarray:
         zoom = cv2.getRotationMatrix2D((159.5, 59.5), 0, np.random.uniform(0.7, 1.25))
-        zoom[:, 2] += np.random.uniform(-1, 1, 2) * (30, 10)
+        zoom[:, 2] = zoom[:, 2] + np.random.uniform(-1, 1, 2) * (30, 10)
         return cv2.warpAffine(image, zoom, (320, 120))[..., None]
 
     order = np.concatenate([np.random.permutation(len(images)) for _ in range(3 * EPOCHS)])
