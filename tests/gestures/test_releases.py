@@ -8,6 +8,8 @@ import pytest
 from droidlab.release.content import find_content
 from droidlab.release.proof import read_samples
 from droidlab.release.reference import run_notebook
+from droidlab.sharing.leaks import Secrets
+from droidlab.sharing.released import Released
 from submissions import droidlab, write_files
 
 GESTURES = ["gesture_ablation", "leap_gestures", "rock_paper_scissors", "sign_language"]
@@ -28,7 +30,10 @@ def test_it_is_proved_and_its_skeleton_says_what_is_left(name, tmp_path):
     plots = {item.variable for item in content.assignment.for_staff if item.is_plot}
     assert plots and plots <= handed_in
 
-    shutil.unpack_archive(tmp_path / "dist" / name / "handout.zip", tmp_path / "student")
+    handout = tmp_path / "dist" / name / "handout.zip"
+    assert not list(Secrets([Released(handout.parent)]).found_in("handout", handout.read_bytes()))
+
+    shutil.unpack_archive(handout, tmp_path / "student")
     path = tmp_path / "student" / content.assignment.notebook
     run_notebook(notebook := nbformat.read(path, 4), path)
     printed = "".join(output.get("text", "") for output in notebook.cells[-1].outputs)

@@ -16,6 +16,10 @@ class Call:
     about: str = ""
     """What the input is, where its shape does not say enough: "a grey image"."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.arguments, tuple):
+            raise TypeError("a Call's arguments are a tuple, as in (x,)")
+
     def miss_in_context(self, miss: Miss) -> str:
         shapes = [
             f"{value.dtype} {value.shape}"

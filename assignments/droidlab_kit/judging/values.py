@@ -31,6 +31,10 @@ class Values:
     """A wrong shape, and the mistake that it betrays."""
     probe: Probe = observe_array
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "expected", np.asarray(self.expected))
+        object.__setattr__(self, "also_right", [np.asarray(right) for right in self.also_right])
+
     def distance(self, seen: Observation) -> float:
         if seen.array is None or seen.array.dtype.kind == "c":
             return np.inf

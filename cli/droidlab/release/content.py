@@ -51,7 +51,10 @@ class Content:
         frames = traceback.extract_tb(error.__traceback__)
         own = [f for f in frames if Path(f.filename).is_relative_to(self.folder)]
         place = f"{own[-1].filename}, line {own[-1].lineno}" if own else self.folder / otherwise
-        return UserError(f"{place}: {type(error).__name__}: {error}")
+        missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        beside = missing and (self.folder / f"{missing}.py").exists()
+        hint = f". Write `from .{missing} import`, with a dot." if beside else ""
+        return UserError(f"{place}: {type(error).__name__}: {error}{hint}")
 
     @cached_property
     def assignment(self) -> Assignment:

@@ -29,7 +29,7 @@ def release_all(chosen: list[Content], request: DataRequest, out: Path) -> None:
     stale.sort(key=lambda content: -len(content.text("samples.toml")))
     with _pool(len(stale)) as pool:
         builds = [
-            pool.submit(_release, c.name, c.course, c.home, request, out, inputs[c.name])
+            pool.submit(release_one, c.name, c.course, c.home, request, out, inputs[c.name])
             for c in stale
         ]
         try:
@@ -52,7 +52,7 @@ def _pool(builds: int) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
 
 
-def _release(
+def release_one(
     name: str, course: Course, home: Path, request: DataRequest, out: Path, inputs: str
 ) -> str | None:
     """What went wrong, if anything."""

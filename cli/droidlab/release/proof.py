@@ -56,6 +56,8 @@ class Proof:
 def read_samples(content: Content) -> list[Sample]:
     try:
         listed = tomllib.loads(content.text("samples.toml"))
+        if not all(isinstance(tables, list) for tables in listed.values()):
+            raise TypeError("start each sample with [[right]] or [[wrong]], in double brackets")
         samples = [Sample(**sample) for sample in listed.pop("right", [])]
         samples += [Sample(**{"says": ""} | sample) for sample in listed.pop("wrong", [])]
     except (ValueError, TypeError) as error:

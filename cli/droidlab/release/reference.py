@@ -44,9 +44,10 @@ def run_notebook(
         )
     except CellExecutionError as error:
         failed = next(c for c in notebook.cells if any("ename" in o for o in c.get("outputs", [])))
+        hint = "\nImports and helpers must be in a cell of the lesson too."
         raise UserError(
-            f"{path.name} stopped in cell {notebook.cells.index(failed) + 1} with "
-            f"{error.ename}: {error.evalue}"
+            f"{path.name} stopped in the cell that starts `{failed.source.splitlines()[0]}`, with "
+            f"{error.ename}: {error.evalue}{hint if error.ename == 'NameError' else ''}"
         ) from error
     except DeadKernelError as error:
         raise UserError(f"The kernel died in {path.name}. It needs 3 GB of memory.") from error

@@ -12,6 +12,7 @@ from nbgrader.preprocessors import ClearSolutions
 
 from droidlab.release.content import Content
 from droidlab.release.placeholders import filled, template
+from droidlab.release.slips import slips
 from droidlab_autograder.scripts import ScriptCheck
 from droidlab_kit.errors import UserError
 
@@ -45,7 +46,10 @@ def solved_notebook(content: Content, sample: bool = False) -> NotebookNode:
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    notebook = v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    if found := sorted(slips(notebook, content.assignment)):
+        raise UserError("\n".join(found))
+    return notebook
 
 
 def student_files(content: Content, sample: bool = False) -> dict[str, str]:
