@@ -95,7 +95,8 @@ def confusion(labels: Any, predictions: Any, classes: Sequence[str], title: str)
         include_values=len(classes) <= 12,
         xticks_rotation="vertical" if sum(map(len, classes)) > 40 else "horizontal",
     )
-    balanced = metrics.balanced_accuracy_score(labels, predictions)
+    # Not balanced_accuracy_score, which warns when the labels lack a class.
+    balanced = metrics.recall_score(labels, predictions, labels=np.unique(labels), average="macro")
     plain = metrics.accuracy_score(labels, predictions)
     axis.set_title(f"{title}\naccuracy {plain:.3f}, balanced {balanced:.3f}", fontsize=10)
     plt.show()
