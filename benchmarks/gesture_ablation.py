@@ -41,7 +41,6 @@ class Candidate:
     copies: int = 40
 
 
-WELCH = partial(stats.ttest_ind, equal_var=False)
 OPTIMIZERS = {name: Setting(name, 2, 16) for name in ("SGD", "Adagrad", "RMSprop", "Adam")}
 WIDTHS = {f"{n} filters": Setting(filters=n) for n in (8, 16, 32, 64, 128)}
 # The source does not say how many filters its pool rows have. Its pool 2 is nearest its 64.
@@ -161,14 +160,16 @@ def grid(runs: Runs, seeds: int) -> dict[str, dict[str, list[float]]]:
         # Each row against the one before, and the last against the first.
         ends = [(next(iter(rows)), name)] if len(rows) > 2 else []
         for first, second in [*pairwise(rows), *ends]:
-            compare(f"{second} less {first}", scores[second], scores[first])
+            compare(f"{second} less {first}", scores[second], scores[first], rows is OPTIMIZERS)
     for name in OPTIMIZERS:
         shorter, longer = (tables[f"Optimiser, {n} epochs"][name] for n in (25, 50))
-        compare(f"{name}, 50 epochs less 25", longer, shorter, stats.ttest_rel)
+        compare(f"{name}, 50 epochs less 25", longer, shorter, paired=True)
     return tables
 
 
-def compare(name: str, these: list[float], those: list[float], test: Callable = WELCH) -> None:
+def compare(name: str, these: list[float], those: list[float], paired: bool) -> None:
+    """Runs of one network pair up, since each seed gives them the same first weights."""
+    test = stats.ttest_rel if paired else partial(stats.ttest_ind, equal_var=False)
     low, high = test(these, those).confidence_interval()
     print(f"    {name}: {np.mean(these) - np.mean(those):+.1f} (95%: {low:+.1f} to {high:+.1f})")
 
@@ -206,7 +207,7 @@ def main() -> None:
     parser.add_argument("--data", required=True, help='a folder, or "download"')
     parser.add_argument("--only", choices=["choose", "final", "grid"])
     parser.add_argument(
-        "--seeds", type=int, default=3, choices=range(2, 31), metavar="N", help="for the grid"
+        "--seeds", type=int, default=5, choices=range(2, 31), metavar="N", help="for the grid"
     )
     parser.add_argument("--runs", type=Path, help="a JSON file that keeps finished runs")
     parser.add_argument("--plot", type=Path, help="where to draw the grid")
