@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -88,7 +87,10 @@ class NetworkProbe:
 
     @contextmanager
     def _fixed_dropout(self) -> Iterator[None]:
-        import keras  # Only ever beside a student's model: the judge does without it.
+        # Slow imports, needed only beside a student's model: the judge does without them.
+        from unittest.mock import patch
+
+        import keras
 
         def drop(inputs: Any, rate: float, noise_shape: Any = None, seed: Any = None) -> Any:
             shape = tuple(inputs.shape)

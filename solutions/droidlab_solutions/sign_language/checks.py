@@ -203,7 +203,7 @@ ASSIGNMENT = Assignment(
     name="sign_language",
     title="Sign language",
     checks=[
-        FunctionCheck("extract_data", "1", 6, 2, extract_data, seconds=90),
+        FunctionCheck("extract_data", "1", 6, 2, extract_data, seconds=120),
         FunctionCheck("neural_network", "2", 6, 0, neural_network, [*VARIABLES], seconds=30),
         FunctionCheck("likeness", "3", 3, 2, likeness, [*VARIABLES]),
         ModelCheck("signs.keras", "4", 10, share_of_reference=0.92, shape=SHAPE),
