@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dis
 import inspect
 import io
 import tempfile
@@ -49,7 +50,10 @@ def dependencies(function: Callable[..., Any]) -> dict[str, Any]:
     pending = [function]
     while pending:
         for code in _code_objects(pending.pop()):
-            for name in set(code.co_names) & scope.keys() - found.keys():
+            # Not co_names, which lists attributes too: `x.mean()` does not read `mean`.
+            steps = dis.get_instructions(code)
+            read = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+            for name in read & scope.keys() - found.keys():
                 found[name] = value = scope[name]
                 pending += [value] if getattr(value, "__globals__", None) is scope else []
     return found

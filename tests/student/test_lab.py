@@ -12,6 +12,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from droidlab.release.content import Content
 from droidlab.release.proof import read_samples
 from droidlab.release.skeleton import solved_notebook
+from droidlab_kit.checking import dependencies
 from droidlab_kit.storage import Storage
 from submissions import Results, notebook, write_files
 
@@ -192,3 +193,8 @@ def test_a_model_is_reused_only_while_its_code_stands(student):
     )
     assert "True" in student.run("print(lab.is_trained('m.keras', 'train'))")
     assert "False" in student.run("RATE = 2; print(lab.is_trained('m.keras', 'train'))")
+
+
+def test_an_attribute_is_not_taken_for_a_variable_of_its_name():
+    exec("mean = scale = 2\ndef f(x): return [scale * row.mean() for row in x]", scope := {})
+    assert dependencies(scope["f"]) == {"scale": 2}
