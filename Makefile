@@ -17,9 +17,8 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-# The documented figures are from `make bench DATA=folder`, as root. It takes about 90 minutes.
+# The documented figures are from `make bench DATA=folder`, as root. It takes about four hours.
 bench: RELEASE = "$(OUT)/r2d2_hw4"
-bench: ONLY = r2d2_hw4
 bench: release
 	$(BIN)/python benchmarks/peers.py --release $(RELEASE)
 	$(BIN)/python benchmarks/whole_class.py --release $(RELEASE)
@@ -28,9 +27,18 @@ bench: release
 	$(BIN)/python benchmarks/leaderboard_reading.py
 	$(BIN)/python benchmarks/leaderboard_load.py
 	$(BIN)/python benchmarks/leaderboard_kills.py
+	$(BIN)/python benchmarks/nbgrader_route.py --release "$(OUT)"
 	$(BIN)/python benchmarks/split_luck.py $(if $(DATA),--data "$(DATA)")
-	$(if $(DATA),$(BIN)/python benchmarks/detectors.py --data "$(DATA)")
-	$(if $(filter 0,$(shell id -u)),$(BIN)/python benchmarks/small_container.py --release $(RELEASE))
+ifdef DATA
+	$(BIN)/python benchmarks/detectors.py --data "$(DATA)"
+	$(BIN)/python benchmarks/gesture_ablation.py --data "$(DATA)"
+	$(BIN)/python benchmarks/sign_language.py --data "$(DATA)"
+	$(BIN)/python benchmarks/rock_paper_scissors.py --data "$(DATA)" --seeds 0 1
+	$(BIN)/python benchmarks/leap_gestures.py --data "$(DATA)"
+endif
+ifeq ($(shell id -u),0)
+	for release in "$(OUT)"/*/; do $(BIN)/python benchmarks/small_container.py --release "$$release" || exit; done
+endif
 
 skeletons: $(READY)
 	$(BIN)/droidlab skeletons

@@ -16,8 +16,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from droidlab.release.content import Content
 from droidlab.release.proof import Sample, read_reference, sample_files
+from droidlab_autograder.archive import read_manifest
 
 MEMORY = 768_000_000
 CGROUPS = Path("/sys/fs/cgroup")
@@ -61,14 +61,9 @@ def forget(*folders: Path) -> None:
             os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--release", type=Path, required=True)
-    parser.add_argument("--pinned-env", type=Path, help="reuse this environment from setup.sh")
-    options = parser.parse_args()
-    reference = read_reference(options.release / "reference", without=".keras")
+def demanding(reference: dict[str, bytes]) -> dict[str, dict[str, bytes]]:
     large = pickle.dumps(pickle.loads(reference["eigenfaces.p"]).astype(complex))
-    submissions = {
+    return {
         "solved": reference,
         "131 MB eigenfaces.p": reference | {"eigenfaces.p": large},
         "the same, with complex answers for 2,000 faces only": (
@@ -76,7 +71,18 @@ def main() -> None:
         ),
         "build_cnn takes all memory": sample_files(Sample("", "", notebook=HOG), reference),
     }
-    most = sum(check.points for check in Content("r2d2_hw4").assignment.checks)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", type=Path, required=True)
+    parser.add_argument("--pinned-env", type=Path, help="reuse this environment from setup.sh")
+    options = parser.parse_args()
+    manifest = read_manifest(options.release / "autograder.zip")
+    most = sum(manifest["points"].values())
+    submissions = {"solved": read_reference(options.release / "reference")}
+    if manifest["name"] == "r2d2_hw4":
+        submissions = demanding(read_reference(options.release / "reference", without=".keras"))
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch).chmod(0o755)
         root, environment = Path(scratch, "autograder"), options.pinned_env or Path(scratch, "env")
@@ -98,7 +104,7 @@ def main() -> None:
             results = json.loads((root / "results" / "results.json").read_bytes())
             print(f"{about}: {results['score']:g} of {most:g} in {seconds:.1f} s", flush=True)
             for test in results.get("tests", [{"name": "all", "output": results["output"]}]):
-                if test.get("status") != "passed":
+                if test.get("status") != "passed" and "output_format" not in test:
                     print(f"  {test['name']}: {test['output']}")
 
 

@@ -25,6 +25,7 @@ def filled(text: str, assignment: Assignment) -> str:
         "automatic": f"{assignment.automatic_points:g}",
         "staff": f"{assignment.staff_points:g}",
         "table": "\n".join(["| Section | What | Points |", "|---|---|---|", *rows]),
+        "how": template("how.md").strip(),
         "start": template("start.md").strip(),
         "grading": template("grading.md").strip(),
         "leaderboard": _leaderboard(assignment),
