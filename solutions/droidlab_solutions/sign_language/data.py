@@ -60,7 +60,7 @@ def prepare(request: DataRequest) -> PreparedData:
 def read_tables(source: str | None) -> tuple[PixelTable, PixelTable]:
     """The training table and the test table, told apart by their lengths."""
     if source is None:
-        return _cartoons(photos=12, copies=17, seed=0), _cartoons(photos=4, copies=2, seed=1)
+        return _cartoons(photos=12, copies=18, seed=0), _cartoons(photos=4, copies=2, seed=1)
     found: dict[bytes, tuple[str, PixelTable]] = {}
     with open_tree(*locate(source, [SIGN_LANGUAGE_MNIST])) as files:
         for file in files:
