@@ -66,5 +66,6 @@ def diagnose(
     if lead < 0.1:
         return Miss(f"These predictions are no better than guessing. {if_guessing}")
     return Miss(
-        "The model has learned, but not enough. Check its validation score.", specific=False
+        "The model has learned, but not enough. Study its mistakes on images that it never saw.",
+        specific=False,
     )

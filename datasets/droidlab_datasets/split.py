@@ -4,6 +4,8 @@ import hmac
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
+import numpy as np
+
 
 def draw(secret: bytes, purpose: str, key: bytes) -> int:
     """A 256-bit number that only the secret's holder can work out, the same on any machine."""
@@ -50,6 +52,13 @@ def split(
         for label, need in needs.items():
             room[parts[group]][label] -= need
     return parts
+
+
+def public_half(secret: bytes, groups: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Which test items the board shows: half of each class, in whole groups."""
+    keys = [b"%d" % group for group in groups]
+    parts = split(secret, keys, labels.tolist(), {"public": 1, "private": 1})
+    return np.array([parts[key] == "public" for key in keys])
 
 
 def _lottery(tickets: Mapping[str, int], number: int) -> str:

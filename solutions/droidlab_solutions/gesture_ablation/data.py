@@ -13,7 +13,7 @@ from droidlab_datasets.downloads import PublicSet, locate, missing
 from droidlab_datasets.hands import hand_mask
 from droidlab_datasets.images import IMAGE_SUFFIXES, read_image
 from droidlab_datasets.prepared import DataRequest, PreparedData
-from droidlab_datasets.split import draw, split
+from droidlab_datasets.split import draw, public_half
 from droidlab_datasets.tree import open_tree
 
 CAMBRIDGE = PublicSet(
@@ -53,16 +53,15 @@ def prepare(request: DataRequest) -> PreparedData:
     training = [frame for frame in frames if frame.lighting in TRAINING_SETS]
     test = [frame for frame in frames if frame.lighting in TEST_SETS]
     test.sort(key=lambda frame: draw(request.secret, "order", frame.folder.encode()))
-    keys, labels = [frame.folder.encode() for frame in test], [frame.label for frame in test]
-    part_of = split(request.secret, keys, labels, {"public": 1, "private": 1})
+    labels, groups = np.array([frame.label for frame in test]), np.arange(len(test))
     images = np.array([frame.image for frame in test])[..., None]
     return PreparedData(
         handout_files={"gestures.zip": _zipped(training), "test_images.p": images},
         test_images=[frame.image for frame in test],
-        test_labels=np.array(labels),
-        test_is_public=np.array([part_of[key] == "public" for key in keys]),
-        test_groups=np.arange(len(test)),
-        model_tests={"test": (images, np.array(labels))},
+        test_labels=labels,
+        test_is_public=public_half(request.secret, groups, labels),
+        test_groups=groups,
+        model_tests={"test": (images, labels)},
         summary=[f"Sets 1-3: {len(training)} pictures to train on. Sets 4-5: {len(test)} to test."],
     )
 

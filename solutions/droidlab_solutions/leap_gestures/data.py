@@ -12,7 +12,7 @@ from droidlab_datasets.downloads import KAGGLE, PublicSet, locate, missing
 from droidlab_datasets.hands import hand_mask
 from droidlab_datasets.images import IMAGE_SUFFIXES, read_image
 from droidlab_datasets.prepared import DataRequest, PreparedData
-from droidlab_datasets.split import draw, split
+from droidlab_datasets.split import draw, public_half
 from droidlab_datasets.tree import File, open_tree
 
 from .checks import CLASSES
@@ -57,14 +57,12 @@ def prepare(request: DataRequest) -> PreparedData:
     # Whole recordings go to one half of the leaderboard, where each gesture has two.
     whole = len(set(recordings)) >= 2 * len(CLASSES)
     groups = recordings if whole else np.arange(len(rows))
-    names = [b"%d" % group for group in groups]
-    parts = split(request.secret, names, labels.tolist(), {"public": 1, "private": 1})
     kept = {name: array[~held_back] for name, array in vars(frames).items()}
     return PreparedData(
         handout_files={"frames.p": kept | {"note": note}, "test_frames.p": images[..., 0]},
         test_images=list(images[..., 0]),
         test_labels=labels,
-        test_is_public=np.array([parts[name] == "public" for name in names]),
+        test_is_public=public_half(request.secret, groups, labels),
         test_groups=groups,
         model_tests={"test": (images, labels)},
         summary=[*summary, f"Handout: {len(kept['labels']):,} frames. Test: {len(rows)}.", note],

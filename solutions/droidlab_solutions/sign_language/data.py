@@ -11,7 +11,7 @@ from droidlab_datasets.downloads import KAGGLE, PublicSet, locate, missing
 from droidlab_datasets.hands import hand_mask
 from droidlab_datasets.pixel_tables import SUFFIXES, PixelTable, read_pixel_table
 from droidlab_datasets.prepared import DataRequest, PreparedData
-from droidlab_datasets.split import draw, split
+from droidlab_datasets.split import draw, public_half
 from droidlab_datasets.tree import open_tree
 from droidlab_kit.errors import UserError
 
@@ -32,8 +32,6 @@ def prepare(request: DataRequest) -> PreparedData:
     secret, rows = request.secret, range(len(test.labels))
     order = np.array(sorted(rows, key=lambda row: draw(secret, "order", b"%d" % row)))
     images, labels, groups = test.images[order], test.labels[order], look_alike_groups(test)[order]
-    keys = [b"%d" % group for group in groups]
-    part_of = split(secret, keys, labels.tolist(), {"public": 1, "private": 1})
     graded = np.concatenate([np.flatnonzero(labels == c)[:GRADED_PER_LETTER] for c in LABELS])
     counts = len(train.labels), len(test.labels)
     summary = ["Read {:,} training rows and {:,} test rows.".format(*counts)]
@@ -50,7 +48,7 @@ def prepare(request: DataRequest) -> PreparedData:
         },
         test_images=list(images),
         test_labels=labels,
-        test_is_public=np.array([part_of[key] == "public" for key in keys]),
+        test_is_public=public_half(secret, groups, labels),
         test_groups=groups,
         model_tests={"test": (images[graded, ..., None], labels[graded])},
         summary=summary,
