@@ -107,6 +107,8 @@ class Augmentation:
     """Open when empty, as it must be where noise hides the edges."""
     takes_images: bool = False
     """The answer is `augment(images)` itself, and not a function that returns the pipeline."""
+    clipped: bool = False
+    """Noise must not take any value out of [0, 1]."""
 
     def call(self) -> Call:
         return Call((self.probe.images(),) if self.takes_images else (), self)
@@ -146,6 +148,11 @@ class Augmentation:
                 f"Empty edges are {_FILLS[min(wrong)]}; they should be {_FILLS[self.edges]}. "
                 "Every step that moves pixels has a `fill_mode` of its own."
             )
+        if self.clipped and not -0.001 <= cards.min() <= cards.max() <= 1.001:
+            yield (
+                f"The values run from {cards.min():.3f} to {cards.max():.3f}. "
+                "Clip them to [0, 1], last of all."
+            )
 
     def _value_faults(self, discs: np.ndarray) -> Iterator[str]:
         offsets = np.indices(self.shape[1::-1]).T - _middle(self.shape)
@@ -173,9 +180,19 @@ class Augmentation:
         # Turning an image after adding noise smooths a third of the noise away.
         if not 0.55 * self.noise <= noise <= 1.25 * self.noise + 0.003:
             yield f"The noise has a deviation of about {noise:.2g}; it should be {self.noise:g}."
+        if self.noise and (np.abs(np.diff(middles, axis=0)) < 1e-5).mean() > 0.4:
+            yield "Every image gets the same noise. Draw it in the shape of the whole batch."
 
     def _move_faults(self, moves: np.ndarray, shifts: np.ndarray) -> Iterator[str]:
         blur = (1 + 40 * self.noise) / min(self.shape[:2])  # How well a disc's place is known.
+        # Keras shears about a corner, which shifts the middle.
+        excess = np.abs(shifts).max() - 3 - 0.55 * self.shear * max(self.shape[:2])
+        shifted = (
+            "Images are shifted, which the handout does not ask for. Turn about the middle, "
+            "which OpenCV takes as (x, y)."
+        )
+        if excess > 0.15 * min(self.shape[:2]):  # Discs cut by the edge pass for zoom or shear.
+            yield shifted
         longer, shorter = np.linalg.svd(moves, compute_uv=False).T
         if np.abs(np.sqrt(longer * shorter) - 1).max() > 0.04 + 2 * blur:
             yield "Images are zoomed in or out, which the handout does not ask for."
@@ -201,15 +218,16 @@ class Augmentation:
                 yield f"{how_many} images are flipped {words}; about half of them should be."
         if self.degrees and min(turns.max(), -turns.min()) < self.degrees / 2:
             yield "Images turn one way only. Draw the angle from both sides of 0."
+        if self.degrees and not (np.abs(np.abs(turns) / largest - 0.5) < 0.3).any():
+            yield "Images turn all the way or not at all. Draw the angle from the whole range."
         if shear < 0.75 * self.shear:
             yield (
                 f"Images are sheared by only {shear:.2f}; the handout asks for {self.shear:g}. "
                 "ImageDataGenerator counts shear in degrees, which would make that "
                 f"{np.degrees(np.arctan(self.shear)):.0f}."
             )
-        # Keras shears about a corner, which shifts the middle.
-        if np.abs(shifts).max() > 3 + 0.55 * self.shear * max(self.shape[:2]):
-            yield "Images are shifted, which the handout does not ask for. Turn about the middle."
+        if excess > 0:
+            yield shifted
 
 
 def _middle(shape: tuple[int, ...]) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 from droidlab_kit.judging.observation import Miss, Observation
 
 _WANTED = "Return two lists of row numbers: training, then validation."
+_LEEWAY = 0.03
+"""A split that aims at a stated bound, as `test_size=0.2` does, lands on either side of it."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class SplitProbe:
             return Observation(None, f"{len(sides)} things. {_WANTED}")
         tallies = []
         for side in sides:
+            if side.ndim == 2 and 1 in side.shape:
+                side = side.ravel()  # As `np.where` and `np.argwhere` give them.
             if side.ndim != 1 or side.dtype.kind not in "biuf":
                 return Observation(None, f"a side of {side.dtype} {side.shape}. {_WANTED}")
             if side.dtype.kind == "b" and len(side) == self.count:
@@ -94,7 +98,7 @@ class Split:
                 )
                 yield rule.complaint.format(key=key, training=first, validation=second)
         least, most = self.validation_share
-        if not least <= validation.mean() <= most:
+        if not max(least - _LEEWAY, least / 2) <= validation.mean() <= most + _LEEWAY:
             swapped = least <= training.mean() <= most
             yield (
                 f"Validation has {validation.sum()} of the {self.count} rows; it should have "

@@ -87,6 +87,9 @@ def load_images(draw: Draw) -> Iterator[Trial]:
             "The values still run from 0 to 255; they should run from 0 to 1.": levels,
             "The values run from -1 to 1; they should run from 0 to 1.": levels / 127.5 - 1,
             "They were divided by 255 twice. Some readers do that for you.": levels / 255**2,
+            "Each picture was stretched to its own range. Divide them all by 255.": (
+                (levels - levels.min((1, 2), keepdims=True)) / np.ptp(levels, (1, 2), keepdims=True)
+            ),
             "They are sorted by name. Keep the index's order.": levels[np.argsort(paths)] / 255,
         },
         shape_hints={
@@ -124,8 +127,8 @@ def build_network(draw: Draw) -> Iterator[Trial]:
 
 
 def summarise(draw: Draw) -> Iterator[Trial]:
-    calls = []
-    for settings, seeds in ((5, 3), (2, 6)):
+    calls, seeds = [], int(draw.random.integers(4, 7))
+    for settings in (9, 2):
         scores = draw.random.uniform(0.4, 1, (settings, seeds))
         hints = {
             (seeds,): "Each row is one setting, so work along `axis=1`.",
@@ -142,7 +145,7 @@ def summarise(draw: Draw) -> Iterator[Trial]:
             "spreads": Values(spread, 1e-3, mistakes=slips, shape_hints=hints),
         }
         calls += calls_for_parts((scores,), parts)
-    yield Trial(calls)
+    yield Trial(calls, {"SEEDS": lambda: list(range(seeds))})
 
 
 def standardise(draw: Draw) -> Iterator[Trial]:
@@ -158,6 +161,9 @@ def standardise(draw: Draw) -> Iterator[Trial]:
         "You standardised each pixel across the images. Take each image by itself.": over((0,)),
         "You standardised each column. Take both axes of an image together.": over((1,)),
         "You divided by the variance. Divide by its square root.": right / own_spread,
+        "You divided by one deviation for all the images. Each needs its own.": (
+            right * own_spread / images.std()
+        ),
         "The mean is gone, but you did not divide by the deviation.": right * own_spread,
     }
     # The tolerance allows `ddof=1` and a small number added to the divisor. Keras adds a large one.
@@ -187,7 +193,7 @@ ASSIGNMENT = Assignment(
         FunctionCheck("write_index", "1.1", 5, 3, write_index),
         FunctionCheck("load_images", "1.2", 5, 1, load_images, seconds=_SLOW),
         FunctionCheck("build_network", "2.1", 8, 4, build_network, tuple(VARIABLES), _SLOW),
-        FunctionCheck("summarise", "2.3", 3, 1, summarise),
+        FunctionCheck("summarise", "2.3", 3, 1, summarise, ("SEEDS",)),
         FunctionCheck("standardise", "3.1", 4, 1, standardise, seconds=_SLOW),
         ModelCheck("final.keras", "3.3", 10, share_of_reference=0.8, shape=SHAPE),
         PredictionsCheck("predictions.p", "3.3", 0, share_of_reference=0.8),

@@ -66,24 +66,34 @@ def find_originals(draw: Draw) -> Iterator[Trial]:
     yield Trial([Call((distinct[kinds],), expect)], VARIABLES)
 
 
+def _variables_for(count: int) -> dict[str, Callable[[], object]]:
+    """A row for each row to split, since a split may read `len(frames)` or balance `labels`."""
+    return {
+        "frames": partial(np.zeros, (count, 1, 1), np.uint8),
+        "X": partial(np.zeros, (count, 1, 1, 1), np.float32),
+        "labels": lambda: np.arange(count) % 10,
+        "subjects": lambda: np.arange(count) * 4 // count,
+    }
+
+
 def split_at_random(draw: Draw) -> Iterator[Trial]:
-    calls = []
+    # So many that tossing a coin for each frame lands within the bounds.
+    calls, count = [], int(draw.random.integers(1800, 2200))
     for copies in (0, 150):
-        # So many that tossing a coin for each frame lands within the bounds.
-        originals = np.arange(draw.random.integers(1800, 2200))
+        originals = np.arange(count)
         first, second = np.sort(draw.random.choice(originals, (2, copies), replace=False), axis=0)
         originals[second] = first
         rules = (Together(originals, _PARTED_COPIES),)
         calls.append(Call((originals,), Split(len(originals), (0.05, 0.2), rules, shuffled=True)))
-    yield Trial(calls, VARIABLES)
+    yield Trial(calls, _variables_for(count))
 
 
 def split_by_subject(draw: Draw) -> Iterator[Trial]:
     """Many calls, since a split that ignores copies often keeps them together by luck."""
-    calls = []
+    # Sixteen of like size, so that a quarter of the subjects, or of the groups, is in bounds.
+    calls, sizes = [], draw.random.integers(18, 23, 16)
     for _ in range(40):
-        # Sixteen of like size, so that a quarter of the subjects, or of the groups, is in bounds.
-        subjects = np.arange(16).repeat(draw.random.integers(18, 23, 16))
+        subjects = np.arange(16).repeat(draw.random.permutation(sizes))
         originals = np.arange(len(subjects))
         a, b, c, d, e = draw.random.permutation(16)[:5]
         for place, pair in enumerate([(a, b), (b, c), (d, e)]):
@@ -98,7 +108,7 @@ def split_by_subject(draw: Draw) -> Iterator[Trial]:
             ),
         )
         calls.append(Call((subjects, originals), Split(len(subjects), (0.05, 0.5), rules)))
-    yield Trial(calls, VARIABLES)
+    yield Trial(calls, _variables_for(sizes.sum()))
 
 
 def build_cnn(draw: Draw) -> Iterator[Trial]:
@@ -107,7 +117,9 @@ def build_cnn(draw: Draw) -> Iterator[Trial]:
 
 
 def augment(draw: Draw) -> Iterator[Trial]:
-    expect = Augmentation(SHAPE, flip="horizontal", degrees=20, noise=0.03, takes_images=True)
+    expect = Augmentation(
+        SHAPE, flip="horizontal", degrees=20, noise=0.03, takes_images=True, clipped=True
+    )
     yield Trial(
         [Call((expect.probe.images(), int(draw.random.integers(2**20))), expect)], VARIABLES
     )
@@ -133,6 +145,9 @@ def prepare_frame(draw: Draw) -> Iterator[Trial]:
             ),
             "The band comes from the top of the frame, not its middle.": (
                 waves(120, 320, 3 / 8, (3 / 8 - whole) / 2) @ luma
+            ),
+            "The band is 3/8 of the frame's height. It should be 3/8 of its width.": (
+                waves(120, 320, 3 / 8 * whole) @ luma
             ),
             "Red and blue are swapped. The camera's frames are BGR.": band @ luma[::-1],
         }
@@ -182,11 +197,20 @@ def vote(draw: Draw) -> Iterator[Trial]:
                 np.where(right < 0, np.nan, right)
             ),
         }
+        mistakes["NO_HAND (10) never wins. It is a class like any other."] = np.where(
+            right == 10, -1, right
+        )
         hints = dict.fromkeys([(), (len(stream) - 9,)], "Give a winner for every frame.")
         expect = Values(right, _EXACT, mistakes=mistakes, shape_hints=hints)
         about = f"a list of {len(stream)} predictions (no winner is -1, not None)"
         calls.append(Call((stream,), expect, about))
     yield Trial(calls)
+
+
+def _firings(wins: np.ndarray, decided: np.ndarray) -> np.ndarray:
+    fired = np.zeros(len(wins))
+    fired[decided] = np.diff(wins[decided], prepend=0) > 0
+    return fired
 
 
 def shutter(draw: Draw) -> Iterator[Trial]:
@@ -195,8 +219,7 @@ def shutter(draw: Draw) -> Iterator[Trial]:
         start = [chosen, chosen, -1, chosen, other, chosen, -1, other, -1, chosen]
         winners = np.r_[start, _winners(_stream(draw.random))]
         wins, decided = winners == chosen, winners >= 0
-        right = np.zeros(len(winners))
-        right[decided] = np.diff(wins[decided], prepend=0) > 0
+        right = _firings(wins, decided)
         mistakes = {
             "It fires on every frame that the gesture wins. Fire once for each hold.": wins,
             "It fires again after frames with no winner. Only another class's win makes it "
@@ -206,6 +229,10 @@ def shutter(draw: Draw) -> Iterator[Trial]:
             ),
             "It misses a gesture that wins from the first frame. Start ready.": np.r_[0, right[1:]],
             "These are frame numbers. Give True or False for every frame.": np.flatnonzero(right),
+            "A win for NO_HAND (10) should make it ready, as any other class's does.": (
+                _firings(wins, decided & (winners != 10))
+            ),
+            "Class 0 is taken for no winner. Only -1 means that.": _firings(wins, winners > 0),
         }
         about = f"{len(winners)} winners that begin {start}, and {chosen} chosen"
         expect = Values(right, _EXACT, mistakes=mistakes)
@@ -219,9 +246,9 @@ ASSIGNMENT = Assignment(
     title="Leap gestures: why 100% was not real",
     checks=[
         FunctionCheck("find_originals", "1.1", 3, 1, find_originals, _OFFERED),
-        FunctionCheck("split_at_random", "1.1", 3, 1, split_at_random, _OFFERED),
+        FunctionCheck("split_at_random", "1.1", 3, 1, split_at_random, (*_OFFERED, "subjects")),
         FunctionCheck("build_cnn", "1.2", 4, 0, build_cnn, _OFFERED, 30),
-        FunctionCheck("split_by_subject", "2.1", 7, 2, split_by_subject, _OFFERED),
+        FunctionCheck("split_by_subject", "2.1", 7, 2, split_by_subject, (*_OFFERED, "subjects")),
         FunctionCheck("augment", "2.2", 6, 2, augment, _OFFERED, 30),
         ModelCheck("best.keras", "2.3", 8, 0.6, SHAPE),
         PredictionsCheck("predictions.p", "2.3", 0, 0.6),
