@@ -109,6 +109,8 @@ class Augmentation:
     """The answer is `augment(images)` itself, and not a function that returns the pipeline."""
     clipped: bool = False
     """Noise must not take any value out of [0, 1]."""
+    sideways: bool = False
+    """The shear must slide rows, and not columns."""
 
     def call(self) -> Call:
         return Call((self.probe.images(),) if self.takes_images else (), self)
@@ -201,9 +203,13 @@ class Augmentation:
             wanted = f"up to {self.shear:g}, along one axis only" if self.shear else "none"
             yield f"Images are sheared by up to {shear:.2f}; the handout asks for {wanted}."
         signs = np.where(np.diagonal(moves, axis1=1, axis2=2) < 0, -1, 1)
-        turns = _turns(moves * signs[:, None, :])
-        largest = np.abs(turns).max()
-        if not 0.8 * self.degrees <= largest <= 1.08 * self.degrees + 80 * blur:
+        readings = _turns(moves * signs[:, None, :])
+        reaches, most = np.abs(readings).max(axis=1), 1.08 * self.degrees + 80 * blur
+        spared = reaches[: 2 if self.sideways else 4].argmin()
+        turns, largest = readings[spared], reaches[spared]
+        if reaches.min() <= most < largest and largest > reaches.min() + 3:
+            yield "Images are sheared up and down; the handout asks for sideways."
+        if not 0.8 * self.degrees <= largest <= most:
             seen = "60° or more" if largest > 60 else f"up to {largest:.0f}°"
             yield (
                 f"Images turn by {seen}; the handout asks for up to {self.degrees:g}°. Mind the "
@@ -217,7 +223,10 @@ class Augmentation:
                 how_many = "No" if not shares else "Too few" if shares < 0.5 else "Too many"
                 yield f"{how_many} images are flipped {words}; about half of them should be."
         if self.degrees and min(turns.max(), -turns.min()) < self.degrees / 2:
-            yield "Images turn one way only. Draw the angle from both sides of 0."
+            yield (
+                "Images turn one way only. Draw the angle from both sides of 0, and give no two "
+                "layers the same `seed`: a flip then mirrors just those that turned the other way."
+            )
         if self.degrees and not (np.abs(np.abs(turns) / largest - 0.5) < 0.3).any():
             yield "Images turn all the way or not at all. Draw the angle from the whole range."
         if shear < 0.75 * self.shear:
@@ -252,10 +261,9 @@ def _find_discs(card: np.ndarray) -> np.ndarray | None:
 
 
 def _turns(moves: np.ndarray) -> np.ndarray:
-    """In degrees. A shear, before or after, tilts three of these four readings and spares one."""
+    """Four readings, in degrees. A shear spares just one: if sideways, one of the first two."""
     (a, b), (c, d) = moves.transpose(1, 2, 0)
-    readings = np.degrees(np.arctan2([c, -b, -b, c], [a, d, a, d]))
-    return readings[np.abs(readings).max(axis=1).argmin()]
+    return np.asarray(np.degrees(np.arctan2([c, c, -b, -b], [a, d, d, a])))
 
 
 def _fills(ramps: np.ndarray) -> set[str]:
