@@ -1,6 +1,7 @@
 """`droidlab release` and `droidlab skeletons`."""
 
 import argparse
+import signal
 import sys
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def _release(options: argparse.Namespace) -> None:
 
     if sys.platform != "linux":
         raise UserError("A release proves its grader, which needs Linux. Use WSL 2 or a Linux VM.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     given = {name: getattr(options, name) for name in ("data", "extra_test", "handout_url")}
     course = read_course().model_copy(update={n: value for n, value in given.items() if value})
     if course.handout_url and not course.handout_url.startswith(("https://", "http://")):

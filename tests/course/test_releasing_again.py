@@ -1,11 +1,13 @@
 import json
 import shutil
+import subprocess
 import zipfile
 
+import psutil
 import pytest
 
 from droidlab_autograder.answer_key import AnswerKey
-from submissions import Results, droidlab
+from submissions import DROIDLAB, Results, droidlab
 
 
 @pytest.fixture
@@ -75,3 +77,15 @@ def test_a_format_1_release_keeps_the_bonus_it_promised(course, tmp_path):
         )
         old.writestr("data/answer_key.npz", new.read("data/answer_key.npz"))
     assert AnswerKey.from_zip(tmp_path / "old.zip").bonus == [5, 3, 3, 1, 1, 1, 1, 1, 1, 1]
+
+
+def test_an_interrupted_release_ends_its_processes_and_keeps_the_old_files(clone):
+    lesson = clone / "solutions/coins/lesson.md"
+    lesson.write_text(lesson.read_text().replace("lab.pack()", "while True: pass\nlab.pack()"))
+    with subprocess.Popen([DROIDLAB, "release"], cwd=clone, stdout=subprocess.PIPE) as process:
+        next(line for line in process.stdout if line.endswith(b"Coins\n"))
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.terminate()
+    alive = psutil.wait_procs(children, timeout=20)[1]
+    assert process.returncode == 130 and all(child.status() == "zombie" for child in alive)
+    assert [path.name for path in (clone / "dist").iterdir()] == ["coins"]

@@ -48,7 +48,7 @@ def release(content: Content, request: DataRequest, out: Path) -> None:
     if not sample:
         fingerprint.refuse_other_data(content.name, now)
     out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out, prefix=".building-") as scratch:
+    with tempfile.TemporaryDirectory(dir=out, prefix=f".building-{content.name}-") as scratch:
         say("Writing the handout")
         data = stage_data(Path(scratch, "staged"), content, prepared, request.secret, sample)
         write_handout(Path(scratch, PRODUCTS[0]), content, prepared, data)

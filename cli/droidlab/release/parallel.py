@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
 
@@ -36,10 +37,20 @@ def release_all(chosen: list[Content], request: DataRequest, out: Path) -> None:
             problems = [build.result() for build in builds]
         except BrokenExecutor:
             raise UserError("A release's process died. Each needs 4 GB of memory.") from None
-        finally:
-            pool.shutdown(cancel_futures=True)
+        except KeyboardInterrupt:
+            _abandon(stale, out)
+            raise
     if any(problems):
         raise UserError("\n".join(filter(None, problems)))
+
+
+def _abandon(chosen: list[Content], out: Path) -> None:
+    """The pool would otherwise go on to the next assignment."""
+    for worker in multiprocessing.active_children():
+        worker.kill()
+    for content in chosen:
+        for scratch in out.glob(f".building-{content.name}-*"):
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _pool(builds: int) -> ProcessPoolExecutor:

@@ -15,7 +15,7 @@ from droidlab_datasets.hands import hand_mask
 from droidlab_datasets.images import IMAGE_SUFFIXES, read_image
 from droidlab_datasets.labels import Labels
 from droidlab_datasets.prepared import DataRequest, PreparedData
-from droidlab_datasets.split import draw
+from droidlab_datasets.split import draw, public_half
 from droidlab_datasets.tree import File, open_tree
 
 from .backgrounds import TEST_PHOTOS, TRAINING_PHOTOS, draw_backgrounds
@@ -59,7 +59,7 @@ def prepare(request: DataRequest) -> PreparedData:
         },
         test_images=list(test.images),
         test_labels=test.labels,
-        test_is_public=np.isin(np.arange(count), np.argsort(test.labels, kind="stable")[::2]),
+        test_is_public=public_half(request.secret, np.arange(count), test.labels),
         test_groups=np.arange(count),
         model_tests={
             "green": (held_back.images, held_back.labels),
