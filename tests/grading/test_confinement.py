@@ -18,6 +18,7 @@ import pytest
 from uv import find_uv_bin
 
 import droidlab_solutions
+from droidlab_autograder.sandbox import landlock
 from submissions import AVERAGE, IMPORTS, Results, droidlab, notebook, write_files
 
 NOBODY = 65534
@@ -272,3 +273,17 @@ def test_nothing_is_carried_from_one_student_to_the_next(grade):
         "import os\ndef cal_avgface(v):\n    assert not os.listdir() and not hasattr(np, 'left')\n"
     )
     assert grade(IMPORTS, look + "    return np.mean(v, 0)").score == 2
+
+
+@pytest.mark.skipif(not landlock.version(), reason="needs Landlock")
+def test_the_rule_for_proc_self_outlives_a_shortage_of_memory(grade):
+    """It does so only while the child holds that folder open."""
+    held = """
+    import contextlib, os
+    def cal_avgface(v):
+        for descriptor in range(64):
+            with contextlib.suppress(OSError):
+                if os.path.samestat(os.fstat(descriptor), os.stat("/proc/self")):
+                    return v.mean(0)
+    """
+    assert grade(held).score == 2

@@ -65,7 +65,10 @@ def restrict(readable: list[Rule], scratch: str) -> None:
         except (FileNotFoundError, PermissionError):
             continue
         _call(_ADD_RULE, ruleset, 1, struct.pack("=Qi", rights & handled, descriptor), 0)
-        os.close(descriptor)
+        # Left open in /proc, whose entries are otherwise dropped when memory is short, and come
+        # back as new files that no rule covers. TensorFlow aborts without /proc/self/cmdline.
+        if not path.startswith("/proc/"):
+            os.close(descriptor)
     _call(_RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 
