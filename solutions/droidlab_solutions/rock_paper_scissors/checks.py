@@ -44,7 +44,9 @@ _SKIN_AND_SCREEN = {
 
 
 def make_augmenter(draw: Draw) -> Iterator[Trial]:
-    expect = Augmentation(SHAPE, 255, "horizontal", degrees=20, shear=0.2, edges="wrap")
+    expect = Augmentation(
+        SHAPE, 255, "horizontal", degrees=20, shear=0.2, edges="wrap", sideways=True
+    )
     yield Trial([expect.call()], VARIABLES)
 
 
@@ -76,9 +78,13 @@ def load_photo(draw: Draw) -> Iterator[Trial]:
         "An upright photo was squashed. Turn it a quarter first.": np.rot90(waves(150, 100), -1),
         "An upright photo was mirrored. Swapping its axes is not a turn.": right[:, ::-1],
         "An upright photo was mirrored as it was turned.": right[::-1],
+        "An upright photo lost its ends as it was turned. Give `rotate` `expand=True`.": np.array(
+            Image.fromarray(np.rot90(large, -1)).rotate(90).resize((150, 100))
+        ),
     }
     usual = {
         "Red and blue are swapped: OpenCV reads BGR.": right[..., ::-1],
+        "The photo was cropped to fit. Resize all of it.": cv2.resize(large[13:-13], (150, 100)),
         "The values run from 0 to 1. Return uint8, like the training images.": right / 255,
     }
     on_white, on_black = (np.where(np.arange(150)[:, None] < 60, v, right) for v in (255, 0))

@@ -122,7 +122,9 @@ def neural_network(draw: Draw) -> Iterator[Trial]:
 def likeness(draw: Draw) -> Iterator[Trial]:
     random = draw.random
     blends = random.uniform(-1, 1, (12, 3)) @ random.uniform(-0.1, 0.1, (3, 784))
-    rows = (blends + random.uniform(0.3, 0.7, (12, 1))).astype(np.float32)
+    # As much contrast as real pictures, since TensorFlow will not standardise fainter ones.
+    blends *= random.uniform(0.07, 0.14, (12, 1)) / blends.std(axis=1, keepdims=True)
+    rows = (blends + random.uniform(0.35, 0.65, (12, 1))).astype(np.float32)
     centred = rows - rows.mean(axis=1, keepdims=True)
     by_pixel = np.vstack([part - part.mean(axis=0) for part in np.split(rows, [5])])
 
