@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from droidlab_kit.judging.observation import Expectation, Miss, Observation, Probe
 from droidlab_kit.judging.trials import Call
 
@@ -25,7 +27,8 @@ class _PartProbe:
     inner: Probe
 
     def __call__(self, value: Any) -> Observation:
-        if isinstance(value, tuple | list) and len(value) == len(self.names):
+        is_stacked = isinstance(value, np.ndarray) and value.ndim > 1
+        if (is_stacked or isinstance(value, tuple | list)) and len(value) == len(self.names):
             return self.inner(value[self.index])
         got = f"{len(value)} things" if isinstance(value, tuple) else f"a {type(value).__name__}"
         return Observation(None, "None" if value is None else got, [{"parts": False}])

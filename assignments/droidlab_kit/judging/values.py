@@ -46,12 +46,15 @@ class Values:
                 return Miss(
                     f"The result has shape {shape}; it should be {self.expected.shape}. {hint}"
                 )
-        if miss := unusable(seen):
+        got, miss = np.asarray(seen.array), unusable(seen)
+        # A known mistake may well give all zeros, but that is no attempt to be excused for.
+        for message, result in self._known_results() if got.dtype.kind in "biuf" else ():
+            if self._distance(got, _with_gaps_filled(result, got)) <= 1 and not (
+                miss and result.any()
+            ):
+                return Miss(message, recognised=not miss)
+        if miss:
             return miss
-        got = np.asarray(seen.array)
-        for message, result in self._known_results():
-            if self._distance(got, _with_gaps_filled(result, got)) <= 1:
-                return Miss(message, recognised=True)
         if got.shape != self.expected.shape and not got.size == self.expected.size == 1:
             return self._explain_shape(got)
         return self._explain_values(got.astype(float).reshape(self.expected.shape))

@@ -30,4 +30,5 @@ def install() -> dict[str, Any]:
     }.items():
         for function in functions if module in modules else ():
             setattr(modules[module], function, _nothing)
-    return {"display": print, "lab": _Quiet(load=partial(np.load, allow_pickle=True))}
+    lab = _Quiet(load=partial(np.load, allow_pickle=True), sample=False)
+    return {"display": print, "lab": lab}
