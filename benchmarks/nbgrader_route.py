@@ -1,6 +1,7 @@
 """Each release through the real nbgrader: the solution, the skeleton, and a search for leaks."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,9 @@ from nbgrader.api import Gradebook
 from droidlab.sharing.leaks import Secrets
 from droidlab.sharing.nbgrader_course import write_course
 from droidlab.sharing.released import Released, find_releases
+
+# nbgrader runs alembic by name.
+os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
 
 def nbgrader(course: Path, *arguments: str) -> float:

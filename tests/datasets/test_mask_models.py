@@ -57,7 +57,7 @@ def test_the_best_model_learns_and_loads_with_keras_alone(tmp_path):
 
 
 def test_missing_weights_are_explained(tmp_path):
-    with pytest.raises(UserError, match="Could not get the ImageNet weights"):
+    with pytest.raises(UserError, match="Could not get the pretrained weights"):
         imagenet_backbone(preset=str(tmp_path))
     with pytest.raises(UserError, match="stages are 1, 2, 3 and 4"):
         imagenet_backbone(stage=5)

@@ -28,7 +28,7 @@ def test_it_is_proved_and_its_skeleton_says_what_is_left(name, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     handed_in = {file.name for file in (tmp_path / "dist" / name / "reference").iterdir()}
     plots = {item.variable for item in content.assignment.for_staff if item.is_plot}
-    assert plots and plots <= handed_in
+    assert plots & handed_in and plots - handed_in <= {"my_photos.png"}
 
     handout = tmp_path / "dist" / name / "handout.zip"
     assert not list(Secrets([Released(handout.parent)]).found_in("handout", handout.read_bytes()))

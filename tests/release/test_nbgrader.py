@@ -1,5 +1,6 @@
 """The export, through the real nbgrader."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from droidlab.main import main
 from droidlab.sharing.leaks import Secrets
 from droidlab.sharing.released import find_releases
 from droidlab.workers import Worker, unpacked
-from submissions import Results
+from submissions import DROIDLAB, Results
 
 POINTS = {"standardize": 3.5, "mean_squared_error": 2, "guesses.p": 4}
 PARTLY_RIGHT = """
@@ -35,7 +36,11 @@ def nbgrader(course, *arguments):
         "-c",
         "import droidlab.release, nbgrader.apps.nbgraderapp as n; n.main()",
     ]
-    return subprocess.run([*command, *arguments], cwd=course, capture_output=True, text=True)
+    # It runs alembic by name.
+    env = os.environ | {"PATH": f"{DROIDLAB.parent}:{os.environ['PATH']}"}
+    return subprocess.run(
+        [*command, *arguments], cwd=course, env=env, capture_output=True, text=True
+    )
 
 
 def export(small_course, out):

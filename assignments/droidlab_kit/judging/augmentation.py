@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import cv2
 import numpy as np
 
 from droidlab_kit.judging.observation import Miss, Observation, observe_array, unusable
@@ -245,6 +244,8 @@ def _middle(shape: tuple[int, ...]) -> np.ndarray:
 
 def _find_discs(card: np.ndarray) -> np.ndarray | None:
     """The middles of the three discs, smallest first. Filled edges may hold copies, further out."""
+    import cv2  # Not at the top, since every fork server loads this module.
+
     ink = (cv2.blur(card, (3, 3)) - _GROUND) / (_INK - _GROUND)
     _, regions, stats, middles = cv2.connectedComponentsWithStats((ink > 0.5).astype(np.uint8))
     areas = stats[:, cv2.CC_STAT_AREA]

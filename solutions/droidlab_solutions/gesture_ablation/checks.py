@@ -110,7 +110,8 @@ def load_images(draw: Draw) -> Iterator[Trial]:
 
 def build_network(draw: Draw) -> Iterator[Trial]:
     """Every argument takes several values, and only a third block tells doubling from adding."""
-    kernels = draw.random.permutation([3, 5, 7]).tolist()
+    # With a larger last kernel, a network that lacks padding would crash and not be diagnosed.
+    kernels = [*draw.random.permutation([5, 7]).tolist(), 3]
     widths = draw.random.permutation(range(5, 10)).tolist()
     calls = []
     for depth, filters, kernel, pool in zip((1, 2, 3), widths, kernels, (4, 2, 2), strict=False):
