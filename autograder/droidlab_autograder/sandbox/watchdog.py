@@ -17,7 +17,6 @@ class Stopped(Exception):
     """An answer gave no result. The message is for the student."""
 
     message: str
-    out_of_time: bool = False
 
 
 def out_of_memory(memory_bytes: int) -> Stopped:
@@ -56,7 +55,6 @@ class Watchdog:
             raise Stopped(
                 f"It did not finish within the time limit of {self._seconds:g} seconds. Look for "
                 "an endless loop, or Python loops that NumPy could do in one step.",
-                out_of_time=True,
             )
         if _memory(status) - self._memory_at_start > self._memory_bytes:
             raise out_of_memory(self._memory_bytes)
