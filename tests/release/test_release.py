@@ -101,7 +101,7 @@ def test_the_proof_catches_a_grader_that_disagrees_with_a_sample(release, tmp_pa
     ("arguments", "says"),
     [
         (["nonsense"], "Choose from: "),
-        (["--data", "."], "lfwcrop"),
+        (["r2d2_hw4", "--data", "."], "lfwcrop"),
         (["--handout-url", "drive.google.com"], "must start with https://"),
     ],
 )

@@ -59,9 +59,7 @@ def release(content: Content, request: DataRequest, out: Path) -> None:
     kept = earlier if sample else replace(now, reference_scores=scores)
     if fingerprint.record(content.name, kept):
         say(f"Commit {fingerprint.path_of(content.name)}: it guards students' work from changes.")
-    say(f"Done. Hand out {target / PRODUCTS[0]}; upload {target / PRODUCTS[1]} to Gradescope.")
-    if sample:
-        say("This is the generated SAMPLE. For the real course, add DATA=download or DATA=folder.")
+    say("Done.")
 
 
 def _prepare(content: Content, request: DataRequest, say: Progress) -> PreparedData:

@@ -10,6 +10,7 @@ from droidlab.course import Course
 from droidlab.release import freshness
 from droidlab.release.content import Content
 from droidlab.workers import core_count
+from droidlab_autograder.archive import read_manifest
 from droidlab_datasets.prepared import DataRequest
 from droidlab_kit.errors import UserError
 
@@ -40,8 +41,20 @@ def release_all(chosen: list[Content], request: DataRequest, out: Path) -> None:
         except KeyboardInterrupt:
             _abandon(stale, out)
             raise
-    if any(problems):
+    failed = [content for content, problem in zip(stale, problems, strict=True) if problem]
+    _summarise([out / content.name for content in chosen if content not in failed])
+    if failed:
         raise UserError("\n".join(filter(None, problems)))
+
+
+def _summarise(released: list[Path]) -> None:
+    for target in released:
+        print(f"Hand out {target}/handout.zip; upload {target}/autograder.zip to Gradescope.")
+    if samples := [t.name for t in released if read_manifest(t / "autograder.zip")["sample"]]:
+        print(
+            f"This is the generated SAMPLE of {', '.join(samples)}. For the real course, add "
+            "DATA=download or DATA=folder (--data)."
+        )
 
 
 def _abandon(chosen: list[Content], out: Path) -> None:
