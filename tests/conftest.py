@@ -53,7 +53,6 @@ def release(request, tmp_path_factory):
     write_files(course, {".droidlab/secret": "5a" * 32})
     done = droidlab("release", "r2d2_hw4", cwd=course)
     assert done.returncode == 0, done.stdout + done.stderr
-    (course / "printed.txt").write_text(done.stdout)
     return course / "dist" / "r2d2_hw4"
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from droidlab_autograder.archive import ANSWER_KEY, CHECKS_PACKAGE, LIBRARY, MANIFEST
+from droidlab_autograder.attempts import Attempts
 from droidlab_autograder.faults import GraderFault, NoConfinement
 from droidlab_autograder.sandbox.nursery import Nursery
 
@@ -29,15 +30,20 @@ def gradescope(source: Path, root: Path) -> None:
     from droidlab_autograder.results import failure_results
 
     described = root / "submission_metadata.json"
+    attempts = None
     try:
         with _nursery(source, [root / "submission", root / "results", described]) as nursery:
             metadata = json.loads(described.read_bytes()) if described.exists() else {}
-            results = _grade(source, nursery, root / "submission", metadata)
+            attempts = Attempts.from_metadata(metadata)
+            results = _grade(source, nursery, root / "submission", attempts)
     except GraderFault as fault:
         results = failure_results(str(fault))
     except Exception as error:
         traceback.print_exc()
         results = failure_results(f"it raised {type(error).__name__}")
+    if attempts:
+        # A fault of ours must neither use an attempt nor lose the record of them.
+        results["extra_data"].setdefault("attempts", attempts.earlier)
     for flag in results["extra_data"]["flags"]:
         print(f"FOR STAFF: {flag}")
     draft = root / "results" / "draft.json"
@@ -55,7 +61,7 @@ def serve(source: Path, private: list[Path]) -> None:
             for line in sys.stdin:
                 request = json.loads(line)
                 path, metadata = (request, {}) if isinstance(request, str) else request
-                results = _grade(source, nursery, Path(path), metadata)
+                results = _grade(source, nursery, Path(path), Attempts.from_metadata(metadata))
                 print(json.dumps({"results": results}), flush=True)
     except NoConfinement as refusal:
         print(json.dumps({"refused": str(refusal)}), flush=True)
@@ -67,16 +73,15 @@ def _nursery(source: Path, private: list[Path]) -> Nursery:
     return Nursery([*(source / name for name in secrets), *private] if private else [])
 
 
-def _grade(source: Path, nursery: Nursery, path: Path, metadata: dict[str, Any]) -> dict[str, Any]:
+def _grade(source: Path, nursery: Nursery, path: Path, attempts: Attempts) -> dict[str, Any]:
     # Imported late, so that the fork server starts up meanwhile.
-    from droidlab_autograder.attempts import Attempts
     from droidlab_autograder.grading import Grading
     from droidlab_autograder.intake import open_submission
     from droidlab_autograder.release_data import ReleaseData
     from droidlab_autograder.report import report_on
     from droidlab_autograder.results import results
 
-    data, attempts = ReleaseData(source), Attempts.from_metadata(metadata)
+    data = ReleaseData(source)
     settings = {name: data.manifest[name] for name in ("daily_attempts", "changed_points")}
     assignment = replace(importlib.import_module(CHECKS_PACKAGE).ASSIGNMENT, **settings)
     with open_submission(path) as submission:

@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+from droidlab.workers import SECRET
 from droidlab_kit.errors import UserError
 
 
@@ -17,9 +18,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--handout-url", default="", help="where notebooks fetch handout.zip; {name} is filled in"
     )
-    parser.add_argument(
-        "--secret", type=Path, default=Path(".droidlab/secret"), help="default: .droidlab/secret"
-    )
+    parser.add_argument("--secret", type=Path, default=SECRET, help=f"default: {SECRET}")
     parser.set_defaults(run=_release)
 
     parser = commands.add_parser("skeletons", help="write the blank student files, without data")

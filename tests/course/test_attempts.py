@@ -102,5 +102,12 @@ def test_gradescopes_own_entry_reads_the_metadata(student, tmp_path):
     shutil.unpack_archive(student.release / "autograder.zip", tmp_path / "source")
     write_files(tmp_path, {"submission_metadata.json": json.dumps(student.metadata(2))})
     (tmp_path / "results").mkdir()
-    subprocess.run([sys.executable, tmp_path / "source/grade.py", "gradescope", tmp_path])
-    assert held_back(Results(json.loads((tmp_path / "results/results.json").read_bytes())))
+
+    def run():
+        subprocess.run([sys.executable, tmp_path / "source/grade.py", "gradescope", tmp_path])
+        return Results(json.loads((tmp_path / "results/results.json").read_bytes()))
+
+    assert held_back(graded := run())
+    (tmp_path / "source" / "release.json").write_text("damaged")
+    assert (broken := run()).faults
+    assert broken.data["extra_data"]["attempts"] == graded.data["extra_data"]["attempts"] != []

@@ -1,10 +1,13 @@
 """Releasing several assignments side by side."""
 
+import contextlib
 import multiprocessing
 import os
 import shutil
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
+
+import psutil
 
 from droidlab.course import Course
 from droidlab.release import freshness
@@ -60,7 +63,13 @@ def _summarise(released: list[Path]) -> None:
 def _abandon(chosen: list[Content], out: Path) -> None:
     """The pool would otherwise go on to the next assignment."""
     for worker in multiprocessing.active_children():
-        worker.kill()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            kernels_and_graders = psutil.Process(worker.pid).children(recursive=True)
+            worker.kill()
+            for process in kernels_and_graders:
+                process.kill()
+            psutil.wait_procs(kernels_and_graders, timeout=2)
+        worker.join()
     for content in chosen:
         for scratch in out.glob(f".building-{content.name}-*"):
             shutil.rmtree(scratch, ignore_errors=True)
