@@ -15,11 +15,12 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
 # The documented figures are from `make bench DATA=folder`, as root. It takes about four hours.
 bench: RELEASE = "$(OUT)/r2d2_hw4"
 bench: release
+	$(BIN)/pytest -m slow
 	$(BIN)/python benchmarks/peers.py --release $(RELEASE)
 	$(BIN)/python benchmarks/whole_class.py --release $(RELEASE)
 	$(BIN)/python benchmarks/honest_runs.py --release $(RELEASE)

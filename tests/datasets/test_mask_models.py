@@ -41,6 +41,7 @@ def test_the_cnn_is_the_specified_one_and_learns():
     assert len(history["val_accuracy"]) == len(history["loss"])
 
 
+@pytest.mark.slow
 def test_the_best_model_learns_and_loads_with_keras_alone(tmp_path):
     model = masks.train_best(*crops(20, 1))
     unseen, truth = crops(10, 2)

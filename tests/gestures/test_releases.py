@@ -12,12 +12,18 @@ from droidlab.sharing.leaks import Secrets
 from droidlab.sharing.released import Released
 from submissions import droidlab, write_files
 
-GESTURES = ["gesture_ablation", "leap_gestures", "rock_paper_scissors", "sign_language"]
+GESTURES = [
+    pytest.param(name, marks=[pytest.mark.xdist_group(name), *marks])
+    for name, marks in {
+        "gesture_ablation": [],
+        "leap_gestures": [],
+        "rock_paper_scissors": [pytest.mark.slow],
+        "sign_language": [],
+    }.items()
+]
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=pytest.mark.xdist_group(n)) for n in GESTURES]
-)
+@pytest.mark.parametrize("name", GESTURES)
 def test_it_is_proved_and_its_skeleton_says_what_is_left(name, tmp_path):
     (content,) = find_content([name])
     wrong = [sample.says is not None for sample in read_samples(content)]
