@@ -15,8 +15,8 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from droidlab_autograder.export import METADATA
-from droidlab_kit.errors import UserError
-from droidlab_kit.pickles import read_array
+from droidlab_check.errors import UserError
+from droidlab_check.pickles import read_array
 from leaderboard.builders import DROIDLAB, best_p, person, write_export, write_release
 
 SHAPE = (2000, 4096)

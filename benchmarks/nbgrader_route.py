@@ -11,9 +11,9 @@ from pathlib import Path
 
 from nbgrader.api import Gradebook
 
-from droidlab.sharing.leaks import Secrets
-from droidlab.sharing.nbgrader_course import write_course
-from droidlab.sharing.released import Released, find_releases
+from droidlab.publish.leaks import Secrets
+from droidlab.publish.nbgrader_course import write_course
+from droidlab.publish.released import Released, find_releases
 
 # nbgrader runs alembic by name.
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"

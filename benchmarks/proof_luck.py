@@ -12,7 +12,7 @@ from droidlab.workers import unpacked
 from droidlab_autograder.accuracy import AccuracyCheck
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.sandbox.nursery import Nursery
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 
 def main() -> None:

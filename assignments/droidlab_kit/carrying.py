@@ -5,11 +5,11 @@ import hashlib
 import re
 from dataclasses import dataclass
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.slicing import Program, Source
+from droidlab_check.notebook.statements import Statement
 from droidlab_kit.judging.examples import Script
-from droidlab_kit.source.cells import Cell
-from droidlab_kit.source.slicing import Program, Source
-from droidlab_kit.source.statements import Statement
 
 _REGION = re.compile(
     r"(.*^# ---- your code: start ----\n)(.*?)(^# ---- your code: end ----$.*)", re.S | re.M

@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.slicing import Source
 from droidlab_kit.judging.examples import Example, FullSizeCall
 from droidlab_kit.judging.observation import Miss, brief, observe_array, unusable
-from droidlab_kit.source.cells import Cell
-from droidlab_kit.source.slicing import Source
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
-"""The one error that is shown without a traceback."""
+"""The error that notebooks and `detector.py` show without a traceback."""
 
+from droidlab_check.errors import UserError
 
-class UserError(Exception):
-    """Something a person can put right. The message says what is wrong and what to do."""
+__all__ = ["UserError"]

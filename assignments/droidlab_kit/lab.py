@@ -10,13 +10,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from droidlab_check.errors import UserError
+from droidlab_check.notebook.cells import Cell, notebook_cells, script_cells, written_modules
+from droidlab_check.notebook.slicing import Source
 from droidlab_kit import packing, saved_models
 from droidlab_kit.carrying import carry
 from droidlab_kit.checking import Finding, check_answer, dependencies, is_written, source_of
-from droidlab_kit.errors import UserError
 from droidlab_kit.judging import examples
-from droidlab_kit.source.cells import Cell, notebook_cells, script_cells, written_modules
-from droidlab_kit.source.slicing import Source
 from droidlab_kit.staff_plots import catching_plot
 from droidlab_kit.storage import Storage
 from droidlab_kit.upload import upload

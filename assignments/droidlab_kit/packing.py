@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from droidlab_check.errors import UserError
+from droidlab_check.notebook.cells import notebook_cells
+from droidlab_check.notebook.slicing import Source
+from droidlab_check.pickles import read_array
+from droidlab_check.predictions import read_predictions
 from droidlab_kit.checking import dependencies, is_written, source_of
-from droidlab_kit.errors import UserError
 from droidlab_kit.judging.examples import Examples
-from droidlab_kit.pickles import read_array
-from droidlab_kit.predictions import read_predictions
-from droidlab_kit.source.cells import notebook_cells
-from droidlab_kit.source.slicing import Source
 
 MAX_OUTPUT_CHARACTERS = 1_000_000
 MAX_UPLOAD_BYTES = 95_000_000

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import requests
 
-from droidlab_kit.errors import UserError
-from droidlab_kit.predictions import MAX_PREDICTIONS_BYTES
+from droidlab_check.errors import UserError
+from droidlab_check.predictions import MAX_PREDICTIONS_BYTES
 
 
 def upload(server_url: str, token: str, path: str | Path = "best.p") -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from droidlab_autograder.archive import ANSWER_KEY, MANIFEST, read_manifest
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 
 def balanced_accuracy(labels: np.ndarray, predictions: np.ndarray) -> float:

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 FORMAT = 2
 MANIFEST = "release.json"

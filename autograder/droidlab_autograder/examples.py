@@ -7,7 +7,7 @@ import numpy as np
 
 from droidlab_autograder.functions import FunctionCheck
 from droidlab_autograder.release_data import Draw, ReleaseData
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_kit.judging.examples import Example
 
 

@@ -6,9 +6,9 @@ import sys
 from droidlab_autograder.faults import GraderFault
 from droidlab_autograder.sandbox.conversation import Error, Raised
 from droidlab_autograder.sandbox.nursery import LIBRARIES
+from droidlab_check.notebook.parsing import Broken
+from droidlab_check.notebook.slicing import Program, Source
 from droidlab_kit.judging.observation import Miss, brief
-from droidlab_kit.source.parsing import Broken
-from droidlab_kit.source.slicing import Program, Source
 
 COLAB_PYTHON = (3, 13)
 

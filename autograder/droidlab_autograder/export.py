@@ -14,8 +14,8 @@ from typing import Any
 
 from droidlab_autograder.export_metadata import Listing, Person, read_metadata
 from droidlab_autograder.intake import ZIP_ERRORS, open_member, plain_name
-from droidlab_kit.errors import UserError
-from droidlab_kit.ordering import natural_order
+from droidlab_check.errors import UserError
+from droidlab_check.ordering import natural_order
 
 METADATA = "submission_metadata.yml"
 MAX_EXPORT_FILES = 1_000_000

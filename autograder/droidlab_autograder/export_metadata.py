@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 MAX_YAML_DEPTH = 100
 

@@ -16,9 +16,9 @@ from droidlab_autograder.sandbox.conversation import Raised
 from droidlab_autograder.sandbox.job import Job, Step
 from droidlab_autograder.sandbox.watchdog import Stopped
 from droidlab_autograder.submitted_code import own_modules
+from droidlab_check.notebook.slicing import Program, Source
 from droidlab_kit.judging.observation import Miss, Observation, observe_array
 from droidlab_kit.judging.trials import Call, Trial
-from droidlab_kit.source.slicing import Program, Source
 
 QUICK_SECONDS = 3
 

@@ -11,8 +11,8 @@ from droidlab_autograder.intake import MAX_FILE_BYTES, Submission
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.sandbox.nursery import Nursery
 from droidlab_autograder.submitted_code import choose_notebook
-from droidlab_kit.errors import UserError
-from droidlab_kit.source.slicing import Program
+from droidlab_check.errors import UserError
+from droidlab_check.notebook.slicing import Program
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 MB = 1_000_000
 MAX_FILES = 20_000

@@ -13,7 +13,7 @@ from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.sandbox.conversation import Raised
 from droidlab_autograder.sandbox.job import Job, Step
 from droidlab_autograder.sandbox.watchdog import Stopped
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_kit.judging.model_files import ModelFile
 
 SECONDS = 90

@@ -10,7 +10,7 @@ import numpy as np
 from droidlab_autograder.assignment import Check, Outcome, missed
 from droidlab_autograder.faults import GraderFault, NoConfinement
 from droidlab_autograder.grading import Grading
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_kit.judging.observation import Miss
 from droidlab_kit.staff_plots import MAX_PLOT_BYTES
 

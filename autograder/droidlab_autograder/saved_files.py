@@ -10,10 +10,10 @@ from droidlab_autograder.assignment import Outcome, missed
 from droidlab_autograder.grading import Grading
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.scripts import ALREADY_CHARGED
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
+from droidlab_check.pickles import read_array
+from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 from droidlab_kit.judging.observation import Expectation, Miss, Observation, without_imaginary_noise
-from droidlab_kit.pickles import read_array
-from droidlab_kit.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 
 _IF_GUESSING = (
     "Are they in the order of this handout's test images, and were those preprocessed like the "

@@ -8,8 +8,8 @@ from droidlab_autograder.assignment import Outcome, missed
 from droidlab_autograder.functions import FunctionCheck
 from droidlab_autograder.grading import Grading, Verdict
 from droidlab_autograder.submitted_code import choose_script
+from droidlab_check.notebook.slicing import Source
 from droidlab_kit.judging.observation import Miss
-from droidlab_kit.source.slicing import Source
 
 ALREADY_CHARGED = "is wrong only through the mistake in {}, which is not charged again."
 

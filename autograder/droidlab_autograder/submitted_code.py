@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from droidlab_autograder.intake import MB, Submission, SubmittedFile, likeliest_first
-from droidlab_kit.errors import UserError
-from droidlab_kit.source import cells
-from droidlab_kit.source.slicing import Source
+from droidlab_check.errors import UserError
+from droidlab_check.notebook import cells
+from droidlab_check.notebook.slicing import Source
 
 MAX_NOTEBOOKS = 8
 MAX_MODULES = 30

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from droidlab_autograder.assignment import Assignment
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 FILE = "course.toml"
 Points = Annotated[float, Field(ge=0, le=10_000)]

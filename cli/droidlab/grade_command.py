@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 GRADER_FAULT = 3
 """The exit status when a result is not final, through a fault of the grader's."""
@@ -51,7 +51,7 @@ def _grade(options: argparse.Namespace) -> int:
 
 
 def _regrade(options: argparse.Namespace) -> int:
-    from droidlab.regrade.batch import regrade
+    from droidlab.term.batch import regrade
 
     faults = regrade(
         options.autograder_zip, options.export, options.out, options.jobs, options.pinned

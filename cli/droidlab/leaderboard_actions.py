@@ -7,7 +7,7 @@ from contextlib import closing
 from droidlab.workers import solution_files
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.archive import read_manifest
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_leaderboard import students
 from droidlab_leaderboard.contest import Contest
 from droidlab_leaderboard.database import Database, is_database

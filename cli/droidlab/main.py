@@ -13,7 +13,7 @@ from droidlab import (
     release_command,
     students_command,
 )
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 
 class _Parser(argparse.ArgumentParser):

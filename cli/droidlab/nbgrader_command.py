@@ -13,7 +13,7 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    from droidlab.sharing.nbgrader_course import write_course
-    from droidlab.sharing.released import find_releases
+    from droidlab.publish.nbgrader_course import write_course
+    from droidlab.publish.released import find_releases
 
     write_course(options.out, find_releases(options.release, options.names))

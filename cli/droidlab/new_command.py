@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 
 def register(commands: argparse._SubParsersAction) -> None:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from droidlab.workers import SECRET
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 
 def register(commands: argparse._SubParsersAction) -> None:

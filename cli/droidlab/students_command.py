@@ -5,7 +5,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -23,9 +23,9 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 def _write(options: argparse.Namespace) -> None:
     from droidlab.course import read_course
-    from droidlab.sharing.leaks import Secrets
-    from droidlab.sharing.released import find_releases
-    from droidlab.sharing.students_repository import write_repository
+    from droidlab.publish.leaks import Secrets
+    from droidlab.publish.released import find_releases
+    from droidlab.publish.students_repository import write_repository
     from droidlab.workers import SECRET
 
     github = re.fullmatch(

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 SECRET = Path(".droidlab/secret")
 

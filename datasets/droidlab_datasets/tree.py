@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 import rarfile
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 MAX_FILE_BYTES = 1 << 30
 MAX_ARCHIVE_DEPTH = 2

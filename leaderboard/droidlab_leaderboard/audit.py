@@ -18,9 +18,9 @@ from droidlab_autograder.sandbox.job import Job, Step
 from droidlab_autograder.sandbox.nursery import Nursery
 from droidlab_autograder.sandbox.watchdog import Stopped
 from droidlab_autograder.submitted_code import choose_notebook
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
+from droidlab_check.predictions import as_predictions
 from droidlab_kit.judging.observation import observe_array
-from droidlab_kit.predictions import as_predictions
 from droidlab_leaderboard.entries import predictions_in
 
 MAX_MODEL_BYTES = 190 * MB

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_kit.errors import UserError
-from droidlab_kit.predictions import read_predictions
+from droidlab_check.errors import UserError
+from droidlab_check.predictions import read_predictions
 from droidlab_leaderboard.database import Database
 from droidlab_leaderboard.ranking import exact_score, places
 from droidlab_leaderboard.students import Student

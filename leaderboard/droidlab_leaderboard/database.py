@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_leaderboard.rules import Rules
 
 APPLICATION_ID = int.from_bytes(b"DrLb")

@@ -12,8 +12,8 @@ import numpy as np
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.export import ExportedSubmission, Person, open_export
 from droidlab_autograder.intake import SubmittedFile, open_submission
-from droidlab_kit.errors import UserError
-from droidlab_kit.predictions import MAX_PREDICTIONS_BYTES, read_predictions
+from droidlab_check.errors import UserError
+from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 from droidlab_leaderboard.contest import unpack
 from droidlab_leaderboard.database import Database, is_database
 from droidlab_leaderboard.students import all_students

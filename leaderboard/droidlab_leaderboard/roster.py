@@ -12,7 +12,7 @@ from pathlib import Path
 from bs4.dammit import UnicodeDammit
 
 from droidlab_autograder.export import Person
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_leaderboard.privacy import plain
 
 MAX_ROSTER_BYTES = 20_000_000

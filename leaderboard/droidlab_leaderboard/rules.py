@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
-from droidlab_kit.errors import UserError
-from droidlab_kit.predictions import MAX_PREDICTIONS_BYTES
+from droidlab_check.errors import UserError
+from droidlab_check.predictions import MAX_PREDICTIONS_BYTES
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_leaderboard import guards, students
 from droidlab_leaderboard.chart import progress_chart
 from droidlab_leaderboard.contest import Contest, Receipt, Refusal

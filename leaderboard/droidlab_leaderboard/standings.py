@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_leaderboard import bootstrap
 from droidlab_leaderboard.entries import Entry
 from droidlab_leaderboard.ranking import exact_score, places

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from droidlab_autograder.export import Person
 from droidlab_autograder.spreadsheet import write_csv
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_leaderboard.database import Database
 from droidlab_leaderboard.privacy import Identifiers, plain
 from droidlab_leaderboard.roster import Roster, identities

@@ -2,8 +2,8 @@ import pytest
 
 from cameras.numbered import is_bgr, number_of, numbered
 from droidlab.robot_camera import encode
+from droidlab_check.errors import UserError
 from droidlab_kit.cameras import CameraTimeout, ColabCamera, EndOfFrames, colab
-from droidlab_kit.errors import UserError
 
 
 def watch_track(browser):

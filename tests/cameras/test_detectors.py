@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from droidlab_check.errors import UserError
 from droidlab_datasets import cartoons
 from droidlab_datasets.prepared import DataRequest
 from droidlab_kit.cameras import PictureFolder
-from droidlab_kit.errors import UserError
 from droidlab_kit.face_finder import FaceFinder
 from droidlab_kit.face_score import FaceScore, balanced_accuracy, best_threshold
 from droidlab_solutions.r2d2_hw4 import data, detector

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from nbclient import NotebookClient
 
 from cameras.numbered import is_bgr, number_of, numbered, timeline, write_video
+from droidlab_check.errors import UserError
 from droidlab_kit.cameras import VideoFile
 from droidlab_kit.drawing import YES, draw, letterbox
-from droidlab_kit.errors import UserError
 from droidlab_kit.live import LiveView, Verdict
 from droidlab_kit.recorder import Recorder
 from droidlab_kit.screens import Window

@@ -10,7 +10,7 @@ from PIL import Image
 from droidlab.course import read_course
 from droidlab.release.content import find_content
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from submissions import Results, droidlab
 
 

@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from droidlab_check.errors import UserError
 from droidlab_datasets.downloads import KAGGLE, PublicSet, fetch, locate
 from droidlab_datasets.tree import open_tree
-from droidlab_kit.errors import UserError
 
 FILES = {"faces/1.pgm": b"first face", "faces/2.pgm": b"second face"}
 

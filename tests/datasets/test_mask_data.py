@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
+from droidlab_check.errors import UserError
 from droidlab_datasets import cartoons
 from droidlab_datasets.prepared import DataRequest
 from droidlab_datasets.tree import open_tree
 from droidlab_datasets.voc import Box, read_voc
-from droidlab_kit.errors import UserError
 from droidlab_solutions.r2d2_hw4 import data
 from droidlab_solutions.r2d2_hw4.data import prepare, split_photos
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
+from droidlab_check.errors import UserError
 from droidlab_datasets import cartoons
-from droidlab_kit.errors import UserError
 from droidlab_kit.imagenet import imagenet_backbone
 from droidlab_solutions.r2d2_hw4 import masks
 

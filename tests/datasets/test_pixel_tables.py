@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from droidlab_check.errors import UserError
 from droidlab_datasets.pixel_tables import PixelTable, read_pixel_table
 from droidlab_datasets.tree import File
-from droidlab_kit.errors import UserError
 
 CLEAN = "label,pixel1,pixel2\n3,0,255\n24,107,9\n"
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from droidlab_check.errors import UserError
 from droidlab_datasets import lfw
 from droidlab_datasets.class_folders import read_class_folders
 from droidlab_datasets.labels import Labels
 from droidlab_datasets.tree import open_tree
 from droidlab_datasets.voc import Box, read_voc
-from droidlab_kit.errors import UserError
 
 LABELS = Labels({"with_mask": "good", "good": "good", "without_mask": "bad"})
 PICTURE = np.random.RandomState(0).randint(0, 256, (40, 60, 3), np.uint8)

@@ -5,9 +5,9 @@ import zlib
 import pytest
 import rarfile
 
+from droidlab_check.errors import UserError
 from droidlab_datasets import tree
 from droidlab_datasets.tree import open_tree
-from droidlab_kit.errors import UserError
 
 CONTENT = {"a/one.txt": b"first", "b/two.txt": b"second"}
 LITTER = {"__MACOSX/a/._one.txt": b"x", "a/._one.txt": b"x", "a/.DS_Store": b"x"}

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import DataRequest
-from droidlab_kit.errors import UserError
 from droidlab_solutions.gesture_ablation import data
 
 PLACES = list(product(range(1, 6), range(9), range(2)))

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import DataRequest
-from droidlab_kit.errors import UserError
 from droidlab_solutions.leap_gestures import checks, data, frames
 
 FOLDERS = "palm l fist fist_moved thumb index ok palm_moved c down"

@@ -5,11 +5,11 @@ import shutil
 import nbformat
 import pytest
 
+from droidlab.publish.leaks import Secrets
+from droidlab.publish.released import Released
 from droidlab.release.content import find_content
 from droidlab.release.proof import read_samples
 from droidlab.release.reference import run_notebook
-from droidlab.sharing.leaks import Secrets
-from droidlab.sharing.released import Released
 from submissions import droidlab, write_files
 
 GESTURES = [

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import DataRequest
-from droidlab_kit.errors import UserError
 from droidlab_kit.photos import add_photos, my_photos
 from droidlab_solutions.rock_paper_scissors import data, scenes
 from droidlab_solutions.rock_paper_scissors.checks import CLASSES

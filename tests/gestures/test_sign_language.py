@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from droidlab_autograder.release_data import Draw
+from droidlab_check.errors import UserError
 from droidlab_datasets.pixel_tables import PixelTable
 from droidlab_datasets.prepared import DataRequest
-from droidlab_kit.errors import UserError
 from droidlab_solutions.sign_language import checks, data
 
 

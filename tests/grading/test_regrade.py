@@ -6,8 +6,8 @@ import time
 import pytest
 import yaml
 
-from droidlab.regrade.reports import write_reports
-from droidlab.regrade.store import Store
+from droidlab.term.reports import write_reports
+from droidlab.term.store import Store
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.export import ExportedSubmission, Person
 from submissions import AVERAGE, DROIDLAB, FLATTEN, IMPORTS, droidlab, notebook, write_files, zipped

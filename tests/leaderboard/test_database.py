@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_leaderboard import database as schema
 from droidlab_leaderboard import students
 from droidlab_leaderboard.contest import Contest

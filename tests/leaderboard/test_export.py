@@ -9,7 +9,7 @@ import pytest
 from droidlab_autograder import export
 from droidlab_autograder.export import Person, open_export
 from droidlab_autograder.spreadsheet import write_csv
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from leaderboard.builders import person, write_export
 
 RUBY_YAML = """\

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from droidlab.main import main
 from droidlab_autograder.answer_key import balanced_accuracy
 from droidlab_autograder.export import Person
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_leaderboard import bootstrap, students
 from droidlab_leaderboard.contest import Contest
 from droidlab_leaderboard.ranking import exact_score

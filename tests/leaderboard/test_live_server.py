@@ -7,7 +7,7 @@ import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_kit.upload import upload
 from leaderboard.builders import best_p, enrol, guesses, person, served
 

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from droidlab_kit.errors import UserError
-from droidlab_kit.pickles import read_array
+from droidlab_check.errors import UserError
+from droidlab_check.pickles import read_array
 
 MATRIX = np.random.default_rng(0).normal(size=(3, 40))
 SAVED = {

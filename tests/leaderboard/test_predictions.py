@@ -3,8 +3,8 @@ import pickle
 import numpy as np
 import pytest
 
-from droidlab_kit.errors import UserError
-from droidlab_kit.predictions import MAX_PREDICTIONS_BYTES, as_predictions, read_predictions
+from droidlab_check.errors import UserError
+from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, as_predictions, read_predictions
 from leaderboard.builders import CLASSES
 
 TRUTH = np.array([1, 0, 0, 1, 1])

@@ -4,7 +4,7 @@ import pytest
 
 from droidlab.main import main
 from droidlab_autograder.export import Person
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_leaderboard import students
 from droidlab_leaderboard.contest import Contest
 from droidlab_leaderboard.roster import read_roster

@@ -15,8 +15,8 @@ from nbgrader.preprocessors import Execute
 from traitlets.config.loader import PyFileConfigLoader
 
 from droidlab.main import main
-from droidlab.sharing.leaks import Secrets
-from droidlab.sharing.released import find_releases
+from droidlab.publish.leaks import Secrets
+from droidlab.publish.released import find_releases
 from droidlab.workers import Worker, unpacked
 from submissions import DROIDLAB, Results
 

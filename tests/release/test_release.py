@@ -17,7 +17,7 @@ from droidlab.release.skeleton import student_files
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.sandbox.nursery import Nursery
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from submissions import Results, droidlab
 
 ROOT = Path(__file__).parents[2]

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 from droidlab.main import main
-from droidlab.sharing import students_repository
+from droidlab.publish import students_repository
 from droidlab_autograder.answer_key import AnswerKey
 from submissions import write_files, zipped
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from droidlab_check.errors import UserError
+from droidlab_check.ordering import natural_order
 from droidlab_kit.cameras.base import Camera, EndOfFrames
-from droidlab_kit.errors import UserError
-from droidlab_kit.ordering import natural_order
 
 PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 

@@ -73,7 +73,7 @@ def with_reference_scores(data: ReleaseData, scores: dict[str, float]) -> Releas
 def write_autograder(path: Path, content: Content, staged: Path) -> None:
     engine = Path(droidlab_autograder.__path__[0])
     members = dict(package_files(engine / "container", "")) | dict(package_files(staged, ""))
-    for folder in (engine, Path(droidlab_kit.__path__[0])):
+    for folder in (engine, engine.with_name("droidlab_check"), Path(droidlab_kit.__path__[0])):
         members |= package_files(folder, f"{archive.LIBRARY}/{folder.name}")
     members |= _checks(content.folder, f"{archive.LIBRARY}/{archive.CHECKS_PACKAGE}")
     with zipfile.ZipFile(path, "w") as written:

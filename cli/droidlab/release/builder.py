@@ -20,8 +20,8 @@ from droidlab_autograder.accuracy import AccuracyCheck
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.sandbox.nursery import Nursery
+from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import DataRequest, PreparedData
-from droidlab_kit.errors import UserError
 
 PRODUCTS = ("handout.zip", "autograder.zip", "reference")
 

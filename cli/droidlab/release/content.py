@@ -12,7 +12,7 @@ from typing import Any
 import droidlab_solutions
 from droidlab.course import Course, unknown
 from droidlab_autograder.assignment import Assignment
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 OWN_SOLUTIONS = Path("solutions")
 _BUILT_IN = Path(droidlab_solutions.__file__).parent

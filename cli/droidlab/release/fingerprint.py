@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import PreparedData
-from droidlab_kit.errors import UserError
 
 FOLDER = Path("fingerprints")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+import droidlab_check
 import droidlab_kit
 from droidlab.release.content import Content, package_files
 from droidlab.release.placeholders import template
@@ -28,6 +29,7 @@ def write_handout(path: Path, content: Content, prepared: PreparedData, data: Re
     members |= {name: text.encode() for name, text in student_files(content, sample).items()}
     members["requirements.txt"] = template("requirements.txt").encode()
     members |= package_files(Path(droidlab_kit.__path__[0]), "droidlab_kit")
+    members |= package_files(Path(droidlab_check.__path__[0]), "droidlab_check")
     needed = [name for name in members if name != content.assignment.notebook]
     members[f"{content.name}.files"] = "\n".join(needed).encode()
     with zipfile.ZipFile(path, "w") as archive:

@@ -14,8 +14,8 @@ from droidlab.release import freshness
 from droidlab.release.content import Content
 from droidlab.workers import core_count
 from droidlab_autograder.archive import read_manifest
+from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import DataRequest
-from droidlab_kit.errors import UserError
 
 _MEMORY_EACH = 4 << 30
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS")

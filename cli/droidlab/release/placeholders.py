@@ -5,7 +5,7 @@ import re
 from importlib.resources import files
 
 from droidlab_autograder.assignment import Assignment
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 
 def template(name: str) -> str:

@@ -25,7 +25,7 @@ from droidlab_autograder.intake import Submission, SubmittedFile
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.report import Report, report_on
 from droidlab_autograder.sandbox.nursery import Nursery
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 MIN_DIAGNOSED = 0.9
 MIN_LEAD_OVER_CHANCE = 0.1

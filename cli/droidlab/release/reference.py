@@ -15,7 +15,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 from droidlab_kit.lab import SUBMISSION
 
 

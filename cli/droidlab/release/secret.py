@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 
 from droidlab.release.fingerprint import refuse_other_secret
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 _BYTES = 32
 

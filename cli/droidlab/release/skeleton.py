@@ -14,7 +14,7 @@ from droidlab.release.content import Content
 from droidlab.release.placeholders import filled, template
 from droidlab.release.slips import slips
 from droidlab_autograder.scripts import ScriptCheck
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 SAMPLE_BANNER = (
     "> **Sample data.** This copy was built from generated pictures, to try the course out. "

@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from droidlab_check.errors import UserError
 from droidlab_datasets import cartoons, lfw
 from droidlab_datasets.class_folders import read_class_folders
 from droidlab_datasets.downloads import FACE_MASK_DETECTION, LFWCROP, locate, missing
@@ -19,7 +20,6 @@ from droidlab_datasets.prepared import DataRequest, PreparedData
 from droidlab_datasets.split import draw, split
 from droidlab_datasets.tree import open_tree
 from droidlab_datasets.voc import Box, Photo, read_voc
-from droidlab_kit.errors import UserError
 
 CLASSES = ("bad", "good")
 WORN_WRONGLY = "worn wrongly"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from droidlab.regrade.store import Store, file_name
+from droidlab.term.store import Store, file_name
 from droidlab_autograder.export import ExportedSubmission
 from droidlab_autograder.spreadsheet import write_csv
 from droidlab_leaderboard.pages import Pages

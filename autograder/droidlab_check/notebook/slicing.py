@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from droidlab_kit.errors import UserError
-from droidlab_kit.source.cells import Cell
-from droidlab_kit.source.parsing import Broken
-from droidlab_kit.source.statements import Statement, read_statements
+from droidlab_check.errors import UserError
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.parsing import Broken
+from droidlab_check.notebook.statements import Statement, read_statements
 
 MAX_DEPENDENCIES = 5_000
 _SHADOW_BUILTINS = {"numpy", "math", "pylab"}

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from droidlab_kit.errors import UserError
-from droidlab_kit.source.cells import Cell
-from droidlab_kit.source.parsing import Broken, Parsed, parse_cell
+from droidlab_check.errors import UserError
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.parsing import Broken, Parsed, parse_cell
 
 MAX_STATEMENTS = 3_000
 

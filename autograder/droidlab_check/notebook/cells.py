@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 MAX_NOTEBOOK_BYTES = 50_000_000
 MAX_JSON_VALUES = 2_000_000

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_kit.errors import UserError
-from droidlab_kit.pickles import refusals
-from droidlab_kit.pickles.assembling import Array, Bytes, Dtype, Floats
+from droidlab_check.errors import UserError
+from droidlab_check.pickles import refusals
+from droidlab_check.pickles.assembling import Array, Bytes, Dtype, Floats
 
 MAX_STRING = 100
 MAX_STEPS = 3_000_000

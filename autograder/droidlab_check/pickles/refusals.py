@@ -2,7 +2,7 @@
 
 import re
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 _HOW = "Save a list or a numpy array with pickle.dump(values, file)."
 _MODEL = (

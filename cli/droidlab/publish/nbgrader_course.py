@@ -8,9 +8,9 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode, v4
 
-from droidlab.sharing.released import Released
-from droidlab.sharing.updating import update, written_before
-from droidlab_kit.errors import UserError
+from droidlab.publish.released import Released
+from droidlab.publish.updating import update, written_before
+from droidlab_check.errors import UserError
 
 GRADERS = "droidlab_graders"
 """Beside source/ and not in it, since nbgrader hands students every supporting file."""

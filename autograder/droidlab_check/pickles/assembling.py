@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_kit.errors import UserError
-from droidlab_kit.pickles import refusals
+from droidlab_check.errors import UserError
+from droidlab_check.pickles import refusals
 
 MAX_DIMENSIONS = 8
 MAX_PARTS = 200_000

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_kit.errors import UserError
-from droidlab_kit.pickles import read_array
+from droidlab_check.errors import UserError
+from droidlab_check.pickles import read_array
 
 MAX_PREDICTIONS_BYTES = 10_000_000
 

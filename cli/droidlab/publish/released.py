@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from droidlab_autograder.archive import read_manifest
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 
 @dataclass(frozen=True)

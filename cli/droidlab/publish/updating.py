@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 RECORD = ".droidlab-files.json"
 _FORMAT = 1

@@ -11,13 +11,13 @@ from typing import Any
 
 from tqdm import tqdm
 
-from droidlab.regrade.reports import write_reports
-from droidlab.regrade.store import Store, digest
+from droidlab.term.reports import write_reports
+from droidlab.term.store import Store, digest
 from droidlab.workers import Worker, WorkerDied, core_count, pinned_python, unpacked
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.export import ExportedSubmission, open_export
 from droidlab_autograder.results import failure_results
-from droidlab_kit.errors import UserError
+from droidlab_check.errors import UserError
 
 
 def regrade(autograder_zip: Path, export: Path, out: Path, jobs: int | None, pinned: bool) -> int:

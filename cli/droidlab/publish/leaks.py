@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from droidlab.sharing.released import Released
+from droidlab.publish.released import Released
 from droidlab_autograder import archive
 from droidlab_autograder.answer_key import balanced_accuracy
-from droidlab_kit.errors import UserError
-from droidlab_kit.predictions import read_predictions
+from droidlab_check.errors import UserError
+from droidlab_check.predictions import read_predictions
 
 _REGION = re.compile(r"BEGIN SOLUTION.*\n((?:.*\n)*?).*END SOLUTION")
 _GIVEAWAYS = {

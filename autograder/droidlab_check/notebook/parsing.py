@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from droidlab_kit.source.cells import Cell
+from droidlab_check.notebook.cells import Cell
 
 _PYTHON_CELL_MAGICS = {"time", "timeit", "capture", "prun"}
 _TIMED_LINE = re.compile(r"(\s*)%time +(.*)")

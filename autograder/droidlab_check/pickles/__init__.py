@@ -9,10 +9,10 @@ import re
 
 import numpy as np
 
-from droidlab_kit.errors import UserError
-from droidlab_kit.pickles import refusals
-from droidlab_kit.pickles.assembling import Array, Assembler, Bytes, Dtype
-from droidlab_kit.pickles.parsing import Parser
+from droidlab_check.errors import UserError
+from droidlab_check.pickles import refusals
+from droidlab_check.pickles.assembling import Array, Assembler, Bytes, Dtype
+from droidlab_check.pickles.parsing import Parser
 
 _NPY_HEADER = re.compile(
     rb"\x93NUMPY(?:\x01...|[\x02\x03].....)\{'descr': '([<>|])(\w{1,5})', "

@@ -10,9 +10,9 @@ from urllib.parse import quote
 import nbformat
 
 from droidlab.course import Course
-from droidlab.sharing.released import Released
-from droidlab.sharing.updating import replace_file, update, written_before
-from droidlab_kit.errors import UserError
+from droidlab.publish.released import Released
+from droidlab.publish.updating import replace_file, update, written_before
+from droidlab_check.errors import UserError
 
 MAX_FILE_BYTES = 100_000_000
 """GitHub refuses a push that holds a file over 100 MiB."""

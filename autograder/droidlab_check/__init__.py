@@ -1,0 +1,1 @@
+"""The API that checks are written with."""
