@@ -7,10 +7,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import click
 import pytest
 
 from droidlab.course import read_course
-from droidlab.main import make_parser
+from droidlab.main import cli
 from droidlab.release.content import find_content
 from submissions import DROIDLAB, write_files, zipped
 
@@ -50,7 +51,10 @@ def test_every_command_and_option_exists(command):
         dry_run = subprocess.check_output(["make", "-n", *words], cwd=ROOT, text=True)
         assert all(word.partition("=")[2] in dry_run for word in words)
     elif program == "droidlab":
-        assert make_parser().parse_args(words).run
+        action = cli
+        while isinstance(action, click.Group):
+            action = action.commands[words.pop(0)]
+        assert action.make_context(program, words).params
     elif words[0].startswith("benchmarks/"):
         script = (ROOT / words[0]).read_text()
         assert [word for word in words if word[:2] == "--" and f'"{word}"' not in script] == []

@@ -25,6 +25,10 @@ class Person:
     sid: str = ""
     email: str = ""
 
+    def is_called(self, who: str) -> bool:
+        known = (self.name, self.sid, self.email)
+        return who.strip().casefold() in {text.casefold() for text in known if text}
+
 
 @dataclass(frozen=True)
 class Listing:

@@ -4,6 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,9 +12,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from droidlab_autograder.assignment import Assignment
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.deadlines import Deadline, parse_deadline, zone_name
 
 FILE = "course.toml"
 Points = Annotated[float, Field(ge=0, le=10_000)]
+Moment = str | datetime | date
 
 
 class Rules(BaseModel):
@@ -27,11 +30,25 @@ class Rules(BaseModel):
     daily_attempts: Annotated[int, Field(ge=1)] | Literal["unlimited"] | None = Field(
         default=None, description='a whole number from 1, or "unlimited"'
     )
+    time_zone: str | None = Field(default=None, description='a name, as in "America/New_York"')
+    grace_minutes: Annotated[int, Field(ge=0, le=100_000)] | None = Field(
+        default=None, description="a whole number from 0"
+    )
+    late_percent_per_day: Annotated[float, Field(ge=0, le=100)] | None = Field(
+        default=None, description="a number from 0 to 100"
+    )
+    late_days_allowed: Annotated[int, Field(ge=0)] | None = Field(
+        default=None, description="a whole number from 0"
+    )
 
 
 class AssignmentRules(Rules):
     points: dict[str, Points] = Field(
         default={}, description='points by name, as in { "best.p" = 12 }'
+    )
+    deadline: Moment | None = Field(default=None, description='a time, as in "2027-03-14 23:59"')
+    extensions: dict[str, Moment] = Field(
+        default={}, description='times by student, as in { "ada@example.edu" = "2027-03-16 23:59" }'
     )
 
 
@@ -45,6 +62,28 @@ class Course(Rules):
 
     def handout_address(self, name: str) -> str:
         return self.handout_url.replace("{name}", name)
+
+    def setting(self, assignment: str, key: str) -> Any:
+        """The assignment's own value, or else the course's, or else None."""
+        own = getattr(self.tables.get(assignment), key, None)
+        return getattr(self, key) if own is None else own
+
+    def zone_of(self, assignment: str) -> str | None:
+        typed = self.setting(assignment, "time_zone")
+        return zone_name(typed) if typed else None
+
+    def deadline_of(self, assignment: str) -> Deadline | None:
+        own = self.tables.get(assignment, AssignmentRules())
+        zone = self.zone_of(assignment)
+        if own.deadline is None:
+            if own.extensions:
+                raise UserError(f"{FILE}: [{assignment}] has extensions, but no deadline.")
+            return None
+        return Deadline(
+            _moment(own.deadline, zone, f"the deadline in [{assignment}]"),
+            {w: _moment(t, zone, f"the extension for {w}") for w, t in own.extensions.items()},
+            timedelta(minutes=self.setting(assignment, "grace_minutes") or 0),
+        )
 
     def applied_to(self, assignment: Assignment) -> Assignment:
         own = self.tables.get(assignment.name, AssignmentRules())
@@ -73,13 +112,16 @@ def read_course(path: Path = Path(FILE)) -> Course:
             f"{FILE} is not TOML in UTF-8: {error}. Put text in straight quotes, and write "
             "folders with forward slashes."
         ) from None
-    if "points" in typed:
-        raise UserError(f"{FILE}: points belongs in an assignment's table, such as [r2d2_hw4].")
+    for key in sorted(
+        typed.keys() & AssignmentRules.model_fields.keys() - Rules.model_fields.keys()
+    ):
+        raise UserError(f"{FILE}: {key} belongs in an assignment's table, such as [r2d2_hw4].")
     tables = {name: table for name, table in typed.items() if isinstance(table, dict)}
     settings = {name: value for name, value in typed.items() if name not in tables}
     for table in tables.values():
-        if isinstance(table.get("points"), dict):
-            table["points"] = dict(_undotted(table["points"]))
+        for key in ("points", "extensions"):
+            if isinstance(table.get(key), dict):
+                table[key] = dict(_undotted(table[key]))
     rules = {name: _read(AssignmentRules, table, f" in [{name}]") for name, table in tables.items()}
     return _read(Course, settings | {"tables": rules}, "")
 
@@ -88,6 +130,16 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
     close = difflib.get_close_matches(name.lower(), list(known), 1)
     hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(known)}."
     return UserError(f"{FILE} has {what}, which droidlab does not know. {hint}")
+
+
+def _moment(typed: Moment, zone: str | None, what: str) -> float:
+    try:
+        moment = parse_deadline(str(typed), zone, 'set time_zone = "America/New_York"')
+    except UserError as error:
+        raise UserError(f"{FILE}, {what}: {error}") from None
+    if moment is None:
+        raise UserError(f"{FILE}, {what}: give a time, or remove the setting.")
+    return moment
 
 
 def _read(model: type[Rules], values: dict[str, Any], where: str) -> Any:

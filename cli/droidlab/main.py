@@ -1,41 +1,36 @@
-"""The `droidlab` command. Each subcommand imports its heavy parts only when it runs."""
+"""The `droidlab` command."""
 
-import argparse
 import sys
-from typing import NoReturn
 
-from droidlab import (
-    camera_command,
-    grade_command,
-    leaderboard_command,
-    nbgrader_command,
-    new_command,
-    release_command,
-    students_command,
-)
+import click
+
+from droidlab.commands import camera, grade, leaderboard, new, publish, release, term
 from droidlab_check.errors import UserError
 
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
-
-
-def make_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="droidlab", description="An autograded vision course.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (
-        *(release_command, grade_command, leaderboard_command, camera_command),
-        *(new_command, students_command, nbgrader_command),
-    ):
-        module.register(commands)
-    return parser
+cli = click.Group(
+    "droidlab",
+    [
+        *(release.release, release.skeletons, new.new, grade.grade),
+        *(term.regrade, leaderboard.leaderboard),
+        *(camera.camera, publish.students_repo, publish.nbgrader),
+    ],
+    help="An autograded vision course.",
+    no_args_is_help=False,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
 
 
 def main(arguments: list[str] | None = None) -> int:
-    options = make_parser().parse_args(arguments)
+    words = sys.argv[1:] if arguments is None else list(arguments)
     try:
-        return options.run(options) or 0
+        with cli.make_context("droidlab", words) as context:
+            return cli.invoke(context) or 0
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "droidlab"
+        print(f"{command}: {error.format_message()}\nSee `{command} --help`.", file=sys.stderr)
+        return 2
     except (UserError, OSError) as error:
         print(f"droidlab: {error}", file=sys.stderr)
         return 1

@@ -79,7 +79,8 @@ def test_help_loads_no_library(installed):
     loaded = {line.split()[-1].partition(".")[0] for line in done.stderr.splitlines()[1:]}
     others = {name for name in loaded - sys.stdlib_module_names if not name.startswith("_")}
     assert "students-repo" in done.stdout
-    assert others <= {"droidlab", "droidlab_kit", "sitecustomize", "usercustomize", "org"}
+    others -= {"sitecustomize", "usercustomize", "org"}
+    assert others <= {"click", "droidlab", "droidlab_check"}
 
 
 @pytest.mark.parametrize(

@@ -1,24 +1,25 @@
 """`droidlab new`."""
 
-import argparse
 import re
 from pathlib import Path
+
+import click
 
 from droidlab_check.errors import UserError
 
 
-def register(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser("new", help="start an assignment of your own, in solutions/NAME")
-    parser.add_argument("name", metavar="NAME", help="such as linear_regression")
-    parser.set_defaults(run=_new)
+@click.command()
+@click.argument("name")
+def new(name: str) -> None:
+    """Start an assignment of your own, in solutions/NAME.
 
-
-def _new(options: argparse.Namespace) -> None:
+    NAME is such as linear_regression.
+    """
     import droidlab_solutions
     from droidlab.course import FILE
     from droidlab.release.content import OWN_SOLUTIONS, find_content
 
-    name, starter = options.name, Path(droidlab_solutions.__file__).with_name("_starter")
+    starter = Path(droidlab_solutions.__file__).with_name("_starter")
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
         raise UserError(
             "A name has up to 60 small letters, digits and underscores, and starts with a letter, "

@@ -1,0 +1,15 @@
+"""The subcommands. Each imports its heavy parts only when it runs, and returns its exit status."""
+
+from pathlib import Path
+
+import click
+
+PATH = click.Path(path_type=Path, readable=False)
+"""Unchecked, so that the command can say what is wrong with it."""
+
+GRADER_FAULT = 3
+"""The exit status when a result is not final, through a fault of the grader's."""
+
+pinned_option = click.option(
+    "--pinned", is_flag=True, help="Use the zip's own Python and library versions."
+)

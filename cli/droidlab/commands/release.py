@@ -1,0 +1,63 @@
+"""`droidlab release` and `droidlab skeletons`."""
+
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from droidlab.commands import PATH
+from droidlab.workers import SECRET
+from droidlab_check.errors import UserError
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--data", help="'download', a folder, or 'sample' (the default).")
+@click.option("--out", type=PATH, default="dist")
+@click.option("--extra-test", metavar="DIR", help="A class-folder set for the test side.")
+@click.option(
+    "--handout-url", metavar="URL", help="Where notebooks fetch handout.zip; {name} is filled in."
+)
+@click.option("--secret", type=PATH, default=SECRET)
+def release(names: tuple[str, ...], out: Path, secret: Path, **given: str | None) -> None:
+    """Build handouts and autograders.
+
+    With no NAME, it builds every assignment.
+    """
+    from droidlab.course import read_course
+    from droidlab.release.content import find_content
+    from droidlab.release.parallel import release_all
+    from droidlab.release.secret import course_secret
+    from droidlab_datasets.prepared import DataRequest
+
+    if sys.platform != "linux":
+        raise UserError("A release proves its grader, which needs Linux. Use WSL 2 or a Linux VM.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    course = read_course().model_copy(update={n: value for n, value in given.items() if value})
+    if course.handout_url and not course.handout_url.startswith(("https://", "http://")):
+        raise UserError("The handout's address must start with https:// or http://.")
+    chosen = find_content(list(names), course)
+    if len(chosen) > 1 and course.handout_url and "{name}" not in course.handout_url:
+        raise UserError("Each assignment has its own handout, so put {name} in their address.")
+    source = None if course.data == "sample" else course.data
+    extra_test = Path(course.extra_test) if course.extra_test else None
+    release_all(chosen, DataRequest(source, course_secret(secret), extra_test), out)
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--out", type=PATH, default="assignments")
+def skeletons(names: tuple[str, ...], out: Path) -> None:
+    """Write the blank student files, without data.
+
+    With no NAME, it writes those of every assignment.
+    """
+    from droidlab.release.content import find_content
+    from droidlab.release.skeleton import student_files
+
+    for content in find_content(list(names)):
+        folder = out / content.name
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in student_files(content).items():
+            (folder / name).write_text(text, encoding="utf-8")
