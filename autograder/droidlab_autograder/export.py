@@ -1,11 +1,12 @@
 """Reading a class's submissions: Gradescope's export, or a plain folder of them."""
 
+import re
 import shutil
 import stat
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -22,6 +23,12 @@ MAX_EXPORT_FILES = 1_000_000
 MAX_EXPORT_BYTES = 500_000_000_000
 """Unpacked size. The temporary folder's free space is a limit too."""
 
+_ARCHIVE = r"zip|(tar\.)?(gz|bz2|xz)|tar|tgz|7z|rar"
+_UPLOAD = re.compile(
+    rf"(.+?)\.({_ARCHIVE}|ipynb|py)(\.(txt|json|bin|\2))?$", re.IGNORECASE | re.DOTALL
+)
+_CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini")
+
 
 @dataclass(frozen=True)
 class ExportedSubmission:
@@ -37,10 +44,13 @@ class ExportedSubmission:
 
 
 @contextmanager
-def open_export(path: Path, only: Collection[str] = ()) -> Iterator[list[ExportedSubmission]]:
+def open_export(
+    path: Path, only: Collection[str] = (), left_out: Callable[[str], object] = lambda name: None
+) -> Iterator[list[ExportedSubmission]]:
     """The submissions at `path`, sorted by id. Their paths last until the block ends.
 
     Given `only` some names, a zip's other files are unpacked empty, which saves gigabytes.
+    `left_out` is called with the name of each file that belongs to no submission.
     """
     if not path.exists():
         raise UserError(f"There is no export at {path}.")
@@ -49,8 +59,12 @@ def open_export(path: Path, only: Collection[str] = ()) -> Iterator[list[Exporte
         if not path.is_dir():
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="droidlab-")))
             _unpack(path, folder, only)
-        folder = _top(folder, unpacked=folder != path)
-        found = _from_gradescope(folder) if (folder / METADATA).is_file() else _from_folder(folder)
+        top = _top(folder, unpacked=folder != path)
+        found = _from_gradescope(top) if (top / METADATA).is_file() else _from_folder(top)
+        levels = [top, *(parent for parent in top.parents if parent.is_relative_to(folder))]
+        used = {*levels, top / METADATA, *(submission.path for submission in found)}
+        for child in sorted({child for level in levels for child in _children(level)} - used):
+            left_out(str(child.relative_to(folder)))
         if not found:
             raise UserError(
                 f"{path} holds no submissions. Give Gradescope's export, or a folder with one "
@@ -60,28 +74,49 @@ def open_export(path: Path, only: Collection[str] = ()) -> Iterator[list[Exporte
 
 
 def _children(folder: Path) -> list[Path]:
-    return [p for p in folder.iterdir() if not p.name.startswith(".") and p.name != "__MACOSX"]
+    return [p for p in folder.iterdir() if p.name[0] != "." and p.name.lower() not in _CLUTTER]
 
 
-def _is_submission(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in (".zip", ".ipynb")
+def _kind(path: Path) -> str:
+    """One of folder, archive, ipynb and py. Empty for a file that is no submission."""
+    if path.is_dir():
+        return "folder"
+    upload = _UPLOAD.fullmatch(path.name)
+    if not upload:
+        return ""
+    return "archive" if re.fullmatch(_ARCHIVE, upload[2].lower()) else upload[2].lower()
 
 
 def _top(folder: Path, unpacked: bool) -> Path:
     """Step into enclosing folders, but not into the only student's own."""
     inner = folder
     while not (inner / METADATA).is_file():
-        children = [child for child in _children(inner) if _is_submission(child)]
+        children = [child for child in _children(inner) if _kind(child) not in ("", "py")]
+        children = [child for child in children if (child / METADATA).is_file()] or children
         if len(children) != 1 or not children[0].is_dir() or children[0].is_symlink():
-            has_answers = any(child.suffix in (".p", ".py") for child in _children(inner))
-            return inner if unpacked and len(children) > 1 and not has_answers else folder
+            return inner if unpacked and _looks_like_a_class(inner) else folder
         inner = children[0]
     return inner
 
 
+def _looks_like_a_class(folder: Path) -> bool:
+    """One student's folder has one notebook or a few, beside their scripts, files and data."""
+    children = _children(folder)
+    kinds = Counter(map(_kind, children))
+    with_work = sum(
+        any(_kind(file) not in ("", "folder") or file.suffix == ".p" for file in child.rglob("*"))
+        for child in children
+    )
+    if with_work + kinds["archive"] > 1:
+        return True
+    if any(child.suffix in (".p", ".keras") for child in children):
+        return False
+    return kinds["folder"] + kinds["archive"] + (kinds["ipynb"] or kinds["py"]) > 1
+
+
 def _from_folder(folder: Path) -> list[ExportedSubmission]:
-    paths = [path for path in _children(folder) if _is_submission(path)]
-    names = [path.name if path.is_dir() else path.stem for path in paths]
+    paths = [path for path in _children(folder) if _kind(path)]
+    names = [path.name if path.is_dir() else _UPLOAD.sub(r"\1", path.name, 1) for path in paths]
     seen = Counter(name.casefold() for name in names)
     return [
         ExportedSubmission(name, path, [Person(name)])
@@ -95,7 +130,7 @@ def _from_folder(folder: Path) -> list[ExportedSubmission]:
 
 def _from_gradescope(folder: Path) -> list[ExportedSubmission]:
     listed = read_metadata(folder / METADATA)
-    present = {path.name for path in _children(folder) if _is_submission(path)}
+    present = {path.name for path in _children(folder) if _kind(path)}
     submissions = []
     for name in present | listed.keys():
         if name in ("", "..") or Path(name).name != name:
@@ -138,7 +173,7 @@ def _path_of(member: zipfile.ZipInfo) -> PurePosixPath:
 
 def _is_needed(member: zipfile.ZipInfo, only: Collection[str]) -> bool:
     name = plain_name(_path_of(member).name)
-    return name in only or name == METADATA or name.endswith(".zip")
+    return name in only or name == METADATA or bool(re.search(rf"\.({_ARCHIVE})$", name))
 
 
 def _check_room(path: Path, size: int, folder: Path) -> None:

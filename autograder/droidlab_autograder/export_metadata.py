@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
 
 from droidlab_check.errors import UserError
-
-MAX_YAML_DEPTH = 100
 
 _ENTRY_START = re.compile(r"[\w\"'].*:(\s|$)")
 _FIELD_START = re.compile(r"(  |    |      )[\"']?:?(\w+)[\"']?:(\s|$)")
@@ -38,68 +37,64 @@ class Listing:
     """The record of scored predictions that the grader left in this submission's result."""
 
 
+class _Loader(Composer, yaml.CBaseLoader):
+    """Keeps every value as text, so that the id 0123 is not 83, and ignores Ruby's classes.
+
+    It composes in Python, where nesting without end is an error and not a crash.
+    """
+
+    def __init__(self, text: str) -> None:
+        yaml.CBaseLoader.__init__(self, text)
+        Composer.__init__(self)
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """Anchors repeat after a document marker, and some lie in the parts that are left out."""
+        event: Any = self.peek_event()
+        if isinstance(event, yaml.AliasEvent):
+            self.anchors.setdefault(str(event.anchor), yaml.ScalarNode("", ""))
+        else:
+            self.anchors.pop(event.anchor, None)
+        return super().compose_node(parent, index)
+
+    def construct_scalar(self, node: Any) -> str:
+        if node.tag.endswith("binary"):  # How Ruby writes some accented names.
+            return base64.b64decode(node.value).decode(errors="replace")
+        return "" if not node.style and node.value in ("~", "null") else node.value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        """Without the colon before Ruby's keys."""
+        pairs = self.construct_pairs(node, deep)
+        return {key.lstrip(":"): value for key, value in pairs}
+
+
 def read_metadata(path: Path) -> dict[str, Listing]:
     """By the name of each submission's folder."""
-    listed = {}
-    anchors: dict[str, Any] = {}
     try:
-        for text in _entries(path):
-            events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-            for event in events:
-                if isinstance(event, yaml.MappingStartEvent):
-                    for name, entry in _value(event, events, anchors, 0).items():
-                        listed[name] = _listing(entry)
+        entries = _Loader("".join(_wanted_lines(path))).get_single_data() or {}
+        return {name: _listing(entry) for name, entry in entries.items()}
+    except RecursionError:
+        reason = "it is nested too deeply"
     except (yaml.YAMLError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise UserError(
-            f"{path.name} cannot be read, so names cannot be matched to submissions ({error}). "
-            "Export the submissions again."
-        ) from error
-    return listed
+        reason = str(error)
+    raise UserError(
+        f"{path.name} cannot be read, so names cannot be matched to submissions ({reason}). "
+        "Export the submissions again."
+    )
 
 
-def _entries(path: Path) -> Iterator[str]:
-    """Each entry's text, without its bulky results or the document markers that Ruby leaves."""
-    lines: list[str] = []
+def _wanted_lines(path: Path) -> Iterator[str]:
+    """Without the bulky results, or the document markers that Ruby leaves between entries."""
     keys: list[str] = []
     is_bulk = False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for line in file:
             if _ENTRY_START.match(line):
-                yield "".join(lines)
-                lines, keys, is_bulk = [], [], False
+                keys, is_bulk = [], False
             elif start := _FIELD_START.match(line):
                 keys = [*keys[: len(start[1]) // 2 - 1], start[2]]
                 is_bulk = keys[0] in ("results", "history") and keys != _ATTEMPTS[: len(keys)]
             if not is_bulk and line.rstrip() not in ("---", "..."):
-                lines.append(line)
-    yield "".join(lines)
-
-
-def _value(event: Any, events: Iterator[Any], anchors: dict[str, Any], depth: int) -> Any:
-    """The node that `event` starts, with the colon taken off Ruby's keys.
-
-    Built from events so that ids stay text (a loader reads 0123 as 83), Ruby's classes are
-    ignored, and an alias may point into an earlier entry.
-    """
-    if depth > MAX_YAML_DEPTH:
-        raise ValueError(f"it is nested more than {MAX_YAML_DEPTH} deep")
-    if isinstance(event, yaml.AliasEvent):
-        return anchors.get(event.anchor or "")
-    value: Any
-    if isinstance(event, yaml.ScalarEvent):
-        value = "" if not event.style and event.value in ("~", "null") else event.value
-        if (event.tag or "").endswith("binary"):  # How Ruby writes some accented names.
-            value = base64.b64decode(value).decode(errors="replace")
-    else:
-        value = []
-        while not isinstance(child := next(events), yaml.CollectionEndEvent):
-            value.append(_value(child, events, anchors, depth + 1))
-        if isinstance(event, yaml.MappingStartEvent):
-            pairs = zip((key.lstrip(":") for key in value[::2]), value[1::2], strict=True)
-            value = dict(pairs)
-    if event.anchor:
-        anchors[event.anchor] = value
-    return value
+                yield line
 
 
 def _listing(entry: dict[str, Any]) -> Listing:

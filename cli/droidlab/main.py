@@ -11,7 +11,7 @@ cli = click.Group(
     "droidlab",
     [
         *(release.release, release.skeletons, new.new, grade.grade),
-        *(term.regrade, leaderboard.leaderboard),
+        *(term.regrade, term.mark, term.gradebook, leaderboard.leaderboard),
         *(camera.camera, publish.students_repo, publish.nbgrader),
     ],
     help="An autograded vision course.",

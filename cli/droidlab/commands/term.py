@@ -1,10 +1,16 @@
-"""`droidlab regrade`."""
+"""`droidlab regrade`, `droidlab mark` and `droidlab gradebook`."""
 
+import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from droidlab.commands import GRADER_FAULT, PATH, pinned_option
+
+_INCOMPLETE = 3
+
+_folder = click.argument("folder", type=PATH, metavar="DIR")
 
 
 @click.command()
@@ -18,6 +24,59 @@ def regrade(autograder_zip: Path, export: Path, out: Path, jobs: int | None, pin
 
     EXPORT is Gradescope's export, or a folder of submissions.
     """
-    from droidlab.term import batch
+    from droidlab.course import read_course
+    from droidlab.term.regrade import regrade
 
-    return GRADER_FAULT if batch.regrade(autograder_zip, export, out, jobs, pinned) else 0
+    cohort = regrade(autograder_zip, export, out, read_course(), jobs, pinned)
+    if faults := sum(bool(entry.faults) for entry in cohort.entries):
+        print(f"{faults:,} have no final score; the status column says why.", file=sys.stderr)
+    return GRADER_FAULT if faults else 0
+
+
+@click.command()
+@_folder
+@click.option("--port", default=0, metavar="N", help="On loopback; 0 picks a free one.")
+@click.option("--hide-names", is_flag=True, help="Start with students' names hidden.")
+def mark(folder: Path, port: int, hide_names: bool) -> None:
+    """Mark written answers, plots and links in a browser.
+
+    DIR is the folder that `droidlab regrade` wrote. Marks go to DIR/marks.csv.
+    """
+    from droidlab.course import read_course
+    from droidlab.term.folder import Folder
+    from droidlab.term.marking.desk import Desk
+    from droidlab.term.marking.server import serve
+
+    serve(Desk(Folder(folder), read_course()), port, hide_names)
+
+
+@click.command()
+@_folder
+@click.option("--out", type=PATH, required=True, metavar="FILE")
+@click.option(
+    "--into", type=PATH, metavar="CSV", help="Your export from Canvas, Moodle or Blackboard."
+)
+@click.option("--column", default="", metavar="TITLE", help="The column of that export to fill in.")
+@click.option(
+    "--standings", type=PATH, help="From `leaderboard final`. Default: DIR/standings.csv, if any."
+)
+@click.option(
+    "--gradescope", type=PATH, metavar="CSV", help="Take staff marks from its Download Grades."
+)
+@click.option(
+    "--use", multiple=True, metavar="SUBMISSION", help="The one to count, for a student in several."
+)
+def gradebook(folder: Path, out: Path, **options: Any) -> int:
+    """Write one total for each student.
+
+    DIR is the folder that `droidlab regrade` wrote. The exit status is 3 while a student who
+    handed in has no total.
+    """
+    if bool(options["into"]) != bool(options["column"]):
+        raise click.UsageError("Give --into and --column together.")
+
+    from droidlab.course import read_course
+    from droidlab.term.folder import Folder
+    from droidlab.term.gradebook.writing import write_gradebook
+
+    return 0 if write_gradebook(Folder(folder), read_course(), out, **options) else _INCOMPLETE

@@ -1,1 +1,1 @@
-"""Grading a whole class: the batch, what it keeps between runs, and what it writes."""
+"""The staff's side of an assignment: grading a class, marking it, and the gradebook."""

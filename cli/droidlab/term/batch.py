@@ -3,92 +3,80 @@
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from tqdm import tqdm
 
-from droidlab.term.reports import write_reports
-from droidlab.term.store import Store, digest
-from droidlab.workers import Worker, WorkerDied, core_count, pinned_python, unpacked
-from droidlab_autograder.archive import read_manifest
-from droidlab_autograder.export import ExportedSubmission, open_export
-from droidlab_autograder.results import failure_results
-from droidlab_check.errors import UserError
+from droidlab.term.entries import add_embedded_plots, add_upload, entry_from_results
+from droidlab.term.folder import Folder
+from droidlab.term.records import Entry, Question
+from droidlab.term.store import Results, digest, no_result, read_result, write_result
+from droidlab.term.text import clean
+from droidlab.workers import Worker, WorkerDied
+from droidlab_autograder.export import ExportedSubmission
 
 
-def regrade(autograder_zip: Path, export: Path, out: Path, jobs: int | None, pinned: bool) -> int:
-    """Returns how many submissions have no final result."""
-    if jobs is not None and jobs < 1:
-        raise UserError("--jobs must be at least 1.")
-    if out.resolve().is_relative_to(export.resolve()):
-        raise UserError("Choose an --out folder outside the submissions, or it would become one.")
-    manifest = read_manifest(autograder_zip)
-    with unpacked(autograder_zip) as source, open_export(export) as submissions:
-        out.mkdir(parents=True, exist_ok=True, mode=0o700)
-        python = pinned_python(source) if pinned else None
-        store = Store(out / "results")
-        start_worker = partial(Worker, source, [autograder_zip, export, out], python)
-        if not manifest["daily_attempts"]:
-            submissions = [replace(submission, attempts=[]) for submission in submissions]
-        batch = _Batch(store, f"{digest(autograder_zip)} {pinned}", start_worker)
-        kept = batch.run(submissions, jobs or core_count())
-        faults = write_reports(out, manifest, submissions, store)
-    note = f" ({kept:,} kept from an earlier run)" if kept else ""
-    print(
-        f"Graded {len(submissions):,} submissions{note}. See {out / 'grades.csv'} and report.html."
-    )
-    if faults:
-        print(f"{faults:,} have no final score; the status column says why.", file=sys.stderr)
-    return faults
-
-
-def _metadata(submission: ExportedSubmission) -> dict[str, Any]:
-    """Enough of Gradescope's submission_metadata.json for the daily limit to fall as it did."""
-    if not (submission.attempts and submission.created_at):
-        return {}
-    time = submission.created_at.isoformat()
-    latest = {"submission_time": time, "results": {"extra_data": {"attempts": submission.attempts}}}
-    return {"created_at": time, "previous_submissions": [latest]}
-
-
-class _Batch:
-    def __init__(self, store: Store, grader_key: str, start_worker: Callable[[], Worker]) -> None:
-        self._store, self._grader_key, self._start_worker = store, grader_key, start_worker
+class Batch:
+    def __init__(
+        self,
+        folder: Folder,
+        questions: list[Question],
+        grader_key: str,
+        start_worker: Callable[[], Worker],
+    ) -> None:
+        self._folder, self._questions = folder, questions
+        self._grader_key, self._start_worker = grader_key, start_worker
         self._idle: SimpleQueue[Worker] = SimpleQueue()
+        self.kept: set[str] = set()
+        """The submissions whose results are those of an earlier run."""
 
-    def run(self, submissions: list[ExportedSubmission], jobs: int) -> int:
-        """Returns how many results were kept from an earlier run."""
+    def run(self, submissions: list[ExportedSubmission], jobs: int) -> list[Entry]:
         pool = ThreadPoolExecutor(jobs)
         interval = 0.2 if sys.stderr.isatty() else 10
         try:
-            were_kept = pool.map(self._keep_or_grade, submissions)
-            return sum(
-                tqdm(were_kept, total=len(submissions), unit="submission", mininterval=interval)
+            entries = pool.map(self._entry, submissions)
+            return list(
+                tqdm(entries, total=len(submissions), unit="submission", mininterval=interval)
             )
         finally:
             pool.shutdown(cancel_futures=True)
             while not self._idle.empty():
                 self._idle.get().close()
 
-    def _keep_or_grade(self, submission: ExportedSubmission) -> bool:
-        key, metadata = "", _metadata(submission)
+    def _entry(self, submission: ExportedSubmission) -> Entry:
+        files_digest = ""
         try:
-            key = f"{self._grader_key} {digest(submission.path)} {metadata or ''}".rstrip()
-            if submission.path.exists() and self._store.is_current(submission, key):
-                return True
-            results = self._grade(submission.path, metadata)
+            files_digest = digest(submission.path)
+            results = self._results(submission, files_digest)
         except (WorkerDied, PermissionError) as error:
-            results = failure_results(str(error).rstrip("."))
-        self._store.write(submission, key, results)
-        return False
+            results = no_result(str(error).rstrip("."))
+        entry = entry_from_results(submission.id, submission.people, results)
+        entry.submitted_at, entry.files_digest = submission.created_at, files_digest
+        if files_digest and submission.path.exists():
+            problems = add_upload(entry, submission.path, self._questions, self._folder)
+            # From format 3, the grader lists them itself.
+            entry.notes += [] if "problems" in results["extra_data"] else problems
+        entry.notes += [clean(submission.problem)] if submission.problem else []
+        add_embedded_plots(entry, results, self._folder)
+        return entry
 
-    def _grade(self, path: Path, metadata: dict[str, Any]) -> dict[str, Any]:
-        if not path.exists():
-            return failure_results("the export lacks its files")
+    def _results(self, submission: ExportedSubmission, files_digest: str) -> Results:
+        if not submission.path.exists():
+            return no_result("the export lacks its files")
+        metadata = _metadata(submission)
+        key = f"{self._grader_key} {files_digest} {metadata or ''}".rstrip()
+        path = self._folder.result_of(clean(submission.id))
+        stored = read_result(path)
+        if stored and stored[0] == key and not stored[1]["extra_data"]["grader_faults"]:
+            self.kept.add(submission.id)
+            return stored[1]
+        results = self._grade(submission.path, metadata)
+        write_result(path, key, results)
+        return results
+
+    def _grade(self, path: Path, metadata: dict[str, Any]) -> Results:
         try:
             worker = self._idle.get_nowait()
         except Empty:
@@ -100,3 +88,12 @@ class _Batch:
             raise
         self._idle.put(worker)
         return results
+
+
+def _metadata(submission: ExportedSubmission) -> dict[str, Any]:
+    """Enough of Gradescope's submission_metadata.json for the daily limit to fall as it did."""
+    if not (submission.attempts and submission.created_at):
+        return {}
+    time = submission.created_at.isoformat()
+    latest = {"submission_time": time, "results": {"extra_data": {"attempts": submission.attempts}}}
+    return {"created_at": time, "previous_submissions": [latest]}

@@ -3,18 +3,13 @@
 import hashlib
 import json
 import os
-import re
 from pathlib import Path
 from typing import Any
 
-from droidlab_autograder.export import ExportedSubmission
+from droidlab.term.entries import entry_from_results
+from droidlab_check import atomic
 
-
-def file_name(submission: ExportedSubmission) -> str:
-    safe = re.sub(r"[^\w-]", "_", submission.id, flags=re.ASCII)[:80]
-    if safe == submission.id:
-        return safe
-    return f"{safe}-{hashlib.sha256(os.fsencode(submission.id)).hexdigest()[:8]}"
+Results = dict[str, Any]
 
 
 def digest(path: Path) -> str:
@@ -27,26 +22,19 @@ def digest(path: Path) -> str:
     return total.hexdigest()
 
 
-class Store:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        folder.mkdir(exist_ok=True)
+def read_result(path: Path) -> tuple[str, Results] | None:
+    """With the key that names its grader and its files. None if it is missing or damaged."""
+    try:
+        stored = json.loads(path.read_bytes())
+        entry_from_results("", [], stored["results"])
+        return stored["key"], stored["results"]
+    except (FileNotFoundError, AttributeError, LookupError, TypeError, ValueError):
+        return None
 
-    def is_current(self, submission: ExportedSubmission, key: str) -> bool:
-        """Whether these very files were graded by this very grader, without a fault."""
-        try:
-            stored = json.loads(self._path(submission).read_bytes())
-        except (FileNotFoundError, ValueError):
-            return False
-        return stored["key"] == key and not stored["results"]["extra_data"]["grader_faults"]
 
-    def write(self, submission: ExportedSubmission, key: str, results: dict[str, Any]) -> None:
-        draft = self._path(submission).with_suffix(".part")
-        draft.write_text(json.dumps({"key": key, "results": results}))
-        draft.replace(self._path(submission))
+def write_result(path: Path, key: str, results: Results) -> None:
+    atomic.write(path, json.dumps({"key": key, "results": results}), private=True)
 
-    def read(self, submission: ExportedSubmission) -> dict[str, Any]:
-        return dict(json.loads(self._path(submission).read_bytes())["results"])
 
-    def _path(self, submission: ExportedSubmission) -> Path:
-        return self._folder / f"{file_name(submission)}.json"
+def no_result(reason: str) -> Results:
+    return {"score": 0, "tests": [], "extra_data": {"grader_faults": {"all": reason}, "flags": []}}

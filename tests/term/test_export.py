@@ -1,4 +1,3 @@
-import csv
 import shutil
 import stat
 import zipfile
@@ -8,7 +7,6 @@ import pytest
 
 from droidlab_autograder import export
 from droidlab_autograder.export import Person, open_export
-from droidlab_autograder.spreadsheet import write_csv
 from droidlab_check.errors import UserError
 from leaderboard.builders import person, write_export
 
@@ -104,11 +102,31 @@ def test_a_zip_reads_like_its_folder_and_is_cleaned_up(tmp_path):
         (["class/ann/best.p", "class\\bo\\best.p", "class/notes.txt"], ["ann", "bo"]),
         (["ann/best.p", "ann/hw.ipynb", "ann/data/x", "__MACOSX/ann/x"], ["ann"]),
         (["ann/best.p", "ann.zip"], ["ann", "ann.zip"]),
+        (["a.py", "b.ipynb.txt", "c.tar.gz", "d.7z", "e.f.ZIP"], ["a", "b", "c", "d", "e.f"]),
+        (["class/ann/a.ipynb", "class/bo/a.ipynb", "class/run.py"], ["ann", "bo", "run"]),
+        (["class/ann/a.ipynb", "class/bo/a.ipynb", "class/best.p", "run.py"], ["ann", "bo"]),
+        (["class/ann.py", "class/bo.py"], ["ann", "bo"]),
+        (["ann/hw.ipynb", "ann/detector.py", "ann/helper.py"], ["ann"]),
+        (["ann/hw.ipynb", "bo.py"], ["ann", "bo"]),
     ],
 )
 def test_plain_submissions(tmp_path, names, ids):
     with open_export(zipped(tmp_path / "all.zip", dict.fromkeys(names, ""))) as found:
         assert [submission.id for submission in found] == ids
+
+
+def test_files_outside_every_submission_are_named(tmp_path):
+    names = ["class/ann/a.ipynb", "class/bo.zip", "class/cy.pdf", "class/Thumbs.db", "run.py"]
+    left_out = []
+    with open_export(zipped(tmp_path / "all.zip", dict.fromkeys(names, "")), (), left_out.append):
+        assert left_out == ["class/cy.pdf", "run.py"]
+
+
+def test_anchors_may_repeat_or_lie_in_the_results(tmp_path):
+    entry = "s{0}:\n  :submitters:\n  - &1\n    :name: N{0}\n    :sid: *7\n    :email: ~\n...\n"
+    (tmp_path / export.METADATA).write_text(entry.format(1) + entry.format(2))
+    with open_export(tmp_path) as found:
+        assert [submission.people for submission in found] == [[Person("N1")], [Person("N2")]]
 
 
 def test_links_are_not_unpacked(tmp_path):
@@ -125,21 +143,11 @@ def test_links_are_not_unpacked(tmp_path):
         ({"notes.txt": ""}, "holds no submissions"),
         ({export.METADATA: "../x:\n  :score: 1\n"}, "not a folder's name"),
         ({export.METADATA: "submission_1:\n  :submitters: [\n"}, "cannot be read"),
-        ({export.METADATA: "submission_1:\n  a: " + "[" * 500}, "nested"),
-        ({"ann/big": "x" * 2000}, "unpacks to"),
+        ({export.METADATA: "submission_1:\n  a: " + "[" * 5000}, "nested"),
+        ({"ann/big": "x" * 20_000}, "unpacks to"),
     ],
 )
 def test_bad_exports_are_refused(tmp_path, monkeypatch, files, message):
-    monkeypatch.setattr(export, "MAX_EXPORT_BYTES", 1000)
+    monkeypatch.setattr(export, "MAX_EXPORT_BYTES", 10_000)
     with pytest.raises(UserError, match=message), open_export(zipped(tmp_path / "e.zip", files)):
         pass
-
-
-def test_csv_keeps_text_as_text_and_survives_a_failed_write(tmp_path):
-    path = tmp_path / "grades.csv"
-    write_csv(path, ["a", "b"], [["=1+1", -2], ["\t@x", 'Zoë, "Z"']])
-    with pytest.raises(ZeroDivisionError):
-        write_csv(path, ["a"], ([1 / n] for n in (1, 0)))
-    rows = list(csv.reader(path.read_text("utf-8").splitlines()))
-    assert rows == [["\ufeffa", "b"], ["'=1+1", "-2"], ["'\t@x", 'Zoë, "Z"']]
-    assert list(tmp_path.iterdir()) == [path]

@@ -1,0 +1,70 @@
+"""The folder that `droidlab regrade` writes, and `mark` and `gradebook` read."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from droidlab.term.records import Cohort
+from droidlab_check import atomic
+from droidlab_check.errors import UserError
+
+
+def file_name(submission_id: str) -> str:
+    safe = re.sub(r"[^\w-]", "_", submission_id, flags=re.ASCII)[:80]
+    if safe == submission_id:
+        return safe
+    return f"{safe}-{hashlib.sha256(os.fsencode(submission_id)).hexdigest()[:8]}"
+
+
+def page_of(submission_id: str) -> str:
+    return f"feedback/{file_name(submission_id)}.html"
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.record = path / "class.json"
+        self.grades = path / "grades.csv"
+        self.marks = path / "marks.csv"
+        self.mark_history = path / "marks.log"
+        self.report = path / "report.html"
+        self.totals = path / "totals.csv"
+        self._work = path / "work"
+
+    def make(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for inner in (self.path / "results", self.path / "feedback", self._work):
+            inner.mkdir(exist_ok=True)
+            inner.chmod(0o700)
+
+    def result_of(self, submission_id: str) -> Path:
+        return self.path / "results" / f"{file_name(submission_id)}.json"
+
+    def read(self) -> Cohort:
+        try:
+            return Cohort.model_validate_json(self.record.read_bytes())
+        except ValidationError:
+            raise UserError(
+                f"{self.record} is damaged, or comes from a newer droidlab. Delete it and run "
+                "`droidlab regrade` again: that keeps every mark."
+            ) from None
+
+    def write(self, cohort: Cohort) -> None:
+        atomic.write(self.record, cohort.model_dump_json(exclude_defaults=True), private=True)
+
+    def keep(self, content: bytes, suffix: str) -> str:
+        """Store a piece of a submission. It is named by its content, so it never changes."""
+        name = f"{hashlib.sha256(content).hexdigest()[:32]}.{suffix}"
+        write_if_changed(self._work / name, content)
+        return name
+
+    def kept(self, name: str) -> bytes:
+        return (self._work / Path(name).name).read_bytes()
+
+
+def write_if_changed(path: Path, content: bytes) -> None:
+    if not path.exists() or path.read_bytes() != content:
+        atomic.write(path, content, private=True)

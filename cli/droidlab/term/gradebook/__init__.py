@@ -1,0 +1,1 @@
+"""`droidlab gradebook`: one total for each student."""

@@ -1,0 +1,1 @@
+"""`droidlab mark`: pages on which staff mark one question across the class."""

@@ -1,0 +1,84 @@
+"""The figures and lists in the class report."""
+
+import re
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from droidlab.term.attention import notes_by_entry
+from droidlab.term.marks import Marks
+from droidlab.term.records import Cohort, Entry, Outcome, Question
+
+_UNDIAGNOSED = "Wrong in a way that has no diagnosis."
+_MISSING = re.compile(r"was not handed in|is not written yet|^No \w+ named")
+_MEASUREMENT = re.compile(r"-?\d[\d.e+-]+")
+"""Figures that differ between two students who made the same mistake."""
+
+
+@dataclass
+class Group:
+    """Submissions that went wrong in one way."""
+
+    question: str = ""
+    description: str = ""
+    entries: list[Entry] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Spread:
+    question: Question
+    mean: float | None
+    counts: tuple[int, int, int]
+    """With full, part and no marks."""
+
+
+def needing_attention(cohort: Cohort, marks: Marks) -> list[tuple[Entry, list[str]]]:
+    notes = notes_by_entry(cohort)
+    for entry in cohort.entries:
+        notes[entry.id] += [f"No final score: {fault}." for fault in entry.faults]
+    for submission, question in sorted(marks.outdated):
+        notes[submission].append(f"{question} has changed since staff marked it.")
+    return [(entry, notes[entry.id]) for entry in cohort.entries if notes[entry.id]]
+
+
+def summary(cohort: Cohort, marks: Marks) -> dict[str, float]:
+    totals = (marks.automatic_total(entry, cohort.automatic) for entry in cohort.entries)
+    final = [total for total in totals if total is not None]
+    if not final:
+        return {}
+    figures = {"lowest": min(final), "median": statistics.median(final), "highest": max(final)}
+    return figures | {"mean": statistics.mean(final)}
+
+
+def spread(question: Question, cohort: Cohort, marks: Marks) -> Spread:
+    counted = (marks.score(entry, question) for entry in cohort.entries)
+    scores = [score for score in counted if score is not None]
+    full, none = sum(score >= question.points for score in scores), scores.count(0)
+    mean = statistics.mean(scores) if scores else None
+    return Spread(question, mean, (full, len(scores) - full - none, none))
+
+
+def mistakes(cohort: Cohort) -> dict[str, list[Group]]:
+    """Under diagnosed, undiagnosed and missing, with the largest group first."""
+    groups: dict[tuple[str, str, str], Group] = {}
+    for entry in cohort.entries:
+        for name, outcome in entry.outcomes.items():
+            if outcome.mistake or outcome.returned_digest:
+                kind, likeness, description = _classified(outcome)
+                group = groups.setdefault((kind, name, likeness), Group(name, description))
+                group.entries.append(entry)
+    by_kind = defaultdict(list)
+    for (kind, _, _), group in sorted(groups.items(), key=lambda item: -len(item[1].entries)):
+        by_kind[kind].append(group)
+    return by_kind
+
+
+def _classified(outcome: Outcome) -> tuple[str, str, str]:
+    """Its kind, what it shares with others of its group, and how to describe the group."""
+    if outcome.returned_digest:
+        return "undiagnosed", outcome.returned_digest, f"Returned {outcome.returned_summary}"
+    if outcome.mistake == _UNDIAGNOSED:  # A zip of format 2 does not say what was returned.
+        return "undiagnosed", _MEASUREMENT.sub("#", outcome.message), outcome.message
+    if _MISSING.search(outcome.mistake):
+        return "missing", "", ""
+    return "diagnosed", _MEASUREMENT.sub("#", outcome.mistake), outcome.mistake
