@@ -53,7 +53,7 @@ class Folder:
             ) from None
 
     def write(self, cohort: Cohort) -> None:
-        atomic.write(self.record, cohort.model_dump_json(exclude_defaults=True), private=True)
+        atomic.write(self.record, cohort.model_dump_json(), private=True)
 
     def keep(self, content: bytes, suffix: str) -> str:
         """Store a piece of a submission. It is named by its content, so it never changes."""

@@ -68,7 +68,9 @@ class Directory(Generic[T]):
 
 
 def _agree(one: Person, other: Person) -> bool:
-    """Where one id matches and another does not, it takes the name too: ids get mistyped."""
+    """Student ids get mistyped, so one that the email contradicts needs the name as well."""
+    if one.email and one.email.casefold() == other.email.casefold():
+        return True
     theirs = dict(_ids(other))
     differ = any(theirs.get(kind, value) != value for kind, value in _ids(one))
     return not differ or _name(one) == _name(other)

@@ -88,14 +88,12 @@ function markAnswer(form) {
   addEventListener("beforeunload", (event) => typed() !== saved && event.preventDefault());
 
   document.addEventListener("keydown", (event) => {
-    const withControl = event.ctrlKey || event.metaKey;
-    if (event.key === "Enter" && withControl) {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
       form.requestSubmit();
-    } else if (event.target !== comment && !withControl && !event.altKey) {
-      const moves = { n: byId("following"), p: byId("previous") };
-      const reusable = [...document.querySelectorAll(".reusable")];
-      const target = moves[event.key] ?? reusable.find((each) => each.dataset.key === event.key);
+    } else if (event.altKey && event.target !== comment) {
+      // With plain keys, a comment typed into the wrong field would change marks.
+      const target = document.querySelector(`[data-key="${CSS.escape(event.code)}"]`);
       if (target) event.preventDefault();
       target?.click();
     }
