@@ -1,5 +1,6 @@
 """Grading every submission of an export, one judge process to a core."""
 
+import signal
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -33,13 +34,16 @@ class Batch:
         """The submissions whose results are those of an earlier run."""
 
     def run(self, submissions: list[ExportedSubmission], jobs: int) -> list[Entry]:
-        pool = ThreadPoolExecutor(jobs)
+        pool = ThreadPoolExecutor(jobs, initializer=_ignore_interrupts)
         interval = 0.2 if sys.stderr.isatty() else 10
         try:
             entries = pool.map(self._entry, submissions)
             return list(
                 tqdm(entries, total=len(submissions), unit="submission", mininterval=interval)
             )
+        except KeyboardInterrupt:
+            print("Stopping after those being graded. Run it again to carry on.", file=sys.stderr)
+            raise
         finally:
             pool.shutdown(cancel_futures=True)
             while not self._idle.empty():
@@ -88,6 +92,12 @@ class Batch:
             raise
         self._idle.put(worker)
         return results
+
+
+def _ignore_interrupts() -> None:
+    """Judges inherit this from the thread that starts them, so Ctrl+C reaches only the command."""
+    if sys.platform == "linux":
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
 def _metadata(submission: ExportedSubmission) -> dict[str, Any]:
