@@ -18,9 +18,9 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_leaderboard import students
-from droidlab_leaderboard.contest import Contest
-from droidlab_leaderboard.database import Database
+from droidlab_leaderboard.server import students
+from droidlab_leaderboard.server.contest import Contest
+from droidlab_leaderboard.server.database import Database
 from leaderboard.builders import best_p, enrol, served, write_release
 
 ENTRANTS = 1000

@@ -14,9 +14,9 @@ from droidlab_autograder.export import ExportedSubmission, Person, open_export
 from droidlab_autograder.intake import SubmittedFile, open_submission
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
-from droidlab_leaderboard.contest import unpack
-from droidlab_leaderboard.database import Database, is_database
-from droidlab_leaderboard.students import all_students
+from droidlab_leaderboard.server.contest import unpack
+from droidlab_leaderboard.server.database import Database, is_database
+from droidlab_leaderboard.server.students import all_students
 
 
 @dataclass(frozen=True, eq=False)

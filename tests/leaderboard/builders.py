@@ -12,8 +12,8 @@ import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.export import Person
-from droidlab_leaderboard import students
-from droidlab_leaderboard.roster import Roster
+from droidlab_leaderboard.server import students
+from droidlab_leaderboard.server.roster import Roster
 
 CLASSES = [["bad", "without_mask"], ["good", "with_mask"]]
 DROIDLAB = [sys.executable, "-c", "import sys, droidlab.main; sys.exit(droidlab.main.main())"]

@@ -1,6 +1,6 @@
 import pytest
 
-from droidlab_leaderboard.database import Database
+from droidlab_leaderboard.server.database import Database
 from leaderboard.builders import write_release
 
 

@@ -5,11 +5,11 @@ from datetime import datetime
 import pytest
 
 from droidlab_check.errors import UserError
-from droidlab_leaderboard import database as schema
-from droidlab_leaderboard import students
-from droidlab_leaderboard.contest import Contest
-from droidlab_leaderboard.database import Database
-from droidlab_leaderboard.rules import Rules
+from droidlab_leaderboard.server import database as schema
+from droidlab_leaderboard.server import students
+from droidlab_leaderboard.server.contest import Contest
+from droidlab_leaderboard.server.database import Database
+from droidlab_leaderboard.server.rules import Rules
 from leaderboard.builders import best_p, enrol, write_release
 
 

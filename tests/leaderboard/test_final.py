@@ -13,7 +13,7 @@ from droidlab_autograder.answer_key import balanced_accuracy
 from droidlab_autograder.export import Person
 from droidlab_check.errors import UserError
 from droidlab_leaderboard import bootstrap, students
-from droidlab_leaderboard.contest import Contest
+from droidlab_leaderboard.server.contest import Contest
 from droidlab_leaderboard.ranking import exact_score
 from leaderboard.builders import best_p, enrol, guesses, person, write_export, write_release
 

@@ -5,9 +5,9 @@ import pytest
 from droidlab.main import main
 from droidlab_autograder.export import Person
 from droidlab_check.errors import UserError
-from droidlab_leaderboard import students
-from droidlab_leaderboard.contest import Contest
-from droidlab_leaderboard.roster import read_roster
+from droidlab_leaderboard.server import students
+from droidlab_leaderboard.server.contest import Contest
+from droidlab_leaderboard.server.roster import read_roster
 from leaderboard.builders import best_p, enrol, person
 
 CLASS = [Person("Zoë Núñez", "00123", "zoe@example.edu"), Person("Bo Li", "456", "bo@example.edu")]

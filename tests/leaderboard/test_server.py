@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from droidlab_leaderboard import students
-from droidlab_leaderboard.contest import Contest
-from droidlab_leaderboard.database import Database
-from droidlab_leaderboard.rules import Rules
-from droidlab_leaderboard.server import create_app
+from droidlab_leaderboard.server import students
+from droidlab_leaderboard.server.contest import Contest
+from droidlab_leaderboard.server.database import Database
+from droidlab_leaderboard.server.rules import Rules
+from droidlab_leaderboard.server.app import create_app
 from leaderboard.builders import best_p, enrol, guesses, write_release
 
 RULES = Rules().changed("2027-03-20 23:59", "America/New_York", daily_limit=3, max_mb=0.1)

@@ -11,8 +11,8 @@ from droidlab.commands import PATH
 from droidlab_check.errors import UserError
 
 if TYPE_CHECKING:
-    from droidlab_leaderboard.database import Database
-    from droidlab_leaderboard.roster import Roster
+    from droidlab_leaderboard.server.database import Database
+    from droidlab_leaderboard.server.roster import Roster
 
 _MOST_LISTED = 10
 _AUDIT_FAILED = 4
@@ -53,10 +53,10 @@ def final(
     """Rank on the private part of the test set."""
     from droidlab_autograder.answer_key import AnswerKey
     from droidlab_autograder.archive import read_manifest
-    from droidlab_leaderboard.database import Database, is_database
+    from droidlab_leaderboard.server.database import Database, is_database
     from droidlab_leaderboard.entries import excluding, read_entries
-    from droidlab_leaderboard.report import write_report
-    from droidlab_leaderboard.standings import parse_bonus, rank_entries
+    from droidlab_leaderboard.standings.report import write_report
+    from droidlab_leaderboard.standings.table import parse_bonus, rank_entries
 
     key = AnswerKey.from_zip(autograder)
     bonus = key.bonus if places is None else parse_bonus(places)
@@ -134,10 +134,10 @@ def serve(
     The deadline, time zone and limits are kept in the database until changed.
     """
     from droidlab_autograder.answer_key import AnswerKey
-    from droidlab_leaderboard import server, students
-    from droidlab_leaderboard.contest import Contest
-    from droidlab_leaderboard.database import Database
-    from droidlab_leaderboard.roster import read_roster
+    from droidlab_leaderboard.server import server, students
+    from droidlab_leaderboard.server.contest import Contest
+    from droidlab_leaderboard.server.database import Database
+    from droidlab_leaderboard.server.roster import read_roster
 
     key = AnswerKey.from_zip(autograder)
     roster = read_roster(roster_csv, team_column) if roster_csv else None
@@ -169,8 +169,8 @@ def serve(
 @_team_column
 def roster(roster_csv: Path, path: Path, team_column: str | None) -> None:
     """Enrol students and write their tokens."""
-    from droidlab_leaderboard.database import Database
-    from droidlab_leaderboard.roster import read_roster
+    from droidlab_leaderboard.server.database import Database
+    from droidlab_leaderboard.server.roster import read_roster
 
     with closing(Database(path)) as database:
         _enrol(database, read_roster(roster_csv, team_column), team_column)
@@ -181,8 +181,8 @@ def roster(roster_csv: Path, path: Path, team_column: str | None) -> None:
 @_database
 def token(who: str, path: Path) -> None:
     """Replace a student's token, or bring one back."""
-    from droidlab_leaderboard import students
-    from droidlab_leaderboard.database import Database
+    from droidlab_leaderboard.server import students
+    from droidlab_leaderboard.server.database import Database
 
     with closing(Database(path)) as database:
         student = students.find_student(database, who)
@@ -194,8 +194,8 @@ def token(who: str, path: Path) -> None:
 @_database
 def remove(who: str, path: Path) -> None:
     """Take a student out of the contest."""
-    from droidlab_leaderboard import students
-    from droidlab_leaderboard.database import Database
+    from droidlab_leaderboard.server import students
+    from droidlab_leaderboard.server.database import Database
 
     with closing(Database(path)) as database:
         student = students.find_student(database, who)
@@ -209,8 +209,8 @@ def remove(who: str, path: Path) -> None:
 @_database
 def rename(who: str, pseudonym: str, path: Path) -> None:
     """Change a student's pseudonym."""
-    from droidlab_leaderboard import students
-    from droidlab_leaderboard.database import Database
+    from droidlab_leaderboard.server import students
+    from droidlab_leaderboard.server.database import Database
 
     with closing(Database(path)) as database:
         student = students.find_student(database, who)
@@ -223,7 +223,7 @@ def rename(who: str, pseudonym: str, path: Path) -> None:
 @_database
 def backup(destination: Path, path: Path) -> None:
     """Copy the database, even while it is served."""
-    from droidlab_leaderboard.database import Database
+    from droidlab_leaderboard.server.database import Database
 
     with closing(Database(path)) as database:
         database.back_up(destination)
@@ -231,7 +231,7 @@ def backup(destination: Path, path: Path) -> None:
 
 
 def _enrol(database: "Database", roster: "Roster", team_column: str | None) -> None:
-    from droidlab_leaderboard import students
+    from droidlab_leaderboard.server import students
 
     added, tokens = students.enrol(database, roster, set_teams=bool(team_column))
     _list("Skipped", roster.skipped, "")

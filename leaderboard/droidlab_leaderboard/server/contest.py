@@ -11,9 +11,9 @@ import numpy as np
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import read_predictions
-from droidlab_leaderboard.database import Database
+from droidlab_leaderboard.server.database import Database
 from droidlab_leaderboard.ranking import exact_score, places
-from droidlab_leaderboard.students import Student
+from droidlab_leaderboard.server.students import Student
 
 
 class Refusal(UserError):

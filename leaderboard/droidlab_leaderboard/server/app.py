@@ -18,11 +18,11 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from droidlab_check.errors import UserError
-from droidlab_leaderboard import guards, students
-from droidlab_leaderboard.chart import progress_chart
-from droidlab_leaderboard.contest import Contest, Receipt, Refusal
+from droidlab_leaderboard.server import guards, students
+from droidlab_leaderboard.server.chart import progress_chart
+from droidlab_leaderboard.server.contest import Contest, Receipt, Refusal
 from droidlab_leaderboard.pages import Pages
-from droidlab_leaderboard.students import Student
+from droidlab_leaderboard.server.students import Student
 
 TOP_ROWS = 50
 _BAD_TOKEN = "That token is not known here. Copy all of it, or ask staff for a new one."

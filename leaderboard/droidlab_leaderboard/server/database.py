@@ -12,7 +12,7 @@ import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_check.errors import UserError
-from droidlab_leaderboard.rules import Rules
+from droidlab_leaderboard.server.rules import Rules
 
 APPLICATION_ID = int.from_bytes(b"DrLb")
 

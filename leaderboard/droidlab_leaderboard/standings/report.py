@@ -11,8 +11,8 @@ from droidlab_autograder.spreadsheet import write_csv
 from droidlab_leaderboard.entries import Entry
 from droidlab_leaderboard.pages import Pages
 from droidlab_leaderboard.privacy import Identifiers
-from droidlab_leaderboard.roster import identities
-from droidlab_leaderboard.standings import Standing
+from droidlab_leaderboard.server.roster import identities
+from droidlab_leaderboard.standings.table import Standing
 
 COLUMNS = (
     *("rank", "name", "sid", "email", "score", "bonus", "score_low", "score_high"),

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from droidlab_leaderboard.rules import Rules
+from droidlab_leaderboard.server.rules import Rules
 
 Point = tuple[float, float]
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from fastapi import Request
 from starlette.types import Message
 
-from droidlab_leaderboard.contest import Refusal
+from droidlab_leaderboard.server.contest import Refusal
 
 MAX_FORM_BYTES = 4096
 BODY_SECONDS = 120

@@ -12,9 +12,9 @@ from pathlib import Path
 from droidlab_autograder.export import Person
 from droidlab_autograder.spreadsheet import write_csv
 from droidlab_check.errors import UserError
-from droidlab_leaderboard.database import Database
+from droidlab_leaderboard.server.database import Database
 from droidlab_leaderboard.privacy import Identifiers, plain
-from droidlab_leaderboard.roster import Roster, identities
+from droidlab_leaderboard.server.roster import Roster, identities
 
 MAX_PSEUDONYM = 30
 

@@ -1,0 +1,1 @@
+"""The upload server: its database, its students and its pages."""

@@ -1,0 +1,59 @@
+-- A dump of a database that droidlab 0.2.0 wrote. Student n's token is droid_n.
+PRAGMA application_id = 1148341346;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE contest (
+        split TEXT NOT NULL,
+        deadline REAL,
+        time_zone TEXT,
+        daily_limit INTEGER NOT NULL,
+        max_bytes INTEGER NOT NULL
+    );
+INSERT INTO "contest" VALUES('df27961e419a363bfe59aef0780267c2f2ebaf0d2c1270807db1584a43c46d6a',1805601599.0,'America/New_York',4,10000000);
+CREATE TABLE entrants (
+        id INTEGER PRIMARY KEY,
+        team TEXT UNIQUE,
+        pseudonym TEXT NOT NULL,
+        pseudonym_key TEXT NOT NULL UNIQUE,
+        counted INTEGER REFERENCES uploads,
+        is_pinned INTEGER NOT NULL DEFAULT 0
+    );
+INSERT INTO "entrants" VALUES(1,'red','Gonk','gonk',2,1);
+INSERT INTO "entrants" VALUES(2,NULL,'Chopper','chopper',4,0);
+INSERT INTO "entrants" VALUES(3,NULL,'Droid VS-DW','droidvsdw',6,0);
+INSERT INTO "entrants" VALUES(4,NULL,'Droid XN-FT','droidxnft',NULL,0);
+CREATE TABLE records (at REAL NOT NULL, public_score REAL PRIMARY KEY);
+INSERT INTO "records" VALUES(1800000000.0,0.9);
+CREATE TABLE students (
+        id INTEGER PRIMARY KEY,
+        entrant INTEGER NOT NULL REFERENCES entrants,
+        name TEXT NOT NULL,
+        sid TEXT NOT NULL,
+        email TEXT NOT NULL,
+        token_hash BLOB UNIQUE  -- NULL once removed from the contest
+    );
+INSERT INTO "students" VALUES(1,1,'Student 0','7000000','s0@example.edu',X'AFA967F46B239618166146002144B5A8D8B9104A502D0409B0171E991180A29E');
+INSERT INTO "students" VALUES(2,1,'Student 1','7000001','s1@example.edu',X'1BD5849B5E21742C7FFA089EFA0489B85713F0BE074E95BB5162F8A8007D46F2');
+INSERT INTO "students" VALUES(3,2,'Student 2','7000002','s2@example.edu',X'D779A1F35E063976819AC0D65ED67A405BAF65F978959E2182607B70E2F5AEA5');
+INSERT INTO "students" VALUES(4,3,'Student 3','7000003','s3@example.edu',NULL);
+INSERT INTO "students" VALUES(5,4,'Student 4','7000004','s4@example.edu',X'039DF722D3A14A643ADFD99183B15B5A1FD7B57A0393566BAF561DEC2B65F0C8');
+CREATE TABLE uploads (
+        id INTEGER PRIMARY KEY,
+        entrant INTEGER NOT NULL REFERENCES entrants,
+        student INTEGER NOT NULL REFERENCES students,
+        at REAL NOT NULL,
+        public_score REAL NOT NULL,
+        predictions BLOB NOT NULL  -- little-endian uint16, compressed with zlib
+    );
+INSERT INTO "uploads" VALUES(1,1,1,1800000000.0,0.9,X'789C636460646000624630CD80C44388A18B20930C68A20004BC001C');
+INSERT INTO "uploads" VALUES(2,1,2,1800003600.0,0.725,X'789C6364600442063089800C286C06343E4C149B4E0005540020');
+INSERT INTO "uploads" VALUES(3,1,2,1800007200.0,0.8,X'789C63606004430628869108C88024C788A68A0143350004C4001E');
+INSERT INTO "uploads" VALUES(4,2,3,1800010800.0,0.825,X'789C63646004420624121D32A0B11970CA82200005AC0023');
+INSERT INTO "uploads" VALUES(5,2,3,1800014400.0,0.825,X'789C636460044306248C0A2100551582CD80A29291010004EC001D');
+INSERT INTO "uploads" VALUES(6,3,4,1800021600.0,0.875,X'789C636460844310409008310624594C7946140800044A001B');
+CREATE INDEX students_by_entrant ON students (entrant);
+CREATE INDEX uploads_by_entrant ON uploads (entrant, at, public_score);
+CREATE VIEW active_entrants AS SELECT * FROM entrants WHERE EXISTS (
+        SELECT 1 FROM students WHERE entrant = entrants.id AND token_hash IS NOT NULL
+    );
+COMMIT;
