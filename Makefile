@@ -25,6 +25,7 @@ bench: release
 	$(BIN)/python benchmarks/whole_class.py --release $(RELEASE)
 	$(BIN)/python benchmarks/honest_runs.py --release $(RELEASE)
 	$(BIN)/python benchmarks/leaderboard_probing.py --autograder $(RELEASE)/autograder.zip
+	$(BIN)/python benchmarks/leaderboard_intervals.py --autograder $(RELEASE)/autograder.zip
 	$(BIN)/python benchmarks/leaderboard_reading.py
 	$(BIN)/python benchmarks/leaderboard_load.py
 	$(BIN)/python benchmarks/leaderboard_kills.py

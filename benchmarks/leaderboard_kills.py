@@ -14,8 +14,7 @@ import requests
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_leaderboard.server.contest import pack
-from droidlab_leaderboard.server.database import Database
+from droidlab_leaderboard.server.database import Database, pack
 from leaderboard.builders import best_p, enrol, guesses, person, served, write_release
 
 KILLS = 20

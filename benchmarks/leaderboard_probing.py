@@ -1,4 +1,4 @@
-"""What 1,000 probing uploads gain, and whether the standings' intervals can be believed."""
+"""What 1,000 probing uploads gain."""
 
 import argparse
 import sys
@@ -11,7 +11,6 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from droidlab_autograder.answer_key import AnswerKey, balanced_accuracy
-from droidlab_leaderboard import bootstrap
 from leaderboard.builders import guesses, write_release
 
 PROBES = 1000
@@ -66,35 +65,13 @@ def probing(key: AnswerKey) -> bool:
     return not gained
 
 
-def calibration(key: AnswerKey, trials: int = 500) -> None:
-    """Two equally good models, each of which finds some photos harder than others."""
-    labels, groups = key.labels[~key.is_public], key.groups[~key.is_public]
-    rng = np.random.default_rng(0)
-    for truth in (0.85, 0.95):
-        covered = separated = 0
-        for trial in range(trials):
-            difficulty = rng.beta(4 * (1 - truth), 4 * truth, (2, groups.max() + 1))[:, groups]
-            predictions = labels ^ (rng.random(difficulty.shape) < difficulty)
-            first, second = bootstrap.resampled_scores(labels, groups, predictions, trial)
-            low, high = bootstrap.interval(first)
-            covered += low <= truth <= high
-            separated += bootstrap.clearly_ahead(first, second)
-            separated += bootstrap.clearly_ahead(second, first)
-        print(
-            f"True score {truth}: the 95% interval holds it in {covered / trials:.1%} of {trials} "
-            f"trials; equal models are told apart in {separated / trials:.1%}"
-        )
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--autograder", type=Path, help="a two-class release (default: made up)")
     release = parser.parse_args().autograder
     with tempfile.TemporaryDirectory() as folder:
         key = AnswerKey.from_zip(release) if release else write_release(Path(folder, "made.zip"))
-    gained_nothing = probing(key)
-    calibration(key)
-    return not gained_nothing
+    return not probing(key)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Turning predictions, however they were saved, into one class number per test image."""
 
+import hashlib
 import re
 from typing import Any
 
@@ -24,7 +25,7 @@ def read_predictions(data: bytes, count: int, classes: list[list[str]]) -> np.nd
 
 def as_predictions(values: Any, count: int, classes: list[list[str]]) -> np.ndarray:
     """Class numbers from labels, label words, or one row of class scores per image."""
-    array = _one_row_per_image(_as_array(values, count), count)
+    array = _without_positions(_one_row_per_image(_as_array(values, count), count))
     if array.dtype.kind == "U":
         if array.ndim == 1:
             return _from_words(array, classes)
@@ -46,7 +47,41 @@ def as_predictions(values: Any, count: int, classes: list[list[str]]) -> np.ndar
             f"The predictions have {array.shape[1]:,} scores per image, but there are "
             f"{len(classes)} classes. Give the model's last layer {len(classes)} outputs."
         )
+    if _has_column_of_labels(array.real):
+        raise UserError(
+            "The predictions are pairs of a label and something else, such as an id or a "
+            f"confidence. {_recipe(count)}"
+        )
     return array.real.argmax(axis=1).astype(np.int64)
+
+
+def predictions_digest(predictions: np.ndarray) -> str:
+    """What the record of attempts knows these predictions by."""
+    return hashlib.sha256(predictions.astype("<i8").tobytes()).hexdigest()[:16]
+
+
+def _without_positions(rows: np.ndarray) -> np.ndarray:
+    """Rows such as (index, label) lose the index, and are put in its order."""
+    # Two one-hot rows would pass for positions.
+    if rows.ndim == 1 or len(rows) <= 2:
+        return rows
+    for column in (0, -1):
+        positions = rows[:, column]
+        if rows.dtype.kind == "U":
+            positions = np.array([int(p[:18]) if p.isdecimal() else -1 for p in positions.tolist()])
+        order = positions.argsort()
+        if any(np.array_equal(positions[order], np.arange(len(rows)) + first) for first in (0, 1)):
+            rest = np.delete(rows, column, axis=1)[order]
+            return rest[:, 0] if rest.shape[1] == 1 else rest
+    return rows
+
+
+def _has_column_of_labels(rows: np.ndarray) -> bool:
+    """Whether these are pairs of which just one half is 0 or 1, and so not two class scores."""
+    if rows.shape[1] != 2 or np.allclose(rows.sum(axis=1), 1, atol=0.01):
+        return False
+    is_binary = np.isin(rows, (0, 1)).all(axis=0)
+    return bool(is_binary.sum() == 1 and rows[:, is_binary].any())
 
 
 def _recipe(count: int) -> str:

@@ -1,4 +1,4 @@
-"""Keeping emails and student ids off pages that anyone may read."""
+"""Keeping names, emails and student ids off pages that anyone may read."""
 
 import re
 import unicodedata
@@ -25,6 +25,18 @@ class Identifiers:
             or re.search(r"\d{5}", joined)
             or self._known & {joined, *words, *fragments}
         )
+
+
+class Names:
+    """These people's names, in any order of their words."""
+
+    def __init__(self, people: Iterable[Person]) -> None:
+        self._known = {frozenset(_words(person.name)) for person in people} - {frozenset()}
+        self._joined = {plain(person.name) for person in people}
+
+    def appear_in(self, name: str) -> bool:
+        words = set(_words(name))
+        return plain(name) in self._joined or any(known <= words for known in self._known)
 
 
 def plain(text: str) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.export import Person
-from droidlab_leaderboard.server import students
+from droidlab_leaderboard.server import enrolment
 from droidlab_leaderboard.server.roster import Roster
 
 CLASSES = [["bad", "without_mask"], ["good", "with_mask"]]
@@ -53,23 +53,27 @@ def best_p(key, error_rate, seed=0):
     return pickle.dumps(guesses(key, error_rate, seed).tolist())
 
 
+def column(rows, name):
+    return [row[name] for row in rows]
+
+
 def person(n):
     return Person(f"Student {n}", f"{7000000 + n}", f"s{n}@example.edu")
 
 
-def enrol(database, teams):
+def enrol(database, teams, now=0, **options):
     """Tokens for the people in `teams`, a dict of each one's team, or for that many loners."""
     if isinstance(teams, int):
         teams = {person(n): "" for n in range(teams)}
-    _, path = students.enrol(database, Roster(teams), set_teams=True)
+    path = enrolment.enrol(database, Roster(teams), now, **options).tokens
     lines = path.read_text("utf-8-sig").splitlines()[1:] if path else []
     return [line.rpartition(",")[2] for line in lines]
 
 
 def write_export(folder, submissions):
-    """`submissions` is a list of (people, {file name: bytes})."""
+    """`submissions` is a list of (people, {file name: bytes}), and optionally a time and attempts."""
     lines = ["---"]
-    for number, (people, files) in enumerate(submissions, 1):
+    for number, (people, files, *more) in enumerate(submissions, 1):
         (folder / f"submission_{number}").mkdir(parents=True)
         for name, content in files.items():
             (folder / f"submission_{number}" / name).write_bytes(content)
@@ -77,7 +81,10 @@ def write_export(folder, submissions):
         for p in people:
             lines += [f"  - :name: {json.dumps(p.name)}", f"    :sid: {p.sid}"]
             lines += [f"    :email: {p.email}"]
-        lines += ["  :created_at: 2027-02-27 06:58:05.746365000 Z", "  :score: 55.0"]
+        when = more[0] if more else "2027-02-27 06:58:05.746365000 Z"
+        lines += [f"  :created_at: {when}", "  :score: 55.0"]
+        if more[1:]:
+            lines += ["  :results:", "    extra_data:", f"      attempts: {json.dumps(more[1])}"]
     (folder / "submission_metadata.yml").write_text("\n".join(lines), "utf-8")
     return folder
 

@@ -1,6 +1,6 @@
-import csv
 import pickle
 import shutil
+import stat
 from contextlib import suppress
 
 import numpy as np
@@ -12,29 +12,10 @@ from droidlab.main import main
 from droidlab_autograder.answer_key import balanced_accuracy
 from droidlab_autograder.export import Person
 from droidlab_check.errors import UserError
-from droidlab_leaderboard import bootstrap, students
-from droidlab_leaderboard.server.contest import Contest
 from droidlab_leaderboard.ranking import exact_score
-from leaderboard.builders import best_p, enrol, guesses, person, write_export, write_release
-
-
-@pytest.fixture
-def final(tmp_path, release, key):
-    def run(source, *options):
-        if isinstance(source, list):
-            shutil.rmtree(tmp_path / "export", ignore_errors=True)
-            source = write_export(tmp_path / "export", source)
-        out = tmp_path / "out"
-        command = ["leaderboard", "final", release, source, "--out", out, *options]
-        assert main(list(map(str, command))) == 0
-        with (out / "standings.csv").open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file)), (out / "standings.html").read_text("utf-8")
-
-    return run
-
-
-def column(rows, name):
-    return [row[name] for row in rows]
+from droidlab_leaderboard.server import students
+from droidlab_leaderboard.server.contest import Contest
+from leaderboard.builders import best_p, column, enrol, guesses, person, write_export, write_release
 
 
 def with_errors(key, private, public=0):
@@ -61,7 +42,7 @@ def test_bonus_ties_groups_and_movement(final, key):
 
 def test_staff_set_the_bonus_and_exclude(final, key):
     entries = [([person(n)], with_errors(key, n)) for n in range(4)]
-    rows, page = final(entries, "--bonus", "2.5,1", "--exclude", "S0@example.edu")
+    rows, page = final(entries, "--bonus", "2.5,1", "--exclude", "S0@example.edu", "--names")
     assert column(rows, "bonus") == ["2.5", "1", "0", "0"]
     assert (rows[-1]["name"], rows[-1]["notes"]) == ("Student 0", "Excluded by staff.")
     assert "Student 0" not in page
@@ -167,21 +148,39 @@ def test_the_page_holds_no_email_or_id_and_names_stay_text(final, key):
     people = [Person(name, person(n).sid, person(n).email) for n, name in enumerate(names)]
     people.append(Person("Cy", "ab12cd", "cy@example.edu"))
     entries = [([p], with_errors(key, n)) for n, p in enumerate(people)]
-    rows, page = final(entries)
+    rows, page = final(entries, "--names")
     assert column(rows, "shown_as") == [
         *(f"Entrant {n}" for n in range(1, 5)),
         *("<b>R2D2</b>", "'=1+1", "Cy"),
     ]
     assert "&lt;b&gt;R2D2" in page
     assert not any(text in page for text in ("example.edu", "70000", "AB-12", "y.edu", "<b>"))
-    assert "R2D2" not in final(entries, "--anonymous")[1]
+
+
+def test_by_default_the_page_has_no_names_and_the_sheet_is_private(final, key, tmp_path):
+    rows, page = final([([person(n)], with_errors(key, n)) for n in range(2)])
+    assert column(rows, "shown_as") == ["Entrant 1", "Entrant 2"]
+    assert "Student" not in page
+    assert stat.S_IMODE((tmp_path / "out" / "standings.csv").stat().st_mode) == 0o600
+
+
+def test_a_real_name_is_not_published_as_a_pseudonym(final, key, database):
+    people = [Person("Núñez, Zoë", "1"), Person("Bo Li", "2"), Person("Al Ito", "3")]
+    tokens = enrol(database, dict.fromkeys(people, ""))
+    for n, pseudonym in enumerate(["zoë núñez!", "AlIto", "Bo Peep"]):
+        student = students.authenticate(database, tokens[n])
+        Contest(database, key).upload(student, best_p(key, n / 10), 1e9)
+        students.set_pseudonym(database, student, pseudonym)
+    assert column(final(database.path)[0], "shown_as") == ["Entrant 1", "Entrant 2", "Bo Peep"]
+    assert column(final(database.path, "--names")[0], "shown_as") == [p.name for p in people]
+    assert "Peep" not in final(database.path, "--anonymous")[1]
 
 
 def test_a_folder_named_like_an_id_is_not_published(final, key, tmp_path):
     for name in ("Ada", "ab123"):
         (tmp_path / "class" / name).mkdir(parents=True)
         (tmp_path / "class" / name / "best.p").write_bytes(best_p(key, 0))
-    rows, _ = final(tmp_path / "class")
+    rows, _ = final(tmp_path / "class", "--names")
     assert sorted(column(rows, "shown_as")) == ["Ada", "Entrant 1"]
 
 
@@ -201,22 +200,3 @@ def test_the_database_gives_each_teams_chosen_entry(final, key, database, capsys
     assert "cy99x" not in page
     assert "Student" not in page
     assert "still open" in capsys.readouterr().out
-
-
-def test_intervals_count_photos_not_faces():
-    labels = np.arange(400) // 10 % 2
-    predictions = np.where(np.arange(400) < 80, 1 - labels, labels)[None]
-    by_photo, by_face = (
-        np.ptp(bootstrap.interval(bootstrap.resampled_scores(labels, groups, predictions)[0]))
-        for groups in (np.arange(400) // 10, np.arange(400))
-    )
-    assert by_face == pytest.approx(2 * 1.96 * np.sqrt(0.8 * 0.2 / 400), rel=0.1)
-    assert by_photo / by_face == pytest.approx(np.sqrt(10), rel=0.15)
-
-
-def test_pairing_separates_entries_whose_intervals_overlap():
-    labels = np.arange(400) % 2
-    predictions = np.array([np.where(np.arange(400) < n, 1 - labels, labels) for n in (80, 92)])
-    better, worse = bootstrap.resampled_scores(labels, np.arange(400), predictions)
-    assert bootstrap.interval(better)[0] < bootstrap.interval(worse)[1]
-    assert bootstrap.clearly_ahead(better, worse)

@@ -1,7 +1,11 @@
-"""The real command, reached from the notebook's one line and from Chromium."""
+"""The real command, reached from the notebook's one line, from Chromium and through Caddy."""
 
+import os
 import shutil
+import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 import requests
@@ -102,3 +106,68 @@ def test_a_student_on_a_phone_with_a_keyboard(release, key, database):
         assert page.evaluate("document.documentElement.scrollWidth") == 320
         assert all(address.startswith(url) for address in fetched)
         browser.close()
+
+
+CADDYFILE = """{{
+    admin off
+    skip_install_trust
+    auto_https disable_redirects
+}}
+https://127.0.0.1:{port} {{
+    bind 127.0.0.1
+    tls internal
+    reverse_proxy {server}
+}}
+"""
+
+
+@contextmanager
+def behind_caddy(server, home):
+    """Gives the proxy's address, and the certificate of the authority that Caddy made for it."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    home.mkdir()
+    (home / "Caddyfile").write_text(CADDYFILE.format(port=port, server=server))
+    settings = {"PATH": os.environ["PATH"], "HOME": str(home), "XDG_DATA_HOME": str(home)}
+    command = ["caddy", "run"]
+    with subprocess.Popen(command, cwd=home, env=settings, stderr=subprocess.PIPE) as caddy:
+        try:
+            awaited = {b"serving initial configuration", b"releasing lock"}
+            while awaited:
+                line = next(caddy.stderr)
+                awaited = {words for words in awaited if words not in line}
+            yield f"https://127.0.0.1:{port}", home / "caddy/pki/authorities/local/root.crt"
+        finally:
+            caddy.terminate()
+
+
+@pytest.mark.skipif(not shutil.which("caddy"), reason="Caddy is not installed")
+def test_behind_a_tls_proxy(release, key, database, tmp_path, monkeypatch, capsys):
+    (token,) = enrol(database, 1)
+    (tmp_path / "best.p").write_bytes(best_p(key, 0.1))
+    with (
+        served(release, database.path) as (server, direct),
+        behind_caddy(direct, tmp_path / "caddy") as (url, authority),
+        requests.Session() as browser,
+    ):
+        with pytest.raises(UserError, match="SSLError"):
+            upload(url, token, tmp_path / "best.p")
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(authority))
+        upload(url, token, tmp_path / "best.p")
+        assert "Upload 1: public score" in capsys.readouterr().out
+
+        page = browser.post(f"{url}/sign-in", {"token": token}, headers={"Origin": url})
+        assert page.url == f"{url}/"
+        assert f'upload("{url}"' in page.text
+        assert [cookie.secure for cookie in browser.cookies] == [True]
+        elsewhere = {"Origin": "https://other.example"}
+        assert browser.post(f"{url}/choose", {"upload": 1}, headers=elsewhere).status_code == 403
+        padded = best_p(key, 0.2).ljust(10_000_000, b"\0")
+        assert "as upload 2" in browser.post(f"{url}/upload", files={"file": ("b", padded)}).text
+        too_large = browser.post(f"{url}/upload", files={"file": ("b", padded + b"\0")})
+        assert too_large.status_code == 413
+
+        server.terminate()
+        server.wait()
+        with pytest.raises(UserError, match="HTTP 502"):
+            upload(url, token, tmp_path / "best.p")

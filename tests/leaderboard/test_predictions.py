@@ -31,6 +31,13 @@ LETTERS = [[letter] for letter in "ABCDEFGHIJKLMNOPQRSTUVWXY"]
         (ONE_HOT * 0.2 + 0.4).tolist(),
         ONE_HOT[:, None] * 9 - 4,
         np.where(ONE_HOT, 0, -np.inf),
+        np.c_[np.zeros(5), TRUTH * 6 - 3],
+        np.c_[1 - TRUTH, np.maximum(TRUTH, 1e-30)],
+        list(enumerate(TRUTH.tolist())),
+        list(enumerate(TRUTH.tolist(), 1))[::-1],
+        list(enumerate(["good", "bad", "bad", "good", "good"])),
+        np.c_[TRUTH, np.arange(5)],
+        np.c_[np.arange(5), ONE_HOT],
     ],
 )
 def test_predictions_count_the_same_however_saved(values):
@@ -53,6 +60,8 @@ def test_predictions_count_the_same_however_saved(values):
         ([3.2, -1.5, 0, 1, 1], "raw scores"),
         (["good"] * 4 + ["maybe"], "position 4 is 'maybe'"),
         (TRUTH * 1j, "complex"),
+        (np.c_[[17, 40, 41, 58, 90], TRUTH], "pairs of a label and something else"),
+        (np.c_[TRUTH, [0.9, 0.8, 0.6, 0.99, 0.7]], "pairs of a label and something else"),
     ],
 )
 def test_wrong_predictions_are_explained(values, message):

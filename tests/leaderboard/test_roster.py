@@ -53,6 +53,36 @@ def test_a_short_utf8_roster_is_not_taken_for_another_encoding(tmp_path):
     assert list(read(tmp_path, "Name,SID\r\nИлья Li,228\r\n").teams) == [Person("Илья Li", "228")]
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        "Tam,9,t@example.edu,Teaching Assistant",
+        "Tam,9,,Student Assistant",
+        "Total,2,,",
+        "2,TOTAL:,,",
+    ],
+)
+def test_staff_and_totals_are_skipped_with_a_word(tmp_path, row):
+    roster = read(tmp_path, PLAIN.replace("Email", "Email,Role") + row)
+    assert list(roster.teams) == CLASS
+    (warning,) = roster.warnings
+    assert "line 4: skipped" in warning
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "koi8_r", "gbk", "utf-8", "utf-16"])
+def test_names_are_right_or_staff_are_told(tmp_path, encoding):
+    roster = read(tmp_path, "Name,SID\nИлья,228\n".encode(encoding))
+    is_right = list(roster.teams) == [Person("Илья", "228")]
+    assert is_right == encoding.startswith("utf")
+    assert ["CSV UTF-8" in warning for warning in roster.warnings] == [True] * (not is_right)
+
+
+def test_ways_to_write_no_team(tmp_path):
+    typed = ["N/A", "n.a.", "none", "-", "—", "?", "TBD", "No team", "#N/A", "0", "Nano", "🚀"]
+    content = "Name,SID,Team\n" + "".join(f"A,{n},{team}\n" for n, team in enumerate(typed))
+    assert list(read(tmp_path, content, "Team").teams.values()) == [""] * 9 + typed[9:]
+
+
 def test_canvas_gradebook(tmp_path):
     assert list(read(tmp_path, CANVAS).teams) == [
         Person("Núñez, Zoë", "00123", "zoe@example.edu"),
@@ -67,8 +97,8 @@ def test_canvas_gradebook(tmp_path):
         ("Name,SID\n", "lists no students"),
         (PLAIN + "Cy,123,cy@example.edu\n", r"line 4 has the same student id \(123\) as line 2"),
         (PLAIN.replace("456", "4.56E+11"), "line 3: Excel has rounded"),
-        (PLAIN.replace("Bo Li", "Li, Bo"), "line 3 has more cells"),
-        (PLAIN.replace("Zoë", '"Zoë'), "line 2 opens a quote"),
+        (PLAIN.replace("Bo Li", "Li, Bo"), "line 3: more cells"),
+        (PLAIN.replace("Zoë", '"Zoë'), "line 2: a quote is not closed"),
         (PLAIN.replace("bo@", "bo "), "not an email"),
     ],
 )
@@ -104,18 +134,6 @@ def test_a_conflicting_import_changes_nothing(database):
         enrol(database, {person(1): "", Person("Bo", "456", "zoe@example.edu"): ""})
     with database.reading() as sql:
         assert [student.person for student in students.all_students(sql)] == CLASS
-
-
-def test_uploads_follow_a_student_to_a_new_team(database, key):
-    tokens, contest = enrol(database, 2), Contest(database, key)
-    for token, error_rate in zip(tokens, (0.1, 0.2), strict=True):
-        contest.upload(students.authenticate(database, token), best_p(key, error_rate), 1e9)
-    apart = [row.public_score for row in contest.board()]
-    enrol(database, {person(0): "Red", person(1): "Red"})
-    assert [row.public_score for row in contest.board()] == apart[1:]
-    assert contest.history(students.authenticate(database, tokens[0]), 1e9).left_today == 3
-    enrol(database, 2)
-    assert [row.public_score for row in contest.board()] == apart
 
 
 def test_staff_rename_remove_and_restore(database, key, capsys):

@@ -1,17 +1,22 @@
 import pickle
+import re
+import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
+from droidlab.main import main
+from droidlab_leaderboard.deadlines import Deadline
 from droidlab_leaderboard.server import students
+from droidlab_leaderboard.server.app import create_app
 from droidlab_leaderboard.server.contest import Contest
 from droidlab_leaderboard.server.database import Database
 from droidlab_leaderboard.server.rules import Rules
-from droidlab_leaderboard.server.app import create_app
-from leaderboard.builders import best_p, enrol, guesses, write_release
+from leaderboard.builders import best_p, enrol, guesses, person, write_release
 
 RULES = Rules().changed("2027-03-20 23:59", "America/New_York", daily_limit=3, max_mb=0.1)
 DAY = 86400
@@ -20,11 +25,11 @@ DAY = 86400
 class Site(TestClient):
     """The app with two students and a clock that the test moves."""
 
-    def __init__(self, database, key):
+    def __init__(self, database, key, course=None):
         database.set_rules(RULES)
         self.tokens = enrol(database, 2)
         self.now = RULES.deadline - 2 * DAY
-        super().__init__(create_app(Contest(database, key), lambda: self.now))
+        super().__init__(create_app(Contest(database, key, course), lambda: self.now))
 
     def upload(self, content, student=0):
         headers = {"Authorization": f"Bearer {self.tokens[student]}"}
@@ -32,6 +37,10 @@ class Site(TestClient):
 
     def sign_in(self, student=0):
         return self.post("/sign-in", data={"token": self.tokens[student]})
+
+    def upload_on_page(self, content):
+        page = self.post("/upload", files={"file": ("best.p", content)}).text
+        return re.search(r'role="status">(.*?)<', page)[1]
 
     def scores(self):
         return [row["public_score"] for row in self.get("/api/board").json()]
@@ -85,15 +94,15 @@ def test_the_latest_counts_until_one_is_chosen(site, key):
     site.sign_in()
     first, second = (site.upload(best_p(key, rate)).json()["public_score"] for rate in (0.1, 0.2))
     assert site.scores() == pytest.approx([second])
-    site.post("/choose", data={"number": "1"})
+    site.post("/choose", data={"upload": "1"})
     third = site.upload(best_p(key, 0.3)).json()
     assert third["counted"] == 1
     assert site.scores() == pytest.approx([first])
-    site.post("/choose", data={"number": "latest"})
+    site.post("/choose", data={"upload": "latest"})
     assert site.scores() == pytest.approx([third["public_score"]])
     site.sign_in(1)
     for number in ("1", "0", "-1", "x", "9" * 4000):
-        assert site.post("/choose", data={"number": number}).status_code == 404
+        assert site.post("/choose", data={"upload": number}).status_code == 404
 
 
 def test_the_deadline_freezes_uploads_and_choices(site, key):
@@ -102,7 +111,7 @@ def test_the_deadline_freezes_uploads_and_choices(site, key):
     assert site.upload(best_p(key, 0.1)).status_code == 201
     site.now += 1
     assert "closed on Sat 20 Mar 2027, 23:59 EDT" in site.upload(best_p(key, 0)).json()["error"]
-    assert site.post("/choose", data={"number": "1"}).status_code == 403
+    assert site.post("/choose", data={"upload": "1"}).status_code == 403
     assert "Upload 1 is your final entry" in site.get("/").text
 
 
@@ -159,3 +168,63 @@ def test_a_full_disk_is_our_fault_and_acknowledges_nothing(site, key, database):
     assert "not your fault" in answers[-1].json()["error"]
     with database.reading() as sql:
         assert sql.execute("SELECT count(*) FROM uploads").fetchone()[0] == len(answers) - 1
+
+
+def test_a_database_damaged_while_served_is_our_fault(site, key, database):
+    site.sign_in()
+    with closing(sqlite3.connect(database.path)) as other:
+        other.execute("DROP TABLE records")
+    for answer in (site.get("/"), site.upload(best_p(key, 0.1))):
+        assert answer.status_code == 503
+        assert "not your fault" in answer.text
+        assert database.path.name not in answer.text
+
+
+def test_a_repeated_upload_says_which_it_is_and_what_counts(site, key):
+    site.sign_in()
+    assert site.upload_on_page(best_p(key, 0.1)).startswith("Your file was scored, as upload 1.")
+    assert "they use only one upload" in site.upload_on_page(best_p(key, 0.1))
+    site.upload_on_page(best_p(key, 0.2))
+    again = site.upload_on_page(best_p(key, 0.1))
+    assert "are upload 1." in again
+    assert again.endswith("It is now the entry that counts.")
+    site.post("/choose", data={"upload": "2"})
+    assert site.upload_on_page(best_p(key, 0.1)).endswith("Upload 2 is the entry that counts.")
+    assert "1 of 3 left today" in site.get("/").text
+
+
+def test_a_page_from_before_a_team_change_chooses_the_file_that_it_showed(site, key, database):
+    site.upload(best_p(key, 0.3), student=1)
+    shown = site.upload(best_p(key, 0.1)).json()["public_score"]
+    site.upload(best_p(key, 0.2))
+    value = re.search(r'value="(\d+)" aria-label="Choose upload 1"', site.sign_in().text)[1]
+    enrol(database, {person(0): "Red", person(1): "Red"}, force=True)
+    page = site.post("/choose", data={"upload": value}).text
+    assert site.scores() == pytest.approx([shown])
+    assert "with <strong>Student 1</strong>" in page
+
+
+def test_a_pseudonym_stays_once_staff_set_it_or_the_board_closes(site, key, database):
+    def rename(name):
+        return site.post("/pseudonym", data={"pseudonym": name}).status_code
+
+    site.upload(best_p(key, 0.1))
+    site.sign_in()
+    staff = ["leaderboard", "rename", "--database", str(database.path)]
+    assert rename("Rude") == 200
+    assert main([*staff, "rude", "Polite"]) == 0
+    assert rename("Rude") == 422
+    assert main([*staff, "polite", "Polite", "--unlock"]) == 0
+    assert rename("Kind") == 200
+    site.now = RULES.deadline + 1
+    assert rename("Rude") == 403
+    assert site.get("/api/board").json()[0]["pseudonym"] == "Kind"
+
+
+def test_an_extension_and_the_grace_period_keep_the_board_open(database, key):
+    course = Deadline(0, {person(1).email: RULES.deadline + DAY}, timedelta(minutes=5))
+    site = Site(database, key, course)
+    for after, statuses in ((300, [201, 201]), (301, [403, 201]), (DAY + 301, [403, 403])):
+        site.now = RULES.deadline + after
+        assert [site.upload(best_p(key, 0.1, after), n).status_code for n in (0, 1)] == statuses
+    assert "Closed Sun 21 Mar" in site.sign_in(1).text

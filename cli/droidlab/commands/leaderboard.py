@@ -1,6 +1,7 @@
 """`droidlab leaderboard` and its actions."""
 
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +12,11 @@ from droidlab.commands import PATH
 from droidlab_check.errors import UserError
 
 if TYPE_CHECKING:
-    from droidlab_leaderboard.server.database import Database
+    from droidlab_autograder.export import Person
+    from droidlab_leaderboard.deadlines import Deadline
+    from droidlab_leaderboard.server.enrolment import Enrolment
     from droidlab_leaderboard.server.roster import Roster
+    from droidlab_leaderboard.server.rules import Rules
 
 _MOST_LISTED = 10
 _AUDIT_FAILED = 4
@@ -20,6 +24,13 @@ _AUDIT_FAILED = 4
 _autograder = click.argument("autograder", type=PATH, metavar="AUTOGRADER_ZIP")
 _database = click.option("--database", "path", type=PATH, default="leaderboard.db")
 _team_column = click.option("--team-column", metavar="HEADING", help="The column that names teams.")
+_deadline = click.option(
+    "--deadline",
+    "typed_deadline",
+    metavar="TIME",
+    help="As in '2027-03-14 23:59', or none. Default: course.toml's.",
+)
+_time_zone = click.option("--time-zone", metavar="ZONE", help="As in America/New_York.")
 
 
 @click.group(no_args_is_help=False)
@@ -41,43 +52,75 @@ def leaderboard() -> None:
     help="For each place, as in 5,3,1. Default: the course's.",
 )
 @click.option("--exclude", multiple=True, metavar="WHO", help="Leave an entry unranked.")
-@click.option("--anonymous", is_flag=True, help="Put no names or pseudonyms on the page.")
+@_deadline
+@_time_zone
+@click.option(
+    "--earlier",
+    multiple=True,
+    type=PATH,
+    metavar="EXPORT",
+    help="Earlier submissions, for students whose last one is late or was held back.",
+)
+@click.option("--names", is_flag=True, help="Put real names on the page.")
+@click.option("--anonymous", is_flag=True, help="Put not even pseudonyms on the page.")
 def final(
     autograder: Path,
     source: Path,
     out: Path,
     places: str | None,
     exclude: tuple[str, ...],
+    typed_deadline: str | None,
+    time_zone: str | None,
+    earlier: tuple[Path, ...],
+    names: bool,
     anonymous: bool,
 ) -> None:
     """Rank on the private part of the test set."""
     from droidlab_autograder.answer_key import AnswerKey
     from droidlab_autograder.archive import read_manifest
+    from droidlab_leaderboard.entries import excluding
     from droidlab_leaderboard.server.database import Database, is_database
-    from droidlab_leaderboard.entries import excluding, read_entries
-    from droidlab_leaderboard.standings.report import write_report
+    from droidlab_leaderboard.standings.from_database import database_entries
+    from droidlab_leaderboard.standings.from_export import ExportReader
+    from droidlab_leaderboard.standings.report import Show, write_report
     from droidlab_leaderboard.standings.table import parse_bonus, rank_entries
 
-    key = AnswerKey.from_zip(autograder)
+    if names and anonymous:
+        raise UserError("Give --names or --anonymous, not both.")
+    key, manifest = AnswerKey.from_zip(autograder), read_manifest(autograder)
     bonus = key.bonus if places is None else parse_bonus(places)
-    aliases = read_manifest(autograder)["aliases"].get(key.ranked_file, ())
-    entries = excluding(read_entries(source, key, aliases), exclude)
+    if is_database(source):
+        with closing(Database(source, key)) as database:
+            rules = database.rules()
+            deadline, zone = _final_deadline(manifest["name"], typed_deadline, time_zone, rules)
+            entries = database_entries(database, deadline)
+    else:
+        deadline, zone = _final_deadline(manifest["name"], typed_deadline, time_zone)
+        aliases = manifest["aliases"].get(key.ranked_file, ())
+        reader = ExportReader(key, aliases, manifest["daily_attempts"], deadline)
+        entries = reader.entries(source, earlier)
+    entries = excluding(entries, exclude)
     standings = rank_entries(entries, key, bonus)
-    flags = write_report(out, key, entries, standings, anonymous)
+    show: Show = "names" if names else "nothing" if anonymous else "pseudonyms"
+    flags = write_report(out, key, entries, standings, show)
+    _say_deadline(deadline, zone, [person for entry in entries for person in entry.people])
     print(f"Ranked {len(standings)} of {len(entries)} entries on the private part.")
     for standing in standings[:_MOST_LISTED]:
-        names = "; ".join(person.name for person in standing.entry.people)
+        people = "; ".join(person.name for person in standing.entry.people)
         points = f"+{standing.bonus:<3g} " if bonus else ""
-        _say(f"{standing.rank:4}  {standing.score:.4f}  {points}{names}")
-    _list("To look into", flags, "in standings.csv")
+        _say(f"{standing.rank:4}  {standing.score:.4f}  {points}{people}")
+    _list("To look into", flags[:_MOST_LISTED])
+    if len(flags) > _MOST_LISTED:
+        print(f"  and {len(flags) - _MOST_LISTED} more in standings.csv")
     print(f"For the gradebook: {out / 'standings.csv'}")
     print(f"To publish:        {out / 'standings.html'}")
     if key.sample:
         print("This release uses generated sample data, not the course's real test set.")
-    if is_database(source):
-        with closing(Database(source)) as database:
-            if not database.rules().is_closed(time.time()):
-                print("The board is still open. Do not publish these private scores yet.")
+    is_open = is_database(source)
+    if deadline:
+        is_open = time.time() <= max([deadline.due, *deadline.extensions.values()])
+    if is_open:
+        print("The board is still open. Do not publish these private scores yet.")
     if not standings:
         raise UserError(
             f"No entry has a usable {key.ranked_file}. Is this the right autograder.zip?"
@@ -106,11 +149,9 @@ def audit(autograder: Path, model: Path, submission: Path) -> int:
 @_autograder
 @_database
 @_team_column
-@click.option("--roster", "roster_csv", type=PATH, metavar="CSV", help="Enrol these first.")
-@click.option("--deadline", metavar="TIME", help="As in '2027-03-14 23:59', or none.")
-@click.option(
-    "--time-zone", metavar="ZONE", help="As in America/New_York; days start at its midnight."
-)
+@click.option("--roster", "roster_csv", type=PATH, metavar="CSV", help="Enrol its new students.")
+@_deadline
+@_time_zone
 @click.option("--daily-limit", type=int, metavar="N", help="Scored uploads a day (at first: 5).")
 @click.option(
     "--max-mb", type=float, metavar="MB", help="Largest upload (at first, and at most: 10)."
@@ -122,7 +163,7 @@ def serve(
     path: Path,
     team_column: str | None,
     roster_csv: Path | None,
-    deadline: str | None,
+    typed_deadline: str | None,
     time_zone: str | None,
     daily_limit: int | None,
     max_mb: float | None,
@@ -131,49 +172,64 @@ def serve(
 ) -> None:
     """Run the upload server.
 
-    The deadline, time zone and limits are kept in the database until changed.
+    The deadline, time zone and limits are kept in the database until changed. Extensions are
+    read from course.toml at each start.
     """
+    from droidlab.course import read_course
     from droidlab_autograder.answer_key import AnswerKey
-    from droidlab_leaderboard.server import server, students
+    from droidlab_autograder.archive import read_manifest
+    from droidlab_leaderboard.server import app, students
     from droidlab_leaderboard.server.contest import Contest
     from droidlab_leaderboard.server.database import Database
+    from droidlab_leaderboard.server.enrolment import enrol
     from droidlab_leaderboard.server.roster import read_roster
 
-    key = AnswerKey.from_zip(autograder)
+    key, name, course = (
+        AnswerKey.from_zip(autograder),
+        read_manifest(autograder)["name"],
+        read_course(),
+    )
+    in_course = course.deadline_of(name)
     roster = read_roster(roster_csv, team_column) if roster_csv else None
     with (
-        server.listen(host, port) as listener,
+        app.listen(host, port) as listener,
         closing(Database(path, key, create=True)) as database,
     ):
-        rules = database.rules().changed(deadline, time_zone, daily_limit, max_mb)
+        rules = database.rules().filled_in(in_course, course.zone_of(name))
+        rules = rules.changed(typed_deadline, time_zone, daily_limit, max_mb)
         if roster:
-            _enrol(database, roster, team_column)
+            _say_enrolled(roster, enrol(database, roster, time.time(), only_new=True))
         database.set_rules(rules)
+        contest = Contest(database, key, in_course)
         with database.reading() as sql:
-            enrolled = sum(not student.is_removed for student in students.all_students(sql))
+            enrolled = [s.person for s in students.all_students(sql) if not s.is_removed]
         print(f"{key.title}{' (generated sample data)' if key.sample else ''}")
-        print(f"Students: {enrolled or 'none yet; run `droidlab leaderboard roster CSV`'}")
-        passed = " (passed)" if rules.is_closed(time.time()) else ""
-        print(f"Deadline: {rules.in_words(rules.deadline) if rules.deadline else 'none'}{passed}")
+        print(f"Students: {len(enrolled) or 'none yet; run `droidlab leaderboard roster CSV`'}")
+        _say_deadline(contest.deadline, rules.time_zone, enrolled)
+        if in_course and in_course.due != rules.deadline:
+            print(f"course.toml says {rules.in_words(in_course.due)}, which `final` will go by.")
         print(f"Uploads:  {rules.daily_limit} a day, from midnight {rules.time_zone or 'UTC'}")
         host, port = listener.getsockname()[:2]
         if not host.startswith("127.") and host != "::1":
             print("Tokens cross the network unencrypted unless a TLS proxy stands in front.")
         print(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
-        server.serve(Contest(database, key), listener)
+        app.serve(contest, listener)
 
 
 @leaderboard.command()
 @click.argument("roster_csv", type=PATH, metavar="CSV")
 @_database
 @_team_column
-def roster(roster_csv: Path, path: Path, team_column: str | None) -> None:
-    """Enrol students and write their tokens."""
+@click.option("--force", is_flag=True, help="Move students even if their entry then changes.")
+def roster(roster_csv: Path, path: Path, team_column: str | None, force: bool) -> None:
+    """Enrol students and write their tokens, or change their details and teams."""
     from droidlab_leaderboard.server.database import Database
+    from droidlab_leaderboard.server.enrolment import enrol
     from droidlab_leaderboard.server.roster import read_roster
 
+    listed = read_roster(roster_csv, team_column)
     with closing(Database(path)) as database:
-        _enrol(database, read_roster(roster_csv, team_column), team_column)
+        _say_enrolled(listed, enrol(database, listed, time.time(), force=force))
 
 
 @leaderboard.command()
@@ -207,14 +263,15 @@ def remove(who: str, path: Path) -> None:
 @click.argument("who")
 @click.argument("pseudonym")
 @_database
-def rename(who: str, pseudonym: str, path: Path) -> None:
-    """Change a student's pseudonym."""
+@click.option("--unlock", is_flag=True, help="Let the student change it again.")
+def rename(who: str, pseudonym: str, path: Path, unlock: bool) -> None:
+    """Change a pseudonym, and keep the student from changing it back."""
     from droidlab_leaderboard.server import students
     from droidlab_leaderboard.server.database import Database
 
     with closing(Database(path)) as database:
-        student = students.find_student(database, who)
-        students.set_pseudonym(database, student, pseudonym)
+        student = students.find_student(database, who, any_teammate=True)
+        students.set_pseudonym(database, student, pseudonym, lock=not unlock)
     _say(f"{student.person.name} is now {pseudonym}.")
 
 
@@ -230,23 +287,51 @@ def backup(destination: Path, path: Path) -> None:
     print(f"Wrote {destination}.")
 
 
-def _enrol(database: "Database", roster: "Roster", team_column: str | None) -> None:
-    from droidlab_leaderboard.server import students
+def _final_deadline(
+    assignment: str, typed: str | None, time_zone: str | None, server: "Rules | None" = None
+) -> tuple["Deadline | None", str | None]:
+    """The deadline and its zone: as typed, or else course.toml's, or else the server's."""
+    from droidlab.course import read_course
+    from droidlab_leaderboard.server.rules import Rules
 
-    added, tokens = students.enrol(database, roster, set_teams=bool(team_column))
-    _list("Skipped", roster.skipped, "")
-    print(f"Roster:   {added} new, {len(roster.teams) - added} enrolled already")
-    if tokens:
-        print(f"Tokens:   {tokens} (the only copy; send each student theirs, then delete it)")
+    course, server = read_course(), server or Rules()
+    in_course = course.deadline_of(assignment)
+    rules = Rules(
+        in_course.due if in_course else server.deadline,
+        course.zone_of(assignment) or server.time_zone,
+    ).changed(typed, time_zone)
+    return rules.with_extensions(in_course), rules.time_zone
 
 
-def _list(heading: str, lines: list[str], where_the_rest_are: str) -> None:
+def _say_deadline(deadline: "Deadline | None", zone: str | None, people: list["Person"]) -> None:
+    from droidlab_leaderboard.server.rules import Rules
+
+    if not deadline:
+        print("Deadline: none")
+        return
+    passed = " (passed)" if time.time() > deadline.due else ""
+    extensions = f"; extensions: {len(deadline.extensions)}" if deadline.extensions else ""
+    print(f"Deadline: {Rules(time_zone=zone).in_words(deadline.due)}{passed}{extensions}")
+    for warning in deadline.doubtful_extensions(people):
+        _say(warning)
+
+
+def _say_enrolled(roster: "Roster", done: "Enrolment") -> None:
+    _list("To check", roster.warnings)
+    _list("Changed", done.changes)
+    _list("Not moved to the roster's team; `droidlab leaderboard roster` does that", done.not_moved)
+    print(f"Roster:   {done.added} new, {len(roster.teams) - done.added} enrolled already")
+    if teams := Counter(team.casefold() for team in roster.teams.values() if team):
+        _say("Teams:    {}; the largest is {}, with {}".format(len(teams), *teams.most_common()[0]))
+    if done.tokens:
+        print(f"Tokens:   {done.tokens} (the only copy; send each student theirs, then delete it)")
+
+
+def _list(heading: str, lines: list[str]) -> None:
     if lines:
         print(f"{heading}:")
-    for line in lines[:_MOST_LISTED]:
+    for line in lines:
         _say(f"  {line}")
-    if len(lines) > _MOST_LISTED:
-        print(f"  and {len(lines) - _MOST_LISTED} more {where_the_rest_are}".rstrip())
 
 
 def _say(text: str) -> None:

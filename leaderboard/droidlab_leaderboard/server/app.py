@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import socket
-import sqlite3
 import time
 import zlib
 from collections import defaultdict
@@ -13,25 +12,25 @@ from contextlib import asynccontextmanager
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.pages import Pages
 from droidlab_leaderboard.server import guards, students
 from droidlab_leaderboard.server.chart import progress_chart
-from droidlab_leaderboard.server.contest import Contest, Receipt, Refusal
-from droidlab_leaderboard.pages import Pages
+from droidlab_leaderboard.server.contest import NO_SUCH_UPLOAD, Contest, History, Receipt, Refusal
+from droidlab_leaderboard.server.database import DatabaseFailure
 from droidlab_leaderboard.server.students import Student
 
 TOP_ROWS = 50
 _BAD_TOKEN = "That token is not known here. Copy all of it, or ask staff for a new one."
-_NOT_SAVED = "The server could not save that. It is not your fault: tell staff."
-_NOTICES = {
-    "uploaded": "Your file was scored.",
-    "repeated": "You had uploaded those predictions before, so no upload was used up.",
-    "chosen": "Your choice was saved.",
-    "renamed": "Your pseudonym was saved.",
+_FAILED = "The server's database failed, and nothing was saved. It is not your fault: tell staff."
+_NOTICES = {"chosen": "Your choice was saved.", "renamed": "Your pseudonym was saved."}
+_UPLOAD_NOTICES = {
+    "uploaded": "Your file was scored, as upload {}.",
+    "repeated": "These predictions are upload {}. Sent once or twice, they use only one upload.",
 }
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
@@ -57,7 +56,7 @@ def create_app(contest: Contest, clock: Callable[[], float] = time.time) -> Fast
     app.post("/pseudonym")(site.rename)
     app.get("/api/board")(site.api_board)
     app.post("/api/uploads")(site.api_upload)
-    for kind in (UserError, HTTPException, sqlite3.OperationalError):
+    for kind in (UserError, HTTPException):
         app.exception_handler(kind)(site.explain)
     return app
 
@@ -87,6 +86,7 @@ class _Site:
         self.cookie = f"droidlab_{zlib.crc32(contest.title.encode()):x}"
         self.throttle = guards.Throttle()
         self.pages = Pages(
+            __package__,
             title=contest.title,
             is_sample=contest.is_sample,
             ranked_file=contest.ranked_file,
@@ -96,7 +96,7 @@ class _Site:
         self.turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def home(self, request: Request) -> Response:
-        return self._page(request, notice=_NOTICES.get(request.query_params.get("done", ""), ""))
+        return self._page(request)
 
     async def sign_in(self, request: Request) -> Response:
         guards.check_same_origin(request)
@@ -124,23 +124,24 @@ class _Site:
                 return await file.read()
 
         receipt = await self._upload(self._form_sender(request), read_file)
-        return _done("repeated" if receipt.is_repeat else "uploaded")
+        done = "repeated" if receipt.is_repeat else "uploaded"
+        return _done(f"{done}&upload={receipt.history.uploads[receipt.number - 1].id}")
 
     async def choose(self, request: Request) -> Response:
         student = self._form_sender(request)
         self.throttle.admit(student.id, self.clock())
-        choice = await guards.form_field(request, "number")
+        choice = await guards.form_field(request, "upload")
         if choice != "latest" and not choice.isdecimal():
-            raise Refusal(404, "You have no such upload.")
-        number = None if choice == "latest" else int(choice)
-        await run_in_threadpool(self.contest.choose, student, number, self.clock())
+            raise Refusal(404, NO_SUCH_UPLOAD)
+        upload_id = None if choice == "latest" else int(choice)
+        await run_in_threadpool(self.contest.choose, student, upload_id, self.clock())
         return _done("chosen")
 
     async def rename(self, request: Request) -> Response:
         student = self._form_sender(request)
         self.throttle.admit(student.id, self.clock())
         name = await guards.form_field(request, "pseudonym")
-        await run_in_threadpool(students.set_pseudonym, self.contest.database, student, name)
+        await run_in_threadpool(self.contest.rename, student, name, self.clock())
         return _done("renamed")
 
     async def api_board(self) -> Response:
@@ -170,14 +171,17 @@ class _Site:
     async def explain(self, request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             status, message = error.status_code, error.detail
-        elif isinstance(error, UserError):
-            status, message = getattr(error, "status", 422), str(error)
+        elif isinstance(error, DatabaseFailure):
+            logging.getLogger(__name__).error("%s", error)
+            status, message = 503, _FAILED
         else:
-            logging.getLogger(__name__).error("The database failed: %s", error)
-            status, message = 503, _NOT_SAVED
+            status, message = getattr(error, "status", 422), str(error)
         if request.url.path.startswith("/api/"):
             return JSONResponse({"error": message}, status, _HEADERS)
-        return self._page(request, error=message, status=status)
+        try:
+            return self._page(request, error=message, status=status)
+        except DatabaseFailure:
+            return PlainTextResponse(_FAILED, 503, _HEADERS)
 
     async def _upload(self, student: Student, read: Callable[[], Awaitable[bytes]]) -> Receipt:
         # One file at a time each, so that nobody can fill the memory or the thread pool.
@@ -189,7 +193,7 @@ class _Site:
             try:
                 # Timed at the last byte, or a slow upload could outlast the deadline.
                 return await run_in_threadpool(self.contest.upload, student, data, self.clock())
-            except Refusal:
+            except (Refusal, DatabaseFailure):
                 raise
             except UserError as error:
                 self.throttle.charge(student.id, self.clock(), guards.REJECTED_FILE_COST - 1)
@@ -216,19 +220,19 @@ class _Site:
             raise Refusal(401, "Sign in with your token first.")
         return student
 
-    def _page(
-        self, request: Request, notice: str = "", error: str = "", status: int = 200
-    ) -> Response:
+    def _page(self, request: Request, error: str = "", status: int = 200) -> Response:
         contest, now, student = self.contest, self.clock(), self._viewer(request)
         board, records = contest.board(), contest.records()
         history = contest.history(student, now) if student else None
         own = [(u.at, u.public_score) for u in history.uploads] if history else []
         own_row = next((row for row in board if student and row.entrant == student.entrant), None)
         rows = board if "all" in request.query_params else board[:TOP_ROWS]
+        deadline, closes = contest.deadline_for(student)
         page = self.pages.render(
             "board.html",
-            is_closed=contest.rules.is_closed(now),
-            notice=notice if student else "",
+            deadline=deadline,
+            is_closed=now >= closes,
+            notice=_notice(request, history) if history else "",
             error=error,
             student=student,
             history=history,
@@ -241,6 +245,16 @@ class _Site:
             url=str(request.base_url).rstrip("/"),
         )
         return HTMLResponse(page, status, _HEADERS)
+
+
+def _notice(request: Request, history: History) -> str:
+    """What the form that led here did."""
+    done, upload = (request.query_params.get(name, "") for name in ("done", "upload"))
+    number = history.number_of(int(upload[:18])) if upload.isdecimal() else None
+    if not (number and done in _UPLOAD_NOTICES):
+        return _NOTICES.get(done, "")
+    entry = "It is now" if number == history.counted else f"Upload {history.counted} is"
+    return f"{_UPLOAD_NOTICES[done].format(number)} {entry} the entry that counts."
 
 
 def _done(notice: str) -> Response:

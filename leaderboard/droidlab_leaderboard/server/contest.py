@@ -2,18 +2,19 @@
 
 import json
 import sqlite3
-import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.export import Person
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import read_predictions
-from droidlab_leaderboard.server.database import Database
+from droidlab_leaderboard.deadlines import Deadline
 from droidlab_leaderboard.ranking import exact_score, places
-from droidlab_leaderboard.server.students import Student
+from droidlab_leaderboard.server.database import Database, pack
+from droidlab_leaderboard.server.students import Student, set_pseudonym, teammates
+
+NO_SUCH_UPLOAD = "That upload is not among yours. Choose again from the list on this page."
 
 
 class Refusal(UserError):
@@ -47,6 +48,11 @@ class History:
     """The position of the upload that counts."""
     is_pinned: bool
     left_today: int
+    is_name_locked: bool
+    teammates: list[Person]
+
+    def number_of(self, upload_id: int) -> int | None:
+        return next((n for n, upload in enumerate(self.uploads, 1) if upload.id == upload_id), None)
 
 
 @dataclass(frozen=True)
@@ -56,32 +62,37 @@ class Receipt:
     history: History
 
 
-def pack(predictions: np.ndarray) -> bytes:
-    return zlib.compress(predictions.astype("<u2").tobytes())
-
-
-def unpack(stored: bytes) -> np.ndarray:
-    return np.frombuffer(zlib.decompress(stored), "<u2")
-
-
 class Contest:
-    def __init__(self, database: Database, key: AnswerKey) -> None:
+    def __init__(self, database: Database, key: AnswerKey, course: Deadline | None = None) -> None:
+        """Of the `course` deadline, only the extensions and the grace period are used."""
         self.database = database
         self.rules = database.rules()
+        self.deadline = self.rules.with_extensions(course)
         self.title, self.is_sample, self.ranked_file = key.title, key.sample, key.ranked_file
         self.reference_scores = key.reference_scores
         self._classes, self._is_public = key.classes, key.is_public
         self._public_labels = key.labels[key.is_public]
 
-    def _check_open(self, now: float) -> None:
-        if self.rules.deadline is not None and self.rules.is_closed(now):
-            raise Refusal(
-                403, f"The leaderboard closed on {self.rules.in_words(self.rules.deadline)}."
-            )
+    def deadline_for(self, student: Student | None) -> tuple[float | None, float]:
+        """Their deadline, and the moment from which they are refused."""
+        if self.deadline is None:
+            return None, float("inf")
+        due = self.deadline.due
+        if student and self.deadline.extensions:
+            with self.database.reading() as sql:
+                due = self.deadline.due_for([student.person, *teammates(sql, student)])
+        return due, due + self.deadline.grace.total_seconds() + 1
+
+    def _check_open(self, student: Student, now: float) -> float:
+        """Returns when it closes."""
+        due, closes = self.deadline_for(student)
+        if due is not None and now >= closes:
+            raise Refusal(403, f"The leaderboard closed on {self.rules.in_words(due)}.")
+        return closes
 
     def upload(self, student: Student, data: bytes, now: float) -> Receipt:
         """Score and store a file. The same predictions again are free, so retrying is safe."""
-        self._check_open(now)
+        closes = self._check_open(student, now)
         predictions = read_predictions(data, len(self._is_public), self._classes)
         score = float(exact_score(self._public_labels, predictions[self._is_public]))
         stored = pack(predictions)
@@ -90,18 +101,18 @@ class Contest:
                 "SELECT id FROM uploads WHERE entrant = ? AND public_score = ? AND predictions = ?",
                 (student.entrant, score, stored),
             ).fetchone()
+            if not earlier:
+                self._check_limit(sql, student, now, closes)
             upload_id = earlier["id"] if earlier else self._add(sql, student, stored, score, now)
-            sql.execute(
-                "UPDATE entrants SET counted = ? WHERE id = ? AND NOT is_pinned",
-                (upload_id, student.entrant),
-            )
+            if not _entrant(sql, student)["is_pinned"]:
+                _count(sql, student, upload_id, False, now)
             history = self._history(sql, student, now)
         number = [upload.id for upload in history.uploads].index(upload_id) + 1
         return Receipt(number, bool(earlier), history)
 
-    def _add(
-        self, sql: sqlite3.Connection, student: Student, stored: bytes, score: float, now: float
-    ) -> int:
+    def _check_limit(
+        self, sql: sqlite3.Connection, student: Student, now: float, closes: float
+    ) -> None:
         if self._left_today(sql, student, now) == 0:
             midnight = self.rules.day_around(now)[1]
             raise Refusal(
@@ -109,10 +120,14 @@ class Contest:
                 f"The daily limit of {self.rules.daily_limit} is used up. "
                 + (
                     "It does not start again before the deadline."
-                    if self.rules.is_closed(midnight)
+                    if midnight >= closes
                     else f"It starts again on {self.rules.in_words(midnight)}."
                 ),
             )
+
+    def _add(
+        self, sql: sqlite3.Connection, student: Student, stored: bytes, score: float, now: float
+    ) -> int:
         sql.execute(
             "INSERT INTO records SELECT ?1, ?2"
             " WHERE NOT EXISTS (SELECT 1 FROM records WHERE public_score >= ?2)",
@@ -124,30 +139,37 @@ class Contest:
             (student.entrant, student.id, now, score, stored),
         ).fetchone()["id"]
 
-    def choose(self, student: Student, number: int | None, now: float) -> None:
-        """Make upload `number` count whatever follows it; with None, the latest always counts."""
-        self._check_open(now)
+    def choose(self, student: Student, upload_id: int | None, now: float) -> None:
+        """Make this upload count whatever follows it; with None, the latest always counts."""
+        self._check_open(student, now)
         with self.database.writing() as sql:
-            uploads = self._history(sql, student, now).uploads
-            position = len(uploads) if number is None else number
-            if not 1 <= position <= len(uploads):
-                raise Refusal(404, "You have no such upload.")
-            sql.execute(
-                "UPDATE entrants SET counted = ?, is_pinned = ? WHERE id = ?",
-                (uploads[position - 1].id, number is not None, student.entrant),
-            )
+            own = [upload.id for upload in self._history(sql, student, now).uploads]
+            if not own or upload_id not in (None, *own):
+                raise Refusal(404, NO_SUCH_UPLOAD)
+            _count(sql, student, upload_id or own[-1], upload_id is not None, now)
+
+    def rename(self, student: Student, pseudonym: str, now: float) -> None:
+        self._check_open(student, now)
+        set_pseudonym(self.database, student, pseudonym)
 
     def history(self, student: Student, now: float) -> History:
         with self.database.reading() as sql:
             return self._history(sql, student, now)
 
     def _history(self, sql: sqlite3.Connection, student: Student, now: float) -> History:
-        entrant = sql.execute("SELECT * FROM entrants WHERE id = ?", [student.entrant]).fetchone()
+        entrant = _entrant(sql, student)
         rows = _fetch(sql, "id, at, public_score", "uploads WHERE entrant = ?", student.entrant)
         uploads = sorted(map(Upload._make, rows))
         counted = next((n for n, u in enumerate(uploads, 1) if u.id == entrant["counted"]), None)
-        left = self._left_today(sql, student, now)
-        return History(entrant["pseudonym"], uploads, counted, bool(entrant["is_pinned"]), left)
+        return History(
+            entrant["pseudonym"],
+            uploads,
+            counted,
+            bool(entrant["is_pinned"]),
+            self._left_today(sql, student, now),
+            bool(entrant["is_name_locked"]),
+            teammates(sql, student),
+        )
 
     def _left_today(self, sql: sqlite3.Connection, student: Student, now: float) -> int:
         (used,) = sql.execute(
@@ -172,6 +194,18 @@ class Contest:
         """When the best public score so far rose, and to what."""
         with self.database.reading() as sql:
             return sorted(map(tuple, _fetch(sql, "at, public_score", "records")))
+
+
+def _entrant(sql: sqlite3.Connection, student: Student) -> sqlite3.Row:
+    return sql.execute("SELECT * FROM entrants WHERE id = ?", [student.entrant]).fetchone()
+
+
+def _count(sql: sqlite3.Connection, student: Student, upload: int, pin: bool, now: float) -> None:
+    if _entrant(sql, student)["counted"] != upload:
+        query = "INSERT INTO choices (entrant, at, upload) VALUES (?, ?, ?)"
+        sql.execute(query, (student.entrant, now, upload))
+    query = "UPDATE entrants SET counted = ?, is_pinned = ? WHERE id = ?"
+    sql.execute(query, (upload, pin, student.entrant))
 
 
 def _fetch(sql: sqlite3.Connection, columns: str, source: str, *parameters: int) -> list[list]:

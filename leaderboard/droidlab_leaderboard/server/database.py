@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import astuple
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_check import atomic
 from droidlab_check.errors import UserError
 from droidlab_leaderboard.server.rules import Rules
 
@@ -57,14 +59,43 @@ MIGRATIONS = [
         SELECT 1 FROM students WHERE entrant = entrants.id AND token_hash IS NOT NULL
     )
     """,
+    # Version 1 kept no times of choices, so each is taken to date from the upload chosen.
+    """
+    ALTER TABLE entrants ADD is_name_locked INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE choices (  -- each change of an entrant's counted upload
+        id INTEGER PRIMARY KEY,
+        entrant INTEGER NOT NULL REFERENCES entrants,
+        at REAL NOT NULL,
+        upload INTEGER NOT NULL REFERENCES uploads
+    );
+    CREATE INDEX choices_by_entrant ON choices (entrant);
+    INSERT INTO choices (entrant, at, upload)
+        SELECT entrant, at, uploads.id FROM uploads JOIN entrants ON entrants.id = entrant
+        WHERE uploads.id <= counted ORDER BY uploads.id
+    """,
 ]
+
+_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")
+_RESTORE = "Keep the file and its -wal file, and carry on from a copy of the last backup."
+
+
+class DatabaseFailure(UserError):
+    """The file is damaged, or the disk is full. No student is to blame."""
+
+
+def pack(predictions: np.ndarray) -> bytes:
+    return zlib.compress(predictions.astype("<u2").tobytes())
+
+
+def unpack(stored: bytes) -> np.ndarray:
+    return np.frombuffer(zlib.decompress(stored), "<u2")
 
 
 def is_database(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
+        return path.suffix == ".db" or file.read(16) == b"SQLite format 3\0"
 
 
 def split_fingerprint(key: AnswerKey) -> str:
@@ -83,14 +114,11 @@ class Database:
             path.touch(mode=0o600)
         self.path = path
         self._write_lock, self._read_lock = threading.Lock(), threading.Lock()
-        with ExitStack() as connections:
-            try:
-                # Two connections, so that the board never waits for an upload to reach the disk.
-                self._writer = connections.enter_context(closing(_connect(path)))
-                self._reader = connections.enter_context(closing(_connect(path)))
-                self._prepare(key, create)
-            except sqlite3.DatabaseError as error:
-                raise UserError(f"{path} cannot be used as a leaderboard ({error}).") from error
+        with ExitStack() as connections, self._explaining():
+            # Two connections, so that the board never waits for an upload to reach the disk.
+            self._writer = connections.enter_context(closing(_connect(path)))
+            self._reader = connections.enter_context(closing(_connect(path)))
+            self._prepare(key, create)
             self._connections = connections.pop_all()
 
     def _prepare(self, key: AnswerKey | None, create: bool) -> None:
@@ -99,18 +127,19 @@ class Database:
             if not is_new and _pragma(sql, "application_id") != APPLICATION_ID:
                 raise UserError(f"{self.path} is not a droidlab leaderboard's database.")
             version = _pragma(sql, "user_version")
-        if version > len(MIGRATIONS):
-            raise UserError(f"{self.path} comes from a newer droidlab. Upgrade droidlab.")
+            if version > len(MIGRATIONS):
+                raise UserError(f"{self.path} comes from a newer droidlab. Upgrade droidlab.")
+            if not is_new:
+                _check_whole(sql)
+                (split,) = sql.execute("SELECT split FROM contest").fetchone()
+                if key and split != split_fingerprint(key):
+                    raise UserError(
+                        f"{self.path} was made for another test split than this autograder.zip's, "
+                        "so its uploads would be scored against the wrong labels. Use the "
+                        "autograder.zip that it was started with, or a new database."
+                    )
         if version < len(MIGRATIONS):
             self._migrate(key)
-        with self.reading() as sql:
-            self.split: str = sql.execute("SELECT split FROM contest").fetchone()[0]
-        if key and self.split != split_fingerprint(key):
-            raise UserError(
-                f"{self.path} was made for another test split than this autograder.zip's, so its "
-                "uploads would be scored against the wrong labels. Use the autograder.zip that it "
-                "was started with, or a new database."
-            )
         if create:
             self._writer.execute("PRAGMA journal_mode = WAL")
 
@@ -130,15 +159,27 @@ class Database:
             sql.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, zlib.error, UnicodeDecodeError) as error:
+            cause = getattr(error, "sqlite_errorname", "")
+            if cause.startswith(_NOT_DAMAGE):
+                raise DatabaseFailure(f"{self.path} cannot be used now ({error}).") from error
+            raise DatabaseFailure(
+                f"{self.path} is damaged, or is not a leaderboard's database ({error}). {_RESTORE}"
+            ) from error
+
+    @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        with self._read_lock, self._reader as sql:
+        with self._explaining(), self._read_lock, self._reader as sql:
             sql.execute("BEGIN")
             yield sql
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction, on disk when the block ends. No other writer runs meanwhile."""
-        with self._write_lock, self._writer as sql:
+        with self._explaining(), self._write_lock, self._writer as sql:
             sql.execute("BEGIN IMMEDIATE")
             yield sql
 
@@ -155,21 +196,18 @@ class Database:
             )
 
     def back_up(self, destination: Path) -> None:
-        """Write one complete file, even while the server takes uploads."""
+        """Write one complete file and check it, even while the server takes uploads."""
         if destination.exists():
             raise UserError(f"{destination} exists already. Give the backup a new name.")
-        draft = destination.with_name(f".{destination.name}.part")
-        draft.unlink(missing_ok=True)
-        draft.touch(mode=0o600)
-        try:
-            with self.reading() as sql, closing(sqlite3.connect(draft)) as copy:
-                sql.backup(copy)
-                copy.execute("PRAGMA journal_mode = DELETE")
-            draft.replace(destination)
-        except sqlite3.Error as error:
-            raise UserError(f"No backup was written ({error}).") from error
-        finally:
-            draft.unlink(missing_ok=True)
+        destination.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with (
+            atomic.replacing(destination, private=True) as draft,
+            self.reading() as sql,
+            closing(sqlite3.connect(draft)) as copy,
+        ):
+            sql.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+            _check_whole(copy)
 
     def close(self) -> None:
         self._connections.close()
@@ -181,6 +219,19 @@ def _connect(path: Path) -> sqlite3.Connection:
     sql.execute("PRAGMA synchronous = FULL")
     sql.execute("PRAGMA foreign_keys = ON")
     return sql
+
+
+def _check_whole(sql: sqlite3.Connection) -> None:
+    (verdict,) = sql.execute("PRAGMA integrity_check(1)").fetchone()
+    if verdict != "ok":
+        raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+    if sql.execute("PRAGMA foreign_key_check").fetchone():
+        raise sqlite3.DatabaseError("a row that another refers to is missing")
+    if sql.execute("SELECT count(*) FROM contest").fetchone()[0] != 1:
+        raise sqlite3.DatabaseError("its rules are missing")
+    # SQLite does not look inside values, but zlib has a checksum.
+    for (stored,) in sql.execute("SELECT CAST(predictions AS BLOB) FROM uploads"):
+        unpack(stored)
 
 
 def _pragma(sql: sqlite3.Connection, name: str) -> int:

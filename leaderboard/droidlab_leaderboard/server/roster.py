@@ -1,22 +1,15 @@
 """Reading a class list as Gradescope, Canvas or Excel saves it."""
 
-import csv
-import io
+import codecs
 import re
-import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from droidlab_autograder.export import Person
+from droidlab_autograder.spreadsheet import Table, heading_key
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.entries import identities
 from droidlab_leaderboard.privacy import plain
-
-MAX_ROSTER_BYTES = 20_000_000
-MAX_TITLE_ROWS = 20
 
 # Best first. Canvas's ID is its own number; its SIS User ID is the university's.
 _HEADINGS = {
@@ -27,49 +20,90 @@ _HEADINGS = {
     "email": ("email", "emailaddress", "studentemail"),
     "login": ("sisloginid", "loginid"),
     "canvas_id": ("id",),
-    "role": ("role",),
+    "role": ("role", "roles", "courserole"),
 }
-_STAFF_ROLES = {"instructor", "ta", "reader", "teacher", "observer", "designer"}
 _CANVAS_EXTRAS = {"Points Possible", "Student, Test", "Test Student"}
+# These three are matched against text in its `plain` form.
+_STUDENT_ROLE = re.compile(r"(?!.*(assistant|ta$))(.*student|learner|participant|audit|member).*|")
+_NOT_A_NAME = re.compile(
+    r"(grand|sub|class)?(totals?|average|count)(students)?\d*|(teaching|course)assistant|instructor"
+)
+_NO_TEAM = re.compile(
+    r"n[ao]|n(one|ull|il|an)|no(team|group)|notapplicable|(un|not)assigned|tb[acd]|solo|alone"
+    r"|individual"
+)
 
 
 @dataclass
 class Roster:
     teams: dict[Person, str] = field(default_factory=dict)
     """Each student's team, which is empty for one who works alone."""
-    skipped: list[str] = field(default_factory=list)
+    has_teams: bool = True
+    """False when no column of teams was read, so that students stay in those they have."""
+    warnings: list[str] = field(default_factory=list)
 
 
 def read_roster(path: Path, team_column: str | None = None) -> Roster:
-    roster = Roster()
+    table = Table(path, _is_header, "Name (or First Name and Last Name), and SID or Email")
+    columns = {kind: table.column(*headings) for kind, headings in _HEADINGS.items()}
+    team_at = table.column(heading_key(team_column)) if team_column else None
+    if team_column and team_at is None:
+        raise UserError(f"{path.name} has no column {team_column!r}: {', '.join(table.header)}.")
+    roster = Roster(has_teams=bool(team_column))
     owners: dict[str, tuple[Person, int]] = {}
-    for line, cells in _records(path, team_column):
-        person = _person(cells)
-        where = f"{path.name}, line {line}"
-        _check(person, where)
+    for row in table.rows:
+        table.check_width(row)
+        cells = {kind: row[column] for kind, column in columns.items()}
+        person, team = _person(cells), _team(row[team_at])
+        where = f"{path.name}, line {row.line}"
         if person.name in _CANVAS_EXTRAS or person == Person(""):
             continue
-        if cells["role"].casefold() in _STAFF_ROLES:
-            roster.skipped.append(f"{where}: {person.name} is staff ({cells['role']}).")
+        if reason := _why_skipped(person, cells["role"]):
+            roster.warnings.append(f"{where}: skipped {person.name}, {reason}.")
             continue
-        if not identities(person):
-            roster.skipped.append(f"{where}: {person.name} has no student id or email.")
-            continue
+        _check(person, where)
         for identity in identities(person):
-            owner, owner_line = owners.setdefault(identity, (person, line))
+            owner, owner_line = owners.setdefault(identity, (person, row.line))
             if owner != person:
                 raise UserError(f"{where} has the same {identity} as line {owner_line}.")
-        if roster.teams.setdefault(person, cells["team"]) != cells["team"]:
+        if roster.teams.setdefault(person, team) != team:
             raise UserError(f"{where} puts {person.name} in a second team.")
     if not roster.teams:
-        raise UserError(f"{path.name} lists no students with a student id or an email.")
+        first = "".join(f" {reason}" for reason in roster.warnings[:1])
+        raise UserError(f"{path.name} lists no students with a student id or an email.{first}")
+    accented = [person.name for person in roster.teams if not person.name.isascii()]
+    if accented and not _is_unicode(path.read_bytes()):
+        roster.warnings.append(
+            f"{path.name} is not in UTF-8, so names may be garbled: one reads {accented[0]}. If "
+            "that is wrong, save it as CSV UTF-8 and give it to `droidlab leaderboard roster`."
+        )
     return roster
 
 
-def identities(person: Person) -> list[str]:
-    """What a student is recognised by. Excel drops an id's leading zeros."""
-    known = {"email": person.email, "student id": re.sub(r"^0+(?=.)", "", person.sid)}
-    return [f"{kind} ({value.casefold()})" for kind, value in known.items() if value]
+def _is_header(headings: set[str]) -> bool:
+    def has_any(*kinds: str) -> bool:
+        return any(headings.intersection(_HEADINGS[kind]) for kind in kinds)
+
+    return has_any("name", "first", "last") and has_any("sid", "email", "login")
+
+
+def _is_unicode(data: bytes) -> bool:
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return is_utf16 or data.decode(errors="ignore").encode() == data
+
+
+def _why_skipped(person: Person, role: str) -> str:
+    if not _STUDENT_ROLE.fullmatch(plain(role)):
+        return f"whose role is {role}"
+    if any(_NOT_A_NAME.fullmatch(plain(text)) for text in (person.name, person.sid)):
+        return "which is not a student"
+    return "" if identities(person) else "who has no student id or email"
+
+
+def _team(typed: str) -> str:
+    """Empty for what people type to mean no team."""
+    is_blank = not typed.strip("-–—_.?/ ") or _NO_TEAM.fullmatch(plain(typed))
+    return "" if is_blank else " ".join(typed.split())
 
 
 def _person(cells: dict[str, str]) -> Person:
@@ -87,62 +121,3 @@ def _check(person: Person, where: str) -> None:
         )
     if person.email and not re.fullmatch(r"[^@\s]+@[^@\s]+", person.email):
         raise UserError(f"{where}: {person.email!r} is not an email address.")
-
-
-def _records(path: Path, team_column: str | None) -> Iterator[tuple[int, dict[str, str]]]:
-    text = _read_text(path)
-    headings = _HEADINGS | {"team": (plain(team_column),) if team_column else ()}
-    try:
-        delimiter, header = _find_header(text, path)
-        found = [plain(cell) for cell in header]
-        columns = {
-            kind: next((found.index(name) for name in names if name in found), None)
-            for kind, names in headings.items()
-        }
-        if team_column and columns["team"] is None:
-            raise UserError(f"{path.name} has no column {team_column!r}: {', '.join(header)}.")
-        unpaired = text.count('"') % 2
-        rows = _rows(text, delimiter)
-        next(line for line, row in rows if row == header)
-        for line, row in rows:
-            if any(row[len(header) :]):
-                raise UserError(
-                    f"{path.name}, line {line} has more cells than the header. Put quotes around "
-                    f"a name that holds {delimiter!r}."
-                )
-            # An unclosed quote swallows the students below it.
-            if any(delimiter in cell.partition("\n")[2] for cell in row) and unpaired:
-                raise UserError(f"{path.name}, line {line} opens a quote and does not close it.")
-            if row != header:
-                cells = dict(enumerate(row))
-                yield line, {k: "" if i is None else cells.get(i, "") for k, i in columns.items()}
-    except csv.Error as error:
-        raise UserError(f"{path.name} cannot be read as CSV ({error}).") from error
-
-
-def _read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_ROSTER_BYTES:
-        raise UserError(f"{path.name} is over {MAX_ROSTER_BYTES // 10**6} MB: not a roster.")
-    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-
-
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    for row in reader:
-        yield line, [unicodedata.normalize("NFC", cell.strip()) for cell in row]
-        line = reader.line_num + 1
-
-
-def _find_header(text: str, path: Path) -> tuple[str, list[str]]:
-    def names_any(row: list[str], *kinds: str) -> bool:
-        return any(plain(cell) in _HEADINGS[kind] for kind in kinds for cell in row)
-
-    for delimiter in ",;\t|":
-        for _, row in islice(_rows(text, delimiter), MAX_TITLE_ROWS):
-            if names_any(row, "name", "first", "last") and names_any(row, "sid", "email", "login"):
-                return delimiter, row
-    raise UserError(
-        f"{path.name} needs a header row with Name (or First Name and Last Name), and SID or "
-        "Email. From Excel, save it as CSV UTF-8."
-    )

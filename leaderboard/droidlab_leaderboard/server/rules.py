@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES
-from droidlab_leaderboard.deadlines import parse_deadline, zone_name
+from droidlab_leaderboard.deadlines import Deadline, parse_deadline, zone_name
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,16 @@ class Rules:
                 raise UserError(f"The size limit must be above 0 and at most {most:g} MB.")
             rules = replace(rules, max_bytes=round(max_mb * 1e6))
         return rules
+
+    def filled_in(self, deadline: Deadline | None, time_zone: str | None) -> "Rules":
+        """With the course's deadline and time zone, where these rules have none."""
+        due = self.deadline or (deadline.due if deadline else None)
+        return replace(self, deadline=due, time_zone=self.time_zone or time_zone)
+
+    def with_extensions(self, course: Deadline | None) -> Deadline | None:
+        """These rules' deadline, with the course's extensions and grace period."""
+        due = self.deadline
+        return None if due is None else replace(course or Deadline(due), due=due)
 
     def is_closed(self, now: float) -> bool:
         return self.deadline is not None and now >= self.deadline + 1

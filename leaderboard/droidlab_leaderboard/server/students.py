@@ -1,20 +1,15 @@
-"""Who may upload: enrolment, teams, tokens and pseudonyms."""
+"""Who may upload: students, their tokens and pseudonyms."""
 
 import hashlib
-import itertools
-import os
 import secrets
 import sqlite3
 import unicodedata
 from dataclasses import astuple, dataclass
-from pathlib import Path
 
 from droidlab_autograder.export import Person
-from droidlab_autograder.spreadsheet import write_csv
 from droidlab_check.errors import UserError
-from droidlab_leaderboard.server.database import Database
 from droidlab_leaderboard.privacy import Identifiers, plain
-from droidlab_leaderboard.server.roster import Roster, identities
+from droidlab_leaderboard.server.database import Database
 
 MAX_PSEUDONYM = 30
 
@@ -38,47 +33,33 @@ def all_students(sql: sqlite3.Connection) -> list[Student]:
     return [_student(row) for row in sql.execute("SELECT * FROM students ORDER BY id")]
 
 
-def find_student(database: Database, who: str) -> Student:
+def teammates(sql: sqlite3.Connection, student: Student) -> list[Person]:
+    query = "SELECT * FROM students WHERE entrant = ? AND id != ? AND token_hash IS NOT NULL"
+    return [_student(row).person for row in sql.execute(query, (student.entrant, student.id))]
+
+
+def find_student(database: Database, who: str, any_teammate: bool = False) -> Student:
     """The one student with this email, student id, name or pseudonym."""
     with database.reading() as sql:
         query = "SELECT id FROM entrants WHERE pseudonym_key = ?"
         called = {row["id"] for row in sql.execute(query, [plain(who)])}
         everyone = all_students(sql)
-    wanted = who.strip().casefold()
-    found = [s for s in everyone if wanted and wanted in map(str.casefold, astuple(s.person))]
+    found = [s for s in everyone if s.person.is_called(who)]
     found = found or [s for s in everyone if s.entrant in called]
-    if len(found) != 1:
+    if len({s.entrant if any_teammate else s.id for s in found}) != 1:
         choices = "".join(f" {s.person.email or s.person.sid}" for s in found[:10])
         raise UserError(f"{len(found)} students match {who!r}. Give an email or id.{choices}")
     return found[0]
 
 
-def enrol(database: Database, roster: Roster, set_teams: bool) -> tuple[int, Path | None]:
-    """Add new students and update the rest. Returns how many are new, and their tokens' file."""
-    issued = []
-    with database.writing() as sql:
-        known = {identity: s for s in all_students(sql) for identity in identities(s.person)}
-        matched: set[Student] = set()
-        for person, team in roster.teams.items():
-            matches = {known[identity] for identity in identities(person) if identity in known}
-            if len(matches) > 1 or matches & matched:
-                raise UserError(
-                    f"{person.name}'s email and student id are on record for different students. "
-                    "Correct the roster. Nothing was imported."
-                )
-            matched |= matches
-            if matches:
-                _update(sql, matches.pop(), person, team if set_teams else None)
-            else:
-                token = _new_token()
-                sql.execute(
-                    "INSERT INTO students (entrant, name, sid, email, token_hash)"
-                    " VALUES (?, ?, ?, ?, ?)",
-                    (_entrant_for(sql, team), *astuple(person), _hash(token)),
-                )
-                issued.append((*astuple(person), token))
-        # Before the commit, so that nobody is enrolled with a token that was never written down.
-        return len(issued), _write_tokens(database.path, issued) if issued else None
+def add(sql: sqlite3.Connection, person: Person, entrant: int) -> str:
+    """Returns their token."""
+    token = _new_token()
+    sql.execute(
+        "INSERT INTO students (entrant, name, sid, email, token_hash) VALUES (?, ?, ?, ?, ?)",
+        (entrant, *astuple(person), _hash(token)),
+    )
+    return token
 
 
 def reissue_token(database: Database, student: Student) -> str:
@@ -92,7 +73,10 @@ def remove(database: Database, student: Student) -> None:
     _set_token_hash(database, student, None)
 
 
-def set_pseudonym(database: Database, student: Student, typed: str) -> None:
+def set_pseudonym(
+    database: Database, student: Student, typed: str, lock: bool | None = None
+) -> None:
+    """Staff say whether to `lock` it. Without that, a locked pseudonym is not changed."""
     name = " ".join(unicodedata.normalize("NFC", typed).split())
     if len(name) > MAX_PSEUDONYM or not name.isprintable() or not plain(name):
         raise UserError(
@@ -101,14 +85,28 @@ def set_pseudonym(database: Database, student: Student, typed: str) -> None:
     # Only their own: refusing a classmate's id would confirm that it is one.
     if Identifiers([student.person]).appear_in(name):
         raise UserError("That looks like an email or a student id, and anyone can see the board.")
-    try:
-        with database.writing() as sql:
-            sql.execute(
-                "UPDATE entrants SET pseudonym = ?, pseudonym_key = ? WHERE id = ?",
-                (name, plain(name), student.entrant),
-            )
-    except sqlite3.IntegrityError:
-        raise UserError("Someone has that pseudonym, or one very like it.") from None
+    with database.writing() as sql:
+        query = "SELECT is_name_locked FROM entrants WHERE id = ?"
+        if lock is None and sql.execute(query, [student.entrant]).fetchone()[0]:
+            raise UserError("Staff set your pseudonym. Ask them if you want another.")
+        renamed = sql.execute(
+            "UPDATE OR IGNORE entrants SET pseudonym = ?, pseudonym_key = ?, is_name_locked = ?"
+            " WHERE id = ?",
+            (name, plain(name), bool(lock), student.entrant),
+        )
+        if not renamed.rowcount:
+            raise UserError("Someone has that pseudonym, or one very like it.")
+
+
+def rebuild_records(sql: sqlite3.Connection) -> None:
+    """The chart's best-so-far line must not keep the score of an entrant who has left."""
+    sql.execute("DELETE FROM records")
+    sql.execute(
+        "INSERT INTO records SELECT min(at), best FROM ("
+        "  SELECT at, max(public_score) OVER (ORDER BY at) AS best FROM uploads"
+        "  WHERE entrant IN (SELECT id FROM active_entrants)"
+        ") GROUP BY best"
+    )
 
 
 def _student(row: sqlite3.Row) -> Student:
@@ -128,67 +126,4 @@ def _hash(token: str) -> bytes:
 def _set_token_hash(database: Database, student: Student, token_hash: bytes | None) -> None:
     with database.writing() as sql:
         sql.execute("UPDATE students SET token_hash = ? WHERE id = ?", (token_hash, student.id))
-        # The chart's best-so-far line must not keep a removed entrant's score.
-        sql.execute("DELETE FROM records")
-        sql.execute(
-            "INSERT INTO records SELECT min(at), best FROM ("
-            "  SELECT at, max(public_score) OVER (ORDER BY at) AS best FROM uploads"
-            "  WHERE entrant IN (SELECT id FROM active_entrants)"
-            ") GROUP BY best"
-        )
-
-
-def _entrant_for(sql: sqlite3.Connection, team: str) -> int:
-    team_key = team.casefold() or None
-    row = sql.execute("SELECT id FROM entrants WHERE team = ?", [team_key]).fetchone()
-    while not row:
-        letters = "".join(secrets.choice("BCDFGHJKLMNPQRSTVWXZ") for _ in range(4))
-        name = f"Droid {letters[:2]}-{letters[2:]}"
-        row = sql.execute(
-            "INSERT OR IGNORE INTO entrants (team, pseudonym, pseudonym_key) VALUES (?, ?, ?)"
-            " RETURNING id",
-            (team_key, name, plain(name)),
-        ).fetchone()
-    return row["id"]
-
-
-def _update(sql: sqlite3.Connection, student: Student, person: Person, team: str | None) -> None:
-    old = student.person
-    lost_zeros = old.sid.endswith(person.sid) and old.sid.lstrip("0") == person.sid.lstrip("0")
-    sid = old.sid if lost_zeros or not person.sid else person.sid
-    sql.execute(
-        "UPDATE students SET name = ?, sid = ?, email = ? WHERE id = ?",
-        (person.name, sid, person.email or old.email, student.id),
-    )
-    (old_team,) = sql.execute(
-        "SELECT team FROM entrants WHERE id = ?", [student.entrant]
-    ).fetchone()
-    if team is not None and team.casefold() != (old_team or ""):
-        _move(sql, student, _entrant_for(sql, team))
-
-
-def _move(sql: sqlite3.Connection, student: Student, entrant: int) -> None:
-    """A student who changes team takes their own uploads along."""
-    sql.execute("UPDATE students SET entrant = ? WHERE id = ?", (entrant, student.id))
-    sql.execute(
-        "UPDATE uploads SET entrant = ? WHERE entrant = ? AND student = ?",
-        (entrant, student.entrant, student.id),
-    )
-    sql.execute(
-        "UPDATE entrants SET is_pinned = 0,"
-        "  counted = (SELECT max(id) FROM uploads WHERE entrant = entrants.id)"
-        " WHERE id IN (?, ?) AND NOT (is_pinned AND EXISTS ("
-        "  SELECT 1 FROM uploads WHERE id = entrants.counted AND entrant = entrants.id))",
-        (entrant, student.entrant),
-    )
-
-
-def _write_tokens(database_path: Path, rows: list[tuple[str, ...]]) -> Path:
-    names = (f"{database_path.stem}-tokens-{n}.csv" for n in itertools.count(1))
-    path = next(p for p in map(database_path.with_name, names) if not p.exists())
-    umask = os.umask(0o077)
-    try:
-        write_csv(path, ["name", "sid", "email", "token"], rows)
-    finally:
-        os.umask(umask)
-    return path
+        rebuild_records(sql)

@@ -1,37 +1,56 @@
-"""How much the scores owe to the choice of test photos."""
+"""How much a score owes to the choice of test images.
+
+Images of one group, such as the faces in one photo, tend to be right or wrong together. So the
+variance is that of sums over groups (a cluster-robust estimate), and not of single images.
+"""
 
 import numpy as np
+from scipy.special import stdtrit
 
-RESAMPLES = 2000
-TAIL = 0.025
-
-
-def resampled_scores(
-    labels: np.ndarray, groups: np.ndarray, predictions: np.ndarray, seed: int = 0
-) -> np.ndarray:
-    """Balanced accuracy of each row of `predictions`, on each of the same RESAMPLES test sets.
-
-    Whole photos are drawn, because faces from one photo tend to be right or wrong together.
-    """
-    photo = np.unique(groups, return_inverse=True)[1]
-    photos = photo.max() + 1
-    draws = np.random.default_rng(seed).multinomial(photos, np.ones(photos) / photos, RESAMPLES)
-    recall_sum = np.zeros((len(predictions), RESAMPLES))
-    classes_drawn = np.zeros(RESAMPLES)
-    for label in np.unique(labels):
-        members = labels == label
-        copies = draws[:, photo[members]].T.astype(float)
-        size = copies.sum(axis=0)
-        recall_sum += (predictions[:, members] == label) @ copies / np.maximum(size, 1)
-        classes_drawn += size > 0
-    return recall_sum / classes_drawn
+_UNSEEN_GROUP = 0.25
+"""How much of a wholly wrong group to allow for. A near-perfect score has almost no variance."""
 
 
-def interval(scores: np.ndarray) -> tuple[float, float]:
-    low, high = np.quantile(scores, [TAIL, 1 - TAIL])
-    return float(low), float(high)
+class Uncertainty:
+    """95% statements about balanced accuracy on one test set."""
 
+    def __init__(self, labels: np.ndarray, groups: np.ndarray) -> None:
+        self._labels = labels
+        _, self._class, self._sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        self._group = np.unique(groups, return_inverse=True)[1]
+        self._weight = 1 / (len(self._sizes) * self._sizes[self._class])
+        cell = self._group * len(self._sizes) + self._class
+        self._share_of_class = np.bincount(cell)[cell] / self._sizes[self._class]
+        squares = np.bincount(self._group, self._weight) ** 2
+        self._effective_groups = 1 / squares.sum()
+        # Satterthwaite's degrees of freedom: few, when a few large groups hold the rare class.
+        self._t = stdtrit(max(squares.sum() ** 2 / (squares**2).sum() - 1, 1), 0.975)
 
-def clearly_ahead(scores: np.ndarray, rival_scores: np.ndarray) -> bool:
-    """Whether the interval of the paired difference lies above zero, rounding noise aside."""
-    return interval(scores - rival_scores)[0] > 1e-12
+    def interval(self, predictions: np.ndarray) -> tuple[float, float]:
+        """Wilson's interval, for as many independent images as would give this variance."""
+        score, variance = self._estimate(predictions == self._labels)
+        score = min(score, 1)
+        unseen = _UNSEEN_GROUP / self._effective_groups
+        count = (score * (1 - score) + unseen) / (variance + unseen / self._effective_groups)
+        spread = self._t**2 / min(count, 1 / np.sum(self._weight**2))
+        middle = score + spread / 2
+        margin = np.sqrt(spread * score * (1 - score) + spread**2 / 4)
+        return float((middle - margin) / (1 + spread)), float((middle + margin) / (1 + spread))
+
+    def is_clearly_ahead(self, predictions: np.ndarray, rival: np.ndarray) -> bool:
+        """A paired t-test, so two entries may be told apart though their intervals overlap."""
+        lead, variance = self._estimate(
+            (predictions == self._labels).astype(float) - (rival == self._labels)
+        )
+        return bool(lead > self._t * np.sqrt(variance) + 1e-12)
+
+    def _estimate(self, values: np.ndarray) -> tuple[float, float]:
+        """The mean of each class's mean, and its variance."""
+        means = np.bincount(self._class, values) / self._sizes
+        # A class that is all one group cannot show its own variance; the other classes stand in.
+        is_alone = self._share_of_class == 1
+        centre = np.where(is_alone, means.mean(), means[self._class])
+        # A group pulls its centre towards itself by this much, which hides part of its deviation.
+        pull = np.where(is_alone, 1 / max(len(means), 2), self._share_of_class)
+        deviations = np.bincount(self._group, self._weight * (values - centre) / np.sqrt(1 - pull))
+        return float(means.mean()), float(np.sum(deviations**2))

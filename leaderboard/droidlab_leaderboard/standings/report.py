@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.export import Person
 from droidlab_autograder.spreadsheet import write_csv
-from droidlab_leaderboard.entries import Entry
+from droidlab_leaderboard.entries import Entry, identities
 from droidlab_leaderboard.pages import Pages
-from droidlab_leaderboard.privacy import Identifiers
-from droidlab_leaderboard.server.roster import identities
+from droidlab_leaderboard.privacy import Identifiers, Names
 from droidlab_leaderboard.standings.table import Standing
 
 COLUMNS = (
@@ -21,25 +21,34 @@ COLUMNS = (
 )
 _MOST_NAMED = 5
 
+Show = Literal["pseudonyms", "names", "nothing"]
+"""What the page calls entrants. Whoever is left without a name is "Entrant N"."""
+
 
 def write_report(
     out: Path,
     key: AnswerKey,
     entries: Sequence[Entry],
     standings: Sequence[Standing],
-    anonymous: bool = False,
+    show: Show,
 ) -> list[str]:
     """Write standings.csv and standings.html. Returns what staff should look into."""
-    identifiers = Identifiers(person for entry in entries for person in entry.people)
-    shown = {
-        s.entry: ("" if anonymous else _public_name(s.entry, identifiers)) or f"Entrant {n}"
-        for n, s in enumerate(standings, 1)
-    }
+    everyone = [person for entry in entries for person in entry.people]
+    identifiers, names = Identifiers(everyone), Names(everyone)
+
+    def public_name(entry: Entry) -> str:
+        if show == "names":
+            return _real_names(entry, identifiers)
+        is_telling = identifiers.appear_in(entry.pseudonym) or names.appear_in(entry.pseudonym)
+        return "" if show == "nothing" or is_telling else entry.pseudonym
+
+    shown = {s.entry: public_name(s.entry) or f"Entrant {n}" for n, s in enumerate(standings, 1)}
     unranked = [entry for entry in entries if entry.predictions is None]
     rows = list(_rows(standings, unranked, shown))
     out.mkdir(parents=True, exist_ok=True)
-    write_csv(out / "standings.csv", COLUMNS, ([r.get(c, "") for c in COLUMNS] for r in rows))
-    Pages(title=key.title, is_sample=key.sample).write(
+    cells = ([row.get(column, "") for column in COLUMNS] for row in rows)
+    write_csv(out / "standings.csv", COLUMNS, cells)
+    Pages(__package__, title=key.title, is_sample=key.sample).write(
         out / "standings.html",
         "standings.html",
         standings=standings,
@@ -56,10 +65,8 @@ def write_report(
     ]
 
 
-def _public_name(entry: Entry, identifiers: Identifiers) -> str:
-    """Empty if it cannot be shown."""
-    if entry.pseudonym:
-        return "" if identifiers.appear_in(entry.pseudonym) else entry.pseudonym
+def _real_names(entry: Entry, identifiers: Identifiers) -> str:
+    """Empty if they cannot be shown."""
     names = [
         person.name
         for person in entry.people

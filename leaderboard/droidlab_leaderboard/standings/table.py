@@ -9,9 +9,9 @@ import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_check.errors import UserError
-from droidlab_leaderboard import bootstrap
 from droidlab_leaderboard.entries import Entry
 from droidlab_leaderboard.ranking import exact_score, places
+from droidlab_leaderboard.standings.intervals import Uncertainty
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,9 @@ def rank_entries(
     scores = [exact_score(key.labels[private], row[private]) for row in predictions]
     ranks = places(scores)
     public_ranks = places([exact_score(key.labels[public], row[public]) for row in predictions])
-    resampled = bootstrap.resampled_scores(
-        key.labels[private], key.groups[private], predictions[:, private]
+    uncertainty, hidden = (
+        Uncertainty(key.labels[private], key.groups[private]),
+        predictions[:, private],
     )
     alike = defaultdict(list)
     for entry, row in zip(ranked, predictions, strict=True):
@@ -68,8 +69,8 @@ def rank_entries(
             ranks[i],
             key.private_score(predictions[i]),
             bonus[ranks[i] - 1] if ranks[i] <= len(bonus) else 0,
-            *bootstrap.interval(resampled[i]),
-            None if below is None else bootstrap.clearly_ahead(resampled[i], resampled[below]),
+            *uncertainty.interval(hidden[i]),
+            None if below is None else uncertainty.is_clearly_ahead(hidden[i], hidden[below]),
             public_ranks[i],
             key.public_score(predictions[i]),
             alike[predictions[i].tobytes()],
