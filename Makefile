@@ -1,7 +1,6 @@
 BIN := .venv/bin
 UV := .uv/bin/uv
 READY := .venv/ready
-CONTAINER := autograder/droidlab_autograder/container
 OUT ?= dist
 
 .PHONY: release test bench skeletons lock
@@ -57,5 +56,5 @@ $(UV):
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--extra dev pyproject.toml -o requirements.txt
-	$(UV) pip compile --quiet --python-platform linux --python-version 3.13 --no-header --no-annotate \
-		--constraints requirements.txt $(CONTAINER)/requirements.in -o $(CONTAINER)/requirements.txt
+	$(MAKE) $(READY)
+	$(BIN)/python -m droidlab.release.locking

@@ -13,7 +13,7 @@ from typing import Any
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell, notebook_cells, script_cells, written_modules
 from droidlab_check.notebook.slicing import Source
-from droidlab_kit import packing, saved_models
+from droidlab_kit import packing, saved_models, startup
 from droidlab_kit.carrying import carry
 from droidlab_kit.checking import Finding, check_answer, dependencies, is_written, source_of
 from droidlab_kit.judging import examples
@@ -29,6 +29,7 @@ _MARKS = {True: "✓", False: "✗", None: "…"}
 class Lab:
     def __init__(self, scope: dict[str, Any], save_to_drive: bool = False) -> None:
         """`scope` is the notebook's `globals()`; the handout's files are in the working folder."""
+        startup.prepare()
         self._scope = scope
         self._folder = Path.cwd()
         self._storage = Storage(self._folder)

@@ -1,9 +1,15 @@
 """A student's results on disk, mirrored to Google Drive on request so that they outlive a reset."""
 
+import filecmp
 import shutil
 from pathlib import Path
 
+from droidlab_check import atomic
+from droidlab_kit import unpacking
+
 _RESULTS = {".p", ".keras", ".tflite", ".png", ".json", ".py", ".mp4", ".webm"}
+# Where the first cell looks for it. In a folder, so that it is not brought back as a result.
+_HANDOUT = "handout/handout.zip"
 
 
 class Storage:
@@ -12,29 +18,33 @@ class Storage:
         self._mirror: Path | None = None
 
     def mirror_to(self, mirror: Path, untouched: list[str]) -> list[str]:
-        """Bring back what is missing here, and save the results that are here already.
+        """Bring back what is missing here, and save the handout and the results that are here.
 
         `untouched` files came with the handout. Returns the names brought back.
         """
         mirror.mkdir(parents=True, exist_ok=True)
         self._mirror = mirror
+        # A script that the student filled in replaces the blank one. Old data replaces nothing.
+        blank = [name for name in untouched if name.endswith(".py")]
         restored = [
             file.name
             for file in sorted(mirror.iterdir())
             if file.is_file() and file.suffix != ".part"
-            if file.name in untouched or not (self.folder / file.name).exists()
+            if file.name in blank or not (self.folder / file.name).exists()
         ]
         for name in restored:
             _copy(mirror / name, self.folder / name)
-        for file in self.folder.iterdir():
+        for file in self.folder.glob("[!.]*"):
             if file.suffix in _RESULTS and file.name not in untouched + restored:
                 self.keep(file.name)
+        handout, kept = unpacking.last_zip(self.folder), mirror / _HANDOUT
+        if handout and not (kept.exists() and filecmp.cmp(handout, kept)):
+            kept.parent.mkdir(exist_ok=True)
+            _copy(handout, kept)
         return restored
 
     def write(self, name: str, content: bytes) -> None:
-        draft = self.folder / f"{name}.part"
-        draft.write_bytes(content)
-        draft.replace(self.folder / name)
+        atomic.write(self.folder / name, content)
         self.keep(name)
 
     def keep(self, name: str) -> None:
@@ -43,6 +53,5 @@ class Storage:
 
 
 def _copy(source: Path, target: Path) -> None:
-    draft = target.with_name(f"{target.name}.part")
-    shutil.copyfile(source, draft)
-    draft.replace(target)
+    with atomic.replacing(target) as draft:
+        shutil.copyfile(source, draft)

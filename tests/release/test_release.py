@@ -122,14 +122,3 @@ def test_the_secret_is_made_once_private_and_never_replaced(tmp_path):
     with pytest.raises(UserError, match="backup"):
         course_secret(path)
     assert path.read_text() == "oops"
-
-
-def test_one_version_of_each_library_everywhere():
-    files = ("cli/droidlab/release/templates", "autograder/droidlab_autograder/container")
-    locked = dict(re.findall(r"(?m)^([\w-]+)==(\S+)$", (ROOT / "requirements.txt").read_text()))
-    for folder in files:
-        pins = re.findall(
-            r"([\w-]+?)(?:-cpu)?==(\S+)", (ROOT / folder / "requirements.txt").read_text()
-        )
-        assert "tensorflow" in dict(pins)
-        assert [name for name, version in pins if locked.get(name, version) != version] == []

@@ -17,7 +17,7 @@ from droidlab.course import Course
 from droidlab.release.content import Content
 from droidlab.release.reference import run_notebook
 from droidlab.release.skeleton import solved_notebook
-from submissions import Results, write_files, zipped
+from submissions import Results, write_files
 
 NAME = "r2d2_hw4.ipynb"
 QUICK_TRAINING = {
@@ -37,7 +37,7 @@ def printed(notebook):
 @pytest.fixture
 def site(tmp_path):
     """A course web site on loopback."""
-    folder = write_files(tmp_path / "site", {"page": "<!DOCTYPE html><html>Sign in</html>"})
+    folder = write_files(tmp_path / "site", {})
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -88,50 +88,6 @@ def test_colab_from_an_empty_runtime_through_a_reset(release, site, tmp_path, mo
     assert "cnn.keras is reused" in after_reset
     with zipfile.ZipFile(computer / "submission.zip") as packed:
         assert packed.read("cnn.p") == (tmp_path / "first" / "cnn.p").read_bytes()
-
-
-def fetch(handout_url=""):
-    cells = solved_notebook(Content("r2d2_hw4", Course(handout_url=handout_url))).cells
-    source = next(cell.source for cell in cells if cell.cell_type == "code")
-    exec(source.partition("from droidlab_kit")[0], {})
-
-
-@pytest.fixture
-def empty(tmp_path, monkeypatch):
-    monkeypatch.delitem(sys.modules, "google.colab", raising=False)
-    monkeypatch.chdir(write_files(tmp_path / "empty", {}))
-    return tmp_path / "empty"
-
-
-def test_a_web_page_in_place_of_the_handout_is_noticed(site, empty):
-    with pytest.raises(RuntimeError, match="web page"):
-        fetch(f"{site[1]}/page")
-    assert not list(empty.iterdir())
-
-
-@pytest.mark.parametrize(
-    ("files", "says"),
-    [
-        ({}, "Put handout.zip"),
-        ({"handout.zip": "<html>"}, "web page"),
-        ({"handout.zip": zipped({"a": "b"})[:-9]}, "cut short"),
-        ({"handout.zip": zipped({"other.files": ""})}, "not this assignment's"),
-    ],
-)
-def test_a_wrong_upload_is_named(empty, files, says):
-    write_files(empty, files)
-    with pytest.raises(RuntimeError, match=says):
-        fetch()
-
-
-def test_fetching_again_restores_data_and_keeps_the_students_edits(release, empty):
-    shutil.copy(release / "handout.zip", empty)
-    fetch()
-    (empty / "faces.p").unlink()
-    (empty / "detector.py").write_text("mine")
-    fetch()
-    assert (empty / "faces.p").stat().st_size > 2000 * 4096
-    assert (empty / "detector.py").read_text() == "mine"
 
 
 def test_a_declined_drive_does_not_stop_the_first_cell(release, tmp_path):

@@ -6,9 +6,9 @@ source=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 [ -f "$source/install.py" ] || source=/autograder/source
 environment=${DROIDLAB_ENV:-/opt/droidlab}
 
-if ! python3 -c 'import ensurepip, ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null; then
+if ! python3 -c 'import pip, ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null; then
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq python3 python3-venv libseccomp2 ca-certificates
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq python3 python3-pip libseccomp2 ca-certificates
 fi
 
 python3 "$source/install.py" "$environment"

@@ -12,6 +12,7 @@ import numpy as np
 import droidlab_autograder
 import droidlab_kit
 from droidlab.release.content import Content, package_files
+from droidlab.release.libraries import libraries_of
 from droidlab_autograder import archive
 from droidlab_autograder.release_data import ReleaseData
 from droidlab_datasets.prepared import PreparedData
@@ -76,9 +77,10 @@ def write_autograder(path: Path, content: Content, staged: Path) -> None:
     for folder in (engine, engine.with_name("droidlab_check"), Path(droidlab_kit.__path__[0])):
         members |= package_files(folder, f"{archive.LIBRARY}/{folder.name}")
     members |= _checks(content.folder, f"{archive.LIBRARY}/{archive.CHECKS_PACKAGE}")
+    members["requirements.txt"] = libraries_of(content.folder).container_requirements.encode()
     with zipfile.ZipFile(path, "w") as written:
         for name, member in members.items():
-            if "/container/" not in name and name != "requirements.in":
+            if "/container/" not in name:
                 info = zipfile.ZipInfo(name)
                 info.external_attr = (0o100755 if name in _EXECUTABLE else 0o100644) << 16
                 # Not compressed: inflating the arrays would take longer than grading does.

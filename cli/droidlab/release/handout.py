@@ -10,7 +10,7 @@ import numpy as np
 import droidlab_check
 import droidlab_kit
 from droidlab.release.content import Content, package_files
-from droidlab.release.placeholders import template
+from droidlab.release.libraries import libraries_of
 from droidlab.release.skeleton import student_files
 from droidlab_autograder.examples import example_for
 from droidlab_autograder.functions import FunctionCheck
@@ -19,6 +19,7 @@ from droidlab_autograder.release_data import ReleaseData
 from droidlab_autograder.saved_files import PredictionsCheck
 from droidlab_datasets.prepared import PreparedData
 from droidlab_kit.judging import examples
+from droidlab_kit.unpacking import index_files
 
 
 def write_handout(path: Path, content: Content, prepared: PreparedData, data: ReleaseData) -> None:
@@ -27,11 +28,10 @@ def write_handout(path: Path, content: Content, prepared: PreparedData, data: Re
     data_id = hashlib.sha256(b"".join(members.values())).hexdigest()
     members[examples.FILE] = _as_file(_examples(content, prepared, data, data_id))
     members |= {name: text.encode() for name, text in student_files(content, sample).items()}
-    members["requirements.txt"] = template("requirements.txt").encode()
+    members["requirements.txt"] = libraries_of(content.folder).handout_requirements.encode()
     members |= package_files(Path(droidlab_kit.__path__[0]), "droidlab_kit")
     members |= package_files(Path(droidlab_check.__path__[0]), "droidlab_check")
-    needed = [name for name in members if name != content.assignment.notebook]
-    members[f"{content.name}.files"] = "\n".join(needed).encode()
+    members |= index_files(content.name, members)
     with zipfile.ZipFile(path, "w") as archive:
         for name, member in members.items():
             # A fixed date, so that the same handout is the same file.

@@ -3,48 +3,48 @@ HANDOUT_URL = ""
 
 
 def fetch_handout(listing: str) -> None:
-    """Get the kit and the data, unless they are here. Files of yours are never replaced."""
-    import shutil
-    import sys
-    import tempfile
-    import urllib.request
-    import zipfile
-    from os.path import getmtime
+    """Get the kit and the data, or newer ones. Files of yours are never replaced."""
+    import contextlib, os, runpy, shutil, sys, tempfile, urllib.request, zipfile
     from pathlib import Path
 
-    if Path(listing).exists() and all(Path(n).exists() for n in Path(listing).read_text().split()):
-        return
+    tool = "droidlab_kit/unpacking.py"
+    needed = Path(listing).read_text("utf-8").splitlines() if Path(listing).exists() else [listing]
+    if all(map(os.path.exists, [tool, *needed])):
+        return runpy.run_path(tool)["refresh"](listing)
     with tempfile.TemporaryDirectory(dir=".") as scratch:
-        archive = max(Path().glob("*[hH]andout*.zip"), key=getmtime, default=None)
-        if archive is None and HANDOUT_URL:
+        zips = list(Path().glob("*[hH]andout*.zip"))
+        if not zips and HANDOUT_URL:
             print("Downloading", HANDOUT_URL)
-            archive = Path(scratch, "download")
+            zips = [Path(scratch, "download")]
             for address in HANDOUT_URL.split():  # A large handout comes in pieces.
-                with urllib.request.urlopen(address, timeout=60) as reply, archive.open("ab") as to:
+                with urllib.request.urlopen(address, timeout=60) as reply, zips[0].open("ab") as to:
                     shutil.copyfileobj(reply, to)
-        elif archive is None and "google.colab" in sys.modules:
-            from google.colab import files
+        elif not zips and "google.colab" in sys.modules:
+            from google.colab import drive, errors, files, output
 
-            print("Choose handout.zip on your computer.")
-            files.upload()
-            archive = max(Path().glob("*.zip"), key=getmtime, default=None)
-        if archive is None:
-            raise RuntimeError("Put handout.zip beside this notebook, then run this cell again.")
+            if SAVE_TO_DRIVE and "MyDrive" not in Path.cwd().parts:
+                with contextlib.suppress(ValueError, errors.Error):
+                    drive.mount(str(Path.cwd() / "drive"))
+                zips = list(Path().glob("drive/MyDrive/droidlab/ASSIGNMENT/handout/*.zip"))
+            if not zips and output.eval_js("true", timeout_sec=10):  # VS Code gives no answer.
+                print("Choose handout.zip on your computer.")
+                files.upload()
+                zips = list(Path().glob("*.zip"))
+        how = (
+            "Put handout.zip beside this notebook, and run this cell again. In Colab, drag it into"
+            " the Files panel; with Colab in VS Code, right-click it and choose Upload to Colab."
+        )
+        if not (archive := max(zips, key=os.path.getmtime, default=None)):
+            raise RuntimeError(how)
         if not zipfile.is_zipfile(archive):
             is_page = b"<html" in archive.read_bytes()[:2000].lower()
-            raise RuntimeError(
-                ("This is a web page, not the handout." if is_page else "The zip is cut short.")
-                + " Download handout.zip in your browser, put it beside this notebook (in Colab,"
-                " drag it into the Files panel), and run this cell again."
-            )
-        shutil.unpack_archive(archive, Path(scratch, "files"), "zip")
+            problem = "a web page, not the handout" if is_page else "cut short"
+            raise RuntimeError(f"The zip is {problem}. Download it again in your browser. {how}")
+        shutil.unpack_archive(archive, scratch, "zip")
         top = next((file.parent for file in Path(scratch).rglob(listing)), None)
-        if top is None:
-            raise RuntimeError(f"{archive.name} is not this assignment's handout. Delete it.")
-        for name in [*(top / listing).read_text().split(), listing]:
-            if not Path(name).exists():
-                Path(name).parent.mkdir(parents=True, exist_ok=True)
-                (top / name).replace(name)
+        if top is None or not (top / tool).exists():
+            raise RuntimeError(f"{archive} is old, or not this assignment's handout. Delete it.")
+        runpy.run_path(str(top / tool))["unpack"](archive, top, listing)
 
 
 fetch_handout("ASSIGNMENT.files")

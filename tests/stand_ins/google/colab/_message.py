@@ -4,8 +4,10 @@ import json
 import os
 from pathlib import Path
 
+from google.colab import is_unanswered
+
 
 def blocking_request(request_type, request="", timeout_sec=5, parent=None):
-    if request_type != "get_ipynb":
+    if is_unanswered(timeout_sec) or request_type != "get_ipynb":
         return None
     return {"ipynb": json.loads(Path(os.environ["STAND_IN_NOTEBOOK"]).read_bytes())}

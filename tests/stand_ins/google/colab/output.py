@@ -12,7 +12,7 @@ import shutil
 import threading
 from concurrent.futures import Future
 
-from google.colab import errors
+from google.colab import errors, is_unanswered
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import sync_playwright
 
@@ -83,6 +83,8 @@ atexit.register(front_end.stop)
 
 
 def eval_js(script, ignore_result=False, timeout_sec=None):
+    if is_unanswered(timeout_sec):
+        return None
     arguments = [script, not ignore_result, timeout_sec]
     try:
         return json.loads(front_end.do(lambda page: page.evaluate(EVALUATE, arguments)))

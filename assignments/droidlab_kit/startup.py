@@ -1,0 +1,72 @@
+"""What the first cell sees to once it has a kit: a newer handout, and the grader's Keras."""
+
+import importlib.metadata
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from droidlab_check.errors import UserError
+from droidlab_kit import unpacking
+
+# A model that a newer version of these saved may not load in the grader's.
+_SAVE_MODELS = ("keras", "keras-hub")
+_PIP_SECONDS = 180
+
+
+def prepare() -> None:
+    # Today's first cell has done this already. An older notebook's has not.
+    if unpacking.update("*.files"):
+        raise UserError("The handout has been updated. Run this cell again.")
+    file = Path("requirements.txt")
+    text = file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
+    wanted = dict(re.findall(r"(?m)^(\w[\w.-]*)==([\w.]+)$", text))
+    if "keras" in wanted:
+        _match_versions({name: wanted[name] for name in _SAVE_MODELS if name in wanted})
+    if _in_colab() and (missing := {n: v for n, v in wanted.items() if not _installed(n)}):
+        print(f"Colab lacks a library of this assignment. Run: %pip install {_pins(missing)}")
+
+
+def _match_versions(wanted: dict[str, str]) -> None:
+    """Installs only in Colab: what is on a student's own computer is theirs to change."""
+    others = {name: version for name, version in wanted.items() if _installed(name) != version}
+    if others and not (_in_colab() and _install(others)):
+        here = ", ".join(f"{name} {_installed(name) or 'missing'}" for name in others)
+        print(
+            f"The grader may not be able to read a model that you save here ({here}). "
+            f"Before you train, run `%pip install {_pins(others)}` in a new cell, and restart."
+        )
+        return
+    for name, version in wanted.items():
+        loaded = getattr(sys.modules.get(name.replace("-", "_")), "__version__", version)
+        if loaded != version:
+            print(
+                f"{name} {loaded} was imported before this cell, and the grader has {version}. "
+                "Restart (in Colab, Runtime → Restart session), and run this cell first."
+            )
+
+
+def _install(versions: dict[str, str]) -> bool:
+    print(f"Installing {_pins(versions)}, as the grader has.")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", *_pins(versions).split()]
+    try:
+        done = subprocess.run(pip, capture_output=True, text=True, timeout=_PIP_SECONDS)
+    except subprocess.TimeoutExpired:
+        print(f"pip did not finish in {_PIP_SECONDS} seconds.")
+        return False
+    if done.returncode:
+        print(f"pip failed: {done.stderr.strip()[-300:]}")
+    importlib.invalidate_caches()
+    return done.returncode == 0
+
+
+def _installed(name: str) -> str | None:
+    return next((found.version for found in importlib.metadata.distributions(name=name)), None)
+
+
+def _pins(versions: dict[str, str]) -> str:
+    return " ".join(f"{name}=={version}" for name, version in versions.items())
+
+
+def _in_colab() -> bool:
+    return "google.colab" in sys.modules
