@@ -16,13 +16,13 @@ import droidlab_kit  # noqa: F401  (sets TensorFlow up)
 # isort: split
 import keras
 import numpy as np
+from droidlab_autograder.release_data import ReleaseData
+from droidlab_autograder.saved_files import PredictionsCheck
 from sklearn.linear_model import LogisticRegression, Perceptron
 from sklearn.model_selection import StratifiedGroupKFold
 
 from droidlab.workers import unpacked
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.release_data import ReleaseData
-from droidlab_autograder.saved_files import PredictionsCheck
 from droidlab_kit.imagenet import imagenet_backbone
 from droidlab_solutions.r2d2_hw4 import masks
 from droidlab_solutions.r2d2_hw4.checks import ASSIGNMENT

@@ -6,12 +6,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from droidlab_autograder.release_data import ReleaseData
+from droidlab_autograder.sandbox.nursery import Nursery
+
 from droidlab.release.content import find_content
 from droidlab.release.proof import Prover, read_samples
 from droidlab.workers import unpacked
 from droidlab_autograder.accuracy import AccuracyCheck
-from droidlab_autograder.release_data import ReleaseData
-from droidlab_autograder.sandbox.nursery import Nursery
 from droidlab_check.errors import UserError
 
 

@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from droidlab_autograder.sandbox.nursery import ONE_THREAD
 from hypothesis import settings
 
 from droidlab.workers import Worker, unpacked
-from droidlab_autograder.sandbox.nursery import ONE_THREAD
 from submissions import Results, droidlab, notebook, write_files
 
 if "PYTEST_XDIST_WORKER" in os.environ:

@@ -6,7 +6,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from droidlab_kit.judging.layers import leaves
+from droidlab_check.vision.layers import leaves
 
 
 def load_rescaled(path: str | Path, examples: np.ndarray) -> keras.Model:

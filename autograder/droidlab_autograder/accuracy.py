@@ -1,71 +1,148 @@
 """Marks for accuracy, measured against the staff's own model."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from droidlab_autograder.assignment import Outcome
-from droidlab_autograder.grading import Grading
-from droidlab_autograder.release_data import ReleaseData
-from droidlab_kit.judging.observation import Miss
+from droidlab_autograder.answer_key import balanced_accuracy
+from droidlab_autograder.attempts import Attempts
+from droidlab_autograder.release import Release
+from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.saved_files import read_predictions_file, run_model
+from droidlab_autograder.submission import Submission
+from droidlab_check.errors import Mistake
+from droidlab_check.questions import Accuracy, Model
+from droidlab_check.run import Result
 
 LUCK = 0.2
 """The share of the way from chance to the cut-off that earns nothing, since guessing gets there."""
 
+_IF_PREDICTIONS_GUESS = (
+    "Are they in the order of this handout's test images, and were those preprocessed like the "
+    "training images?"
+)
+_IF_MODEL_GUESSES = (
+    "Was the model trained on images like the test's, and with the handout's class numbers? It is "
+    "given images in [0, 1], so any other scaling belongs inside it."
+)
 
-@dataclass(frozen=True)
-class AccuracyCheck(ABC):
-    name: str
-    section: str
-    points: float
-    share_of_reference: float
-    """Full marks take this share of the reference model's lead over chance."""
 
-    @abstractmethod
-    def chance(self, data: ReleaseData) -> float: ...
+def chance(release: Release, question: Accuracy) -> float:
+    if isinstance(question, Model):
+        return 1 / len(np.unique(release.array(f"{question.images}_labels")))
+    return release.key.chance
 
-    @abstractmethod
-    def measure(self, grading: Grading) -> tuple[float, np.ndarray]:
+
+def cut_off(release: Release, question: Accuracy) -> float:
+    lead = release.manifest["reference_scores"][question.name] - chance(release, question)
+    return round(chance(release, question) + question.share_of_reference * lead, 3)
+
+
+@dataclass
+class Scorer:
+    """Of one submission's predictions and models."""
+
+    release: Release
+    submission: Submission
+    children: Children
+    attempts: Attempts = field(default_factory=Attempts)
+    predictions: dict[str, np.ndarray] = field(default_factory=dict)
+    scores: dict[str, float] = field(default_factory=dict)
+    """Of the predictions files whose marks count."""
+
+    def measure(self, question: Accuracy) -> tuple[float, np.ndarray]:
         """The balanced accuracy, and the predictions that it comes from."""
+        classes = self.release.assignment.classes
+        if not isinstance(question, Model):
+            key = self.release.key
+            predicted = read_predictions_file(self.submission, question, len(key.labels), classes)
+            return key.public_score(predicted), predicted
+        self.submission.read(question.name)  # Before the work of altering the images.
+        images, labels = self._altered_images(question)
+        scores = run_model(self.submission, question, images, len(classes), self.children)
+        return balanced_accuracy(labels, predicted := scores.argmax(axis=1)), predicted
 
-    def cut_off(self, data: ReleaseData) -> float:
-        lead = data.manifest["reference_scores"][self.name] - self.chance(data)
-        return round(self.chance(data) + self.share_of_reference * lead, 3)
+    def result(self, question: Accuracy) -> Result:
+        score, predicted = self.measure(question)
+        tested_on, advice = f"{len(predicted)} slightly altered test images", _IF_MODEL_GUESSES
+        if not isinstance(question, Model):
+            tested_on, advice = "the public test images", _IF_PREDICTIONS_GUESS
+            self.predictions[question.name] = predicted
+            limit = self.release.assignment.daily_attempts
+            if limit and not self.attempts.admit(question.name, predicted, score, limit):
+                return self._held_back(question, limit)
+            self.scores[question.name] = score
+        lead = score - chance(self.release, question)
+        mistake = _diagnose(predicted, lead, self.release.assignment.classes, advice)
+        return self._marks(question, score, mistake, tested_on)
 
-    def marks(self, grading: Grading, score: float, miss: Miss, tested_on: str) -> Outcome:
-        """`miss` is given only if the score falls short."""
-        chance, cut_off = self.chance(grading.data), self.cut_off(grading.data)
-        floor = chance + LUCK * (cut_off - chance)
+    def _marks(self, question: Accuracy, score: float, mistake: Mistake, tested_on: str) -> Result:
+        """`mistake` is told only if the score falls short."""
+        least, full = chance(self.release, question), cut_off(self.release, question)
+        floor = least + LUCK * (full - least)
         feedback = f"Balanced accuracy on {tested_on}: {score:.4f}."
-        if grading.assignment.points[self.name]:
-            feedback += f" Marks start at {floor:.3f} and are full from {cut_off:.3f}."
-        if score >= cut_off:
-            return Outcome(1, feedback)
-        share = max(0.0, (score - floor) / (cut_off - floor))
-        return Outcome(share, f"{miss.message}\n{feedback}", miss)
+        if self.release.assignment.points[question.name]:
+            feedback += f" Marks start at {floor:.3f} and are full from {full:.3f}."
+        if score >= full:
+            return Result(1, feedback)
+        share = max(0.0, (score - floor) / (full - floor))
+        return Result(share, f"{mistake.message}\n{feedback}", mistake)
+
+    def _held_back(self, question: Accuracy, limit: int) -> Result:
+        mistake = Mistake(
+            f"Not scored: predictions are scored {limit} times in 24 hours.\n"
+            f"Submit again from {self.attempts.reopens(limit)}."
+        )
+        if (score := self.attempts.last_score(question.name)) is None:
+            return Result.of(mistake)
+        self.scores[question.name] = score
+        tested_on = "the public test images, of the last file that was scored, whose marks you keep"
+        result = self._marks(question, score, mistake, tested_on)
+        if result.mistake:
+            return result
+        return replace(result, feedback=f"{mistake.message}\n{result.feedback}")
+
+    def _altered_images(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
+        """Shuffled, relit and moved by up to a pixel: none is a picture that can be looked up."""
+        # Not drawn from the file: saving one model again must not give it another score.
+        random = self.release.random(model.name)
+        originals, labels = (
+            self.release.array(f"{model.images}_{n}") for n in ("images", "labels")
+        )
+        order = random.permutation(len(labels))
+        height, width, _ = model.shape
+        images = np.empty((len(order), *model.shape), np.uint8)
+        for image, index in zip(images, order, strict=True):
+            padded = np.pad(originals[index].reshape(model.shape), [(1, 1), (1, 1), (0, 0)], "edge")
+            top, left = random.integers(3, size=2)
+            moved = padded[top : top + height, left : left + width]
+            image[:] = np.clip(moved * random.uniform(0.95, 1.05), 0, 255).round()
+        return images, labels[order]
 
 
-def diagnose(
+def _diagnose(
     predictions: np.ndarray, lead: float, classes: Sequence[Sequence[str]], if_guessing: str
-) -> Miss:
+) -> Mistake:
     """`lead` is the score less chance."""
     commonest = int(np.bincount(predictions).argmax())
     word, share = classes[commonest][0], np.mean(predictions == commonest)
     if share == 1:
-        return Miss(f"Every prediction is '{word}'. A constant answer earns nothing.")
+        return Mistake(
+            f"Every prediction is '{word}'. A constant answer earns nothing. {if_guessing}"
+        )
     if len(classes) == 2 and lead < -0.1:
         meaning = f"1 means '{classes[1][0]}' and 0 means '{classes[0][0]}'"
-        return Miss(f"These predictions look inverted: {meaning}.")
+        return Mistake(f"These predictions look inverted: {meaning}.")
     if share > 0.92:
-        return Miss(
-            f"Nearly every prediction is '{word}'. Each class counts equally in the score, so "
-            "give the rarer class more weight in training."
+        return Mistake(
+            f"Nearly every prediction is '{word}', and each class counts equally in the score. "
+            "That happens when the test images are unlike those that the model learned from, or "
+            "when one class was much the commonest in training."
         )
     if lead < 0.1:
-        return Miss(f"These predictions are no better than guessing. {if_guessing}")
-    return Miss(
+        return Mistake(f"These predictions are no better than guessing. {if_guessing}")
+    return Mistake(
         "The model has learned, but not enough. Study its mistakes on images that it never saw.",
-        specific=False,
+        diagnosed=False,
     )

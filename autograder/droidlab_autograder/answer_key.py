@@ -40,8 +40,11 @@ class AnswerKey:
         manifest = read_manifest(autograder_zip)
         if not manifest["ranked_file"]:
             raise UserError(f"{manifest['name']} has no leaderboard.")
-        with zipfile.ZipFile(autograder_zip) as archive:
-            return cls._parse(manifest, archive.read(ANSWER_KEY))
+        try:
+            with zipfile.ZipFile(autograder_zip) as archive:
+                return cls._parse(manifest, archive.read(ANSWER_KEY))
+        except (zipfile.BadZipFile, KeyError, ValueError, EOFError, TypeError) as error:
+            raise UserError(f"{autograder_zip} is damaged ({error}). Release it again.") from None
 
     @classmethod
     def from_folder(cls, source: Path) -> "AnswerKey":

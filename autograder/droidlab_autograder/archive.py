@@ -7,22 +7,20 @@ from typing import Any
 
 from droidlab_check.errors import UserError
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "release.json"
 ANSWER_KEY = "data/answer_key.npz"
 """Arrays `labels`, `is_public` and `groups`, with one entry per test image."""
 AUDIT_IMAGES = "data/audit.p"
 """A pickle of `test_images`, `sealed_images` and `sealed_labels`."""
 LIBRARY = "library"
-"""The engine that the release was proved with, and its checks as the package `CHECKS_PACKAGE`."""
-CHECKS_PACKAGE = "droidlab_checks"
-
-_ADDED_IN_FORMAT_2: dict[str, Any] = {
-    "bonus": [5, 3, 3, 1, 1, 1, 1, 1, 1, 1],
-    "daily_attempts": None,
-    "aliases": {},
-}
-"""What every format-1 release promised its students."""
+"""The engine that the release was proved with."""
+SOLUTION = "solution"
+"""The solved notebook's code, its `.py` files, and the known mistakes."""
+VALUES = "data/values"
+"""The variables that the handout's cells made when the solved notebook was run."""
+HANDOUT = "data/handout.zip"
+SKELETON = "skeleton.ipynb"
 
 
 def read_manifest(autograder_zip: Path) -> dict[str, Any]:
@@ -35,4 +33,8 @@ def read_manifest(autograder_zip: Path) -> dict[str, Any]:
         ) from error
     if manifest["format"] > FORMAT:
         raise UserError(f"{autograder_zip} comes from a newer droidlab. Upgrade droidlab.")
-    return _ADDED_IN_FORMAT_2 | manifest
+    if manifest["format"] < 2:
+        raise UserError(
+            f"{autograder_zip} is older than any release of droidlab. Release it again."
+        )
+    return manifest

@@ -2,6 +2,7 @@
 
 Gradescope shows a run only the latest earlier result. So each result carries the whole record of
 attempts in its `extra_data`, and a run reads those from before its own submission's time.
+If a run left no result, the record is lost and the count starts again: that never withholds marks.
 """
 
 import hashlib
@@ -34,9 +35,6 @@ class Attempts:
             extra = (submission.get("results") or {}).get("extra_data") or {}
             if "attempts" in extra:
                 record = list(extra["attempts"])
-            elif not submission.get("autograder_error"):
-                # With no record it counts as an attempt, or a crash would reset the count.
-                record.append({"time": submission["submission_time"], "files": {}})
         return cls(now, [attempt for attempt in record if _time(attempt["time"]) < now])
 
     def admit(self, name: str, predictions: np.ndarray, score: float, limit: int) -> bool:

@@ -4,18 +4,19 @@ The command line talks to a zip's own copy of this module, so an old release is 
 the engine that it was proved with. So the command line must keep speaking each format's lines.
 """
 
-import importlib
 import json
+import os
 import sys
 import traceback
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from droidlab_autograder.archive import ANSWER_KEY, CHECKS_PACKAGE, LIBRARY, MANIFEST
-from droidlab_autograder.attempts import Attempts
-from droidlab_autograder.faults import GraderFault, NoConfinement
-from droidlab_autograder.sandbox.nursery import Nursery
+from droidlab_autograder.archive import ANSWER_KEY, MANIFEST, SOLUTION
+from droidlab_autograder.process import NoConfinement
+from droidlab_autograder.sandbox.launcher import Sandbox
+from droidlab_check import atomic
+from droidlab_check.errors import GraderFault
 
 
 def main(source: Path, arguments: list[str]) -> None:
@@ -27,63 +28,59 @@ def main(source: Path, arguments: list[str]) -> None:
 
 
 def gradescope(source: Path, root: Path) -> None:
-    from droidlab_autograder.results import failure_results
-
     described = root / "submission_metadata.json"
-    attempts = None
+    metadata: dict[str, Any] = {}
     try:
-        with _nursery(source, [root / "submission", root / "results", described]) as nursery:
-            metadata = json.loads(described.read_bytes()) if described.exists() else {}
-            attempts = Attempts.from_metadata(metadata)
-            results = _grade(source, nursery, root / "submission", attempts)
-    except GraderFault as fault:
-        results = failure_results(str(fault))
+        metadata = json.loads(described.read_bytes()) if described.exists() else {}
+        with _sandbox(source, [root / "submission", root / "results", described], True) as sandbox:
+            results = _grader(source, sandbox, on_gradescope=True)(root / "submission", metadata)
     except Exception as error:
-        traceback.print_exc()
-        results = failure_results(f"it raised {type(error).__name__}")
-    if attempts:
+        from droidlab_autograder.attempts import Attempts
+        from droidlab_autograder.results import failure_results
+
+        is_known = isinstance(error, GraderFault)
+        if not is_known:
+            traceback.print_exc()
+        results = failure_results(str(error) if is_known else f"it raised {type(error).__name__}")
         # A fault of ours must neither use an attempt nor lose the record of them.
-        results["extra_data"].setdefault("attempts", attempts.earlier)
+        results["extra_data"]["attempts"] = Attempts.from_metadata(metadata).earlier
     for flag in results["extra_data"]["flags"]:
         print(f"FOR STAFF: {flag}")
-    draft = root / "results" / "draft.json"
-    draft.write_text(json.dumps(results, indent=2))
-    draft.replace(root / "results" / "results.json")
+    atomic.write(root / "results" / "results.json", json.dumps(results, indent=2))
 
 
 def serve(source: Path, private: list[Path]) -> None:
     """For each JSON line, write `{"results": ...}` or `{"refused": reason}`.
 
-    A line is a path or, from format 2, `[path, what submission_metadata.json would hold]`.
+    A line is a path, or `[path, what submission_metadata.json would hold]`.
     """
+    # Whatever a check prints goes to standard error, and not among the replies.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     try:
-        with _nursery(source, private) as nursery:
+        with _sandbox(source, private) as sandbox:
+            grade = _grader(source, sandbox, on_gradescope=False)
             for line in sys.stdin:
                 request = json.loads(line)
                 path, metadata = (request, {}) if isinstance(request, str) else request
-                results = _grade(source, nursery, Path(path), Attempts.from_metadata(metadata))
-                print(json.dumps({"results": results}), flush=True)
+                print(
+                    json.dumps({"results": grade(Path(path), metadata)}), file=replies, flush=True
+                )
     except NoConfinement as refusal:
-        print(json.dumps({"refused": str(refusal)}), flush=True)
+        print(json.dumps({"refused": str(refusal)}), file=replies, flush=True)
 
 
-def _nursery(source: Path, private: list[Path]) -> Nursery:
+def _sandbox(source: Path, private: list[Path], save_memory: bool = False) -> Sandbox:
     """Only a release, grading its own solution, names nothing private."""
-    secrets = [".", MANIFEST, ANSWER_KEY, f"{LIBRARY}/{CHECKS_PACKAGE}/__init__.py"]
-    return Nursery([*(source / name for name in secrets), *private] if private else [])
+    secrets = [".", MANIFEST, ANSWER_KEY, SOLUTION, "checks/checks.py"]
+    return Sandbox([*(source / name for name in secrets), *private] if private else [], save_memory)
 
 
-def _grade(source: Path, nursery: Nursery, path: Path, attempts: Attempts) -> dict[str, Any]:
+def _grader(
+    source: Path, sandbox: Sandbox, on_gradescope: bool
+) -> Callable[[Path, dict[str, Any]], dict[str, Any]]:
     # Imported late, so that the fork server starts up meanwhile.
-    from droidlab_autograder.grading import Grading
-    from droidlab_autograder.intake import open_submission
-    from droidlab_autograder.release_data import ReleaseData
-    from droidlab_autograder.report import report_on
-    from droidlab_autograder.results import results
+    from droidlab_autograder.grader import Grader
+    from droidlab_autograder.release import Release
 
-    data = ReleaseData(source)
-    settings = {name: data.manifest[name] for name in ("daily_attempts", "changed_points")}
-    assignment = replace(importlib.import_module(CHECKS_PACKAGE).ASSIGNMENT, **settings)
-    with open_submission(path) as submission:
-        report = report_on(Grading(assignment, data, nursery, submission, attempts=attempts))
-    return results(assignment, report, data.manifest["sample"])
+    return Grader(Release(source), sandbox, on_gradescope).results

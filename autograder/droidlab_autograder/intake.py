@@ -20,9 +20,12 @@ MAX_FILE_BYTES = 200 * MB
 MAX_INNER_ZIP_BYTES = 200 * MB
 MAX_ZIP_DEPTH = 2
 
-_CLUTTER = {"__macosx", "__pycache__", "droidlab_kit", "site-packages"}
+_CLUTTER = {"__macosx", "__pycache__", "site-packages", "lab_checks"}
+_OURS = {"droidlab_kit", "droidlab_check", "droidlab_autograder"}
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
-_SAME_SUFFIX = {".pkl": ".p", ".pickle": ".p"}
+_SAME_SUFFIX = {".pkl": ".p", ".pickle": ".p", ".npy": ".p"}
+_TARS = (".tar", ".tar.gz", ".tgz")
+_UNOPENED = (".7z", ".rar", ".bz2", ".xz")
 
 
 @dataclass(frozen=True)
@@ -48,34 +51,52 @@ class SubmittedFile:
 
 def plain_name(name: str) -> str:
     """The name without what browsers, Drive and file managers add to it."""
-    name = re.sub(r"(\.\w+)\.(txt|json|bin)$|(\.\w+)\3$", r"\1\3", name.lower())
+    name = re.sub(r"(\.\w+)\.(txt|json|bin|npy)$|(\.\w+)\3$", r"\1\3", name.lower())
     stem, suffix = os.path.splitext(name)  # noqa: PTH122
     stem = re.sub(r"^(copy[ _]of[ _])+|([ _-]*(\(\d+\)|copy)|[ _-]\d+)+$", "", stem)
     return re.sub(r"[ -]", "_", stem.strip()) + _SAME_SUFFIX.get(suffix, suffix)
 
 
 @dataclass
-class Submission:
+class Upload:
     files: list[SubmittedFile] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """Parts of the upload that could not be opened, in words for the student."""
 
     def named(self, name: str, aliases: Sequence[str] = ()) -> list[SubmittedFile]:
         """Files that could be `name`, likeliest first."""
-        return likeliest_first([f for f in self.files if f.plain_name in (name, *aliases)], name)
+        wanted = {plain_name(PurePosixPath(one).name) for one in (name, *aliases)}
+        exact = [file for file in self.files if file.path.name == PurePosixPath(name).name]
+        # `figure_2.png` is not a renamed download of `figure_1.png`.
+        if re.search(r"[ _-]\d+\.\w+$", name):
+            return likeliest_first(exact or [f for f in self.files if _keeps_number(f, name)], name)
+        return likeliest_first([file for file in self.files if file.plain_name in wanted], name)
 
     def with_suffix(self, suffix: str) -> list[SubmittedFile]:
         return [file for file in self.files if file.plain_name.endswith(suffix)]
 
 
+def _keeps_number(file: SubmittedFile, name: str) -> bool:
+    def numbered(text: str) -> str:
+        return plain_name(re.sub(r"[ _-](\d+)", r"#\1#", text.lower(), count=1))
+
+    return numbered(file.path.name) == numbered(PurePosixPath(name).name)
+
+
 def likeliest_first(files: list[SubmittedFile], name: str) -> list[SubmittedFile]:
     return sorted(
-        files, key=lambda f: (f.plain_name != name, f.path.name != name, len(f.path.parts), f.path)
+        files,
+        key=lambda f: (
+            f.plain_name != plain_name(name),
+            f.path.name != name,
+            len(f.path.parts),
+            f.path,
+        ),
     )
 
 
 @contextmanager
-def open_submission(path: Path) -> Iterator[Submission]:
+def open_submission(path: Path) -> Iterator[Upload]:
     """List the files at `path`. Zips are read in place, so nothing of theirs reaches the disk."""
     if not path.exists():
         raise UserError(f"There is no submission at {path}.")
@@ -87,8 +108,8 @@ def open_submission(path: Path) -> Iterator[Submission]:
                 entry = SubmittedFile(_printable(name), file.stat().st_size, file.read_bytes)
                 lister.add(entry, on_disk=file)
         except UserError as error:
-            lister.submission.problems.append(str(error))
-        yield lister.submission
+            lister.upload.problems.append(str(error))
+        yield lister.upload
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -101,7 +122,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _is_clutter(name: str) -> bool:
-    return name.lower() in _CLUTTER or (name.startswith(".") and name not in (".", ".."))
+    return name.lower() in _CLUTTER | _OURS or (name.startswith(".") and name not in (".", ".."))
 
 
 def _printable(path: Path | str) -> PurePosixPath:
@@ -111,7 +132,7 @@ def _printable(path: Path | str) -> PurePosixPath:
 
 class _Lister:
     def __init__(self, open_zips: ExitStack) -> None:
-        self.submission = Submission()
+        self.upload = Upload()
         self._open_zips = open_zips
         self._seen = 0
         self._inner_zip_allowance = MAX_INNER_ZIP_BYTES
@@ -120,12 +141,17 @@ class _Lister:
         self._seen += 1
         if self._seen > MAX_FILES:
             raise UserError(f"Only the first {MAX_FILES:,} files of the upload were looked at.")
-        if not file.plain_name.endswith(".zip"):
-            self.submission.files.append(file)
+        is_tar = re.sub(r" ?\(\d+\)", "", file.path.name.lower()).endswith(_TARS)
+        if file.plain_name.endswith(_UNOPENED):
+            self._skip(file, "hand in a zip instead")
+        elif not (is_tar or file.plain_name.endswith(".zip")):
+            self.upload.files.append(file)
         elif depth > MAX_ZIP_DEPTH:
             self._skip(file, f"zips may be nested only {MAX_ZIP_DEPTH} deep")
         elif file.size > (MAX_FILE_BYTES if on_disk else self._inner_zip_allowance):
             self._skip(file, f"the limit is {MAX_FILE_BYTES // MB} MB")
+        elif is_tar:
+            self._add_tar(file, depth)
         else:
             self._add_zip(file, on_disk, depth)
 
@@ -143,8 +169,32 @@ class _Lister:
                 read = partial(_read_member, archive, member)
                 self.add(SubmittedFile(file.path / name, member.file_size, read), depth=depth + 1)
 
+    def _add_tar(self, file: SubmittedFile, depth: int) -> None:
+        """A tar can only be read from its start, so it is unpacked into memory, within a limit."""
+        import gzip
+        import tarfile
+
+        try:
+            content = file.read()
+            if content.startswith(b"\x1f\x8b"):
+                content = gzip.open(io.BytesIO(content)).read(self._inner_zip_allowance + 1)  # noqa: SIM115
+            if len(content) > self._inner_zip_allowance:
+                return self._skip(file, f"the limit is {MAX_INNER_ZIP_BYTES // MB} MB unpacked")
+            self._inner_zip_allowance -= len(content)
+            for member in tarfile.open(fileobj=io.BytesIO(content), mode="r:"):  # noqa: SIM115
+                name = _printable(member.name)
+                if member.isfile() and not any(map(_is_clutter, name.parts)):
+                    part = memoryview(content)[
+                        member.offset_data : member.offset_data + member.size
+                    ]
+                    self.add(
+                        SubmittedFile(file.path / name, len(part), part.tobytes), depth=depth + 1
+                    )
+        except (*ZIP_ERRORS, tarfile.TarError, ValueError):
+            self._skip(file, "it is cut short or is not a tar file")
+
     def _skip(self, file: SubmittedFile, reason: str) -> None:
-        self.submission.problems.append(f"{file.path} was not opened: {reason}.")
+        self.upload.problems.append(f"{file.path} was not opened: {reason}.")
 
 
 def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:

@@ -10,8 +10,8 @@ from typing import Any
 from gradescope_utils.autograder_utils.decorators import leaderboard, number, partial_credit
 from gradescope_utils.autograder_utils.json_test_runner import JSONTestRunner
 
-from droidlab_autograder.assignment import Assignment, Check, ForStaff
-from droidlab_autograder.report import Report
+from droidlab_autograder.grade import Report, reason
+from droidlab_check.questions import Accuracy, Assignment, ByHand, Question
 
 SAMPLE_NOTICE = "SAMPLE DATA: this autograder was built from generated pictures, not the course's."
 UNDIAGNOSED = "Wrong in a way that has no diagnosis."
@@ -21,35 +21,36 @@ FAULT_NOTICE = (
 )
 
 
-def failure_results(reason: str) -> dict[str, Any]:
+def failure_results(why: str) -> dict[str, Any]:
     """For when nothing could be judged. Gradescope shows no message without a score."""
     return {
         "score": 0,
-        "output": FAULT_NOTICE.format(reason),
+        "output": FAULT_NOTICE.format(why),
         "output_format": "text",
         "tests": [],
-        "extra_data": {"grader_faults": {"all": reason}, "flags": []},
+        "extra_data": {"grader_faults": {"all": why}, "flags": []},
     }
 
 
 def results(assignment: Assignment, report: Report, sample: bool) -> dict[str, Any]:
     points = assignment.points
-    cases = [_case(check, points[check.name], report) for check in assignment.checks]
+    cases = [_case(question, points[question.name], report) for question in assignment.questions]
     cases += [_leaderboard_case(report.ranked_score)] if assignment.ranked_file else []
     runner = JSONTestRunner(io.StringIO(), visibility="visible", stdout_visibility="hidden")
     runner.run(unittest.TestSuite(cases))
     data: dict[str, Any] = runner.json_data
-    for check, test in zip(assignment.checks, data["tests"], strict=True):
-        outcome = report.outcomes.get(check.name)
-        if outcome is None:
+    for question, test in zip(assignment.questions, data["tests"], strict=True):
+        result = report.results.get(question.name)
+        if result is None:
             del test["score"]
-        elif outcome.miss:
+        elif result.mistake:
             # Otherwise an entry that is worth no points would always show as passed.
             test["status"] = "failed"
-            headline = outcome.miss.message.partition("\n")[0]
-            test["extra_data"] = {"mistake": headline if outcome.miss.specific else UNDIAGNOSED}
-    plots = [item for item in assignment.for_staff if item.is_plot]
-    data["tests"] += [_plot(item, points[item.variable], report) for item in plots]
+            headline = result.mistake.message.partition("\n")[0]
+            test["extra_data"] = {"mistake": headline if result.mistake.diagnosed else UNDIAGNOSED}
+            test["extra_data"] |= {"returned": result.returned} if result.returned else {}
+    plots = [item for item in assignment.by_hand if item.is_plot]
+    data["tests"] += [_plot(item, assignment, report) for item in plots]
     # The clock is left out, so that one submission always gives one result.
     del data["execution_time"]
     return data | {
@@ -57,45 +58,48 @@ def results(assignment: Assignment, report: Report, sample: bool) -> dict[str, A
         "output": _summary(assignment, report, sample),
         "output_format": "text",
         "extra_data": {
-            "grader_faults": report.faults,
+            "grader_faults": {name: reason(fault) for name, fault in report.faults.items()},
+            "problems": report.problems,
             "flags": report.flags,
-            "for_staff": report.for_staff,
+            "for_staff": report.written,
             "attempts": report.attempts,
         },
     }
 
 
-def _case(check: Check, points: float, report: Report) -> unittest.TestCase:
-    outcome = report.outcomes.get(check.name)
+def _case(question: Question | Accuracy, points: float, report: Report) -> unittest.TestCase:
+    result = report.results.get(question.name)
 
     class Case(unittest.TestCase):
-        @number(check.section)
+        @number(question.section)
         @partial_credit(points)
         def runTest(self, set_score: Any = None) -> None:
             # Rounded down, so that a near miss never shows as full marks.
-            set_score(math.floor(points * outcome.share * 100 + 1e-6) / 100 if outcome else 0)
+            set_score(math.floor(points * result.share * 100 + 1e-6) / 100 if result else 0)
             print(
-                outcome.feedback if outcome else FAULT_NOTICE.format(report.faults[check.name]),
+                result.feedback
+                if result
+                else FAULT_NOTICE.format(reason(report.faults[question.name])),
                 end="",
             )
 
         def shortDescription(self) -> str:
-            return check.name
+            return question.name
 
     return Case()
 
 
-def _plot(item: ForStaff, points: float, report: Report) -> dict[str, Any]:
+def _plot(item: ByHand, assignment: Assignment, report: Report) -> dict[str, Any]:
     """An entry with no score, since staff give it."""
-    plot = report.plots[item.variable]
+    plot = report.plots[item.name]
     if isinstance(plot, bytes):
         source = f"data:image/png;base64,{base64.b64encode(plot).decode()}"
         shown = f'<img alt="The plot is among the submitted files." src="{source}">'
     else:
         shown = html.escape(plot)
     return {
-        "name": f"{item.variable}: {item.title} ({points:g}, marked by staff)",
-        "output": f"<p>{shown}</p><p>Rubric: {html.escape(item.rubric)}</p>",
+        "name": f"{item.name}: {item.title} ({assignment.points[item.name]:g}, marked by staff)",
+        "output": f"<p>{shown}</p><p>Rubric: {html.escape(assignment.rubric(item))}</p>",
         "output_format": "html",
     }
 
@@ -110,14 +114,14 @@ def _leaderboard_case(score: float) -> unittest.TestCase:
 
 
 def _summary(assignment: Assignment, report: Report, sample: bool) -> str:
-    lines = [FAULT_NOTICE.format(reason) for reason in dict.fromkeys(report.faults.values())]
+    lines = [FAULT_NOTICE.format(why) for why in dict.fromkeys(map(reason, report.faults.values()))]
     lines += [SAMPLE_NOTICE] if sample else []
     lines += report.notes
-    if assignment.for_staff:
+    if assignment.by_hand:
         lines.append(f"Marked by staff, for {assignment.staff_points:g} more points:")
-    for item in assignment.for_staff:
-        given = "see its entry below" if item.is_plot else report.for_staff[item.variable]
-        given = given or f"nothing given; set {item.variable} in the notebook"
-        points = assignment.points[item.variable]
-        lines += [f"- {item.title} ({points:g}): {given}", f"  Rubric: {item.rubric}"]
+    for item in assignment.by_hand:
+        given = "see its entry below" if item.is_plot else report.written[item.name]
+        given = given or f"nothing given; set {item.name} in the notebook"
+        points = assignment.points[item.name]
+        lines += [f"- {item.title} ({points:g}): {given}", f"  Rubric: {assignment.rubric(item)}"]
     return "\n".join(lines)

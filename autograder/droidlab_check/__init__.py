@@ -1,1 +1,14 @@
-"""The API that checks are written with."""
+"""The API that an assignment's `checks.py` and `samples.py` are written with; see `api.py`."""
+
+import importlib.util
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from droidlab_check.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        # Loaded on first use, so that a command which only needs `errors` starts without NumPy.
+        if name.startswith("__") or importlib.util.find_spec(f"{__name__}.{name}"):
+            raise AttributeError(name)
+        return getattr(importlib.import_module(f"{__name__}.api"), name)

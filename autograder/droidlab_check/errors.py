@@ -1,5 +1,67 @@
-"""The one error that is shown without a traceback."""
+"""What can go wrong, sorted by whose doing it is."""
+
+import builtins
+from collections.abc import Sequence
+from typing import Any
 
 
 class UserError(Exception):
     """Something a person can put right. The message says what is wrong and what to do."""
+
+
+class GraderFault(Exception):
+    """The answer could not be judged, through no fault of the student's. Staff are told why."""
+
+
+class CannotCheckHere(GraderFault):
+    """The check needs something that only the autograder has."""
+
+
+class Mistake(Exception):
+    """The student's answer is not right. The message is for the student."""
+
+    def __init__(self, message: str, details: Sequence[str] = (), diagnosed: bool = True) -> None:
+        self.message = message
+        self.details = list(details)
+        """Lines with inputs, values or printed text. A hidden check leaves them out."""
+        self.diagnosed = diagnosed
+        self.symptom: Any = None
+        """Where the check failed and on what value, to compare with the known mistakes."""
+
+    def __str__(self) -> str:
+        return self.feedback(hidden=False)
+
+    def feedback(self, hidden: bool) -> str:
+        return "\n".join([self.message, *([] if hidden else self.details)])
+
+
+class NotWritten(Mistake):
+    """There is no attempt to judge."""
+
+
+class Stopped(Mistake):
+    """The student's code passed a limit or crashed, and its process is gone."""
+
+
+class Raised(Mistake):
+    """The student's code raised an exception."""
+
+    kind: str
+    text: str
+    lineage: list[str]
+    """The names of the exception's class and of its bases."""
+    needs_newer_python: bool
+
+    def feedback(self, hidden: bool) -> str:
+        # The exception's text could carry a hidden input.
+        return f"It raised {self.kind}." if hidden else super().feedback(hidden)
+
+
+def raised(lineage: list[str], text: str, message: str, needs_newer_python: bool = False) -> Raised:
+    """Also an instance of the student's built-in exception, so `except ValueError` catches it."""
+    bases = (getattr(builtins, name, None) for name in lineage if "Group" not in name)
+    base = next((b for b in bases if isinstance(b, type) and issubclass(b, Exception)), Exception)
+    error: Raised = type("Raised", (Raised, base), {})(message)
+    error.kind, error.text, error.lineage = lineage[0], text, lineage
+    error.needs_newer_python = needs_newer_python
+    return error

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from droidlab_autograder.assignment import Assignment
 from droidlab_check.errors import UserError
+from droidlab_check.questions import Assignment
 from droidlab_leaderboard.deadlines import Deadline, parse_deadline, zone_name
 
 FILE = "course.toml"

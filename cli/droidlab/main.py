@@ -10,7 +10,7 @@ from droidlab_check.errors import UserError
 cli = click.Group(
     "droidlab",
     [
-        *(release.release, release.skeletons, new.new, grade.grade),
+        *(release.release, release.skeletons, release.test, new.new, grade.grade),
         *(term.regrade, term.mark, term.gradebook, leaderboard.leaderboard),
         *(camera.camera, publish.students_repo, publish.nbgrader),
     ],

@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-from droidlab_autograder.answer_key import AnswerKey, balanced_accuracy
-from droidlab_autograder.archive import AUDIT_IMAGES, read_manifest
 from droidlab_autograder.faults import GraderFault
-from droidlab_autograder.intake import MB, Submission, open_submission
 from droidlab_autograder.sandbox.conversation import Raised
 from droidlab_autograder.sandbox.job import Job, Step
 from droidlab_autograder.sandbox.nursery import Nursery
-from droidlab_autograder.sandbox.watchdog import Stopped
 from droidlab_autograder.submitted_code import choose_notebook
+from droidlab_kit.judging.observation import observe_array
+
+from droidlab_autograder.answer_key import AnswerKey, balanced_accuracy
+from droidlab_autograder.archive import AUDIT_IMAGES, read_manifest
+from droidlab_autograder.intake import MB, Submission, open_submission
+from droidlab_autograder.sandbox.watchdog import Stopped
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import as_predictions
-from droidlab_kit.judging.observation import observe_array
 from droidlab_leaderboard.entries import predictions_in
 
 MAX_MODEL_BYTES = 190 * MB

@@ -2,8 +2,8 @@ import zipfile
 
 import numpy as np
 import pytest
-
 from droidlab_autograder.release_data import Draw
+
 from droidlab_check.errors import UserError
 from droidlab_datasets.pixel_tables import PixelTable
 from droidlab_datasets.prepared import DataRequest

@@ -5,10 +5,10 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from droidlab_autograder.release_data import Draw, ReleaseData
 
 from droidlab.release.content import Content
 from droidlab.release.proof import read_samples
-from droidlab_autograder.release_data import Draw, ReleaseData
 from droidlab_solutions.r2d2_hw4.checks import picture_trials
 
 SEEDS = 8

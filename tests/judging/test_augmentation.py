@@ -3,7 +3,6 @@ import pickle
 import cv2
 import numpy as np
 import pytest
-
 from droidlab_kit.judging.augmentation import Augmentation
 
 COLOUR = Augmentation((64, 96, 3), 255, "horizontal", degrees=20, shear=0.2, edges="wrap")

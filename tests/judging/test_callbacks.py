@@ -1,5 +1,4 @@
 import pytest
-
 from droidlab_kit.judging.callbacks import stopping_calls
 
 

@@ -5,7 +5,6 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-
 from droidlab_kit.judging.layers import Layer
 from droidlab_kit.judging.network import Network, NetworkProbe
 from droidlab_solutions.r2d2_hw4.checks.picture_trials import CNN

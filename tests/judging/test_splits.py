@@ -1,12 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from droidlab_kit.judging.observation import Observation
+from droidlab_kit.judging.splits import Split, Together
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
-
-from droidlab_kit.judging.observation import Observation
-from droidlab_kit.judging.splits import Split, Together
 
 ROWS = np.arange(100)
 GROUPS = ROWS // 10

@@ -2,10 +2,9 @@ import csv
 import io
 
 import pytest
+from droidlab_kit.judging.tables import MAX_TABLE_BYTES, Table, WrittenFile
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from droidlab_kit.judging.tables import MAX_TABLE_BYTES, Table, WrittenFile
 
 ROWS = [("set/a/1.jpg", "0"), ("set/b/1.jpg", "2"), ("set/b/10.jpg", "10")]
 CLEAN = "file,label\nset/a/1.jpg,0\nset/b/1.jpg,2\nset/b/10.jpg,10\n"

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from droidlab_kit.judging.typed import Typed
 from droidlab_kit.judging.values import Values
 

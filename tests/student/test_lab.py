@@ -7,12 +7,12 @@ import zipfile
 
 import numpy as np
 import pytest
+from droidlab_kit.checking import dependencies
 from IPython.core.interactiveshell import InteractiveShell
 
 from droidlab.release.content import Content
 from droidlab.release.proof import read_samples
 from droidlab.release.skeleton import solved_notebook
-from droidlab_kit.checking import dependencies
 from droidlab_kit.storage import Storage
 from submissions import Results, notebook, write_files
 

@@ -5,8 +5,8 @@ import time
 
 import pytest
 import yaml
-
 from droidlab.term.reports import write_reports
+
 from droidlab.term.store import Store
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.export import ExportedSubmission, Person

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from droidlab_autograder.faults import NoConfinement
-from droidlab_autograder.sandbox import landlock, limits, syscalls
+from droidlab_autograder import limits
+from droidlab_autograder.process import NoConfinement
+from droidlab_autograder.sandbox import landlock, syscalls
 from droidlab_autograder.sandbox.watchdog import status_numbers
 
 _SET_PARENT_DEATH_SIGNAL, _SET_NO_NEW_PRIVILEGES = 1, 38
@@ -37,17 +38,16 @@ class Confinement:
                 f"must run as root with a Python that other users can read ({sys.prefix})"
             )
 
-    def enter(self, scratch: str, cpu_seconds: float, memory_bytes: int) -> None:
+    def enter(self, scratch: str, memory_bytes: int) -> None:
         with contextlib.suppress(OSError):
             # If the container runs out of memory, the answer dies and the judge does not.
             Path("/proc/self/oom_score_adj").write_text("1000")
-        _set_limits(cpu_seconds, memory_bytes)
+        _set_limits(memory_bytes)
         os.umask(0o077)
         _libc.prctl(_SET_NO_NEW_PRIVILEGES, 1, 0, 0, 0)
         user = _UNUSED_IDS[os.getpid() % len(_UNUSED_IDS)]
         if self._changes_user:
-            for path in [*Path(scratch).rglob("*"), Path(scratch)]:
-                os.chown(path, user, user)
+            os.chown(scratch, user, user)
         if self._rules is not None:
             landlock.restrict(self._rules, scratch)
         if self._changes_user:
@@ -72,11 +72,10 @@ class Confinement:
             )
 
 
-def _set_limits(cpu_seconds: float, memory_bytes: int) -> None:
+def _set_limits(memory_bytes: int) -> None:
     in_use = status_numbers(os.getpid()).get("VmData", 0) * 1024
     for kind, value in {
         resource.RLIMIT_DATA: in_use + memory_bytes,
-        resource.RLIMIT_CPU: int(cpu_seconds) + 10,
         resource.RLIMIT_FSIZE: limits.SCRATCH_BYTES,
         resource.RLIMIT_NOFILE: limits.OPEN_FILES,
         resource.RLIMIT_CORE: 0,

@@ -1,9 +1,10 @@
-"""Seccomp: computing, threads and files. No sockets, programs, processes or signals to others."""
+"""Seccomp: computing, threads and files. No network, programs, processes or signals to others."""
 
 import errno
 import fcntl
 import mmap
 import os
+import socket
 import termios
 
 import pyseccomp as seccomp
@@ -13,7 +14,7 @@ _FREE = """
     read readv pread64 write writev pwrite64 lseek close dup dup2 dup3 pipe pipe2 sendfile
     stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink
     readlinkat getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat
-    rename renameat renameat2 ftruncate fsync fdatasync
+    rename renameat renameat2 ftruncate fsync fdatasync flock sendto recvfrom getsockname
     brk munmap mremap mprotect madvise mincore membarrier get_mempolicy
     futex set_robust_list set_tid_address rseq sched_yield sched_getaffinity sched_getparam
     sched_getscheduler sched_get_priority_max sched_get_priority_min getcpu
@@ -28,6 +29,7 @@ _THREAD_NAME_OPTIONS = (15, 16)
 _DESCRIPTOR_COMMANDS = (
     *(fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC),
     *(fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL),
+    *(fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLKW),
 )
 
 
@@ -46,6 +48,9 @@ def restrict() -> None:
     rules.add_rule(ALLOW, "clone", Arg(0, MASKED_EQ, _CLONE_THREAD, _CLONE_THREAD))
     # A filter cannot see clone3's flags; told that it is missing, libc falls back on clone.
     rules.add_rule(ERRNO(errno.ENOSYS), "clone3")
+    # asyncio wakes itself through such a pair, which can reach nothing else.
+    pair = Arg(0, EQ, socket.AF_UNIX), Arg(1, MASKED_EQ, 0xF, socket.SOCK_STREAM)
+    rules.add_rule(ALLOW, "socketpair", *pair)
     for name in ("kill", "tgkill"):
         rules.add_rule(ALLOW, name, Arg(0, EQ, os.getpid()))
     rules.add_rule(ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))
@@ -53,6 +58,6 @@ def restrict() -> None:
         rules.add_rule(ALLOW, "prctl", Arg(0, EQ, option))
     for command in _DESCRIPTOR_COMMANDS:
         rules.add_rule(ALLOW, "fcntl", Arg(1, EQ, command))
-    for request in (termios.TCGETS, termios.FIOCLEX, termios.FIONCLEX):
+    for request in (termios.TCGETS, termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO):
         rules.add_rule(ALLOW, "ioctl", Arg(1, EQ, request))
     rules.load()

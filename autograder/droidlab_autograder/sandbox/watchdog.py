@@ -2,28 +2,13 @@
 
 import os
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
-from droidlab_autograder.faults import GraderFault
-from droidlab_autograder.sandbox import limits
+from droidlab_autograder import limits
+from droidlab_autograder.process import out_of_memory
+from droidlab_check.errors import Stopped
 
-POLL_SECONDS = 0.025
-_OVERLOAD_FACTOR = 20
-
-
-@dataclass
-class Stopped(Exception):
-    """An answer gave no result. The message is for the student."""
-
-    message: str
-
-
-def out_of_memory(memory_bytes: int) -> Stopped:
-    return Stopped(
-        f"It ran out of memory (the limit is {memory_bytes // limits.MB} MB). "
-        "Look for a list that grows forever, or a broadcast that makes a huge array."
-    )
+_POLL_SECONDS = 0.025
 
 
 def status_numbers(pid: int) -> dict[str, int]:
@@ -34,28 +19,23 @@ def status_numbers(pid: int) -> dict[str, int]:
 class Watchdog:
     """Charges time spent computing or sleeping, so that a busy machine costs a student nothing."""
 
-    def __init__(self, pid: int, scratch: str, seconds: float, memory_bytes: int) -> None:
+    def __init__(self, pid: int, scratch: str, memory_bytes: int) -> None:
         self._pid, self._scratch = pid, scratch
-        self._seconds, self._memory_bytes = seconds, memory_bytes
-        self._started = self._looked = time.monotonic()
+        self._memory_bytes = memory_bytes
+        self._looked = time.monotonic()
         self._cpu = self._asleep = 0.0
         self._memory_at_start = _memory(status_numbers(pid))
 
-    def check(self) -> None:
+    def seconds_used(self) -> float:
         now = time.monotonic()
-        if now - self._looked < POLL_SECONDS:
-            return
+        if now - self._looked < _POLL_SECONDS:
+            return self._cpu + self._asleep
         fields = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
         cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
         if cpu == self._cpu and fields[0] not in (b"R", b"D"):
-            self._asleep += min(now - self._looked, 2 * POLL_SECONDS)
+            self._asleep += min(now - self._looked, 2 * _POLL_SECONDS)
         self._cpu, self._looked = cpu, now
         status = status_numbers(self._pid)
-        if cpu + self._asleep > self._seconds:
-            raise Stopped(
-                f"It did not finish within the time limit of {self._seconds:g} seconds. Look for "
-                "an endless loop, or Python loops that NumPy could do in one step.",
-            )
         if _memory(status) - self._memory_at_start > self._memory_bytes:
             raise out_of_memory(self._memory_bytes)
         if status.get("Threads", 1) > limits.THREADS:
@@ -65,8 +45,7 @@ class Watchdog:
                 f"It wrote more than the limit of {limits.SCRATCH_BYTES // limits.MB} MB "
                 f"or {limits.SCRATCH_FILES} files."
             )
-        if now - self._started > _OVERLOAD_FACTOR * self._seconds:
-            raise GraderFault("the machine is too busy to run the answer")
+        return cpu + self._asleep
 
 
 def _memory(status: dict[str, int]) -> int:

@@ -2,18 +2,16 @@
 
 import ast
 import re
-import textwrap
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from droidlab_check.notebook.cells import Cell
 
-_PYTHON_CELL_MAGICS = {"time", "timeit", "capture", "prun"}
-_TIMED_LINE = re.compile(r"(\s*)%time +(.*)")
-_IPYTHON_LINE = re.compile(r"(\s*)(?=\S)(?:[\w, ]+= *)?(?:!(?!=)|%[a-zA-Z%]|\?|[\w.]+\?+\s*$)")
+_PYTHON_CELL_MAGIC = re.compile(r"(\s*)%%(time|timeit|capture|prun)\b.*")
+"""These only wrap Python, which is read as if they were not there."""
 _BLOCK_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
-_MAX_REPAIRS = 20
+_MAX_IPYTHON_LINES = 200
 _MAX_JOINED_BLOCKS = 10
 
 
@@ -48,11 +46,9 @@ class Broken:
 
 
 def parse_cell(cell: Cell) -> Iterator[Parsed | Broken]:
-    text = textwrap.dedent(cell.text)
-    magic = re.match(r"\s*%%(\w+)", text)
-    if magic and magic[1] not in _PYTHON_CELL_MAGICS:
-        return
-    lines = text.split("\n")
+    lines = _unindented(cell.text.split("\n"))
+    if magic := _PYTHON_CELL_MAGIC.match(text := "\n".join(lines)):
+        lines = _unindented((magic[1] + text[magic.end() :]).split("\n"))
     whole = _parse(cell.place, 1, lines)
     if isinstance(whole, Parsed):
         yield whole
@@ -81,23 +77,47 @@ def _parse_block(place: str, lines: list[str], bounds: list[int]) -> tuple[Parse
     return alone, 1
 
 
+def _unindented(lines: list[str]) -> list[str]:
+    """As in Colab's IPython: the first line's indent comes off every line that has it."""
+    first = next((line for line in lines if line.strip()), "")
+    indent = first[: len(first) - len(first.lstrip(" \t"))]
+    return [line.removeprefix(indent) for line in lines]
+
+
 def _parse(place: str, first_line: int, lines: list[str]) -> Parsed | Broken:
-    """IPython lines become `pass` only where Python objects, so strings are never touched."""
-    lines = list(lines)
-    for _ in range(_MAX_REPAIRS):
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return Parsed(place, first_line, lines, ast.parse("\n".join(lines)))
-        except (RecursionError, MemoryError):
-            index, reason = 0, "the code is nested too deeply"
-            break
-        except SyntaxError as error:
-            index, reason = min(error.lineno or 1, len(lines)) - 1, error.msg
-        if timed := _TIMED_LINE.match(lines[index]):
-            lines[index] = timed[1] + timed[2]
-        elif ipython := _IPYTHON_LINE.match(lines[index]):
-            lines[index] = ipython[1] + "pass"
-        else:
-            break
+    parsed = _parse_python(place, first_line, lines)
+    if isinstance(parsed, Parsed):
+        return parsed
+    translated = _from_ipython(lines)
+    return parsed if translated == lines else _parse_python(place, first_line, translated)
+
+
+def _parse_python(place: str, first_line: int, lines: list[str]) -> Parsed | Broken:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return Parsed(place, first_line, lines, ast.parse("\n".join(lines)))
+    except (RecursionError, MemoryError):
+        index, reason = 0, "the code is nested too deeply"
+    except SyntaxError as error:
+        index, reason = min(error.lineno or 1, len(lines)) - 1, error.msg
     return Broken(place, first_line, "\n".join(lines), first_line + index, reason)
+
+
+def _from_ipython(lines: list[str]) -> list[str]:
+    """With magics and shell lines turned into the calls that IPython makes of them."""
+    blank = next((n for n, line in enumerate(lines) if line.strip()), 0)
+    if len(text := "\n".join(lines).strip()) < 300 and re.fullmatch(
+        r"(run|cd|mkdir|pip) +[^=(].*", text
+    ):
+        lines = [*lines[:blank], f"%{text}"]  # IPython lets a cell of one line leave out the %.
+    # IPython reads the cell again for each such line, and takes a while to import.
+    special = sum(bool(re.search(r"[!%?]|>>>|^In \[", line)) for line in lines)
+    if not 0 < special * len(lines) <= _MAX_IPYTHON_LINES**2:
+        return lines
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    try:
+        text = TransformerManager().transform_cell("\n".join(lines[blank:]))
+    except Exception:  # What it cannot read is reported as Python's own syntax error.
+        return lines
+    return lines[:blank] + text.removesuffix("\n").split("\n")

@@ -1,6 +1,7 @@
 """Top-level statements, and the names that each one reads, binds and changes."""
 
 import ast
+import hashlib
 import re
 import symtable
 import warnings
@@ -15,7 +16,7 @@ from droidlab_check.notebook.parsing import Broken, Parsed, parse_cell
 MAX_STATEMENTS = 3_000
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
-_LOOK_UP_BY_TEXT = {"eval", "exec", "globals"}
+LOOK_UP_BY_TEXT = {"eval", "exec", "globals", "get_ipython"}
 
 
 @dataclass(eq=False)
@@ -49,6 +50,43 @@ class Statement:
             return "." not in self.node.names[0].name or bool(self.node.names[0].asname)
         return isinstance(self.node, (*_SCOPES, ast.Assign, ast.AnnAssign, ast.ImportFrom))
 
+    @cached_property
+    def key(self) -> str:
+        """The same for the same code, in any Python."""
+        return hashlib.sha256("".join(self.text.split()).encode()).hexdigest()[:16]
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.text))
+
+    @cached_property
+    def constants(self) -> list[object]:
+        return [node.value for node in ast.walk(self.node) if isinstance(node, ast.Constant)]
+
+    @cached_property
+    def imports(self) -> set[str]:
+        """The top-level packages that it imports, now or when its functions are called."""
+        modules: list[str] = []
+        for node in ast.walk(self.node):
+            if isinstance(node, ast.Import):
+                modules += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                modules.append(node.module)
+        if "get_ipython" in self.words:
+            modules.append("IPython")
+        return {module.partition(".")[0] for module in modules}
+
+    @cached_property
+    def checks(self) -> set[str]:
+        """The names that it gives to `lab.check`."""
+        calls = (node for node in self.outer_nodes if isinstance(node, ast.Call))
+        given = [c.args[0] for c in calls if c.args and getattr(c.func, "attr", "") == "check"]
+        return {str(getattr(node, "value", getattr(node, "id", ""))) for node in given}
+
+    @property
+    def is_definition(self) -> bool:
+        return isinstance(self.node, _SCOPES)
+
     @property
     def is_import(self) -> bool:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
@@ -68,8 +106,13 @@ class Statement:
         return value if isinstance(value, ast.Lambda) and name in self.binds else None
 
     def is_stub(self, name: str) -> bool:
+        if isinstance(self.node, ast.ClassDef):
+            methods = [node for node in self.node.body if isinstance(node, ast.FunctionDef)]
+            return bool(methods) and all(map(_is_blank, methods))
+        if isinstance(value := getattr(self.node, "value", None), ast.Constant):
+            return value.value in (None, ...)
         function = self.function(name)
-        return isinstance(function, ast.FunctionDef) and all(map(_is_filler, function.body))
+        return isinstance(function, ast.FunctionDef) and _is_blank(function)
 
 
 def read_statements(cells: list[Cell]) -> tuple[list[Statement], list[Broken]]:
@@ -119,7 +162,8 @@ def _unguarded(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     for node in body:
         test = getattr(node, "test", None)
         is_guard = isinstance(test, ast.Call) and getattr(test.func, "attr", "") == "ready"
-        yield from node.body if isinstance(node, ast.If) and is_guard else [node]
+        is_plain = isinstance(node, ast.If) and not node.orelse
+        yield from getattr(node, "body", []) if is_guard and is_plain else [node]
 
 
 def _find_names(statement: Statement) -> None:
@@ -149,8 +193,8 @@ def _find_names(statement: Statement) -> None:
                 statement.reads_later.add(symbol.get_name())
             if symbol.is_declared_global() and symbol.is_assigned():
                 statement.changes_later.add(symbol.get_name())
-    if (statement.reads_now | statement.reads_later) & _LOOK_UP_BY_TEXT:
-        statement.reads_later |= set(re.findall(r"\w+", statement.text)) - statement.binds
+    if (statement.reads_now | statement.reads_later) & LOOK_UP_BY_TEXT:
+        statement.reads_later |= statement.words - statement.binds
     if not isinstance(statement.node, ast.FunctionDef):
         statement.reads_now |= statement.reads_later
     statement.changes = _changed(statement.outer_nodes)
@@ -195,6 +239,10 @@ def _roots(expressions: list[ast.expr]) -> set[str]:
         if isinstance(node, ast.Name):
             names.add(node.id)
     return names
+
+
+def _is_blank(function: ast.FunctionDef) -> bool:
+    return all(map(_is_filler, function.body))
 
 
 def _is_filler(node: ast.stmt) -> bool:

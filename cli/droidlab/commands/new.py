@@ -29,10 +29,12 @@ def new(name: str) -> None:
     if folder.exists() or name in (content.name for content in find_content([])):
         raise UserError(f"There is an assignment named {name} already. Choose another name.")
     folder.mkdir(parents=True)
-    copies = {folder / file.name: file for file in (starter / "assignment").glob("*.*")}
+    copies = {folder / file.name: file for file in (starter / "kmeans").glob("*.*")}
     if not Path(FILE).exists():
         copies[Path(FILE)] = starter / FILE
     for target, file in sorted(copies.items()):
         target.write_bytes(file.read_bytes().replace(b"my_assignment", name.encode()))
         print(f"Wrote {target}")
-    print(f"It works as it is: try `droidlab release {name}`, then make it your own.")
+    print(
+        f"It works as it is: try `droidlab test {name}` and `droidlab release {name}`, then make it your own."
+    )

@@ -53,11 +53,35 @@ def skeletons(names: tuple[str, ...], out: Path) -> None:
 
     With no NAME, it writes those of every assignment.
     """
+    from droidlab.course import read_course
     from droidlab.release.content import find_content
     from droidlab.release.skeleton import student_files
 
-    for content in find_content(list(names)):
-        folder = out / content.name
-        folder.mkdir(parents=True, exist_ok=True)
+    for content in find_content(list(names), read_course()):
         for name, text in student_files(content).items():
-            (folder / name).write_text(text, encoding="utf-8")
+            path = out / content.name / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+
+
+@click.command()
+@click.argument("name")
+@click.argument("questions", nargs=-1, metavar="[QUESTION]...")
+@click.option(
+    "--draws", type=click.IntRange(1), default=1, help="Repeat on so many sets of inputs."
+)
+@click.option("--verbose", "-v", is_flag=True, help="Show what each sample is told.")
+def test(name: str, questions: tuple[str, ...], draws: int, verbose: bool) -> None:
+    """Run an assignment's checks on its solution and its samples, with no release."""
+    from droidlab_autograder.sandbox.launcher import Sandbox
+
+    if sys.platform != "linux":
+        raise UserError("Checks run in a sandbox, which needs Linux. Use WSL 2 or a Linux VM.")
+    # Started first, so that it loads its libraries while the lesson is read.
+    with Sandbox(hidden=[]) as sandbox:
+        from droidlab.course import read_course
+        from droidlab.release.content import find_content
+        from droidlab.release.rehearsal import rehearse
+
+        (content,) = find_content([name], read_course())
+        rehearse(content, sandbox, questions, draws, verbose)

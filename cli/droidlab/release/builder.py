@@ -7,20 +7,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from droidlab.release import fingerprint
-from droidlab.release.autograder_zip import stage_data, with_reference_scores, write_autograder
+from droidlab.release import fingerprint, staging
 from droidlab.release.content import Content
 from droidlab.release.fingerprint import Fingerprint
-from droidlab.release.handout import write_handout
-from droidlab.release.proof import Proof, Prover, read_samples
+from droidlab.release.handout import public_checks, write_handout
+from droidlab.release.lesson import Solved
+from droidlab.release.libraries import libraries_of
+from droidlab.release.proof import Prover, reference_scores
 from droidlab.release.reference import write_reference
-from droidlab.release.skeleton import solved_notebook
+from droidlab.release.samples import read_samples
+from droidlab.release.skeleton import student_files
 from droidlab.workers import Worker, unpacked
-from droidlab_autograder.accuracy import AccuracyCheck
+from droidlab_autograder import archive
+from droidlab_autograder.accuracy import cut_off
 from droidlab_autograder.archive import read_manifest
-from droidlab_autograder.release_data import ReleaseData
-from droidlab_autograder.sandbox.nursery import Nursery
+from droidlab_autograder.grader import Grader
+from droidlab_autograder.release import Release
+from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_check.errors import UserError
+from droidlab_check.notebook.work import folder_files
+from droidlab_check.questions import Accuracy
+from droidlab_check.samples import Sample
 from droidlab_datasets.prepared import DataRequest, PreparedData
 
 PRODUCTS = ("handout.zip", "autograder.zip", "reference")
@@ -36,7 +43,7 @@ class Progress:
         print(f"[{self.name} {minutes}:{seconds:02}] {text}", flush=True)
 
 
-def release(content: Content, request: DataRequest, out: Path) -> None:
+def release(content: Content, request: DataRequest, out: Path, scratch_prefix: str) -> None:
     say = Progress(content.name, time.monotonic())
     target = out / content.name
     prepared = _prepare(content, request, say)
@@ -46,16 +53,20 @@ def release(content: Content, request: DataRequest, out: Path) -> None:
     now = Fingerprint.of(request.secret, None if sample else prepared)
     earlier = fingerprint.recorded(content.name) or now
     if not sample:
-        fingerprint.refuse_other_data(content.name, now)
+        fingerprint.refuse_other_data(content.name, earlier, now)
     out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out, prefix=f".building-{content.name}-") as scratch:
+    solved = Solved(content, sample)
+    with (
+        tempfile.TemporaryDirectory(dir=out.absolute(), prefix=scratch_prefix) as folder,
+        Sandbox(hidden=[]) as sandbox,
+    ):
         say("Writing the handout")
-        data = stage_data(Path(scratch, "staged"), content, prepared, request.secret, sample)
-        write_handout(Path(scratch, PRODUCTS[0]), content, prepared, data)
+        scratch, samples = Path(folder), read_samples(solved)
+        _stage_and_hand_out(scratch, solved, samples, prepared, request.secret, sandbox)
         del prepared
         ceilings = {} if sample else earlier.reference_scores
-        scores = _solve_and_prove(content, data, Path(scratch), ceilings, say)
-        _publish(Path(scratch), target)
+        scores = _solve_and_prove(scratch, solved, samples, ceilings, sandbox, say)
+        _publish(scratch, target)
     kept = earlier if sample else replace(now, reference_scores=scores)
     if fingerprint.record(content.name, kept):
         say(f"Commit {fingerprint.path_of(content.name)}: it guards students' work from changes.")
@@ -63,7 +74,7 @@ def release(content: Content, request: DataRequest, out: Path) -> None:
 
 
 def _prepare(content: Content, request: DataRequest, say: Progress) -> PreparedData:
-    if (prepare := content.hook("data", "prepare")) is None:
+    if (prepare := content.data_step("prepare", required=True)) is None:
         return PreparedData(needs_download=False)
     say("Reading the data" if request.source else "Generating data")
     prepared: PreparedData = prepare(request)
@@ -80,28 +91,63 @@ def _refuse_to_replace_real(target: Path) -> None:
         )
 
 
+def _stage_and_hand_out(
+    scratch: Path,
+    solved: Solved,
+    samples: list[Sample],
+    prepared: PreparedData,
+    secret: bytes,
+    sandbox: Sandbox,
+) -> None:
+    staged, libraries = scratch / "staged", libraries_of(solved.content.folder)
+    blank = {
+        name: text.encode() for name, text in student_files(solved.content, solved.sample).items()
+    }
+    shared = staging.stage(staged, solved, samples, prepared, libraries, secret)
+    (staged / archive.SKELETON).write_bytes(blank[solved.file])
+    arrays = staging.check_arrays(solved, prepared, Release(staged), public=True)
+    checks = public_checks(solved, Release(staged), arrays, sandbox)
+    write_handout(scratch / PRODUCTS[0], solved, shared | blank | checks, libraries)
+
+
 def _solve_and_prove(
-    content: Content, data: ReleaseData, scratch: Path, ceilings: dict[str, float], say: Progress
+    scratch: Path,
+    solved: Solved,
+    samples: list[Sample],
+    ceilings: dict[str, float],
+    sandbox: Sandbox,
+    say: Progress,
 ) -> dict[str, float]:
     """Returns the reference's scores, which the cut-offs follow, held to their `ceilings`."""
     handout, autograder, reference = (scratch / name for name in PRODUCTS)
-    samples, notebook = read_samples(content), solved_notebook(content, data.manifest["sample"])
+    staged, assignment = scratch / "staged", solved.assignment
     say("Running the solved notebook")
-    name = content.assignment.notebook
-    write_reference(reference, notebook, name, handout, lambda heading: say(f"  {heading}"))
+    write_reference(
+        reference, solved, handout, staged / archive.VALUES, lambda text: say(f"  {text}")
+    )
     say("Proving the grader")
-    with Nursery(hidden=[]) as nursery:
-        prover = Prover(content, reference, nursery)
-        scores = {n: min(s, ceilings.get(n, s)) for n, s in prover.reference_scores(data).items()}
-        data = with_reference_scores(data, scores)
-        write_autograder(autograder, content, data.folder)
-        _prove_ends(content, autograder, reference, handout, say)
-        _say_proof(prover.prove(data, samples), say)
-    for check in content.assignment.checks:
-        if isinstance(check, AccuracyCheck):
-            cut_off = check.cut_off(data)
+    files = {name: read() for name, read in folder_files(reference).items()}
+    measured = reference_scores(Grader(Release(staged), sandbox), files)
+    scores = {name: min(score, ceilings.get(name, score)) for name, score in measured.items()}
+    release = staging.amend_manifest(Release(staged), reference_scores=scores)
+    prover = Prover(solved, Grader(release, sandbox), files)
+    report = prover.try_solution([q.name for q in (*assignment.questions, *assignment.practice)])
+    if not (problems := prover.problems_of_solution(report)):
+        proof = prover.prove(samples, report.used)
+        problems = proof.problems
+    if problems:
+        raise UserError(
+            "\n".join(["The grader failed its proof, so nothing was written.", *problems])
+        )
+    staging.write_autograder(autograder, staged)
+    _prove_ends(solved.content, autograder, reference, handout, say)
+    for line in proof.summary():
+        say(f"  {line}")
+    for question in assignment.questions:
+        if isinstance(question, Accuracy):
+            full = cut_off(release, question)
             say(
-                f"  {check.name}: reference {scores[check.name]:.3f}, full marks from {cut_off:.3f}"
+                f"  {question.name}: reference {scores[question.name]:.3f}, full marks from {full:.3f}"
             )
     return scores
 
@@ -122,17 +168,6 @@ def _prove_ends(
                 details = "".join(f"\n- {test['name']}: {test['output']}" for test in odd)
                 raise UserError(f"The {what} gets {results['score']:g}, not {wanted:g}.{details}")
             say(f"  The {what} gets {wanted:g} of {total:g}.")
-
-
-def _say_proof(proof: Proof, say: Progress) -> None:
-    say(
-        f"  {proof.right} right answers got full marks; {proof.wrong} wrong ones lost marks on "
-        f"their own question only, {proof.diagnosed} of them with a specific diagnosis."
-    )
-    say(
-        f"  In tolerances, right answers were off by at most {proof.worst_right:.2f}, "
-        f"and wrong ones by at least {proof.nearest_wrong:.2f}."
-    )
 
 
 def _publish(built: Path, target: Path) -> None:

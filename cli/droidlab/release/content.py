@@ -1,9 +1,11 @@
 """An assignment's folder, built in or under the course's own solutions/, and its modules."""
 
+import difflib
 import importlib
+import re
 import traceback
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -11,8 +13,8 @@ from typing import Any
 
 import droidlab_solutions
 from droidlab.course import Course, unknown
-from droidlab_autograder.assignment import Assignment
 from droidlab_check.errors import UserError
+from droidlab_check.questions import Assignment, load_assignment
 
 OWN_SOLUTIONS = Path("solutions")
 _BUILT_IN = Path(droidlab_solutions.__file__).parent
@@ -36,10 +38,20 @@ class Content:
         except Exception as error:
             raise self.blame(error, f"{name}.py") from error
 
-    def hook(self, module: str, function: str) -> Any:
-        """A function of an optional module, or None."""
-        exists = (self.folder / f"{module}.py").exists()
-        return getattr(self.module(module), function, None) if exists else None
+    def data_step(self, function: str, required: bool = False) -> Any:
+        """A function of the optional data.py, or None."""
+        if not (self.folder / "data.py").exists():
+            return None
+        module = self.module("data")
+        for name in difflib.get_close_matches(function, vars(module), 1, 0.85):
+            if name == function:
+                return getattr(module, name)
+            if getattr(getattr(module, name), "__module__", "") == module.__name__:
+                line = getattr(module, name).__code__.co_firstlineno
+                raise UserError(f"{module.__file__}, line {line}: rename {name} to {function}.")
+        if required:
+            raise UserError(f"{module.__file__} needs a function {function}(request).")
+        return None
 
     def text(self, name: str) -> str:
         if not (self.folder / name).exists():
@@ -49,21 +61,33 @@ class Content:
     def blame(self, error: Exception, otherwise: str) -> UserError:
         """Point at the author's own line, in place of a traceback through the engine."""
         frames = traceback.extract_tb(error.__traceback__)
-        own = [f for f in frames if Path(f.filename).is_relative_to(self.folder)]
-        place = f"{own[-1].filename}, line {own[-1].lineno}" if own else self.folder / otherwise
+        places = [(frame.filename, frame.lineno) for frame in frames]
+        if isinstance(error, SyntaxError):
+            places.append((error.filename or "", error.lineno))
+        # A check runs from a copy of its file.
+        own = [
+            f"{self.folder / path.name}, line {line}"
+            for file, line in places
+            if (path := Path(file)).parent == self.folder
+            or (path.parent.name == "checks" and (self.folder / path.name).exists())
+        ]
+        place = own[-1] if own else self.folder / otherwise
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
         beside = missing and (self.folder / f"{missing}.py").exists()
         hint = f". Write `from .{missing} import`, with a dot." if beside else ""
-        return UserError(f"{place}: {type(error).__name__}: {error}{hint}")
+        return UserError(f"{place}: {type(error).__name__}: {getattr(error, 'msg', error)}{hint}")
 
     @cached_property
     def assignment(self) -> Assignment:
         """With the course's points, bonus and limits."""
-        assignment = getattr(self.module("checks"), "ASSIGNMENT", None)
-        if not isinstance(assignment, Assignment) or assignment.name != self.name:
-            raise UserError(
-                f'{self.name}\'s checks must set ASSIGNMENT = Assignment("{self.name}"…'
-            )
+        self.text("checks.py")
+        try:
+            assignment = load_assignment(self.folder, self.name)
+        except Exception as error:
+            raise self.blame(error, "checks.py") from error
+        heading = re.search(r"(?m)^# +([^@\n]+)$", self.text("lesson.md").partition("```")[0])
+        title = assignment.title or (heading[1].strip() if heading else self.name)
+        assignment = replace(assignment, title=title)
         return self.course.applied_to(assignment)
 
 

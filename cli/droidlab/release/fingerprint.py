@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check import atomic
 from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import PreparedData
 
@@ -34,6 +35,8 @@ class Fingerprint:
         if prepared:
             tests = [prepared.test_labels, prepared.test_is_public, prepared.test_images]
             parts["the test split"] = tests
+            if prepared.model_tests:
+                parts["the images that models are marked on"] = [prepared.model_tests]
             for name, value in sorted(prepared.handout_files.items()):
                 parts.setdefault(name.partition("/")[0], []).append([name, value])
         return cls(_keyed(secret, "secret"), {n: _keyed(secret, v) for n, v in parts.items()})
@@ -57,7 +60,7 @@ def record(name: str, fingerprint: Fingerprint) -> bool:
     if fingerprint == recorded(name):
         return False
     FOLDER.mkdir(exist_ok=True)
-    path_of(name).write_text(json.dumps(asdict(fingerprint), indent=2) + "\n")
+    atomic.write(path_of(name), json.dumps(asdict(fingerprint), indent=2) + "\n")
     return True
 
 
@@ -72,8 +75,7 @@ def refuse_other_secret(secret: bytes | None, path: Path) -> None:
             )
 
 
-def refuse_other_data(name: str, now: Fingerprint) -> None:
-    earlier = recorded(name) or now
+def refuse_other_data(name: str, earlier: Fingerprint, now: Fingerprint) -> None:
     if changed := [part for part, value in earlier.data.items() if now.data.get(part) != value]:
         raise UserError(
             f"The data differs from {name}'s last release ({', '.join(changed)}), which would void "

@@ -9,15 +9,17 @@ from pathlib import Path
 
 import droidlab
 import droidlab_autograder
+import droidlab_check
 import droidlab_datasets
 import droidlab_kit
 from droidlab.release import fingerprint
 from droidlab.release.content import Content, package_files
+from droidlab.release.libraries import libraries_of
 from droidlab_datasets.prepared import DataRequest
 from droidlab_datasets.tree import paths_under
 
 _STAMP = ".built-from"
-_ENGINE = (droidlab, droidlab_autograder, droidlab_datasets, droidlab_kit)
+_ENGINE = (droidlab, droidlab_autograder, droidlab_check, droidlab_datasets, droidlab_kit)
 
 
 def inputs_of(content: Content, request: DataRequest) -> str:
@@ -27,6 +29,7 @@ def inputs_of(content: Content, request: DataRequest) -> str:
     sources = [Path(path).expanduser() for path in (request.source, request.extra_test) if path]
     inputs = [
         [list(package_files(folder, "")) for folder in folders],
+        libraries_of(content.folder).container_requirements,
         [list(_listing(source)) for source in sources],
         sorted(f"{d.name} {d.version}" for d in importlib.metadata.distributions()),
         [sys.version, request, course.name, course.handout_address(content.name)],

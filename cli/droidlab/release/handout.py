@@ -1,78 +1,130 @@
-"""handout.zip: the blank files, the data, the examples for instant checks, and the kit."""
+"""handout.zip: the blank files, the data, the kit, and the checks without the solution."""
 
-import hashlib
+import io
+import json
 import pickle
 import zipfile
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-import droidlab_check
-import droidlab_kit
-from droidlab.release.content import Content, package_files
-from droidlab.release.placeholders import template
-from droidlab.release.skeleton import student_files
-from droidlab_autograder.examples import example_for
-from droidlab_autograder.functions import FunctionCheck
-from droidlab_autograder.models import ModelCheck
-from droidlab_autograder.release_data import ReleaseData
-from droidlab_autograder.saved_files import PredictionsCheck
-from droidlab_datasets.prepared import PreparedData
-from droidlab_kit.judging import examples
+from droidlab.release import bundling
+from droidlab.release.lesson import Solved
+from droidlab.release.libraries import Libraries
+from droidlab.release.staging import write_zip
+from droidlab_autograder.process import Launcher
+from droidlab_autograder.release import Release
+from droidlab_autograder.student.answers import in_child
+from droidlab_autograder.student.link import Children
+from droidlab_check import judge
+from droidlab_check.errors import UserError
+from droidlab_check.judge import HandoutJudge, Recorded
+from droidlab_check.notebook.sliced import Sliced
+from droidlab_check.questions import Check
+from droidlab_check.remote.recording import Recording
+from droidlab_check.run import Run, Symptom
+from droidlab_kit.unpacking import index_files
+
+MAX_RECORDED_BYTES = 40_000_000
+_MAX_SYMPTOM_BYTES = 3_000_000
+_PUBLIC = (
+    "name",
+    "sample",
+    "changed_points",
+    "daily_attempts",
+    "test_count",
+    "data_id",
+    "python",
+    "libraries",
+    "modules",
+    "lesson",
+)
 
 
-def write_handout(path: Path, content: Content, prepared: PreparedData, data: ReleaseData) -> None:
-    sample = data.manifest["sample"]
-    members = {name: _as_file(value) for name, value in prepared.handout_files.items()}
-    data_id = hashlib.sha256(b"".join(members.values())).hexdigest()
-    members[examples.FILE] = _as_file(_examples(content, prepared, data, data_id))
-    members |= {name: text.encode() for name, text in student_files(content, sample).items()}
-    members["requirements.txt"] = template("requirements.txt").encode()
-    members |= package_files(Path(droidlab_kit.__path__[0]), "droidlab_kit")
-    members |= package_files(Path(droidlab_check.__path__[0]), "droidlab_check")
-    needed = [name for name in members if name != content.assignment.notebook]
-    members[f"{content.name}.files"] = "\n".join(needed).encode()
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, member in members.items():
-            # A fixed date, so that the same handout is the same file.
-            info = zipfile.ZipInfo(name)
-            info.external_attr = 0o100644 << 16
-            archive.writestr(info, member, zipfile.ZIP_DEFLATED)
-
-
-def _as_file(value: object) -> bytes:
-    return value if isinstance(value, bytes) else pickle.dumps(value, protocol=4)
-
-
-def _examples(
-    content: Content, prepared: PreparedData, data: ReleaseData, data_id: str
-) -> examples.Examples:
-    assignment = content.assignment
-    basic = examples.Examples(
-        notebook=assignment.notebook,
-        sample=data.manifest["sample"],
-        data_id=data_id,
-        functions={
-            c.name: example_for(c, data) for c in assignment.checks if isinstance(c, FunctionCheck)
-        },
-        predictions=[c.name for c in assignment.checks if isinstance(c, PredictionsCheck)],
-        ranked_file=assignment.ranked_file,
-        test_count=len(prepared.test_labels),
-        classes=assignment.classes,
-        for_staff=[item.variable for item in assignment.for_staff if not item.is_plot],
-        plots=[item.variable for item in assignment.for_staff if item.is_plot],
-        models=[c.file(assignment) for c in assignment.checks if isinstance(c, ModelCheck)],
+def write_handout(
+    path: Path, solved: Solved, members: dict[str, bytes], libraries: Libraries
+) -> None:
+    texts = [
+        content.decode()
+        for name, content in members.items()
+        if name.startswith(judge.IN_HANDOUT) and name.endswith(".py")
+    ]
+    members = members | bundling.modules_for(
+        texts, "droidlab_kit.lab", "droidlab_autograder.preview", *_modules_in(members)
     )
-    complete = content.hook("release", "complete_examples")
-    completed: examples.Examples = complete(basic, data) if complete else basic
-    _share_equal_arrays(completed)
-    return completed
+    members["requirements.txt"] = libraries.handout_requirements.encode()
+    write_zip(path, members | index_files(solved.content.name, members), zipfile.ZIP_DEFLATED)
 
 
-def _share_equal_arrays(stored: examples.Examples) -> None:
-    """A pickle stores one object once, however many examples use it."""
-    seen: dict[tuple[str, bytes], np.ndarray] = {}
-    for example in stored.functions.values():
-        for name, value in example.variables.items():
-            if isinstance(value, np.ndarray):
-                example.variables[name] = seen.setdefault((name, value.tobytes()), value)
+def public_checks(
+    solved: Solved, release: Release, arrays: dict[str, np.ndarray], launcher: Launcher
+) -> dict[str, bytes]:
+    """The handout's copy of the checks, with what the solution and the mistakes gave for it."""
+    recorded = {
+        number: _record(solved, release, check, arrays, launcher)
+        for number, check in enumerate(release.assignment.checks)
+        if not check.hidden
+    }
+    files = {
+        judge.MANIFEST: json.dumps({key: release.manifest[key] for key in _PUBLIC}).encode(),
+        judge.RECORDED: pickle.dumps(recorded, protocol=4),
+    }
+    for name, text in bundling.check_files(solved.content, for_handout=True).items():
+        files[f"{judge.CHECKS}/{name}"] = text.encode()
+    for name, array in arrays.items():
+        np.save(file := io.BytesIO(), array)
+        files[f"{judge.ARRAYS}/{name}.npy"] = file.getvalue()
+    return {f"{judge.IN_HANDOUT}/{name}": content for name, content in files.items()}
+
+
+def _modules_in(members: dict[str, bytes]) -> list[str]:
+    return [
+        name[:-3].replace("/", ".")
+        for name in members
+        if name.startswith("droidlab_kit") and name.endswith(".py")
+    ]
+
+
+def _record(
+    solved: Solved,
+    release: Release,
+    check: Check,
+    arrays: dict[str, np.ndarray],
+    launcher: Launcher,
+) -> Recorded:
+    recorded = Recorded()
+    student = Sliced(release.solved, check.words, partial(in_child, Children(launcher)), exact=True)
+    solution = Recording(release.solution(check), recorded.solution)
+    run = Run(check, student, solution, HandoutJudge.SEED, arrays)
+    # A failure is left for the solved notebook's own run to report.
+    run.play()
+    for message, symptoms in release.known_mistakes(
+        replace(run, solution=release.solution(check)), None
+    ):
+        recorded.mistakes.append((message, list(filter(None, map(_storable, symptoms)))))
+    if (size := len(pickle.dumps(recorded))) > MAX_RECORDED_BYTES:
+        place = (
+            f"{solved.content.folder / 'checks.py'}, line {check.function.__code__.co_firstlineno}"
+        )
+        raise UserError(
+            f"{place}: {check.name} would add {size / 1e6:.0f} MB to the handout. Try large inputs "
+            "in a hidden check."
+        )
+    return recorded
+
+
+def _storable(symptom: Symptom) -> Symptom | None:
+    got = symptom.got
+    if (
+        isinstance(got, np.ndarray)
+        and got.dtype == float
+        and got.size > 1000
+        and not symptom.comparison.tolerance == 0
+    ):
+        symptom = replace(symptom, got=got.astype(np.float32))
+    try:
+        return symptom if len(pickle.dumps(symptom)) < _MAX_SYMPTOM_BYTES else None
+    except TypeError:  # It holds an object, which could not be compared anyway.
+        return None

@@ -31,7 +31,7 @@ def release_all(chosen: list[Content], request: DataRequest, out: Path) -> None:
         else:
             stale.append(content)
     # Those with the most to prove take longest, so they start first.
-    stale.sort(key=lambda content: -len(content.text("samples.toml")))
+    stale.sort(key=lambda content: -sum(map(os.path.getsize, content.folder.glob("*.py"))))
     with _pool(len(stale)) as pool:
         builds = [
             pool.submit(release_one, c.name, c.course, c.home, request, out, inputs[c.name])
@@ -48,6 +48,11 @@ def release_all(chosen: list[Content], request: DataRequest, out: Path) -> None:
     _summarise([out / content.name for content in chosen if content not in failed])
     if failed:
         raise UserError("\n".join(filter(None, problems)))
+
+
+def scratch_prefix(name: str, command: int) -> str:
+    """With the command's process id, so that one that is stopped clears only its own."""
+    return f".building-{name}-{command}-"
 
 
 def _summarise(released: list[Path]) -> None:
@@ -71,7 +76,7 @@ def _abandon(chosen: list[Content], out: Path) -> None:
             psutil.wait_procs(kernels_and_graders, timeout=2)
         worker.join()
     for content in chosen:
-        for scratch in out.glob(f".building-{content.name}-*"):
+        for scratch in out.glob(f"{scratch_prefix(content.name, os.getpid())}*"):
             shutil.rmtree(scratch, ignore_errors=True)
 
 
@@ -94,7 +99,7 @@ def release_one(
 
     content = Content(name, course, home)
     try:
-        release(content, request, out)
+        release(content, request, out, scratch_prefix(name, os.getppid()))
     except (UserError, OSError) as error:
         return f"{name} was not released. {error}"
     except Exception as error:

@@ -4,8 +4,8 @@ import itertools
 import re
 from importlib.resources import files
 
-from droidlab_autograder.assignment import Assignment
 from droidlab_check.errors import UserError
+from droidlab_check.questions import Assignment
 
 
 def template(name: str) -> str:
@@ -14,10 +14,10 @@ def template(name: str) -> str:
 
 def filled(text: str, assignment: Assignment) -> str:
     points = assignment.points
-    rows = [f"| {c.section} | `{c.name}` | {points[c.name]:g} |" for c in assignment.checks]
+    rows = [f"| {c.section} | `{c.name}` | {points[c.name]:g} |" for c in assignment.questions]
     rows += [
-        f"| Staff | {item.title}: {item.rubric} | {points[item.variable]:g} |"
-        for item in assignment.for_staff
+        f"| Staff | {item.title}: {assignment.rubric(item)} | {points[item.name]:g} |"
+        for item in assignment.by_hand
     ]
     words = {
         "title": assignment.title,

@@ -1,167 +1,151 @@
-"""Proving a grader before it is released, on the sample answers in samples.toml.
+"""Proving the checks on the solution and on the samples."""
 
-A sample is the reference submission with changes. `notebook` is code for a new last cell,
-`script` is code added to the script, and `files` gives a NumPy expression for a saved file, in
-which `saved` is the reference's content. `edit` is code that is run among the files, to change
-them. A wrong sample must lose marks on `question` alone and be told `says`.
-"""
-
-import contextlib
-import io
-import json
-import pickle
-import tempfile
-import tomllib
+import math
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import PurePosixPath
 
-import numpy as np
+from droidlab.release.lesson import Solved
+from droidlab.release.samples import place_of, questions_of, submission_of
+from droidlab_autograder.accuracy import chance
+from droidlab_autograder.grade import Report, reason
+from droidlab_autograder.grader import Grader
+from droidlab_autograder.intake import SubmittedFile, Upload
+from droidlab_check.errors import GraderFault, Mistake, UserError
+from droidlab_check.notebook.cells import Cell, notebook_cells
+from droidlab_check.notebook.slicing import Source
+from droidlab_check.questions import Accuracy
+from droidlab_check.run import Result
+from droidlab_check.samples import Sample
 
-from droidlab.release.content import Content
-from droidlab_autograder.accuracy import AccuracyCheck
-from droidlab_autograder.grading import Grading
-from droidlab_autograder.intake import Submission, SubmittedFile
-from droidlab_autograder.release_data import ReleaseData
-from droidlab_autograder.report import Report, report_on
-from droidlab_autograder.sandbox.nursery import Nursery
-from droidlab_check.errors import UserError
-
-MIN_DIAGNOSED = 0.9
 MIN_LEAD_OVER_CHANCE = 0.1
 
 
-@dataclass(frozen=True)
-class Sample:
-    about: str
-    question: str
-    says: str | None = None
-    """Set for wrong answers. Empty where the mistake has no diagnosis of its own."""
-    notebook: str = ""
-    script: str = ""
-    files: dict[str, str] = field(default_factory=dict)
-    edit: str = ""
-
-
-@dataclass(frozen=True)
+@dataclass
 class Proof:
-    right: int
-    wrong: int
-    diagnosed: int
-    worst_right: float
-    nearest_wrong: float
-    """Errors as multiples of each check's tolerance, so 1 should lie well between the two."""
+    problems: list[str] = field(default_factory=list)
+    graded: list[tuple[Sample, Result]] = field(default_factory=list)
+    unproved: list[str] = field(default_factory=list)
+    """Questions that no wrong sample has tried."""
 
-
-def read_samples(content: Content) -> list[Sample]:
-    try:
-        listed = tomllib.loads(content.text("samples.toml"))
-        if not all(isinstance(tables, list) for tables in listed.values()):
-            raise TypeError("start each sample with [[right]] or [[wrong]], in double brackets")
-        samples = [Sample(**sample) for sample in listed.pop("right", [])]
-        samples += [Sample(**{"says": ""} | sample) for sample in listed.pop("wrong", [])]
-    except (ValueError, TypeError) as error:
-        raise UserError(f"samples.toml: {str(error).replace('.__init__()', '')}.") from None
-    if listed:
-        raise UserError(f"samples.toml has [[{min(listed)}]]. Use [[right]] or [[wrong]].")
-    names = [check.name for check in content.assignment.checks]
-    for name in {sample.question for sample in samples} - set(names):
-        raise UserError(f"samples.toml has the question {name}. Choose from: {', '.join(names)}.")
-    return samples
-
-
-def sample_files(sample: Sample, reference: dict[str, bytes]) -> dict[str, bytes]:
-    files = dict(reference)
-    for name, content in reference.items():
-        if name.endswith(".ipynb"):
-            cells = [
-                {"cell_type": c["cell_type"], "source": c["source"]}
-                for c in json.loads(content)["cells"]
-            ]
-            cells.append({"cell_type": "code", "source": sample.notebook})
-            files[name] = json.dumps({"cells": cells}).encode()
-        elif name.endswith(".py"):
-            files[name] = content + b"\n" + sample.script.encode()
-    for name, expression in sample.files.items():
-        saved = np.asarray(pickle.loads(reference[name]))
-        files[name] = pickle.dumps(eval(expression, {"np": np, "saved": saved}))
-    return _edited(files, sample.edit) if sample.edit else files
-
-
-def _edited(files: dict[str, bytes], code: str) -> dict[str, bytes]:
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name, content in files.items():
-            Path(name).write_bytes(content)
-        with contextlib.redirect_stdout(io.StringIO()):
-            exec(code, {"np": np})
-        return read_reference(Path(folder))
-
-
-def read_reference(folder: Path, without: str | None = None) -> dict[str, bytes]:
-    files = (file for file in folder.iterdir() if file.is_file() and file.suffix != without)
-    return {file.name: file.read_bytes() for file in files}
-
-
-class Prover:
-    """Grades changes to one reference. What a sample leaves unchanged is judged only once."""
-
-    def __init__(self, content: Content, reference: Path, nursery: Nursery) -> None:
-        self._content, self._nursery = content, nursery
-        self._files = read_reference(reference)
-        self._memo: dict[Any, Any] = {}
-
-    def reference_scores(self, data: ReleaseData) -> dict[str, float]:
-        scores = {}
-        for check in self._content.assignment.checks:
-            if isinstance(check, AccuracyCheck):
-                scores[check.name], _ = check.measure(self._grading(data, self._files))
-                if scores[check.name] < check.chance(data) + MIN_LEAD_OVER_CHANCE:
-                    raise UserError(
-                        f"The reference {check.name} scores {scores[check.name]:.3f}, too near "
-                        "chance to set a cut-off from. Check that the data is labelled rightly."
-                    )
-        return scores
-
-    def prove(self, data: ReleaseData, samples: list[Sample]) -> Proof:
-        graded = [
-            (s, report_on(self._grading(data, sample_files(s, self._files)))) for s in samples
+    def summary(self) -> Iterator[str]:
+        wrong = [(sample, result) for sample, result in self.graded if not sample.is_right]
+        unnamed = [
+            str(s.line) for s, result in wrong if result.mistake and not result.mistake.diagnosed
         ]
-        if problems := [problem for pair in graded for problem in _problems(*pair)]:
-            raise UserError(
-                "The grader failed its proof, so nothing was written.\n" + "\n".join(problems)
+        yield (
+            f"{len(self.graded) - len(wrong)} right answers got full marks; {len(wrong)} wrong ones "
+            f"lost marks on their own question only, {len(wrong) - len(unnamed)} of them with a "
+            "specific diagnosis."
+        )
+        if unnamed:
+            yield f"With no diagnosis: samples.py, line {', '.join(unnamed)}."
+        if self.unproved:
+            yield f"No wrong sample tries {', '.join(self.unproved)}."
+        measured = [(s.is_right, r.distance) for s, r in self.graded if r.distance is not None]
+        worst = max((distance for right, distance in measured if right), default=0)
+        nearest = min((distance for right, distance in measured if not right), default=math.inf)
+        if nearest < math.inf:
+            yield f"In tolerances, right answers were off by at most {worst:.2f}, and wrong ones by at least {nearest:.3g}."
+
+
+def upload_of(files: dict[str, bytes]) -> Upload:
+    return Upload([SubmittedFile(PurePosixPath(n), len(f), f.__bytes__) for n, f in files.items()])
+
+
+def reference_scores(grader: Grader, reference: dict[str, bytes]) -> dict[str, float]:
+    scorer, scores = grader.scorer(upload_of(reference)), {}
+    for question in grader.release.assignment.questions:
+        if isinstance(question, Accuracy):
+            try:
+                scores[question.name], _ = scorer.measure(question)
+            except Mistake as mistake:
+                raise UserError(
+                    f"The solution's {question.name} cannot be scored. {mistake}"
+                ) from None
+            if scores[question.name] < chance(grader.release, question) + MIN_LEAD_OVER_CHANCE:
+                raise UserError(
+                    f"The reference {question.name} scores {scores[question.name]:.3f}, too near "
+                    "chance to set a cut-off from. Check that the data is labelled rightly."
+                )
+    return scores
+
+
+@dataclass
+class Prover:
+    solved: Solved
+    grader: Grader
+    reference: dict[str, bytes]
+    on_result: Callable[[Sample, Result], None] = lambda sample, result: None
+
+    def try_solution(self, questions: Collection[str]) -> Report:
+        return self.grader.report(upload_of(self.reference), only=questions)
+
+    def problems_of_solution(self, report: Report) -> list[str]:
+        failed = {name: result for name, result in report.results.items() if not result.right}
+        return [
+            *self._faults(report),
+            *(f"The solution fails {n}: {r.feedback}" for n, r in failed.items()),
+        ]
+
+    def prove(self, samples: list[Sample], used: dict[str, set[str]]) -> Proof:
+        """`used` is from the solution's report, and names the questions to prove."""
+        proof, tried = Proof(), set()
+        for sample in samples:
+            if not (own := questions_of(self.solved, sample) & used.keys()):
+                continue
+            try:
+                files = submission_of(self.solved, sample, self.reference)
+            except Exception as error:
+                raise self.solved.content.blame(error, "samples.py") from error
+            report = self.grader.report(
+                upload_of(files), only=own | self._affected(sample, files, used)
             )
-        return _summary(graded)
+            problems = [*self._faults(report), *_problems(sample, own, report)]
+            proof.problems += [f"{place_of(self.solved, sample)}: {text}" for text in problems]
+            if results := [report.results[name] for name in sorted(own) if name in report.results]:
+                proof.graded.append((sample, min(results, key=lambda result: result.share)))
+                self.on_result(*proof.graded[-1])
+            tried |= set() if sample.is_right else own
+        points = self.solved.assignment.points
+        proof.unproved = [name for name in used if name not in tried and points.get(name)]
+        return proof
 
-    def _grading(self, data: ReleaseData, files: dict[str, bytes]) -> Grading:
-        submitted = [SubmittedFile(PurePosixPath(n), len(f), f.__bytes__) for n, f in files.items()]
-        assignment = self._content.assignment
-        return Grading(assignment, data, self._nursery, Submission(submitted), self._memo)
+    def _affected(
+        self, sample: Sample, files: dict[str, bytes], used: dict[str, set[str]]
+    ) -> set[str]:
+        """The questions that ask for something which the sample has changed."""
+        changed = {
+            name
+            for name in {*files, *self.reference}
+            if files.get(name) != self.reference.get(name)
+        }
+        cell = Source([Cell("", "" if sample.file else sample.cell)])
+        changed |= {
+            name for s in cell.statements if not s.is_import for name in s.binds | s.changes
+        }
+        source = Source(notebook_cells(files[self.solved.file]))
+        supplies = self.solved.lesson.supplies
+        return {name for name, asked in used.items() if source.reach(asked, supplies) & changed}
 
-
-def _problems(sample: Sample, report: Report) -> list[str]:
-    problems = [f"{name} could not be judged: {why}" for name, why in report.faults.items()]
-    for name, outcome in report.outcomes.items():
-        should_lose = sample.says is not None and name == sample.question
-        if should_lose != (outcome.share < 1):
-            problems.append(
-                f"{name} {'kept' if should_lose else 'lost'} its marks: {outcome.feedback}"
+    def _faults(self, report: Report) -> Iterator[str]:
+        for name, fault in report.faults.items():
+            why = (
+                reason(fault)
+                if isinstance(fault, GraderFault)
+                else self.solved.content.blame(fault, "checks.py")
             )
-        elif should_lose and str(sample.says) not in outcome.feedback:
-            problems.append(f"it was not told '{sample.says}', but: {outcome.feedback}")
-    return [f"- {sample.question}, {sample.about}: {problem}" for problem in problems]
+            yield f"{name} could not be judged: {why}"
 
 
-def _summary(graded: list[tuple[Sample, Report]]) -> Proof:
-    outcomes = [(sample, report.outcomes[sample.question]) for sample, report in graded]
-    misses = [outcome.miss for sample, outcome in outcomes if sample.says is not None]
-    diagnosed = sum(miss is not None and miss.specific for miss in misses)
-    if diagnosed < MIN_DIAGNOSED * len(misses):
-        raise UserError(f"Only {diagnosed} of {len(misses)} wrong sample answers get a diagnosis.")
-    measured = [(s.says is None, o.distance) for s, o in outcomes if o.distance is not None]
-    return Proof(
-        right=len(graded) - len(misses),
-        wrong=len(misses),
-        diagnosed=diagnosed,
-        worst_right=max((distance for right, distance in measured if right), default=0),
-        nearest_wrong=min((distance for right, distance in measured if not right), default=np.inf),
-    )
+def _problems(sample: Sample, own: set[str], report: Report) -> Iterator[str]:
+    lost = {name: result for name, result in report.results.items() if not result.right}
+    for name in lost.keys() - (set() if sample.is_right else own):
+        yield f"{name} lost its marks: {lost[name].feedback}"
+    if sample.is_right or report.faults:
+        return
+    told = "\n".join(lost[name].feedback for name in sorted(own & lost.keys()))
+    if not told:
+        yield f"{', '.join(sorted(own))} kept its marks."
+    elif sample.says not in told:
+        yield f"it was not told '{sample.says}', but: {told}"

@@ -5,7 +5,8 @@ import re
 import shutil
 import subprocess
 import zipfile
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import nbformat
@@ -15,14 +16,32 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
+from droidlab.release.lesson import Solved
 from droidlab_check.errors import UserError
-from droidlab_kit.lab import SUBMISSION
+from droidlab_kit.lab import SUBMISSION, WRONG
+from droidlab_kit.lab.guarding import STOPPED
 
 
 def run_notebook(
-    notebook: NotebookNode, path: Path, on_heading: Callable[[str], None] = lambda heading: None
+    notebook: NotebookNode,
+    path: Path,
+    on_heading: Callable[[str], None] = lambda heading: None,
+    after_cell: Mapping[int, str] | None = None,
 ) -> None:
-    """Run it in its folder, and save it at `path` with its outputs."""
+    """Run it in its folder, and save it at `path` with its outputs.
+
+    `after_cell` is code to run silently, by the index of the cell that it follows.
+    """
+
+    async def ended(cell_index: int, **_: object) -> None:
+        if (code := (after_cell or {}).get(cell_index)) and client.kc:
+            reply = await client.kc.execute_interactive(
+                code, silent=True, output_hook=lambda _: None
+            )
+            if reply["content"]["status"] != "ok":
+                raise UserError(
+                    f"The lesson's variables could not be saved: {reply['content']['evalue']}"
+                )
 
     def starting(cell: NotebookNode, **_: object) -> None:
         if cell.cell_type == "markdown" and (heading := re.match(r"#+ ([^(\n]*)", cell.source)):
@@ -32,7 +51,12 @@ def run_notebook(
     # With no kernel folders, "python3" is this very Python and not one the user has registered.
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     client = NotebookClient(
-        notebook, manager, timeout=None, record_timing=False, on_cell_start=starting
+        notebook,
+        manager,
+        timeout=None,
+        record_timing=False,
+        on_cell_start=starting,
+        on_cell_executed=ended,
     )
     try:
         client.execute(
@@ -55,17 +79,39 @@ def run_notebook(
 
 
 def write_reference(
-    reference: Path,
-    notebook: NotebookNode,
-    name: str,
-    handout: Path,
-    on_heading: Callable[[str], None],
+    reference: Path, solved: Solved, handout: Path, values: Path, on_heading: Callable[[str], None]
 ) -> None:
-    """What the solved notebook packs, with the notebook's outputs and the models it saved."""
-    work = reference.with_name("run")
+    """What the solved notebook packs, with its outputs and its models. Its variables go to `values`."""
+    work, name = reference.with_name("run"), solved.file
     shutil.unpack_archive(handout, work)
-    run_notebook(notebook, work / name, on_heading)
+    for script, text in solved.scripts.items():
+        if not solved.assignment.scripts[script]:  # The others get their answers from the notebook.
+            (work / script).write_text(text, encoding="utf-8")
+    notebook = solved.notebook()
+    run_notebook(notebook, work / name, on_heading, _recording(solved, values))
+    for cell in notebook.cells:
+        printed = "".join(output.get("text", "") for output in cell.get("outputs", []))
+        for trouble in (STOPPED, "could not be graded here", WRONG):
+            if trouble in printed:
+                said = printed[printed.index(trouble) :][:1500]
+                raise UserError(
+                    f"{solved.place_of(cell.source)}: with the solution, this cell printed:\n{said}"
+                )
     with zipfile.ZipFile(work / SUBMISSION) as packed:
         packed.extractall(reference)
-    for file in [work / name, *work.glob("*.keras")]:
+    saved = nbformat.read(reference / name, 4)
+    notebook.metadata = saved.metadata
+    nbformat.write(notebook, reference / name)
+    for file in work.glob("*.keras"):
         shutil.copyfile(file, reference / file.name)
+
+
+def _recording(solved: Solved, values: Path) -> dict[int, str]:
+    names: dict[int, dict[str, list[str]]] = defaultdict(dict)
+    for statement in solved.source.statements:
+        if made := solved.lesson.statements.get(statement.key, {}).get("names"):
+            names[int(statement.place.removeprefix("cell ")) - 1][statement.key] = made
+    record = "__import__('droidlab_check.notebook.values').notebook.values.record"
+    return {
+        n: f"{record}(globals(), {made!r}, {str(values.absolute())!r})" for n, made in names.items()
+    }

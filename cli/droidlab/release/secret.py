@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import tempfile
 from pathlib import Path
 
 from droidlab.release.fingerprint import refuse_other_secret
@@ -18,9 +19,14 @@ def course_secret(path: Path) -> bytes:
         if not path.parent.exists():
             path.parent.mkdir(parents=True, mode=0o700)
             (path.parent / ".gitignore").write_text("*\n")
-        with contextlib.suppress(FileExistsError):
-            with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-                file.write(secrets.token_hex(_BYTES) + "\n")
+        # A link, since it appears whole or not at all, and never over another release's secret.
+        with (
+            contextlib.suppress(FileExistsError),
+            tempfile.NamedTemporaryFile("w", dir=path.parent) as draft,
+        ):
+            print(secrets.token_hex(_BYTES), file=draft, flush=True)
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
             print(f"Made a course secret in {path}. Back it up: later releases need the same one.")
     with contextlib.suppress(ValueError):
         if len(secret := bytes.fromhex(path.read_text("utf-8-sig"))) == _BYTES:

@@ -4,8 +4,6 @@ import io
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from PIL import Image
-
 from droidlab_autograder.assignment import Assignment, ForStaff
 from droidlab_autograder.functions import FunctionCheck
 from droidlab_autograder.models import ModelCheck
@@ -17,6 +15,7 @@ from droidlab_kit.judging.parts import calls_for_parts
 from droidlab_kit.judging.tables import Row, Table, WrittenFile
 from droidlab_kit.judging.trials import Call, Trial
 from droidlab_kit.judging.values import Values
+from PIL import Image
 
 SHAPE = (32, 32, 1)
 HEADER = ("file", "label")

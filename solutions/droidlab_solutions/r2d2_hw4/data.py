@@ -21,6 +21,8 @@ from droidlab_datasets.split import draw, split
 from droidlab_datasets.tree import open_tree
 from droidlab_datasets.voc import Box, Photo, read_voc
 
+from . import eigenfaces
+
 CLASSES = ("bad", "good")
 WORN_WRONGLY = "worn wrongly"
 TOO_SMALL = "too small"
@@ -291,3 +293,35 @@ def _class_numbers(crops: Sequence[Crop]) -> np.ndarray:
 def _group_numbers(crops: Sequence[Crop]) -> list[int]:
     numbers: dict[bytes, int] = {}
     return [numbers.setdefault(crop.group, len(numbers)) for crop in crops]
+
+
+def check_data(
+    prepared: PreparedData, rng: np.random.Generator, public: bool
+) -> dict[str, np.ndarray]:
+    """Worked out once, so that grading needs no decomposition.
+
+    A handout gets a few faces and a few pixels of the mean: too little to make the files from.
+    """
+    faces = np.asarray(prepared.handout_files["faces.p"])
+    average = eigenfaces.cal_avgface(eigenfaces.flatten_faces(faces))
+    A = eigenfaces.flatten_faces(faces) - average
+    C = eigenfaces.cal_covariance(A)
+    directions = rng.normal(size=(A.shape[1], 4))
+    probes = np.hstack([directions, A.T @ (A @ directions)]).astype(np.float32)
+    if public:
+        some = np.where(rng.random(len(average)) < 0.05, average, np.nan)
+        values = np.linalg.eigvalsh(C)[::-1].copy()
+        return {
+            "faces": faces[::100],
+            "average_face": some,
+            "eigenvalues": values,
+            "probes": probes,
+        }
+    values, vectors = np.linalg.eigh(C)
+    return {
+        "faces": faces,
+        "average_face": average,
+        "eigenvalues": values[::-1].copy(),
+        "eigenvectors": vectors[:, ::-1].astype(np.float32),
+        "probes": probes,
+    }

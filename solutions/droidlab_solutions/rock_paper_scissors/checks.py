@@ -6,8 +6,6 @@ from functools import partial
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
-
 from droidlab_autograder.assignment import Assignment, ForStaff
 from droidlab_autograder.functions import FunctionCheck
 from droidlab_autograder.models import ModelCheck
@@ -19,6 +17,7 @@ from droidlab_kit.judging.layers import Layer
 from droidlab_kit.judging.network import Network, NetworkProbe
 from droidlab_kit.judging.trials import Call, Trial
 from droidlab_kit.judging.values import Values
+from PIL import ExifTags, Image
 
 CLASSES = ["rock", "paper", "scissors"]
 SHAPE = (100, 150, 3)

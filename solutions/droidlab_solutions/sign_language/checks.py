@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-
 from droidlab_autograder.assignment import Assignment, ForStaff
 from droidlab_autograder.functions import FunctionCheck
 from droidlab_autograder.models import ModelCheck

@@ -1,1 +1,0 @@
-"""Comparing an answer with what is expected. The notebook and the autograder share this."""

@@ -1,0 +1,283 @@
+"""`lab`, the one object that a notebook talks to: load, check, save and pack."""
+
+import difflib
+import json
+import pickle
+import textwrap
+from contextlib import AbstractContextManager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from droidlab_check.errors import CannotCheckHere, NotWritten, Stopped, UserError
+from droidlab_check.judge import IN_HANDOUT, HandoutJudge
+from droidlab_check.notebook.cells import Cell, cells_of, script_cells
+from droidlab_check.notebook.slicing import Source
+from droidlab_check.questions import ByHand, Question
+from droidlab_check.run import Result
+from droidlab_kit import saved_models, startup
+from droidlab_kit.lab import guarding, packing
+from droidlab_kit.lab.carrying import Script, carry
+from droidlab_kit.lab.checking import check_question
+from droidlab_kit.lab.session import Session, is_written
+from droidlab_kit.lab.staff_plots import catching_plot
+from droidlab_kit.storage import Storage
+
+SUBMISSION = "submission.zip"
+RIGHT, WRONG, WAITING = "✓", "✗", "…"
+_RECIPES = "trained.json"
+
+
+class Lab:
+    def __init__(self, scope: dict[str, Any], save_to_drive: bool = False) -> None:
+        """`scope` is the notebook's `globals()`; the handout's files are in the working folder."""
+        startup.prepare()
+        self._scope, self._folder = scope, Path.cwd()
+        self._storage = Storage(self._folder)
+        self._judge = HandoutJudge(self._folder / IN_HANDOUT)
+        self._assignment = self._judge.assignment
+        handout = (self._folder / f"{self._assignment.name}.files").read_text("utf-8").splitlines()
+        self._session = Session(scope, self._folder, self._judge.lesson, handout)
+        self._checked: dict[str, tuple[Any, Result]] = {}
+        self._waiting: dict[str, None] = {}
+        self.sample: bool = self._judge.manifest["sample"]
+        if self.sample:
+            print("SAMPLE DATA: this handout holds generated pictures, not the course's data.")
+        if save_to_drive and packing.in_colab():
+            self._use_drive()
+        if shell := scope.get("get_ipython", lambda: None)():
+            others = [t for t in shell.ast_transformers if type(t).__name__ != "GuardCells"]
+            shell.ast_transformers = [*others, guarding.GuardCells()]
+
+    def load(self, name: str) -> Any:
+        try:
+            with (self._folder / name).open("rb") as file:
+                return pickle.load(file)
+        except (OSError, pickle.UnpicklingError, EOFError) as error:
+            raise UserError(
+                f"{name} is missing, cut short, or a web page saved under that name ({error}). "
+                "If it came with the handout, delete it and run the first cell again."
+            ) from None
+
+    def save(self, name: str, value: Any, *functions: str) -> None:
+        """Bytes are written as they are, and anything else as a pickle.
+
+        `functions` are those that it was made with, for `is_trained`.
+        """
+        content = value if isinstance(value, bytes) else pickle.dumps(value, protocol=4)
+        self._storage.write(name, content)
+        if functions:
+            self._record_recipe(name, functions)
+        print(f"Saved {name}.")
+
+    def plot_for_staff(self, name: str) -> AbstractContextManager[None]:
+        """`with lab.plot_for_staff("loss.png"):` hands in whatever is drawn inside."""
+        return catching_plot(lambda png: self.save(name, png))
+
+    def keep(self, name: str) -> None:
+        """Copy a file of your own, such as a video, to Drive."""
+        self._storage.keep(name)
+
+    def upload(self, server_url: str, token: str) -> None:
+        from droidlab_kit.upload import upload
+
+        if self._assignment.ranked_file is None:
+            raise UserError("This assignment has no leaderboard.")
+        upload(server_url, token, self._folder / self._assignment.ranked_file)
+
+    def check(self, answer: Any) -> None:
+        """Run Gradescope's check on an answer, given by its name or as the function itself."""
+        name = str(getattr(answer, "__name__", answer))
+        coded = [*self._assignment.questions, *self._assignment.practice]
+        questions = {q.name: q for q in coded if isinstance(q, Question)}
+        about = [q for q in questions.values() if any(name in check.words for check in q.checks)]
+        chosen = [questions[name]] if name in questions else about
+        if not chosen or not (name in questions or name in self._judge.lesson.answers):
+            close = difflib.get_close_matches(name, questions, 1)
+            hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(questions)}."
+            return _report(WAITING, name[:80], f"There is no check of that name. {hint}")
+        for question in chosen:
+            _report(*self._check(question))
+
+    def ready(self, *names: str) -> bool:
+        """Whether these functions are written and these variables are set."""
+        missing = [name for name in names if not is_written(self._scope.get(name))]
+        endless = [name for name in names if isinstance(self._mistake_in(name), Stopped)]
+        if missing:
+            print(f"Skipped for now: this cell needs {', '.join(missing)}.")
+        elif endless:
+            print(f"Skipped for now: {endless[0]} did not finish when it was checked.")
+        self._waiting |= dict.fromkeys(name for name in missing if callable(self._scope.get(name)))
+        return not (missing or endless)
+
+    def guard(self) -> AbstractContextManager[None]:
+        """What stands under `if lab.ready(...)` runs in this, so that it cannot end Run all."""
+        checked = (self._scope.get(question.name) for question in self._assignment.questions)
+        return guarding.guard({code for f in checked if (code := getattr(f, "__code__", None))})
+
+    def is_trained(self, file: str, *functions: str) -> bool:
+        """Whether `file` was saved from these very functions, so that training can be skipped."""
+        trained = self._recipes().get(file) == self._recipe(functions)
+        if trained := trained and (self._folder / file).exists():
+            print(f"Your code has not changed, so {file} is reused. Delete it to train again.")
+        return trained
+
+    def save_model(self, file: str, model: Any, *functions: str) -> None:
+        saved_models.save(model, self._folder / file)
+        self._storage.keep(file)
+        self._record_recipe(file, functions)
+
+    def update_script(self, overwrite: bool = False) -> None:
+        """Carry the functions that you last ran into the script."""
+        self._carry(self._session.history(), overwrite)
+
+    def script(self) -> ModuleType:
+        """The script, brought up to date and freshly imported."""
+        self.update_script()
+        name = next(iter(self._assignment.scripts))
+        module = ModuleType(Path(name).stem)
+        module.__file__ = str(self._folder / name)
+        # Not `import`, whose cache misses an edit made within the same second.
+        exec(compile(self._script_text(name), module.__file__, "exec"), vars(module))
+        return module
+
+    def pack(self) -> None:
+        """Write the zip to upload, grade it as Gradescope will, and say what is left to do."""
+        notebook, notes = packing.open_notebook(self._session)
+        self._carry(Source(cells_of(notebook)), overwrite=False)
+        path = self._folder / SUBMISSION
+        size = packing.write_zip(path, self._session, self._assignment, notebook)
+        self._storage.keep(SUBMISSION)
+        try:
+            self._list(packing.preview(path, self._session, notebook))
+        except UserError as error:
+            notes.append(f"The zip could not be graded here, through no fault of yours ({error}).")
+        print(
+            *notes, f"Upload {SUBMISSION} to Gradescope ({size / 1e6:.0f} MB unpacked).", sep="\n"
+        )
+        if size > packing.MAX_UPLOAD_BYTES:
+            print("That is too much for Gradescope. Save arrays as float32, and keep models small.")
+        elif packing.in_colab():
+            from google.colab import files as browser
+
+            browser.download(str(path))
+
+    def _check(self, question: Question) -> tuple[str, str, str]:
+        name = question.name
+        try:
+            result = check_question(self._judge, self._session, question)
+        except CannotCheckHere as reason:
+            return WAITING, name, f"Only Gradescope can tell: {reason}."
+        self._checked[name] = self._scope.get(name), result
+        if result.right:
+            return RIGHT, name, result.feedback.removeprefix("Correct.")
+        if isinstance(result.mistake, NotWritten):
+            return WAITING, name, "Not written yet."
+        used = self._session.history().reach([name], self._judge.lesson.supplies) - {name}
+        if wrong := [other for other in self._checked if other in used and self._mistake_in(other)]:
+            return WAITING, name, f"It calls {wrong[0]}, so get that right first."
+        return WRONG, name, result.feedback
+
+    def _mistake_in(self, name: str) -> Exception | None:
+        """What its last check found, if it has not been defined again since."""
+        checked, result = self._checked.get(name, (None, None))
+        return result.mistake if result and checked is self._scope.get(name) else None
+
+    def _list(self, report: dict[str, Any]) -> None:
+        lines = [self._line(question.name, report) for question in self._assignment.questions]
+        blank = [n for n in self._waiting if not is_written(self._scope.get(n))]
+        lines += [
+            (WAITING, n, "Not written yet.") for n in blank if n not in self._assignment.points
+        ]
+        lines += [_line_for_staff(item, report) for item in self._assignment.by_hand]
+        for line in lines:
+            _report(*line)
+        left = [name for mark, name, _ in lines if mark != RIGHT and name not in report["unknown"]]
+        print(f"\nLeft to do: {', '.join(left)}." if left else "\nNothing is left to do.")
+        print(*report["notes"], "Gradescope runs the same checks on other inputs.", sep="\n")
+
+    def _line(self, name: str, report: dict[str, Any]) -> tuple[str, str, str]:
+        if name in report["unknown"]:
+            return WAITING, name, f"Only Gradescope can tell: {report['unknown'][name]}."
+        result = report["questions"][name]
+        if result["share"] == 1:
+            return RIGHT, name, result["feedback"].removeprefix("Correct.")
+        is_blank = result["mistake"] == NotWritten.__name__
+        return WAITING if is_blank else WRONG, name, result["feedback"]
+
+    def _carry(self, source: Source, overwrite: bool) -> None:
+        made = self._judge.lesson.statements.values()
+        # Constants are carried like any code. The data, and what is made of it, never is.
+        data = [
+            n
+            for s in made
+            for n in s["names"]
+            if not isinstance(self._scope.get(n), int | float | str | tuple)
+        ]
+        for name, carried in self._assignment.scripts.items():
+            if carried:
+                text = self._script_text(name)
+                result = carry(source, Script(name, carried), text, data, overwrite)
+                if overwrite:
+                    self._storage.write(f"{name}.bak", text.encode())
+                self._storage.write(name, result.text.encode())
+                print(*result.notes, sep="\n", end="\n" * bool(result.notes))
+
+    def _script_text(self, name: str) -> str:
+        return next(
+            iter(script_cells(name, (self._folder / name).read_bytes())), Cell(name, "")
+        ).text
+
+    def _record_recipe(self, file: str, functions: tuple[str, ...]) -> None:
+        recipes = self._recipes() | {file: self._recipe(functions)}
+        self._storage.write(_RECIPES, json.dumps(recipes).encode())
+
+    def _recipes(self) -> dict[str, str]:
+        path = self._folder / _RECIPES
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+    def _recipe(self, functions: tuple[str, ...]) -> str:
+        return f"{self._judge.manifest['data_id'][:16]} {self._session.code_digest(functions)}"
+
+    def _use_drive(self) -> None:
+        from google.colab import drive, errors
+
+        # Mounting elsewhere would unmount the Drive that the student may be working in.
+        mounted = (folder for folder in self._folder.parents if (folder / "MyDrive").is_dir())
+        try:
+            drive.mount(str(mount := next(mounted, self._folder / "drive")))
+        except (ValueError, errors.Error) as error:
+            print(f"Drive is not in use ({error}). Download your results before a runtime reset.")
+            return
+        name, untouched = self._assignment.name, list(self._session.handout)
+        for script in self._assignment.scripts:
+            source = Source([Cell(script, self._script_text(script))])
+            if any(map(source.is_written, self._assignment.scripts[script].values())):
+                untouched.remove(script)
+        restored = self._storage.mirror_to(mount / "MyDrive" / "droidlab" / name, untouched)
+        print(f"Your results are kept in Drive, under droidlab/{name}.")
+        if restored:
+            print(f"Brought back {', '.join(restored)}. Choose Run all to pick up where you were.")
+
+
+def _line_for_staff(item: ByHand, report: dict[str, Any]) -> tuple[str, str, str]:
+    if item.is_plot:
+        problem = report["plots"][item.name]
+        return WAITING if "not handed in" in problem else RIGHT, item.name, problem
+    text = report["written"][item.name]
+    if item.name.endswith("_LINK") and text and not text.startswith(("https://", "http://")):
+        return (
+            WRONG,
+            item.name,
+            "That is not a link. Share the file, and paste its https:// address.",
+        )
+    return (
+        (RIGHT, item.name, f"Staff will read:\n{text}") if text else (WAITING, item.name, "Empty.")
+    )
+
+
+def _report(mark: str, name: str, message: str) -> None:
+    first, _, rest = message.partition("\n")
+    print(f"{mark} {name}" + (f": {first}" if first else ""))
+    if rest:
+        print(textwrap.indent(rest, "    "))

@@ -1,0 +1,133 @@
+"""The running notebook: its variables, the cells that it has run, and the files around it."""
+
+import ast
+import contextlib
+import hashlib
+import inspect
+import os
+import sys
+import sysconfig
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from droidlab_check.errors import NotWritten
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.lesson import Lesson
+from droidlab_check.notebook.slicing import Source
+from droidlab_check.notebook.work import Work
+
+_MAX_CELLS = 400
+_MAX_FOLDERS = 300
+_MAX_MODULE_BYTES = 1_000_000
+_NOT_THE_STUDENTS = (
+    "droidlab_",
+    "lab_checks",
+    "__pycache__",
+    ".",
+    "drive",
+    "gdrive",
+    "sample_data",
+)
+
+
+@dataclass
+class Session:
+    scope: dict[str, Any]
+    folder: Path
+    lesson: Lesson
+    handout: list[str]
+    """The files that came with it."""
+
+    def history(self) -> Source:
+        """The cells that have been run, each where it was run last."""
+        texts = list(dict.fromkeys(reversed(self.scope.get("In", []))))[:_MAX_CELLS]
+        return Source([Cell("<a cell>" + " " * n, text) for n, text in enumerate(reversed(texts))])
+
+    def work(self, source: Source) -> Work:
+        def handout() -> dict[str, Callable[[], bytes]]:
+            paths = {name: self.folder / name for name in self.handout if "droidlab_" not in name}
+            return {name: path.read_bytes for name, path in paths.items() if path.is_file()}
+
+        modules = {name: path.read_bytes for name, path in self._modules().items()}
+        return Work(source, self.lesson, modules | self.mentioned(source), handout, self._read)
+
+    def folders(self) -> list[Path]:
+        """The notebook's folder and the student's own within it."""
+        theirs = {name.partition("/")[0] for name in self.handout if not name.endswith(".py")}
+        found = [self.folder]
+        for folder in found:
+            with contextlib.suppress(OSError):
+                inner = [Path(entry) for entry in os.scandir(folder) if entry.is_dir()]
+                found += [
+                    path
+                    for path in sorted(inner)[: _MAX_FOLDERS - len(found)]
+                    if not (path.name.startswith(_NOT_THE_STUDENTS) or path.name in theirs)
+                    if not (path / "pyvenv.cfg").exists()
+                ]
+        return found
+
+    def mentioned(self, source: Source) -> dict[str, Callable[[], bytes]]:
+        """The student's small files that their own code names."""
+        own = (s for s in source.statements if s.key not in self.lesson.statements)
+        texts = [c for s in own for c in s.constants if isinstance(c, str) and 0 < len(c) < 200]
+        found = {}
+        for word in {word for text in texts for word in (text, *text.split()) if "." in word}:
+            with contextlib.suppress(OSError, ValueError):
+                path = Path(os.path.normpath(self.folder / word))
+                name = path.relative_to(self.folder).as_posix()
+                is_archive = path.suffix in (".zip", ".ipynb")
+                if path.is_file() and path.stat().st_size < 5e6 and not is_archive:
+                    found[name] = path.read_bytes
+        return {name: read for name, read in found.items() if name not in self.handout}
+
+    def code_digest(self, names: Iterable[str]) -> str:
+        """Of these names' code and all that it depends on. Comments and layout do not count."""
+        history = self.history()
+        statements = {s for name in names for s in history.slice(name, history.end).statements}
+        work = self.work(history)
+        parts = sorted(ast.dump(statement.node) for statement in statements)
+        parts += [repr(work.modules[name]) for name in sorted(work.modules_used(statements))]
+        # A constant may have been set in a way that the history does not show.
+        read = sorted({name for s in statements for name in s.reads_later})
+        parts += [repr(v) for n in read if isinstance(v := self.scope.get(n), int | float | str)]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def _read(self, name: str) -> bytes:
+        if not (self.folder / name).is_file():
+            raise NotWritten(f"{name} has not been made yet.")
+        return (self.folder / name).read_bytes()
+
+    def _modules(self) -> dict[str, Path]:
+        """Those in the folder by their path, and those imported from elsewhere by their name."""
+        found = {}
+        libraries = (sysconfig.get_path("stdlib"), sys.prefix, sys.base_prefix)
+        for name, module in list(sys.modules.items()):
+            file = str(getattr(module, "__dict__", {}).get("__file__"))
+            is_library = file.startswith(libraries) or "-packages" in file
+            if (
+                file.endswith(".py")
+                and not is_library
+                and not name.startswith(("droidlab", "__", "google"))
+            ):
+                inner = "/__init__" if file.endswith("__init__.py") else ""
+                found[f"{name.replace('.', '/')}{inner}.py"] = Path(file)
+        own = {
+            p.relative_to(self.folder).as_posix(): p for f in self.folders() for p in f.glob("*.py")
+        }
+        found = {name: path for name, path in found.items() if path not in own.values()} | own
+        return {
+            n: p for n, p in found.items() if p.is_file() and p.stat().st_size < _MAX_MODULE_BYTES
+        }
+
+
+def is_written(value: Any) -> bool:
+    if not inspect.isfunction(value):
+        return value is not None and value is not ...
+    try:
+        source = Source([Cell("", textwrap.dedent(inspect.getsource(value)))])
+    except (OSError, TypeError):
+        return True
+    return not source.definitions(value.__name__) or source.is_written(value.__name__)

@@ -1,0 +1,57 @@
+"""From an upload to its results, with everything that a release has."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from droidlab_autograder import limits
+from droidlab_autograder.accuracy import Scorer
+from droidlab_autograder.attempts import Attempts
+from droidlab_autograder.grade import Grading, Report, identical
+from droidlab_autograder.intake import Upload, open_submission
+from droidlab_autograder.process import Launcher
+from droidlab_autograder.release import Release
+from droidlab_autograder.results import results
+from droidlab_autograder.student.link import Children, OutOfTime
+from droidlab_autograder.submission import Submission
+from droidlab_check.errors import GraderFault
+
+
+@dataclass
+class Grader:
+    release: Release
+    launcher: Launcher
+    on_gradescope: bool = False
+
+    def results(self, path: Path, metadata: dict[str, Any]) -> dict[str, Any]:
+        with open_submission(path) as upload:
+            report = self.report(upload, Attempts.from_metadata(metadata))
+        return results(self.release.assignment, report, self.release.manifest["sample"])
+
+    def scorer(self, upload: Upload, attempts: Attempts | None = None) -> Scorer:
+        release = self.release
+        deadline = time.monotonic() + limits.SUBMISSION_SECONDS
+        submission = Submission(upload, release.assignment, release.lesson, release.handout_files)
+        children = Children(self.launcher, release.manifest["modules"], deadline)
+        return Scorer(release, submission, children, attempts or Attempts())
+
+    def report(
+        self, upload: Upload, attempts: Attempts | None = None, only: Collection[str] | None = None
+    ) -> Report:
+        assignment, scorer = self.release.assignment, self.scorer(upload, attempts)
+        report = Grading(self.release, scorer.submission, scorer.children, scorer.result).run(only)
+        for name, result in list(report.results.items()):
+            if isinstance(result.mistake, OutOfTime) and not self.on_gradescope:
+                del report.results[name]
+                report.faults[name] = GraderFault(
+                    "time ran out, which depends on this machine's speed"
+                )
+        report.flags = identical(scorer.predictions)
+        report.ranked_score = scorer.scores.get(assignment.ranked_file or "", 0.0)
+        report.attempts = scorer.attempts.record
+        if scorer.attempts.now and scorer.predictions and (limit := assignment.daily_attempts):
+            used = min(scorer.attempts.used_today, limit)
+            report.notes.append(f"Predictions scored in the last 24 hours: {used} of {limit}.")
+        return report

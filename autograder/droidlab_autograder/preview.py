@@ -1,0 +1,170 @@
+"""`lab.pack`'s grading of the zip that it wrote: the grader's own route, on any system.
+
+It has the handout's checks and no sandbox, since the code is the student's own, on their machine.
+Run as `python -m droidlab_autograder.preview HANDOUT VALUES ZIP`, it prints the report as JSON.
+"""
+
+import errno
+import json
+import multiprocessing
+import os
+import re
+import shutil
+import socket
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from functools import cache, partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from droidlab_autograder.grade import Grading, reason
+from droidlab_autograder.intake import open_submission
+from droidlab_autograder.process import SETTINGS, Process, to_preload
+from droidlab_autograder.student import child
+from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.saved_files import read_predictions_file, run_model
+from droidlab_autograder.submission import Submission
+from droidlab_check.errors import Mistake
+from droidlab_check.judge import IN_HANDOUT, HandoutJudge
+from droidlab_check.notebook.work import Files
+from droidlab_check.questions import Accuracy, Model
+from droidlab_check.run import Result
+
+START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
+_FORBIDDEN = {
+    "socket.connect",
+    "socket.getaddrinfo",
+    "subprocess.Popen",
+    "os.fork",
+    "os.posix_spawn",
+}
+
+
+class _Launcher:
+    """Linux forks children from a server that has loaded the libraries. Others start afresh."""
+
+    def __init__(self, libraries: set[str]) -> None:
+        self._context: Any = multiprocessing.get_context(START_METHOD)
+        self._context.set_forkserver_preload([__spec__.name, *to_preload(libraries)])
+
+    def start(self, libraries: set[str], memory_bytes: int) -> Process:
+        return _Child(self._context, libraries)
+
+
+class _Child:
+    def __init__(self, context: Any, libraries: set[str]) -> None:
+        self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="droidlab-answer-"))
+        self.channel, theirs = socket.socketpair()
+        self._process = context.Process(target=_serve, args=(theirs, self.scratch, libraries))
+        self._process.start()
+        theirs.close()
+        self.channel.recv(1)  # The libraries are loaded, and the clock can start.
+        self._started = time.monotonic()
+
+    def seconds_used(self) -> float:
+        return time.monotonic() - self._started
+
+    def end(self) -> int:
+        self._process.kill()
+        self._process.join()
+        self.channel.close()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        return int(self._process.exitcode)
+
+
+def _serve(channel: socket.socket, scratch: str, libraries: set[str]) -> None:
+    for module in to_preload(libraries):
+        try:
+            import_module(module)
+        except ImportError:
+            continue
+    # Only what is in the zip may be found, and not what lies beside the notebook.
+    handout = str(Path(child.__file__).parents[2])
+    sys.path[:] = [
+        entry for entry in sys.path if entry not in ("", handout) or "-packages" in entry
+    ]
+    channel.send(b".")
+    forbid = partial(_forbid, (handout, str(Path.home())), (scratch, sys.prefix, sys.base_prefix))
+    child.serve(channel, scratch, lambda: sys.addaudithook(forbid))
+
+
+def _forbid(
+    own: tuple[str, ...], allowed: tuple[str, ...], event: str, given: tuple[Any, ...]
+) -> None:
+    """The sandbox would refuse these, and the student's `own` folders are not on Gradescope."""
+    if event in _FORBIDDEN:
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+    if event == "open" and isinstance(path := given[0], str) and path.startswith(own):
+        is_library = re.search(r"-packages|droidlab_|[/\\]\.", path)
+        if not (is_library or path.startswith(allowed)):
+            raise FileNotFoundError(errno.ENOENT, "No such file or directory", path)
+
+
+def preview(handout: Path, values: Path, packed: Path) -> dict[str, Any]:
+    judge = HandoutJudge(handout / IN_HANDOUT)
+    judge.lesson = replace(judge.lesson, folder=values)
+    assignment = judge.assignment
+
+    @cache
+    def handout_files() -> Files:
+        names = (handout / f"{assignment.name}.files").read_text("utf-8").splitlines()
+        return {name: (handout / name).read_bytes for name in names if (handout / name).is_file()}
+
+    with open_submission(packed) as upload:
+        submission = Submission(upload, assignment, judge.lesson, handout_files)
+        children = Children(_Launcher(_libraries(submission, judge)), judge.manifest["modules"])
+
+        def score(question: Accuracy) -> Result:
+            if isinstance(question, Model):
+                blank = np.full((2, *question.shape), 128, np.uint8)
+                run_model(submission, question, blank, len(assignment.classes), children)
+            else:
+                count = judge.manifest["test_count"]
+                if not np.ptp(
+                    read_predictions_file(submission, question, count, assignment.classes)
+                ):
+                    raise Mistake("Every prediction is the same.")
+            return Result(1, "It can be read. Only Gradescope can tell you its marks.")
+
+        report = Grading(judge, submission, children, score).run()
+    questions = {
+        name: {
+            "share": result.share,
+            "feedback": result.feedback,
+            "mistake": type(result.mistake).__name__,
+        }
+        for name, result in report.results.items()
+    }
+    unknown = {n: reason(f) for n, f in report.faults.items()}
+    plots = {name: plot if isinstance(plot, str) else "" for name, plot in report.plots.items()}
+    return {
+        "questions": questions,
+        "unknown": unknown,
+        "written": report.written,
+        "plots": plots,
+        "notes": report.notes,
+    }
+
+
+def _libraries(submission: Submission, judge: HandoutJudge) -> set[str]:
+    source = submission.work.notebook
+    asked = {word for check in judge.assignment.checks for word in check.words} & {
+        *judge.lesson.answers
+    }
+    written = [name for name in asked if source and source.is_written(name)]
+    found = {library for name in written if source for library in source.slice(name).imports}
+    models = [q for q in judge.assignment.questions if isinstance(q, Model)]
+    return found | ({"keras"} if any(submission.upload.named(m.name) for m in models) else set())
+
+
+if __name__ == "__main__":
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    os.environ.update(SETTINGS)
+    json.dump(import_module(__spec__.name).preview(*map(Path, sys.argv[1:])), replies)
+    replies.close()

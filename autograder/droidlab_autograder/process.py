@@ -1,0 +1,72 @@
+"""What the judge needs of a child process, whether or not it is confined."""
+
+import socket
+from typing import Protocol
+
+from droidlab_autograder import limits
+from droidlab_check.errors import GraderFault, Stopped
+
+PRELOADED = {
+    "IPython": "IPython.core.interactiveshell",
+    "PIL": "PIL.Image",
+    "cv2": "cv2",
+    "keras": "keras",
+    "matplotlib": "matplotlib.pyplot",
+    "pandas": "pandas",
+    "scipy": "scipy.linalg",
+    "seaborn": "seaborn",
+    "skimage": "skimage",
+    "sklearn": "sklearn",
+    "tensorflow": "keras",
+    "torch": "torch",
+    "torchvision": "torch",
+    "tqdm": "tqdm",
+}
+"""For each library, the module to load before the student's clock starts."""
+
+ONE_THREAD = dict.fromkeys(
+    [
+        *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
+        *("TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS"),
+    ],
+    "1",
+)
+SETTINGS = ONE_THREAD | {
+    "CUDA_VISIBLE_DEVICES": "-1",
+    "JOBLIB_MULTIPROCESSING": "0",
+    "KERAS_BACKEND": "tensorflow",
+    "MPLBACKEND": "Agg",
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+}
+
+
+class NoConfinement(GraderFault):
+    """Student code cannot be confined on this machine, so none is run."""
+
+
+class Process(Protocol):
+    channel: socket.socket
+    scratch: str
+
+    def seconds_used(self) -> float:
+        """Raises Stopped if the child has passed a limit other than time."""
+
+    def end(self) -> int:
+        """Kill it, remove its files, and give its exit code."""
+
+
+class Launcher(Protocol):
+    def start(self, libraries: set[str], memory_bytes: int) -> Process: ...
+
+
+def out_of_memory(memory_bytes: int) -> Stopped:
+    return Stopped(
+        f"It ran out of memory (the limit is {memory_bytes // limits.MB} MB). "
+        "Look for a list that grows forever, or a broadcast that makes a huge array."
+    )
+
+
+def to_preload(libraries: set[str]) -> list[str]:
+    return sorted({PRELOADED[name] for name in libraries if name in PRELOADED})

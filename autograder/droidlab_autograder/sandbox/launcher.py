@@ -1,0 +1,138 @@
+"""Starting and ending confined children, through the fork servers."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import droidlab_autograder
+from droidlab_autograder.process import SETTINGS, NoConfinement, Process, to_preload
+from droidlab_autograder.sandbox.watchdog import Watchdog
+from droidlab_check.errors import GraderFault
+
+_INHERITED = ("HOME", "PATH", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_LARGE_LIBRARIES = {"keras", "torch"}
+
+
+class Sandbox:
+    """Keras and PyTorch have servers of their own, so that other answers never pay their size."""
+
+    def __init__(self, hidden: list[Path], save_memory: bool = False) -> None:
+        """No child is run that could open one of the `hidden` paths.
+
+        With none, the code is the course's own, and runs under whatever confinement there is.
+        To `save_memory`, only one of the large servers runs at a time.
+        """
+        if sys.platform != "linux":
+            raise NoConfinement("confining student code needs Linux")
+        self._hidden = [path.absolute() for path in hidden]
+        self._save_memory = save_memory
+        self._folder = tempfile.mkdtemp(prefix="droidlab-")
+        self._servers: dict[frozenset[str], _Server] = {}
+        self._server(frozenset())
+
+    def __enter__(self) -> "Sandbox":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for server in self._servers.values():
+            server.close()
+        _remove(self._folder)
+
+    def start(self, libraries: set[str], memory_bytes: int) -> Process:
+        modules = to_preload(libraries)
+        server = self._server(frozenset(_LARGE_LIBRARIES.intersection(modules)))
+        return _Child(server, modules, memory_bytes)
+
+    def _server(self, large: frozenset[str]) -> "_Server":
+        if large not in self._servers or not self._servers[large].running:
+            for other, server in self._servers.items():
+                if self._save_memory and other and not server.children:
+                    server.close()
+            self._servers[large] = _Server(self._hidden, self._folder)
+        return self._servers[large]
+
+
+class _Server:
+    def __init__(self, hidden: list[Path], folder: str) -> None:
+        self.children = 0
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        home = str(Path(droidlab_autograder.__path__[0]).parent)
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        start = "from droidlab_autograder.sandbox.server import serve; serve()"
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", start, str(theirs.fileno()), *map(str, hidden)],
+                env=inherited | SETTINGS | {"PYTHONPATH": home, "KERAS_HOME": folder},
+                cwd=folder,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+
+    def ask(self, request: dict[str, Any], *descriptors: int) -> dict[str, Any]:
+        try:
+            socket.send_fds(self._control, [json.dumps(request).encode()], descriptors)
+            reply: dict[str, Any] = json.loads(self._control.recv(8192))
+        except (OSError, ValueError):
+            self.close()
+            raise GraderFault(
+                f"the fork server ended with status {self._process.returncode}. "
+                "It needs libseccomp, and memory enough for the libraries"
+            ) from None
+        if "refused" in reply:
+            raise NoConfinement(reply["refused"])
+        if "fault" in reply:
+            raise GraderFault(f"a library that answers rely on is broken: {reply['fault']}")
+        return reply
+
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
+    def close(self) -> None:
+        self._control.close()
+        self._process.kill()
+        self._process.wait()
+
+
+class _Child:
+    def __init__(self, server: _Server, modules: list[str], memory_bytes: int) -> None:
+        self._server = server
+        self.scratch = tempfile.mkdtemp(prefix="droidlab-answer-")
+        self.channel, theirs = socket.socketpair()
+        request = {"libraries": modules, "scratch": self.scratch, "memory_bytes": memory_bytes}
+        try:
+            with theirs:
+                self._pid = server.ask(request, theirs.fileno())["pid"]
+        except BaseException:
+            self._clean_up()
+            raise
+        server.children += 1
+        self.seconds_used = Watchdog(self._pid, self.scratch, memory_bytes).seconds_used
+
+    def end(self) -> int:
+        self._server.children -= 1
+        try:
+            return int(self._server.ask({"end": self._pid})["exit"])
+        finally:
+            self._clean_up()
+
+    def _clean_up(self) -> None:
+        self.channel.close()
+        _remove(self.scratch)
+
+
+def _remove(folder: str) -> None:
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        # An answer can leave folders that are locked, or nested deeper than Python recurses.
+        subprocess.run(["chmod", "-R", "u+rwx", folder], check=False, capture_output=True)
+        subprocess.run(["rm", "-rf", folder], check=False, capture_output=True)

@@ -1,0 +1,113 @@
+"""Reading a predictions file, and running a model file, so far as that needs no hidden data."""
+
+import io
+import json
+import re
+import zipfile
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from droidlab_autograder.intake import ZIP_ERRORS, open_member
+from droidlab_autograder.student.link import ChildLink, Children, OutOfTime
+from droidlab_autograder.submission import Submission
+from droidlab_check.arrays import numbers
+from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped, UserError
+from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
+from droidlab_check.questions import Accuracy, Model
+from droidlab_check.vision import model_files
+
+MODEL_SECONDS = 90
+
+
+def read_predictions_file(
+    submission: Submission, question: Accuracy, count: int, classes: Sequence[Sequence[str]]
+) -> np.ndarray:
+    content = submission.read(question.name, MAX_PREDICTIONS_BYTES)
+    try:
+        return read_predictions(content, count, [list(words) for words in classes])
+    except UserError as error:
+        raise Mistake(f"{question.name}: {error}") from None
+
+
+def run_model(
+    submission: Submission, model: Model, images: np.ndarray, class_count: int, children: Children
+) -> np.ndarray:
+    """The file's scores for uint8 images, one row for each."""
+    content = submission.read(model.name)
+    try:
+        if len(content) > model.max_bytes:
+            advice = "Is it quantised to int8?" if model.int8 else "Save it with lab.save_model."
+            sizes = f"{len(content) / 1e6:.2f} MB, over the limit of {model.max_bytes / 1e6:g} MB"
+            raise Mistake(f"It is {sizes}. {advice}")
+        scores = _scores(model, content, images, children)
+        if scores.shape != (len(images), class_count):
+            raise Mistake(
+                f"For each image it gives scores of shape {scores.shape[1:]}; there should be "
+                f"{class_count}, one for each class."
+            )
+        if np.isnan(scores).any():
+            raise Mistake("Its scores are NaN, so training diverged. Lower the learning rate.")
+    except Mistake as mistake:
+        mistake.message = f"{model.name}: {mistake.message}"
+        raise
+    return scores.real
+
+
+def _scores(model: Model, content: bytes, images: np.ndarray, children: Children) -> np.ndarray:
+    link = ChildLink(_Nobody(), children, {"keras"}, MODEL_SECONDS)
+    try:
+        link.ask("write_files", {model.name: content})
+        return numbers(link.ask("apply", model_files.scores, model.name, images, model.int8))
+    except Raised as error:
+        raise _cause(model, content, error.text) from None
+    except OutOfTime:
+        raise
+    except Stopped as stop:
+        raise Stopped(
+            f"{stop.message.partition('. ')[0].rstrip('.')}. Use a smaller model."
+        ) from None
+    finally:
+        link.close()
+
+
+class _Nobody:
+    """Owns the handles that a model has no business returning."""
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        raise Mistake("It does not give an array of scores.")
+
+
+def _cause(model: Model, content: bytes, error: str) -> Exception:
+    if re.search("Lambda|lambda", error) or re.search(
+        r"Could not locate(?!.*'module': 'keras)", error, re.S
+    ):
+        return Mistake(
+            "It holds a Lambda or a layer of your own, whose code is not in the file. Build "
+            "it from Keras's own layers."
+        )
+    if re.search("incompatible|Invalid input shape|Dimension mismatch", error):
+        return Mistake(f"It cannot take images of shape {model.shape}. Resize inside the model.")
+    if (theirs := _saved_by(content)) and _numbers(theirs) > _numbers(ours := version("keras")):
+        return GraderFault(
+            f"{model.name} was saved by Keras {theirs}, which our {ours} cannot read"
+        )
+    return Mistake(f"It could not be loaded and run. Save it again. ({error.strip()[:120]})")
+
+
+def _saved_by(content: bytes) -> str | None:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            described = json.loads(
+                open_member(archive, archive.getinfo("metadata.json")).read(10_000)
+            )
+        found = re.match(r"\d{1,3}\.\d{1,3}\.\d{1,3}", described["keras_version"])
+    except (*ZIP_ERRORS, KeyError, TypeError, ValueError):
+        return None
+    return found[0] if found else None
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", text)[:3]]

@@ -1,0 +1,171 @@
+"""One upload as the grader sees it: the notebook, the files to grade, and the helpers."""
+
+import contextlib
+import difflib
+import hashlib
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from droidlab_autograder.intake import MAX_FILE_BYTES, MB, SubmittedFile, Upload, likeliest_first
+from droidlab_check.errors import Mistake, NotWritten, UserError
+from droidlab_check.notebook import cells
+from droidlab_check.notebook.lesson import Lesson
+from droidlab_check.notebook.slicing import Source
+from droidlab_check.notebook.work import Files, Work
+from droidlab_check.questions import Accuracy, Assignment
+
+MAX_NOTEBOOKS = 40
+MAX_ALL_NOTEBOOKS_BYTES = 150 * MB
+MAX_HELPERS = 200
+MAX_HELPER_BYTES = 5 * MB
+MAX_ALL_HELPERS_BYTES = 30 * MB
+
+
+class Submission:
+    def __init__(
+        self, upload: Upload, assignment: Assignment, lesson: Lesson, handout: Callable[[], Files]
+    ) -> None:
+        self.upload, self._assignment = upload, assignment
+        self.problems = upload.problems[:10]
+        """What staff should know of too."""
+        self.notes: list[str] = []
+        self.choices: list[str] = []
+        """Which file was used as which, where that is not obvious, since this was last emptied."""
+        self.notebook: dict[str, Any] = {}
+        self._folder = PurePosixPath()
+        source, problem = self._choose_notebook(list(lesson.answers))
+        if not upload.files:
+            self.problems.append("The submission holds no files.")
+        elif source is None:
+            self.problems.append(problem)
+        self.work = Work(source, lesson, self._helpers(), handout, self.read, problem)
+
+    def read(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
+        """A file to grade, under any likely name."""
+        found = self.upload.named(name, self._assignment.aliases.get(name, ()))
+        if not found:
+            raise NotWritten(self._missing(name))
+        file, *others = found
+        if others:
+            self.choices.append(
+                f"Used {file.path}, not {', '.join(str(o.path) for o in others[:5])}."
+            )
+        elif file.path.name != PurePosixPath(name).name:
+            self.choices.append(f"Used {file.path} as {name}.")
+        try:
+            return file.read(limit)
+        except UserError as error:
+            raise Mistake(str(error)) from None
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that its code can read, so that inputs seen once cannot be written into it."""
+        texts = (
+            [cell.text.encode() for cell in self.work.notebook.cells] if self.work.notebook else []
+        )
+        parts = [*texts, *(read() for _, read in sorted(self.work.files.items()))]
+        return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
+
+    def _missing(self, name: str) -> str:
+        graded = {*self._assignment.points, *self._assignment.scripts}
+        others = {
+            file.path.name: None for file in self.upload.files if file.plain_name not in graded
+        }
+        stem, suffix = PurePosixPath(name.lower()).stem, PurePosixPath(name).suffix
+        near = [other for other in others if stem in other.lower() and not other.endswith(".ipynb")]
+        near += difflib.get_close_matches(
+            name, [o for o in list(others)[:500] if o.endswith(suffix)]
+        )
+        if suffix == ".ipynb":
+            near = list(others)
+        seen = (
+            f" There is {', '.join(list(dict.fromkeys(near))[:5])}, which is not taken for it."
+            if near
+            else ""
+        )
+        return f"{name} was not handed in.{seen}"
+
+    def _choose_notebook(self, answers: list[str]) -> tuple[Source | None, str]:
+        """The notebook with the most answers; Colab's .py export of it serves if there is none."""
+        name = self._assignment.notebook
+        export = self.upload.named(f"{self._assignment.name}.py")
+        candidates = likeliest_first(self.upload.with_suffix(".ipynb"), name) or export
+        unread, best, most, room = [], None, -1, MAX_ALL_NOTEBOOKS_BYTES
+        for count, file in enumerate(candidates):
+            if (
+                count == MAX_NOTEBOOKS
+                or (room := room - min(file.size, cells.MAX_NOTEBOOK_BYTES)) < 0
+            ):
+                unread.append(
+                    f"Only the first {count} of the {len(candidates)} notebooks were looked at."
+                )
+                break
+            try:
+                notebook, source = _read(file)
+            except UserError as error:
+                unread.append(f"{file.path} could not be read: {str(error).rstrip('.')}.")
+                continue
+            answered = sum(source.is_written(a) or bool(source.syntax_error(a)) for a in answers)
+            if answered > most:
+                best, most = (file, notebook, source), answered
+        if best is None:
+            return None, " ".join(unread[:5]) or self._missing(name)
+        file, self.notebook, source = best
+        self._folder = file.path.parent
+        self.problems += unread[:5]
+        if others := [str(other.path) for other in candidates if other is not file]:
+            self.notes.append(
+                f"Used {file.path}, not {', '.join(others[:8])}: no other has more answers."
+            )
+        elif file.path.name != name:
+            self.notes.append(f"Used {file.path} as {name}.")
+        return source, ""
+
+    def _helpers(self) -> Files:
+        """The student's modules and small data files, by their path from the notebook."""
+        scored = {q.name for q in self._assignment.questions if isinstance(q, Accuracy)}
+        files = [
+            f
+            for f in self.upload.files
+            if f.plain_name not in scored and not f.plain_name.endswith(".ipynb")
+        ]
+        files.sort(
+            key=lambda f: (f.path.suffix != ".py", not f.path.is_relative_to(self._folder), f.size)
+        )
+        helpers: dict[str, Callable[[], bytes]] = {}
+        room = MAX_ALL_HELPERS_BYTES
+        for file in files:
+            is_beside = file.path.is_relative_to(self._folder)
+            path = file.path.relative_to(self._folder) if is_beside else file.path
+            if ".." in path.parts or len(str(path).encode()) > 200 or self._clashes(path, helpers):
+                continue
+            if file.size > min(room, MAX_HELPER_BYTES) or len(helpers) == MAX_HELPERS:
+                if path.suffix == ".py" and len(self.notes) < 10:
+                    self.notes.append(
+                        f"{file.path} was left out: helpers are limited to {MAX_HELPERS} files of {MAX_HELPER_BYTES // MB} MB."
+                    )
+                continue
+            with contextlib.suppress(UserError):
+                helpers[str(path)] = file.read().__bytes__
+                room -= file.size
+        return helpers
+
+    @staticmethod
+    def _clashes(path: PurePosixPath, taken: Files) -> bool:
+        """A zip can hold a file and a folder of one name, which a disk cannot."""
+        inside = f"{path}/"
+        return any(str(p) in taken for p in (path, *path.parents)) or any(
+            n.startswith(inside) for n in taken
+        )
+
+
+def _read(file: SubmittedFile) -> tuple[dict[str, Any], Source]:
+    if file.plain_name.endswith(".py"):
+        return {}, Source(cells.script_cells(file.plain_name, file.read(MAX_HELPER_BYTES)))
+    notebook = cells.read_notebook(file.read(cells.MAX_NOTEBOOK_BYTES))
+    source = Source(cells.cells_of(notebook))
+    # Its outputs can be large, and are not needed.
+    texts = [cell.text for cell in cells.cells_of(notebook, "text")]
+    return {"metadata": notebook.get("metadata"), "texts": texts}, source

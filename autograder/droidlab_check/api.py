@@ -1,0 +1,55 @@
+"""Everything that `from droidlab_check import ...` offers to authors."""
+
+from droidlab_check.arrays import numbers
+from droidlab_check.errors import Mistake, NotWritten, Raised, Stopped
+from droidlab_check.expecting import expect
+from droidlab_check.questions import by_hand, check, model_file, predictions_file, settings
+from droidlab_check.samples import right, wrong
+from droidlab_check.tools import (
+    arguments,
+    beside,
+    case,
+    close_enough,
+    excuse,
+    handed_in,
+    lazy,
+    lost,
+    module,
+    plots,
+    printed,
+    saved_array,
+    setup,
+    source,
+    written,
+)
+
+__all__ = [
+    "Mistake",
+    "NotWritten",
+    "Raised",
+    "Stopped",
+    "arguments",
+    "beside",
+    "by_hand",
+    "case",
+    "check",
+    "close_enough",
+    "excuse",
+    "expect",
+    "handed_in",
+    "lazy",
+    "lost",
+    "model_file",
+    "module",
+    "numbers",
+    "plots",
+    "predictions_file",
+    "printed",
+    "right",
+    "saved_array",
+    "settings",
+    "setup",
+    "source",
+    "written",
+    "wrong",
+]

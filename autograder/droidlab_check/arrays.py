@@ -1,0 +1,183 @@
+"""Comparing arrays of numbers, and naming the ways in which one can be off."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from droidlab_check.errors import Mistake
+from droidlab_check.remote.proxy import Handle, describe
+
+IMAGINARY_NOISE = 1e-5
+_ROUNDING = 1e-12
+_BLOCK = 1 << 18
+
+Distance = Callable[[np.ndarray, np.ndarray], float]
+"""An error as a multiple of its tolerance: at most 1 is right."""
+
+
+def numbers(value: Any) -> np.ndarray:
+    """A returned list, tensor, table or picture as an array. Anything else is a Mistake."""
+    if value is None:
+        raise Mistake("It returned None. Is a `return` missing?")
+    if _holds_text(value):
+        raise Mistake("It returned text, not numbers. Convert it with int() or float().")
+    try:
+        array = np.asarray(value)
+        if array.dtype == object:
+            array = np.array(array.tolist(), complex)
+    except (TypeError, ValueError, OverflowError):
+        array = np.empty(0, object)
+    if array.dtype.kind not in "biufc":
+        if isinstance(value, tuple | list):
+            raise Mistake(
+                f"It returned {describe(value)} of {len(value)} unlike things, not one array."
+            )
+        raise Mistake(f"It returned {describe(value)}, not numbers.")
+    if array.dtype.kind == "c" and largest(array.imag) <= IMAGINARY_NOISE * largest(array.real):
+        return array.real
+    return array
+
+
+def usable(array: np.ndarray) -> np.ndarray:
+    """The array, unless it has a fault that needs no expected value to be named."""
+    if not np.isfinite(array).all():
+        raise Mistake("The result holds NaN or infinity. Is something divided by zero?")
+    if array.dtype.kind == "c":
+        raise Mistake("The result has imaginary parts; every value should be real.")
+    if array.size > 1 and not array.any():
+        raise Mistake("The result is all zeros.")
+    return array
+
+
+def shape_of(value: Any) -> tuple[int, ...] | None:
+    if isinstance(value, Handle) and value._shape:
+        return value._shape
+    try:
+        return numbers(value).shape
+    except Mistake:
+        return None
+
+
+def largest(array: np.ndarray) -> float:
+    """The largest finite magnitude, as a rule without a copy of the array."""
+    if array.dtype.kind == "c":
+        array = np.abs(array)
+    size = max(abs(float(array.max(initial=0))), abs(float(array.min(initial=0))))
+    return size if np.isfinite(size) else largest(array[np.isfinite(array)])
+
+
+def distance(got: np.ndarray, right: np.ndarray, allowed: float, on_average: bool) -> float:
+    """`allowed` is in the values' own units. NaN equals NaN."""
+    if got.shape != right.shape and not got.size == right.size == 1:
+        return np.inf
+    if got.dtype.kind in "biu" and right.dtype.kind in "biu" and allowed < 1 and not on_average:
+        return 0 if (got.ravel() == right.ravel()).all() else np.inf
+    if got.flags.f_contiguous and right.flags.f_contiguous:
+        got, right = got.T, right.T
+    got, right = got.reshape(-1), right.reshape(-1)
+    errors = [0.0]
+    for start in range(0, right.size, _BLOCK):
+        ours, theirs = right[start : start + _BLOCK], got[start : start + _BLOCK]
+        gaps = _gaps(theirs, ours)
+        errors.append(gaps.sum() / right.size if on_average else gaps.max())
+    error = np.sum(errors) if on_average else np.max(errors)
+    return float(error / (allowed + _ROUNDING)) if np.isfinite(error) else np.inf
+
+
+def diagnose(got: np.ndarray, right: np.ndarray, apart: Distance) -> Mistake:
+    if np.isfinite(right).all() and right.dtype.kind != "c" and right.any():
+        try:
+            usable(got)
+        except Mistake as mistake:
+            return mistake
+    if got.shape != right.shape and not got.size == right.size == 1:
+        return _wrong_shape(got, right, apart)
+    got = got.reshape(right.shape)
+    if "c" not in (got.dtype.kind, right.dtype.kind) and (
+        message := _pattern(got.astype(float), right, apart)
+    ):
+        return Mistake(message)
+    gaps = _gaps(got, right)
+    off = ~(gaps <= np.nanmax(gaps, initial=0) / 1000)
+    place = np.unravel_index(off.argmax(), right.shape)
+    theirs, ours = _shown(got[place], right[place])
+    if right.size == 1:
+        return Mistake("The result is not right.", [f"It is {theirs}; it should be {ours}."], False)
+    where = ", ".join(map(str, place))
+    first = f"The first difference is at [{where}]: {theirs} where {ours} is expected."
+    count = f"{off.sum():,} of the {right.size:,} values differ."
+    return Mistake("The shape is right, but the values are not.", [f"{first} {count}"], False)
+
+
+def _gaps(got: np.ndarray, right: np.ndarray) -> np.ndarray:
+    gaps = np.abs(got.astype(np.result_type(got, float), copy=False) - right)
+    if np.isfinite(gaps).all():
+        return np.asarray(gaps)
+    return np.where((got == right) | (np.isnan(got) & np.isnan(right)), 0, gaps)
+
+
+def _shown(got: np.generic, right: np.generic) -> list[str]:
+    """With as many digits as it takes to tell them apart."""
+    short = [f"{v:.6g}" if v.dtype.kind in "fc" else str(v) for v in (got, right)]
+    return short if short[0] != short[1] else [str(got), str(right)]
+
+
+def wrong_shape(shape: tuple[int, ...], right: tuple[int, ...]) -> str:
+    return f"The result has shape {shape}; it should be {right or 'a single number'}."
+
+
+def _wrong_shape(got: np.ndarray, right: np.ndarray, apart: Distance) -> Mistake:
+    shapes = wrong_shape(got.shape, right.shape)
+    if got.size == right.size and apart(got.reshape(right.shape), right) <= 1:
+        return Mistake(f"{shapes} The values are right: only the shape is not.")
+    if apart(got.T, right) <= 1:
+        return Mistake(f"{shapes} Rows and columns are swapped.")
+    if got.ndim == right.ndim and got.size:
+        corner = right[tuple(slice(length) for length in got.shape)]
+        if corner.shape == got.shape and apart(got, corner) <= 1:
+            return Mistake(f"{shapes} It stops early: keep all of it.")
+    return Mistake(shapes)
+
+
+def _pattern(got: np.ndarray, right: np.ndarray, apart: Distance) -> str | None:
+    # With only a few values, any of these can fit by chance.
+    several = right.size > 3
+    rearranged = {
+        "Rows and columns are swapped.": got.T,
+        "The result is in reverse order.": got[::-1] if several else got,
+        "The result has the wrong sign. Is a subtraction the wrong way round?": -got,
+    }
+    for message, undone in rearranged.items():
+        if apart(undone, right) <= 1:
+            return message
+    if not (np.isfinite(got).all() and np.isfinite(right).all()):
+        return None
+    if (got == got.round()).all() and np.abs(got - right).max() < 1 < largest(right) / 10:
+        return "The result was rounded to whole numbers. Keep floats."
+    if not several or np.ptp(right.astype(float)) == 0:
+        return None
+    if np.ptp(got) == 0:
+        return f"Every value in the result is {got.flat[0]:.6g}."
+    step = max(1, right.size // _BLOCK)
+    ours, theirs = right.ravel()[::step].astype(float), got.ravel()[::step]
+    scale = np.cov(ours, theirs)[0, 1] / ours.var(ddof=1)
+    if scale and abs(scale - 1) > 1e-3 and apart(got / scale, right) <= 1:
+        size = (
+            f"{scale:.5g} times too large" if abs(scale) > 1 else f"{1 / scale:.5g} times too small"
+        )
+        return f"Every value is {size}. Check what you multiply or divide by."
+    offset = theirs.mean() - scale * ours.mean()
+    if scale and apart((got - offset) / scale, right) <= 1:
+        return (
+            f"The pattern is right but the range is not: your values run from {got.min():.4g} "
+            f"to {got.max():.4g}. Check what you add, subtract and divide by."
+        )
+    return None
+
+
+def _holds_text(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        kinds = set(map(type, value))
+        return str in kinds or (bool(kinds & {list, tuple}) and any(map(_holds_text, value)))
+    return isinstance(value, str) or (isinstance(value, np.ndarray) and value.dtype.kind == "U")

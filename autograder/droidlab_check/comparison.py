@@ -1,0 +1,191 @@
+"""Comparing what an answer returned with the right value, whatever its type."""
+
+import itertools
+import reprlib
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from droidlab_check import arrays
+from droidlab_check.errors import Mistake, Stopped
+from droidlab_check.remote.proxy import Handle, describe
+
+DEFAULT_TOLERANCE = 1e-5
+
+_short = reprlib.Repr()
+_short.maxstring = _short.maxother = 80
+_short.maxlist = _short.maxtuple = _short.maxset = 8
+_short.maxlevel = 3
+
+Pair = tuple[str, Any, Any]
+"""Where in the whole, what was returned there, and what should have been."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    tolerance: float | None = None
+    """The largest error allowed, as a share of the largest right value."""
+    mean_error: float | None = None
+    """Instead, the mean error allowed, in the values' own units."""
+
+    def distance(self, got: Any, right: Any) -> float:
+        """The worst error as a multiple of the tolerance: at most 1 is right."""
+        try:
+            with np.errstate(all="ignore"):
+                pairs = _numeric_parts("", got, right)
+                return max((self._apart(arrays.numbers(g), r) for _, g, r in pairs), default=0)
+        except Stopped:
+            raise
+        except Mistake:
+            return np.inf
+
+    def mistake(self, got: Any, right: Any) -> Mistake:
+        """What is wrong with a value whose distance is over 1."""
+        where = ""
+        try:
+            with np.errstate(all="ignore"):
+                for where, theirs, ours in _numeric_parts("", got, right):  # noqa: B007
+                    if self._apart(array := arrays.numbers(theirs), ours) > 1:
+                        raise arrays.diagnose(array, ours, self._apart)
+        except Mistake as mistake:
+            where = getattr(mistake, "where", where)
+            mistake.details[:0] = [f"That is at {where}."] if where else []
+            return mistake
+        return Mistake("The result is not right.", diagnosed=False)
+
+    def _apart(self, got: np.ndarray, right: np.ndarray) -> float:
+        if self.mean_error is not None:
+            return arrays.distance(got, right, self.mean_error, on_average=True)
+        tolerance = self.tolerance
+        if tolerance is None and right.dtype.kind in "biu":
+            # Exact, but for the rounding of a whole number that was worked out in floats.
+            return arrays.distance(got, right, 1e-6, on_average=False)
+        tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
+        return arrays.distance(got, right, tolerance * (arrays.largest(right) or 1), False)
+
+
+class _Unlike(Mistake):
+    def __init__(self, where: str, message: str, *details: str, diagnosed: bool = True) -> None:
+        super().__init__(message, details, diagnosed)
+        self.where = where
+
+
+def listed(got: Any, right: Any) -> tuple[Any, Any]:
+    """A right generator and its rival as lists, since each can be read only once."""
+    if not (isinstance(right, Iterator) and getattr(right, "_is_iterator", True)):
+        return got, right
+    right = list(iter(right))
+    is_iterator = isinstance(got, Iterator) and getattr(got, "_is_iterator", True)
+    return list(itertools.islice(got, len(right) + 1)) if is_iterator else got, right
+
+
+def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
+    """Walks both values. Numbers are yielded, and any other difference is raised."""
+    if isinstance(right, Handle):
+        raise TypeError(f"expect cannot compare with {describe(right)}: compare its attributes")
+    pandas = sys.modules.get("pandas")
+    if got is None and right is not None and not where:
+        raise _Unlike(where, "It returned None. Is a `return` missing?")
+    if pandas and isinstance(right, pandas.Series | pandas.DataFrame):
+        yield from _table_parts(where, got, right)
+    elif _is_numeric(right):
+        is_nan = isinstance(right, float) and np.isnan(right)
+        yield where, np.nan if got is None and is_nan else got, np.asarray(right)
+    elif isinstance(right, dict):
+        _same_kind(where, got, right, dict)
+        _same_members(where, got, right, "key")
+        for key, value in right.items():
+            yield from _numeric_parts(f"{where}[{_short.repr(key)}]", got[key], value)
+    elif isinstance(right, set | frozenset):
+        _same_kind(where, got, right, set | frozenset)
+        _same_members(where, got, right, "item")
+    elif isinstance(right, list | tuple | range | np.ndarray) or hasattr(right, "to_numpy"):
+        yield from _sequence_parts(where, got, right)
+    elif isinstance(right, str):
+        _same_kind(where, got, right, str)
+        _same_text(where, got, right)
+    elif (
+        isinstance(got, Handle)
+        or hasattr(got, "__len__") != hasattr(right, "__len__")
+        or got != right
+    ):
+        values = f"It is {_short.repr(got)}; it should be {_short.repr(right)}."
+        raise _Unlike(where, "The result is not right.", values, diagnosed=False)
+
+
+def _is_numeric(value: Any) -> bool:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype.kind in "biufc"
+    if isinstance(value, list):  # Each item of a tuple has a scale of its own.
+        return bool(value) and all(np.isscalar(item) and _is_numeric(item) for item in value)
+    return isinstance(value, float | complex) or (isinstance(value, int) and abs(value) < 2**63)
+
+
+def _same_kind(where: str, got: Any, right: Any, kind: Any) -> None:
+    if not isinstance(got, kind):
+        raise _Unlike(where, f"It returned {describe(got)}; it should be {describe(right)}.")
+
+
+def _same_members(where: str, got: Any, right: Any, word: str) -> None:
+    for some, others, fault in ((right, got, "is missing"), (got, right, "does not belong")):
+        for member in sorted((one for one in some if one not in others), key=_short.repr)[:1]:
+            detail = f"The {word} {_short.repr(member)} {fault}."
+            raise _Unlike(where, f"The {word}s are not the right ones.", detail, diagnosed=False)
+
+
+def _same_text(where: str, got: str, right: str) -> None:
+    if got == right:
+        return
+    pairs = enumerate(itertools.zip_longest(got, right))
+    start = max(0, next(n for n, (theirs, ours) in pairs if theirs != ours) - 20)
+    theirs, ours = (
+        ("…" if start else "") + repr(text[start : start + 60]) for text in (got, right)
+    )
+    values = f"It is {theirs}; it should be {ours}."
+    if got.split() == right.split():
+        raise _Unlike(where, "The text differs only in its spaces or line breaks.", values)
+    if got.casefold() == right.casefold():
+        raise _Unlike(where, "The text differs only in capital letters.", values)
+    raise _Unlike(where, "The text is not right.", values, diagnosed=False)
+
+
+def _sequence_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
+    if not (isinstance(got, list | tuple) or (getattr(type(got), "ndim", 0) and got.ndim)):
+        _same_kind(where, got, right, ())
+    if len(got) != len(right):
+        raise _Unlike(where, f"It returned {len(got)} item(s); there should be {len(right)}.")
+    for index, (theirs, ours) in enumerate(zip(got, right, strict=True)):
+        yield from _numeric_parts(f"{where}[{index}]", theirs, ours)
+
+
+def _table_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
+    _same_kind(where, got, right, type(right))
+    for theirs, ours, word in zip(got.axes, right.axes, ("row", "column"), strict=False):
+        _same_labels(where, theirs, ours, word)
+    if right.ndim == 2:
+        for n, label in enumerate(right.columns):
+            yield from _table_parts(f"{where}[{label!r}]", got.iloc[:, n], right.iloc[:, n])
+    elif _is_numeric(right.to_numpy()):
+        yield where, got.to_numpy(), right.to_numpy()
+    else:
+        for label, theirs, ours, blank, wanted in zip(
+            right.index, got, right, got.isna(), right.isna(), strict=True
+        ):
+            if not (blank and wanted):
+                yield from _numeric_parts(f"{where}[{label!r}]", theirs, ours)
+
+
+def _same_labels(where: str, got: Any, right: Any, word: str) -> None:
+    if len(got) != len(right):
+        raise _Unlike(where, f"The result has {len(got)} {word}(s); it should have {len(right)}.")
+    for place, (theirs, ours) in enumerate(zip(got, right, strict=True)):
+        if isinstance(theirs, Handle) or (theirs != ours and (theirs == theirs or ours == ours)):
+            shuffled = sorted(map(repr, got)) == sorted(map(repr, right))
+            fault = "are in the wrong order" if shuffled else "have the wrong labels"
+            shown = f"{_short.repr(theirs)}; it should be {_short.repr(ours)}"
+            raise _Unlike(
+                where, f"The {word}s {fault}.", f"The label of {word} {place} is {shown}."
+            )

@@ -1,0 +1,103 @@
+"""`expect`: the comparison that checks are written with."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from droidlab_check import arrays
+from droidlab_check.comparison import Comparison, listed
+from droidlab_check.errors import Mistake, Raised
+from droidlab_check.remote.proxy import Handle, describe
+from droidlab_check.run import current
+
+
+class Expect:
+    def __call__(
+        self,
+        got: Any,
+        right: Any,
+        *,
+        tolerance: float | None = None,
+        mean_error: float | None = None,
+        also: Sequence[Any] = (),
+        dtype: Any = None,
+        shapes: Mapping[tuple[int, ...], str] | None = None,
+        explain: Callable[[np.ndarray], str | None] | None = None,
+        name: str = "",
+    ) -> None:
+        """Fail the check unless `got` equals `right`, or one of `also`.
+
+        Args:
+            tolerance: the largest error, as a share of the largest right value. By default it is
+                0.00001, and whole numbers must be exact.
+            mean_error: for pictures, the mean error allowed instead, in the values' own units.
+            dtype: the type that an array must have.
+            shapes: a hint for each wrong shape.
+            explain: names a mistake in a wrong array of the right shape, or returns None.
+            name: which part of a result this is, such as "labels".
+        """
+        run, comparison = current(), Comparison(tolerance, mean_error)
+        got, right = listed(got, right)
+        if isinstance(got, Handle) and isinstance(right, np.ndarray) and arrays.shape_of(got):
+            got = got if got._shape else arrays.numbers(got)  # A picture, say. Ask for it once.
+        distance = np.inf
+        for accepted in (right, *also):
+            if (distance := min(distance, comparison.distance(got, accepted))) <= 1:
+                break
+        symptom = run.compared(distance, got, comparison)
+        if symptom:
+            mistake = _hinted(got, right, shapes or {}, explain) or comparison.mistake(got, right)
+        elif dtype is not None and (theirs := arrays.numbers(got).dtype) != dtype:
+            mistake = Mistake(
+                f"The values are right, but they are {theirs}. "
+                f"End with `.astype(np.{np.dtype(dtype)})`."
+            )
+        else:
+            return
+        if name:
+            mistake.message = f"In the {name}: {mistake.message}"
+        run.annotate(mistake, symptom)
+        raise mistake
+
+    @contextmanager
+    def raises(self, *kinds: type[BaseException] | str) -> Iterator[None]:
+        """The student's code must raise one of these. Name a class of their own in quotes."""
+        names = [kind if isinstance(kind, str) else kind.__name__ for kind in kinds]
+        try:
+            yield
+        except Raised as error:
+            if set(names) & set(error.lineage):
+                return
+            error.message += f"\nIt should raise {' or '.join(names)}."
+            raise
+        raise Mistake(f"It should raise {' or '.join(names)}, and it did not.")
+
+    def parts(self, got: Any, *names: str) -> Sequence[Any]:
+        """A result that should be a tuple of these parts, ready to unpack."""
+        is_stacked = isinstance(got, np.ndarray) and got.ndim > 1
+        if (is_stacked or isinstance(got, tuple | list)) and len(got) == len(names):
+            return list(got)
+        theirs = f"{len(got)} things" if isinstance(got, tuple) else describe(got)
+        raise Mistake(
+            f"It returned {theirs}; it should return {len(names)} things: {', '.join(names)}."
+        )
+
+
+def _hinted(
+    got: Any,
+    right: Any,
+    shapes: Mapping[tuple[int, ...], str],
+    explain: Callable[[np.ndarray], str | None] | None,
+) -> Mistake | None:
+    if not (shapes or explain) or (shape := arrays.shape_of(got)) is None:
+        return None
+    if shape != np.shape(right):
+        hint = shapes.get(shape)
+        return Mistake(f"{arrays.wrong_shape(shape, np.shape(right))} {hint}") if hint else None
+    message = explain(arrays.numbers(got)) if explain else None
+    return Mistake(message) if message else None
+
+
+expect = Expect()

@@ -1,0 +1,109 @@
+"""An assignment's checks with what they need: the solution, the known mistakes and the data.
+
+The autograder has the solution itself. A handout has only what was recorded of it.
+"""
+
+import json
+import pickle
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from droidlab_check import run as running
+from droidlab_check.errors import CannotCheckHere
+from droidlab_check.notebook.lesson import Lesson
+from droidlab_check.notebook.work import Work
+from droidlab_check.questions import Assignment, Check, load_assignment
+from droidlab_check.remote.code import Code
+from droidlab_check.remote.recording import Exchange, Replay
+from droidlab_check.run import Place, Result, Run, Symptom
+
+MANIFEST = "release.json"
+CHECKS = "checks"
+ARRAYS = "data/checks"
+RECORDED = "recorded.p"
+IN_HANDOUT = "lab_checks"
+"""The folder of a handout that holds all of these."""
+
+
+class Arrays(Mapping[str, np.ndarray]):
+    """A folder of `.npy` files, each read only as far as it is used."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return np.asarray(np.load(self._folder / f"{name}.npy", mmap_mode="c"))
+
+    def __contains__(self, name: object) -> bool:
+        return (self._folder / f"{name}.npy").exists()
+
+    def __iter__(self) -> Iterator[str]:
+        return (path.stem for path in sorted(self._folder.glob("*.npy")))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+class Judge(ABC):
+    solved: Work | None = None
+    """The solution's notebook and files, where they are at hand."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = json.loads((folder / MANIFEST).read_bytes())
+        self.data = Arrays(folder / ARRAYS)
+        self.lesson = Lesson(**self.manifest["lesson"], sample=self.manifest["sample"])
+
+    @cached_property
+    def assignment(self) -> Assignment:
+        settings = {name: self.manifest[name] for name in ("daily_attempts", "changed_points")}
+        return replace(load_assignment(self.folder / CHECKS, self.manifest["name"]), **settings)
+
+    def judge(self, check: Check, student: Code, seed: int, lost: Collection[str] = ()) -> Result:
+        run = Run(check, student, self.solution(check), seed, self.data, lost)
+        return running.judge(run, self.known_mistakes)
+
+    @abstractmethod
+    def seed(self, subject: str) -> int: ...
+
+    @abstractmethod
+    def solution(self, check: Check) -> Code: ...
+
+    @abstractmethod
+    def known_mistakes(self, run: Run, place: Place) -> Iterable[tuple[str, list[Symptom]]]: ...
+
+
+@dataclass
+class Recorded:
+    """Of one check, on the handout's inputs."""
+
+    solution: list[Exchange] = field(default_factory=list)
+    mistakes: list[tuple[str, list[Symptom]]] = field(default_factory=list)
+
+
+class HandoutJudge(Judge):
+    SEED = 0
+
+    def seed(self, subject: str) -> int:
+        return self.SEED
+
+    def solution(self, check: Check) -> Code:
+        return Replay(self._of(check).solution)
+
+    def known_mistakes(self, run: Run, place: Place) -> Iterable[tuple[str, list[Symptom]]]:
+        return self._of(run.check).mistakes
+
+    def _of(self, check: Check) -> Recorded:
+        if check.hidden:
+            raise CannotCheckHere("this check is hidden")
+        return self._recorded[self.assignment.checks.index(check)]
+
+    @cached_property
+    def _recorded(self) -> dict[int, Any]:
+        return dict(pickle.loads((self.folder / RECORDED).read_bytes()))

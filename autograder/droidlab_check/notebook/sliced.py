@@ -1,0 +1,223 @@
+"""A notebook's answers, each run with only the statements that it needs."""
+
+import re
+import sys
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from droidlab_check.errors import GraderFault, Mistake, NotWritten, Raised
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.lesson import Value
+from droidlab_check.notebook.parsing import Broken
+from droidlab_check.notebook.quiet_lab import QuietLab
+from droidlab_check.notebook.slicing import Slice, Source
+from droidlab_check.notebook.statements import Statement
+from droidlab_check.notebook.work import Work
+from droidlab_check.remote.code import Code, Lazy, Setup, made
+from droidlab_check.remote.host import Host
+from droidlab_check.remote.link import Link, LocalLink
+
+Connect = Callable[["Sliced", set[str]], Link]
+"""Starts a host for the code, which is going to import these libraries."""
+
+
+def in_this_process(code: Code, libraries: set[str]) -> Link:
+    """Only for the author's own code."""
+    return LocalLink(code, Host())
+
+
+class Sliced(Code):
+    def __init__(
+        self,
+        work: Work,
+        words: Collection[str],
+        connect: Connect = in_this_process,
+        moment: int | None = None,
+        stand_ins: Mapping[str, Any] | None = None,
+        exact: bool = False,
+    ) -> None:
+        """`words` are those of the check, among them the answers that it will ask for.
+
+        `stand_ins` take the place of earlier answers that are wrong. With `exact`, no recorded
+        value is used that was shortened.
+        """
+        self.work, self.words, self.moment = work, words, moment
+        self.stand_ins = stand_ins or {}
+        self._connect = connect
+        self.values = {
+            key: {name: value for name, value in values.items() if value.is_whole or not exact}
+            for key, values in work.lesson.values_for(words).items()
+        }
+        self.ran: set[Statement] = set()
+        """In any of its setups."""
+        self.used_shortened = False
+        self._libraries: set[str] = set()
+        super().__init__()
+
+    def start(self, setup: Setup) -> None:
+        super().start(setup)
+        self.failed: dict[Statement, Mistake] = {}
+        self._done: set[object] = set()
+
+    def connect(self) -> Link:
+        # The check's other answers are counted in, since a library loads quickly only at the start.
+        notebook = self.work.notebook
+        answers = [name for name in self.work.lesson.answers if name in self.words and notebook]
+        others = {name for answer in answers for name in self.slice("", answer).imports}
+        self._done.clear()
+        link = self._connect(self, self._libraries | others)
+        link.ask("assign", "", "display", print)
+        return link
+
+    def handed_in(self, name: str) -> bytes:
+        self.used = True
+        self.names.add((name, ""))
+        return self.work.handed_in(name)
+
+    def source(self, file: str, name: str) -> str:
+        statements = self.slice(file, name).statements
+        modules = [
+            self.work.modules[n].decode(errors="replace")
+            for n in self.work.modules_used(statements)
+        ]
+        return "\n".join([*(statement.text for statement in statements), *sorted(modules)])
+
+    @property
+    def offered(self) -> dict[str, Any]:
+        return {"lab": QuietLab(self.work.lesson.sample), **self.setup.variables, **self.stand_ins}
+
+    def slice(self, file: str, name: str) -> Slice:
+        if file:
+            return self.work.source(file).slice(name, self.moment and self.work.source(file).end)
+        return self.work.source("").slice(
+            name,
+            self.moment,
+            self.work.lesson.argument_count(name),
+            self.offered.keys() - {name},
+            lambda statement, used: used in self.values.get(statement.key, ()),
+        )
+
+    def define(self, file: str, name: str) -> None:
+        if file and self.work.is_package(file):
+            return self._import(file)
+        if not file and name in self.offered:
+            return self.give(name)
+        source = self.work.source(file)
+        if not source.is_written(name):
+            raise not_written(source, name)
+        piece = self.slice(file, name)
+        self.prepare(piece.statements)
+        for variable in sorted(piece.given):
+            self.give(variable)
+        for variable in sorted(piece.undefined if not file else ()):
+            self.load(variable, self.latest_value(variable))
+        steps: list[tuple[Statement, str]] = [*piece.recorded, *((s, "") for s in piece.statements)]
+        self._run_until_settled(
+            file, sorted(steps, key=lambda step: (step[0].index, step[1])), piece
+        )
+        answer = source.definition(name, None if file else self.moment)
+        if answer in self.failed:
+            raise self.failed[answer]
+
+    def prepare(self, statements: Collection[Statement]) -> None:
+        """Start the host if need be, and put there the files that these statements use."""
+        self._libraries = {name for s in statements for name in s.imports}
+        self._libraries |= self.work.module_words(statements)
+        lazy = {n: c.make for n, c in self.setup.files.items() if isinstance(c, Lazy)}
+        link = self.link
+        for name, read in self.work.files_for(statements, lazy).items():
+            if name not in self._done and not isinstance(self.setup.files.get(name), bytes):
+                self._done.add(name)
+                link.ask("write_files", {name: read()})
+
+    def give(self, name: str, again: bool = False) -> None:
+        if again or ("given", name) not in self._done:
+            self.link.ask("assign", "", name, made(self.offered[name]))
+            self._done.add(("given", name))
+
+    def latest_value(self, name: str) -> Value | None:
+        return next((made[name] for made in reversed(self.values.values()) if name in made), None)
+
+    def load(self, name: str, value: Value | None) -> None:
+        if value:
+            self.used_shortened |= not value.is_whole
+            self.link.ask("assign_pickled", name, value.path.read_bytes())
+
+    def run(self, file: str, statement: Statement) -> None:
+        self.ran.add(statement)
+        self.failed.pop(statement, None)
+        try:
+            self.link.ask("run", file, statement.place, statement.line, statement.text)
+        except Raised as error:
+            self.failed[statement] = error
+
+    def explain(self, mistake: Mistake) -> None:
+        name = missing_name(mistake)
+        if not name or not isinstance(mistake, Raised):
+            return
+        file = next((file for file, answer in self.names if answer), "")
+        source = None if self.work.is_package(file) else self.work.source(file)
+        causes = [
+            s for s in self.failed if name in s.binds or s.star_module or "get_ipython" in s.words
+        ]
+        if source and (broken := source.syntax_error(name)):
+            mistake.message += (
+                f"\n{name} was never defined, because of this {_syntax(source, broken)}"
+            )
+        elif causes:
+            for cause in sorted(causes, key=lambda s: name not in s.binds)[:2]:
+                why = self.failed[cause].message.replace("It raised", "raised", 1)
+                mistake.message += f"\nA line that it depends on {why}"
+        elif source and any(not s.is_definition for s in source.definitions(name)):
+            mistake.message += (
+                f"\nThe notebook makes `{name}` only from this answer. Did you mean an argument?"
+            )
+
+    def _run_until_settled(
+        self, file: str, steps: list[tuple[Statement, str]], piece: Slice
+    ) -> None:
+        # Cells can be run in any order, so a statement that lacked a name gets another turn.
+        steps = [step for step in steps if step not in self._done]
+        self._done.update(steps)
+        while steps:
+            for statement, name in steps:
+                if name:
+                    self.load(name, self.values[statement.key][name])
+                    continue
+                self.run(file, statement)
+                for variable in statement.binds & piece.given:
+                    self.give(variable, again=True)
+            waiting = [(s, n) for s, n in steps if not n and missing_name(self.failed.get(s))]
+            steps = waiting if len(waiting) < len(steps) else []
+
+    def _import(self, file: str) -> None:
+        stem = file.removesuffix(".py")
+        if file not in self.work.modules and f"{stem}/__init__.py" not in self.work.modules:
+            raise NotWritten(f"{file} was not handed in.")
+        importing = Source([Cell("", f"import {stem.replace('/', '.')}")]).statements
+        self.prepare(importing)
+        self.link.ask("import_module", file)
+
+
+def missing_name(mistake: Mistake | None) -> str | None:
+    is_name_error = isinstance(mistake, Raised) and mistake.kind == "NameError"
+    found = re.search(r"'(\w+)'", getattr(mistake, "text", "")) if is_name_error else None
+    return found[1] if found else None
+
+
+def not_written(source: Source, name: str) -> Mistake:
+    if broken := source.syntax_error(name):
+        return Mistake(_syntax(source, broken))
+    if source.definitions(name):
+        return NotWritten(f"{name} is not written yet.")
+    return NotWritten(f"Nothing named {name} was found. Keep the name that the handout gives.")
+
+
+def _syntax(source: Source, broken: Broken) -> str:
+    if sys.version_info < (3, 12) and broken.may_be_newer_syntax:
+        raise GraderFault(
+            f"Python 3.11 cannot parse {broken.place}, line {broken.line}, which may be right in "
+            "Colab's newer one. Grade again with --pinned"
+        )
+    line = source.line_text(broken.place, broken.line)[:160]
+    return f"SyntaxError: {broken.reason}\n  at {broken.place}, line {broken.line}: {line}"

@@ -1,0 +1,289 @@
+"""What a `checks.py` declares: its questions, their points, and the assignment's settings."""
+
+import importlib
+import inspect
+import itertools
+import re
+import sys
+import types
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+PARAMETERS = ("student", "solution", "rng", "data")
+PACKAGE = "droidlab_checks"
+"""Starts the name under which an assignment's modules are imported."""
+
+_declared: ContextVar[list[Any]] = ContextVar("declared")
+_loads = itertools.count()
+
+
+@dataclass(frozen=True)
+class Check:
+    function: Callable[..., None]
+    question: str
+    points: float | None
+    """None makes it a condition: if it fails, the whole question earns nothing."""
+    section: str
+    hidden: bool
+    graded: bool
+    seconds: float
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Every name that it mentions, which includes the answers that it will ask for."""
+        words, pending = {self.question}, [self.function.__code__]
+        while pending:
+            code = pending.pop()
+            pending += [c for c in code.co_consts if isinstance(c, types.CodeType)]
+            words |= {*code.co_names, *(c for c in code.co_consts if isinstance(c, str))}
+        return words
+
+
+@dataclass(frozen=True)
+class Question:
+    """All the checks of one name."""
+
+    name: str
+    checks: Sequence[Check]
+    section: str
+
+    @property
+    def points(self) -> float:
+        return sum(check.points or 0 for check in self.checks)
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """A file that is marked by its balanced accuracy on the hidden test set."""
+
+    name: str
+    points: float
+    section: str
+    share_of_reference: float
+    """Full marks take this share of the reference's lead over chance."""
+
+
+@dataclass(frozen=True)
+class Predictions(Accuracy):
+    pass
+
+
+@dataclass(frozen=True)
+class Model(Accuracy):
+    shape: tuple[int, int, int]
+    max_bytes: int
+    int8: bool
+    images: str
+    """Which of the release's `model_tests` it is run on."""
+
+
+@dataclass(frozen=True)
+class ByHand:
+    name: str
+    title: str
+    points: float
+    rubric: str
+
+    @property
+    def is_plot(self) -> bool:
+        return self.name.lower().endswith(".png")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    name: str
+    title: str = ""
+    questions: Sequence[Question | Accuracy] = ()
+    practice: Sequence[Question] = ()
+    """Checked in the notebook only."""
+    by_hand: Sequence[ByHand] = ()
+    classes: Sequence[Sequence[str]] = ()
+    """For each class number, the words that name it; the handout's own word comes first."""
+    ranked_file: str | None = None
+    """The predictions that the leaderboard ranks."""
+    model_input: Mapping[str, Any] | None = None
+    """For an audit: the `function` that prepares an image, and the `shape` and `range` it gives."""
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Other names under which a file is accepted."""
+    scripts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each `.py` file to hand in: the notebook's functions that go into it, and their names there."""
+    # A course can set these three.
+    bonus: Sequence[float] = ()
+    daily_attempts: int | None = 10
+    changed_points: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def notebook(self) -> str:
+        return f"{self.name}.ipynb"
+
+    @property
+    def checks(self) -> list[Check]:
+        coded = [q for q in [*self.questions, *self.practice] if isinstance(q, Question)]
+        return [check for question in coded for check in question.checks]
+
+    @property
+    def points(self) -> dict[str, float]:
+        items: list[Question | Accuracy | ByHand] = [*self.questions, *self.by_hand]
+        return {item.name: item.points for item in items} | dict(self.changed_points)
+
+    @property
+    def automatic_points(self) -> float:
+        return round(sum(self.points[question.name] for question in self.questions), 2)
+
+    @property
+    def staff_points(self) -> float:
+        return round(sum(self.points[item.name] for item in self.by_hand), 2)
+
+    def rubric(self, item: ByHand) -> str:
+        """With its figures scaled, if the course has changed the item's points."""
+        scale = self.points[item.name] / item.points if item.points else 1
+
+        def scaled(figure: re.Match[str]) -> str:
+            return f"{round(float(figure[0]) * scale, 2):g}"
+
+        figures = r"(?:^|(?<=[,;:.] )|(?<=and ))\d+(\.\d+)?(?= (for|if|each|points?|marks?)\b)"
+        return re.sub(figures, scaled, item.rubric)
+
+    def in_notebook(self, file: str, name: str) -> str:
+        """The notebook's name for a function of a script."""
+        return next((old for old, new in self.scripts.get(file, {}).items() if new == name), name)
+
+
+def check(
+    points: float | None = None,
+    *,
+    question: str = "",
+    section: str = "",
+    hidden: bool = False,
+    graded: bool = True,
+    seconds: float = 10,
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Makes a function a check. It can take `student`, `solution`, `rng` and `data`.
+
+    Args:
+        points: left out, the check must pass for the rest of its question to count.
+        question: by default the function's name. Checks of one question are its parts.
+        section: the number that Gradescope shows.
+        hidden: keep it out of the handout, and its values out of the feedback.
+        graded: False makes it practice, for `lab.check` alone.
+        seconds: the time limit for the student's code.
+    """
+    if callable(points):
+        raise TypeError("write @check(points=...), with the brackets")
+    _refuse_bad_points(points or 0)
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        if not inspect.isfunction(function) or inspect.isgeneratorfunction(function):
+            raise TypeError("a check is a plain function, with no `yield`")
+        for name in set(inspect.signature(function).parameters) - set(PARAMETERS):
+            raise TypeError(f"a check cannot take `{name}`. Choose from: {', '.join(PARAMETERS)}")
+        name = question or function.__name__
+        declare(Check(function, name, points, str(section), hidden, graded, seconds))
+        return function
+
+    return decorate
+
+
+def by_hand(name: str, title: str, points: float, rubric: str = "") -> None:
+    """Something that staff mark: a string variable of the notebook, or a plot's `.png` file."""
+    _refuse_bad_points(points)
+    declare(ByHand(name, title, points, rubric))
+
+
+def predictions_file(
+    name: str, points: float, share_of_reference: float, section: str = ""
+) -> None:
+    """A file with a class for each test item."""
+    _refuse_bad_points(points)
+    declare(Predictions(name, points, section, share_of_reference))
+
+
+def model_file(
+    name: str,
+    points: float,
+    share_of_reference: float,
+    shape: tuple[int, int, int],
+    section: str = "",
+    max_bytes: int = 60_000_000,
+    int8: bool = False,
+    images: str = "test",
+) -> None:
+    """A `.keras` or `.tflite` file that maps float images in [0, 1] to class scores."""
+    _refuse_bad_points(points)
+    declare(Model(name, points, section, share_of_reference, shape, max_bytes, int8, images))
+
+
+def settings(**values: Any) -> None:
+    """Any of `title`, `classes`, `ranked_file`, `bonus`, `aliases`, `scripts` and `model_input`."""
+    known = ("title", "classes", "ranked_file", "bonus", "aliases", "scripts", "model_input")
+    for name in set(values) - set(known):
+        raise TypeError(f"there is no setting `{name}`. Choose from: {', '.join(known)}")
+    declare(values)
+
+
+def import_from(folder: Path, module: str) -> tuple[types.ModuleType, list[Any]]:
+    """A fresh import of one of an assignment's modules, and what it declared."""
+    package = types.ModuleType(f"{PACKAGE}_{next(_loads)}")
+    package.__path__ = [str(folder)]
+    sys.modules[package.__name__] = package
+    token = _declared.set([])
+    try:
+        return importlib.import_module(f"{package.__name__}.{module}"), _declared.get()
+    finally:
+        _declared.reset(token)
+
+
+def load_assignment(folder: Path, name: str) -> Assignment:
+    _, declared = import_from(folder, "checks")
+    values = {k: v for item in declared if isinstance(item, dict) for k, v in item.items()}
+    checks = [item for item in declared if isinstance(item, Check)]
+    graded = [i for i in declared if isinstance(i, Accuracy) or (isinstance(i, Check) and i.graded)]
+    assignment = Assignment(
+        name,
+        questions=list(_grouped(graded)),
+        practice=[
+            q for q in _grouped([c for c in checks if not c.graded]) if isinstance(q, Question)
+        ],
+        by_hand=[item for item in declared if isinstance(item, ByHand)],
+        **values,
+    )
+    names = [
+        item.name for item in (*assignment.questions, *assignment.practice, *assignment.by_hand)
+    ]  # type: ignore[attr-defined]
+    for repeated in {name for name in names if names.count(name) > 1}:
+        raise ValueError(f"{repeated} is declared twice")
+    for question in assignment.questions:
+        if isinstance(question, Question) and all(c.points is None for c in question.checks):
+            raise ValueError(f"no check of {question.name} has points. Write @check(points=...)")
+    return assignment
+
+
+def _grouped(items: list[Check | Accuracy]) -> Iterator[Question | Accuracy]:
+    groups: dict[Any, list[Any]] = {}
+    for item in items:
+        groups.setdefault(item.question if isinstance(item, Check) else item, []).append(item)
+    for number, (name, members) in enumerate(groups.items(), start=1):
+        section = next((member.section for member in members if member.section), str(number))
+        yield (
+            Question(name, members, section)
+            if isinstance(name, str)
+            else replace(name, section=section)
+        )
+
+
+def _refuse_bad_points(points: float) -> None:
+    if not isinstance(points, int | float) or not 0 <= points <= 10_000:
+        raise ValueError(f"points must be a number from 0, not {points!r}")
+
+
+def declare(item: Any) -> None:
+    """Outside `import_from`, as when a test imports a checks.py, nothing is collected."""
+    _declared.get([]).append(item)

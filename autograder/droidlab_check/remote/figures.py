@@ -1,0 +1,58 @@
+"""What a student's code has drawn, as plain data."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+
+@contextmanager
+def collecting(figures: list[Any]) -> Iterator[None]:
+    """Add each new figure to `figures`. `plt.show()` ends a figure, as it does in a notebook."""
+    pyplot: Any = sys.modules.get("matplotlib.pyplot")
+    if pyplot is None:
+        yield
+        # It may have been imported just now.
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            figures += map(pyplot.figure, pyplot.get_fignums())
+        return
+    make, show = pyplot.Figure.__init__, pyplot.show
+
+    def make_and_note(figure: Any, *arguments: Any, **options: Any) -> None:
+        make(figure, *arguments, **options)
+        figures.append(figure)
+
+    def end_figures(*_: Any, **__: Any) -> None:
+        close(figures)
+
+    pyplot.Figure.__init__, pyplot.show = make_and_note, end_figures
+    try:
+        yield
+    finally:
+        pyplot.Figure.__init__, pyplot.show = make, show
+
+
+def close(figures: list[Any]) -> None:
+    for figure in figures:
+        sys.modules["matplotlib.pyplot"].close(figure)
+
+
+def describe(figures: list[Any]) -> list[dict[str, Any]]:
+    return [_axes(axes) for f in figures for axes in f.axes if axes.get_label() != "<colorbar>"]
+
+
+def _axes(axes: Any) -> dict[str, Any]:
+    legend = axes.get_legend()
+    bars = [bar for group in axes.containers for bar in getattr(group, "patches", [])]
+    return {
+        "title": axes.get_title() or axes.figure.get_suptitle(),
+        "xlabel": axes.get_xlabel(),
+        "ylabel": axes.get_ylabel(),
+        "legend": [text.get_text() for text in legend.get_texts()] if legend else [],
+        "lines": [line.get_xydata() for line in axes.lines],
+        "points": [np.asarray(group.get_offsets()) for group in axes.collections],
+        "bars": np.array([bar.get_height() for bar in bars]),
+        "images": [np.asarray(image.get_array()) for image in axes.images],
+    }

@@ -1,0 +1,301 @@
+"""The values that cross from a student's code to the judge, as JSON and raw buffers.
+
+A closed set of plain types crosses by value. Anything else stays behind, and crosses as a handle.
+`encode` runs beside student code, so `decode` trusts nothing and never calls what a reply names.
+"""
+
+import collections
+import contextlib
+import datetime
+import math
+import re
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+MAX_DEPTH = 40
+MAX_ITEMS = 100_000
+"""In one value. An array counts once, and so does a long list of numbers."""
+MAX_BYTES = 140_000_000
+MAX_ARRAY_BYTES = 70_000_000
+MAX_TEXT_BYTES = 10_000_000
+MAX_LISTED_NUMBERS = 1_000_000
+"""Lists of numbers past this total stay arrays, which take a quarter of the memory."""
+
+_DTYPE = re.compile(r"[<>|](b1|[iu][1248]|f[248]|c8|c16|[US][1-9]\d{0,5}|[Mm]8\[[a-zA-Z]{1,2}\])")
+_SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+_MAX_SHARING_A_HASH = 50
+
+Tree = Any
+Keep = Callable[[Any], int]
+"""Stores an object that does not cross, and gives its number."""
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class Malformed(Exception):
+    """A reply that `encode` cannot have written."""
+
+
+def encode(value: Any, keep: Keep) -> tuple[Tree, list[np.ndarray]]:
+    encoder = _Encoder(keep)
+    try:
+        return encoder.tree(value, 0), encoder.buffers
+    except _TooLarge as reason:
+        return encoder.handle(value, str(reason)), []
+
+
+def decode(tree: Tree, buffers: list[np.ndarray], handle: Callable[..., Any]) -> Any:
+    """`handle(number, description, shape, is_iterator)` stands for what stayed behind."""
+    try:
+        return _Decoder(buffers, handle).value(tree, 0)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Malformed from error
+
+
+class _Encoder:
+    def __init__(self, keep: Keep) -> None:
+        self._keep, self._items, self._bytes = keep, 0, 0
+        self.buffers: list[np.ndarray] = []
+
+    def tree(self, value: Any, depth: int) -> Tree:
+        self._items += 1
+        if depth > MAX_DEPTH:
+            raise _TooLarge(f"that is nested more than {MAX_DEPTH} deep")
+        if self._items > MAX_ITEMS:
+            raise _TooLarge(f"of more than {MAX_ITEMS:,} items")
+        kind, pandas = type(value), sys.modules.get("pandas")
+        if value is None or kind in (bool, float) or (kind is int and abs(value) < 2**63):
+            return value
+        if pandas and (value is pandas.NA or value is pandas.NaT):
+            return math.nan
+        if isinstance(value, np.generic) and not isinstance(value, str):
+            return ["scalar", self._array(np.asarray(value), depth)]
+        if isinstance(value, np.ndarray) or _is_tensor(value):
+            return self._array(_as_array(value), depth)
+        if pandas and isinstance(value, pandas.Index | pandas.Series | pandas.DataFrame):
+            return self._table(value, pandas, depth)
+        if isinstance(value, tuple) and hasattr(kind, "_fields"):
+            return ["named", list(value._fields), [self.tree(v, depth + 1) for v in value]]  # type: ignore[attr-defined]
+        if kind.__module__.partition(".")[0] in ("builtins", "collections", "datetime", "pandas"):
+            return self._built_in(value, depth)
+        if isinstance(value, str | PurePath):
+            return self._built_in(str(value), depth)
+        return self.handle(value)
+
+    def handle(self, value: Any, too_large: str = "") -> Tree:
+        shape = list(value.shape) if isinstance(value, np.ndarray) else None
+        name = "class" if isinstance(value, type) else type(value).__name__
+        if too_large and shape:
+            name, too_large = "array", f"of shape {tuple(shape)}, which is far too large"
+        description = f"{'an' if name[:1].lower() in 'aeiou' else 'a'} {name} {too_large}".strip()
+        return ["handle", self._keep(value), description, shape, isinstance(value, Iterator)]
+
+    def _built_in(self, value: Any, depth: int) -> Tree:
+        if isinstance(value, str) and len(value) <= 20:
+            return str(value)
+        if isinstance(value, str):
+            return ["str", self._text(value.encode(errors="surrogatepass"))]
+        if isinstance(value, bytes | bytearray):
+            return ["bytes", self._text(bytes(value))]
+        if isinstance(value, int):
+            return ["int", self._text(hex(value).encode())]
+        if isinstance(value, complex):
+            return ["complex", value.real, value.imag]
+        if isinstance(value, datetime.date):
+            kind = "datetime" if isinstance(value, datetime.datetime) else "date"
+            return [kind, value.isoformat()]
+        if isinstance(value, datetime.timedelta):
+            return ["timedelta", value.total_seconds()]
+        if isinstance(value, dict):
+            return [
+                "dict",
+                self._sequence([*value], depth),
+                self._sequence([*value.values()], depth),
+            ]
+        if isinstance(value, range) and value[MAX_LISTED_NUMBERS:]:
+            raise _TooLarge("that is far too long")
+        if isinstance(value, range | collections.deque):
+            return self._sequence(list(value), depth)
+        for name, kind in _SEQUENCES.items():
+            if isinstance(value, kind):
+                return self._sequence(list(value), depth, name)
+        return self.handle(value)
+
+    def _sequence(self, items: list[Any], depth: int, name: str = "list") -> Tree:
+        kinds = set(map(type, items)) if len(items) > 16 else set()
+        if len(kinds) == 1 and issubclass(kind := kinds.pop(), int | float | np.number | np.bool_):
+            with contextlib.suppress(OverflowError):
+                return ["numbers", name, self._array(np.array(items, kind), depth)]
+        return [name, [self.tree(item, depth + 1) for item in items]]
+
+    def _array(self, array: np.ndarray, depth: int) -> Tree:
+        if array.nbytes > MAX_ARRAY_BYTES and array.dtype.kind == "c" and not array.imag.any():
+            array = array.real
+        if array.nbytes > MAX_ARRAY_BYTES:
+            raise _TooLarge("that is far too large")
+        if array.dtype.kind in "fc" and not _DTYPE.fullmatch(array.dtype.str):
+            array = array.astype(float if array.dtype.kind == "f" else complex)
+        if not _DTYPE.fullmatch(array.dtype.str):
+            return ["objects", list(array.shape), self._sequence(array.ravel().tolist(), depth)]
+        # A transposed result is common, and this spares a copy of it.
+        order = "F" if array.flags.f_contiguous else "C"
+        flat = np.ascontiguousarray(array.T if order == "F" else array).reshape(-1)
+        return [
+            "array",
+            array.dtype.str,
+            list(array.shape),
+            order,
+            self._buffer(flat.view(np.uint8)),
+        ]
+
+    def _table(self, table: Any, pandas: Any, depth: int) -> Tree:
+        if isinstance(table, pandas.Index):
+            names = self._sequence(list(table.names), depth)
+            return ["index", names, self._array(table.to_numpy(), depth + 1)]
+        index = self._table(table.index, pandas, depth + 1)
+        if isinstance(table, pandas.Series):
+            values = self._array(table.to_numpy(), depth + 1)
+            return ["series", index, self.tree(table.name, depth + 1), values]
+        columns = [self.tree(column.to_numpy(), depth + 1) for _, column in table.items()]
+        return ["frame", index, self._table(table.columns, pandas, depth + 1), columns]
+
+    def _text(self, content: bytes) -> int:
+        if len(content) > MAX_TEXT_BYTES:
+            raise _TooLarge("that is far too long")
+        return self._buffer(np.frombuffer(content, np.uint8))
+
+    def _buffer(self, content: np.ndarray) -> int:
+        self._bytes += content.nbytes
+        if self._bytes > MAX_BYTES:
+            raise _TooLarge("that is far too large")
+        self.buffers.append(content)
+        return len(self.buffers) - 1
+
+
+def _is_tensor(value: Any) -> bool:
+    return hasattr(type(value), "__array__") and hasattr(type(value), "numpy")
+
+
+def _as_array(value: Any) -> np.ndarray:
+    array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+
+
+class _Decoder:
+    def __init__(self, buffers: list[np.ndarray], handle: Callable[..., Any]) -> None:
+        self._buffers, self._handle = dict(enumerate(buffers)), handle
+        self._items = self._numbers = 0
+
+    def value(self, tree: Tree, depth: int) -> Any:
+        self._items += 1
+        # Each level of an encoded table adds a few of its own.
+        if depth > 3 * MAX_DEPTH or self._items > 3 * MAX_ITEMS:
+            raise Malformed
+        if tree is None or type(tree) in (bool, int, float, str):
+            return tree
+
+        def inner(child: Tree) -> Any:
+            return self.value(child, depth + 1)
+
+        match tree:
+            case ["handle", int(number), str(description), shape, bool(is_iterator)]:
+                return self._handle(number, description, shape and _shape(shape), is_iterator)
+            case ["array", str(dtype), shape, "C" | "F" as order, int(number)]:
+                if not _DTYPE.fullmatch(dtype):
+                    raise Malformed
+                return self._buffers.pop(number).view(dtype).reshape(_shape(shape), order=order)
+            case ["scalar", array]:
+                return _expect(inner(array), np.ndarray).reshape(())[()]
+            case ["objects", shape, items]:
+                listed = _expect(inner(items), list | np.ndarray)
+                return np.fromiter(listed, object, len(listed)).reshape(_shape(shape))
+            case ["numbers", str(name), array]:
+                numbers = _expect(inner(array), np.ndarray).reshape(-1)
+                self._numbers += numbers.size
+                if self._numbers > MAX_LISTED_NUMBERS:
+                    return numbers
+                return _collection(name, numbers.tolist())
+            case [str(name), list(items)] if name in _SEQUENCES:
+                return _collection(name, list(map(inner, items)))
+            case ["named", list(fields), list(items)] if len(fields) < 256:
+                names = [_expect(field, str)[:100] for field in fields]
+                return collections.namedtuple("result", names, rename=True)(*map(inner, items))  # type: ignore[misc]
+            case ["dict", keys, values]:
+                listed = _expect(inner(keys), list)
+                _refuse_shared_hashes(listed)
+                return dict(zip(listed, _expect(inner(values), list | np.ndarray), strict=True))
+            case ["str" | "bytes" | "int" as kind, int(number)]:
+                return _from_text(kind, self._buffers.pop(number).tobytes())
+            case ["complex", float(real), float(imaginary)]:
+                return complex(real, imaginary)
+            case ["datetime" | "date" as kind, str(text)]:
+                return getattr(datetime, kind).fromisoformat(text)
+            case ["timedelta", float(seconds)]:
+                return datetime.timedelta(seconds=seconds)
+            case ["index" | "series" | "frame" as kind, *parts]:
+                return _table(kind, parts, inner)
+        raise Malformed
+
+
+def _from_text(kind: str, content: bytes) -> Any:
+    if len(content) > MAX_TEXT_BYTES:
+        raise Malformed
+    if kind == "int":
+        return int(content, 16)
+    return content if kind == "bytes" else content.decode(errors="surrogatepass")
+
+
+def _table(kind: str, parts: list[Tree], inner: Callable[[Tree], Any]) -> Any:
+    import pandas as pd
+
+    def column(tree: Tree) -> np.ndarray:
+        values: np.ndarray = _expect(inner(tree), np.ndarray)
+        if values.ndim != 1:
+            raise Malformed
+        return values
+
+    if kind == "index":
+        names, labels = _expect(inner(parts[0]), list), column(parts[1])
+        if labels.dtype == object:
+            _refuse_shared_hashes(list({ascii(label): label for label in labels}.values()))
+        if len(names) > 1:
+            return pd.MultiIndex.from_tuples([_expect(row, tuple) for row in labels], names=names)
+        return pd.Index(labels, name=names[0], tupleize_cols=False)
+    index = _expect(inner(parts[0]), pd.Index)
+    if kind == "series":
+        return pd.Series(column(parts[2]), index, name=inner(parts[1]))
+    frame = pd.DataFrame(dict(enumerate(map(column, _expect(parts[2], list)))), index)
+    return frame.set_axis(_expect(inner(parts[1]), pd.Index), axis=1)
+
+
+def _collection(name: str, items: list[Any]) -> Any:
+    if "set" in name:
+        _refuse_shared_hashes(items)
+    return _SEQUENCES[name](items)
+
+
+def _refuse_shared_hashes(keys: list[Any]) -> None:
+    """Keys chosen to collide would make building a dict take hours."""
+    if max(collections.Counter(map(hash, keys)).values(), default=0) > _MAX_SHARING_A_HASH:
+        raise Malformed
+
+
+def _shape(sides: Any) -> tuple[int, ...]:
+    if len(_expect(sides, list)) > 32 or not all(type(n) is int and 0 <= n < 2**31 for n in sides):
+        raise Malformed
+    # An empty array of shape (0, 10**9) costs nothing here, but a check may loop over it.
+    if math.prod(side or 1 for side in sides) > 2**34:
+        raise Malformed
+    return tuple(sides)
+
+
+def _expect(value: Any, kind: Any) -> Any:
+    if not isinstance(value, kind):
+        raise Malformed
+    return value

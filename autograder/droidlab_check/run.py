@@ -1,0 +1,238 @@
+"""Running one check on somebody's code, and matching a failure with the known mistakes."""
+
+import inspect
+import traceback
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from droidlab_check.comparison import Comparison
+from droidlab_check.errors import CannotCheckHere, GraderFault, Mistake, NotWritten, Raised, Stopped
+from droidlab_check.questions import Check
+from droidlab_check.remote.code import Code, Setup
+from droidlab_check.remote.proxy import Namespace
+
+Place = tuple[int, str, int]
+"""Which setup, and which `expect` or call within it."""
+
+_current: ContextVar["Run"] = ContextVar("run")
+
+
+def current() -> "Run":
+    if (run := _current.get(None)) is None:
+        raise RuntimeError("this can be used only inside a check")
+    return run
+
+
+@dataclass(frozen=True)
+class Symptom:
+    place: Place
+    got: Any
+    comparison: Comparison = field(default_factory=Comparison)
+
+
+@dataclass(frozen=True)
+class Result:
+    """How one check, or a whole question, came out."""
+
+    share: float
+    """Of its points, from 0 to 1."""
+    feedback: str
+    mistake: Mistake | None = None
+    distance: float | None = None
+    """The worst error as a multiple of its tolerance, where values were compared."""
+    returned: dict[str, str] | None = None
+    """For a mistake with no diagnosis: a `digest` and a `summary` of its output."""
+
+    @property
+    def right(self) -> bool:
+        return self.share == 1
+
+    @classmethod
+    def of(cls, mistake: Mistake, hidden: bool = False, distance: float | None = None) -> "Result":
+        # Its traceback would keep the check's arrays alive.
+        mistake.__traceback__ = mistake.__context__ = mistake.__cause__ = None
+        return cls(0, mistake.feedback(hidden), mistake, distance)
+
+
+class Excused(Exception):
+    """The answer is wrong only through a mistake that another question has been charged for."""
+
+
+class CheckCrashed(Mistake):
+    """The check raised an error of its own after using the student's code."""
+
+    cause: Exception
+
+
+class _Reached(BaseException):
+    pass
+
+
+@dataclass
+class Run:
+    check: Check
+    student: Code
+    solution: Code
+    seed: int
+    data: Mapping[str, np.ndarray] = field(default_factory=dict)
+    lost: Collection[str] = ()
+    """The earlier questions that were attempted and lost marks."""
+    stop_at: Place | None = None
+
+    def __post_init__(self) -> None:
+        self.case = ""
+        self.distance: float | None = None
+        self.symptoms: list[Symptom] = []
+        self._setups = self._comparisons = 0
+
+    def play(self) -> Mistake | None:
+        """The mistake that the check finds, if any. May raise Excused."""
+        token = _current.set(self)
+        try:
+            self.start(Setup(self.check.seconds))
+            self._call_check()
+        except Mistake as mistake:
+            self.annotate(mistake)
+            return mistake
+        except _Reached:
+            pass
+        finally:
+            _current.reset(token)
+            self.student.close()
+            self.solution.close()
+        return None
+
+    def start(self, setup: Setup) -> None:
+        self._setups, self._comparisons = self._setups + 1, 0
+        self.student.start(setup)
+        self.solution.start(setup)
+
+    def compared(self, distance: float, got: Any, comparison: Comparison) -> Symptom | None:
+        """Note an `expect`, and give its symptom if it failed."""
+        self._comparisons += 1
+        symptom = Symptom((self._setups, "expect", self._comparisons), got, comparison)
+        if distance > 1:
+            self.symptoms.append(symptom)
+        if symptom.place == self.stop_at:
+            raise _Reached
+        self.note_distance(distance)
+        return symptom if distance > 1 else None
+
+    def note_distance(self, distance: float) -> None:
+        # A failure that the check went on from, as on a small input, is not the margin.
+        self.distance = distance if (self.distance or 0) > 1 else max(self.distance or 0, distance)
+
+    def annotate(self, mistake: Mistake, symptom: Symptom | None = None) -> None:
+        """Say what the answer was called with and what it printed, once."""
+        if mistake.symptom or isinstance(mistake, NotWritten):
+            return
+        student = self.student
+        got = (mistake.kind, mistake.text) if isinstance(mistake, Raised) else student.last_value
+        mistake.symptom = symptom or Symptom((self._setups, "call", student.calls), got)
+        if symptom is None and not isinstance(mistake, Stopped):
+            self.symptoms.append(mistake.symptom)
+        if given := ": ".join(filter(None, [self.case, student.last_call])):
+            mistake.details.append(f"It was called with {given}.")
+        if printed := student.printed_briefly():
+            mistake.details.append(f"It printed:\n{printed}")
+
+    def _call_check(self) -> None:
+        offered = {
+            "student": Namespace(self.student),
+            "solution": Namespace(self.solution),
+            "rng": np.random.default_rng(self.seed),
+            "data": self.data,
+        }
+        function = self.check.function
+        try:
+            function(**{name: offered[name] for name in inspect.signature(function).parameters})
+        except (Mistake, GraderFault, Excused):
+            raise
+        except AssertionError as error:
+            raise _failed_assertion(error) from None
+        except Exception as error:
+            if isinstance(error, OSError) or not self.student.used:
+                raise
+            crashed = CheckCrashed(
+                "The result is not of the kind that the handout asks for.",
+                [f"Using it raised {type(error).__name__}: {str(error)[:300]}"],
+                diagnosed=False,
+            )
+            crashed.cause = error
+            raise crashed from None
+
+
+def _failed_assertion(error: AssertionError) -> Mistake:
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    text = str(error).strip()[:1500]
+    if text and "-packages" not in last.filename:
+        return Mistake(text)
+    # numpy.testing's message holds the values, and a bare assert's line may hold the answer.
+    detail = text or f"This does not hold: {last.line}"
+    return Mistake("The result is not right.", [detail], diagnosed=False)
+
+
+KnownMistakes = Callable[[Run, Place], Iterable[tuple[str, list[Symptom]]]]
+"""For a failed run, each `@wrong`'s message and the symptoms that it shows on the same inputs."""
+
+
+def judge(run: Run, known: KnownMistakes) -> Result:
+    try:
+        mistake = run.play()
+    except Excused as excuse:
+        return Result(1, str(excuse))
+    if mistake is None:
+        return Result(1, "Correct.", distance=run.distance if (run.distance or 0) <= 1 else None)
+    if mistake.symptom and not isinstance(mistake, Stopped):
+        _name(mistake, known(run, mistake.symptom.place))
+    return Result.of(mistake, run.check.hidden, run.distance if (run.distance or 0) > 1 else None)
+
+
+def _name(mistake: Mistake, known: Iterable[tuple[str, list[Symptom]]]) -> None:
+    """Of the known mistakes that fail in the same place on the same value, the nearest."""
+    seen, best = mistake.symptom, 1.0
+    for message, symptoms in known:
+        for other in symptoms:
+            try:
+                apart = (
+                    seen.comparison.distance(seen.got, other.got)
+                    if other.place == seen.place
+                    else 2
+                )
+            except (TypeError, GraderFault, Stopped):  # Objects cannot be compared.
+                continue
+            if apart <= best:
+                best, named = apart * 0.999, message
+    if best < 1:
+        if isinstance(mistake, Raised):
+            named = f"{named}\n{mistake.message}"
+        mistake.message, mistake.diagnosed = named, True
+        mistake.details = [line for line in mistake.details if line.startswith(("It was", "It pr"))]
+
+
+def combined(parts: Sequence[tuple[Check, Result | CannotCheckHere]]) -> Result:
+    """A question's result from those of its checks. One that cannot be run here is only noted."""
+    judged = [(check, result) for check, result in parts if isinstance(result, Result)]
+    reasons = [str(result) for _, result in parts if not isinstance(result, Result)]
+    failed = [(check, result) for check, result in judged if not result.right]
+    if reasons and not (
+        failed or (judged and all(c.hidden for c, r in parts if not isinstance(r, Result)))
+    ):
+        raise CannotCheckHere(reasons[0])
+    total = sum(check.points or 0 for check, _ in parts)
+    missed = sum(total if check.points is None else check.points for check, _ in failed)
+    share = max(0, 1 - missed / total) if total else not failed
+    lines = [result.feedback for _, result in judged]
+    # What stops every part, such as a missing file, is said once.
+    if len(set(lines)) > 1:
+        lines = [f"{check.name}: {result.feedback}" for check, result in judged]
+    lines = [
+        *dict.fromkeys(lines),
+        *(["Gradescope has a hidden check of it too."] if reasons else []),
+    ]
+    worst = max((result for _, result in failed or judged), key=lambda result: result.distance or 0)
+    return replace(worst, share=float(share), feedback="\n".join(lines))

@@ -1,0 +1,164 @@
+"""What a check can set up and look at, beyond the values that an answer returns."""
+
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NoReturn, cast
+
+import numpy as np
+
+from droidlab_check.arrays import numbers
+from droidlab_check.errors import Mistake, Raised, UserError
+from droidlab_check.remote.code import Code, Lazy, Setup
+from droidlab_check.remote.proxy import Namespace
+from droidlab_check.run import Excused, current
+
+
+def setup(
+    variables: Mapping[str, Any] | None = None,
+    files: Mapping[str, bytes | str | Lazy] | None = None,
+    seconds: float | None = None,
+) -> None:
+    """Start the student's code and the solution afresh.
+
+    `variables` replace the notebook's own, and `files` are put in the working folder. `seconds`
+    replaces the check's time limit.
+    """
+    run = current()
+    contents = {n: c.encode() if isinstance(c, str) else c for n, c in (files or {}).items()}
+    run.start(Setup(seconds or run.check.seconds, variables or {}, contents))
+
+
+def lazy(make: Callable[[], Any]) -> Lazy:
+    """For `setup`: a variable or a file that is made only for code that mentions it."""
+    return Lazy(make)
+
+
+@contextmanager
+def case(description: str) -> Iterator[None]:
+    """Names the input in the feedback: "It was called with a grey image"."""
+    run = current()
+    outer, run.case = run.case, description or run.case
+    try:
+        yield
+    except Mistake as mistake:
+        run.annotate(mistake)
+        raise
+    except AssertionError:
+        outer = run.case  # It is put into words further up.
+        raise
+    finally:
+        run.case = outer
+
+
+def module(code: Namespace, name: str) -> Any:
+    """A module that was handed in, such as "detector" or "shapes.circle"."""
+    return Namespace(code._owner, f"{name.removesuffix('.py').replace('.', '/')}.py")
+
+
+def arguments(code: Namespace) -> tuple[Any, ...]:
+    """The arguments of the last call as they are now, keywords last."""
+    return tuple(_code(code).ask("arguments"))
+
+
+def printed(code: Namespace) -> str:
+    """What the last call printed."""
+    return _code(code).printed
+
+
+def written(code: Namespace, path: str) -> bytes:
+    """A file that the code has written in its working folder."""
+    content = _code(code).ask("read_file", path)
+    if content is None:
+        raise Mistake(f"It wrote no file at {path}.")
+    if not isinstance(content, bytes):
+        raise Mistake(f"{path} is far too large.")
+    return content
+
+
+@dataclass(frozen=True)
+class Plot:
+    """One set of axes. Each line and each group of points is an array of (x, y) rows."""
+
+    title: str
+    xlabel: str
+    ylabel: str
+    legend: list[str]
+    lines: list[np.ndarray]
+    points: list[np.ndarray]
+    bars: np.ndarray
+    """Their heights."""
+    images: list[np.ndarray]
+
+
+def plots(code: Namespace) -> list[Plot]:
+    """What has been drawn since this was last asked. To draw nothing is a mistake."""
+    if not (drawn := _code(code).ask("plots")):
+        raise Mistake("It drew no plot.")
+    return [Plot(**axes) for axes in drawn]
+
+
+def beside(code: Namespace, helper: Callable[..., Any], *values: Any) -> Any:
+    """Run `helper(*values)` in the student's process, where handles are the real objects.
+
+    The student can read the helper and forge its result, so give it no expected value.
+    """
+    return _code(code).ask("apply", helper, *values)
+
+
+def source(code: Namespace, name: str) -> str:
+    """The text of an answer, and of the statements that it depends on."""
+    return _code(code).source(code._file, name)
+
+
+def handed_in(code: Namespace, name: str) -> bytes:
+    """A file of the submission."""
+    return _code(code).handed_in(name)
+
+
+def saved_array(code: Namespace, name: str, max_values: int = 20_000_000) -> np.ndarray:
+    """The numbers in a pickle or a `.npy` file of the submission."""
+    from droidlab_check.pickles import read_array
+
+    content = handed_in(code, name)
+    try:
+        return numbers(read_array(content, max_values))
+    except UserError as refusal:
+        # A tensor or a Series takes its library to read, so that is done in the student's process.
+        try:
+            if any(library in content[:300] for library in _ARRAY_LIBRARIES):
+                return numbers(beside(code, pickle.loads, content))
+        except Raised:
+            pass
+        raise Mistake(f"{name}: {refusal}") from None
+
+
+_ARRAY_LIBRARIES = (b"tensorflow", b"torch", b"pandas")
+
+
+def close_enough(distance: float) -> bool:
+    """For a comparison of your own: whether an error, in multiples of its tolerance, is at most 1.
+
+    The proof reports how near to 1 the samples come.
+    """
+    current().note_distance(distance := float(distance) if distance == distance else np.inf)
+    return distance <= 1
+
+
+def lost(question: str) -> bool:
+    """Whether an earlier question was attempted and lost marks."""
+    return question in current().lost
+
+
+def excuse(question: str) -> NoReturn:
+    """Give this check its marks, since its only fault has been charged in `question`."""
+    raise Excused(
+        f"This is wrong only through the mistake in {question}, which is not charged again."
+    )
+
+
+def _code(code: Namespace) -> Code:
+    if not isinstance(code, Namespace):
+        raise TypeError("the first argument must be `student` or `solution`")
+    return cast(Code, code._owner)

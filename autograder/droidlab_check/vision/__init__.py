@@ -1,0 +1,1 @@
+"""Comparisons for Keras networks and image pipelines, which several assignments share."""

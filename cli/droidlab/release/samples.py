@@ -1,0 +1,138 @@
+"""Reading an assignment's samples.py, and making a submission of each sample."""
+
+import ast
+import contextlib
+import io
+import json
+import tempfile
+from pathlib import Path
+
+from droidlab.release.lesson import Solved
+from droidlab_autograder.release import KnownMistake
+from droidlab_check.errors import UserError
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.slicing import Source
+from droidlab_check.notebook.statements import Statement
+from droidlab_check.notebook.work import folder_files
+from droidlab_check.questions import import_from
+from droidlab_check.samples import Sample
+
+FILE = "samples.py"
+
+
+def read_samples(solved: Solved) -> list[Sample]:
+    """Each with its `cell` filled in, if it decorates a function or a class."""
+    content = solved.content
+    if not (content.folder / FILE).exists():
+        return []
+    try:
+        samples: list[Sample] = import_from(content.folder, "samples")[1]
+    except Exception as error:
+        raise content.blame(error, FILE) from error
+    statements = Source([Cell(FILE, content.text(FILE))]).statements
+    decorated = {s.line: _containing(statements, s.line) for s in samples if s.name}
+    shared = "\n".join(s.text for s in statements if s not in decorated.values() and s.binds)
+    for sample in samples:
+        if sample.name:
+            source = Source(
+                [Cell(FILE, shared), Cell("sample", _undecorated(decorated[sample.line]))]
+            )
+            sample.cell = source.slice(sample.name).text
+        if not (sample.cell or sample.append or sample.edit):
+            raise UserError(
+                f"{place_of(solved, sample)}: decorate a function, or give `cell`, `append` or `edit`."
+            )
+        if sample.message and not answers_in(solved, sample):
+            raise UserError(
+                f"{place_of(solved, sample)}: only a sample that defines an answer can have a message. Use `says=`."
+            )
+        questions_of(solved, sample)
+    return samples
+
+
+def place_of(solved: Solved, sample: Sample) -> str:
+    return f"{solved.content.folder / FILE}, line {sample.line}"
+
+
+def questions_of(solved: Solved, sample: Sample) -> set[str]:
+    """Those on which it may lose marks."""
+    assignment = solved.assignment
+    known = [question.name for question in (*assignment.questions, *assignment.practice)]
+    if (name := sample.question or sample.file or sample.name) in known:
+        return {name}
+    defined = answers_in(solved, sample)
+    asking = {check.question for check in assignment.checks if check.words & defined}
+    if sample.question or not (found := defined.intersection(known) or asking):
+        raise UserError(
+            f"{place_of(solved, sample)}: give `question=`, one of: {', '.join(known)}."
+        )
+    return found
+
+
+def answers_in(solved: Solved, sample: Sample) -> set[str]:
+    names = {
+        name
+        for s in Source([Cell("", sample.cell)]).statements
+        if not s.is_import
+        for name in s.binds
+    }
+    return names if sample.file else names & solved.lesson.answers.keys()
+
+
+def known_mistake(solved: Solved, sample: Sample) -> KnownMistake:
+    """With no more of the solution than it can need, so that it is quick to read."""
+    names = answers_in(solved, sample)
+    source = Source([*solved.cells, Cell("the sample", "" if sample.file else sample.cell)])
+    asked = {w for c in solved.assignment.checks if c.words & names for w in c.words}
+    needed = source.reach(names | (asked & solved.lesson.answers.keys()), stop=lambda _: False)
+    cells: dict[str, str] = {}
+    for s in source.statements:
+        if s.star_module or (s.binds | s.changes) & needed - {"lab"}:
+            cells[s.place] = cells.get(s.place, "") + s.text + "\n"
+    files = {sample.file: f"{solved.scripts[sample.file]}\n{sample.cell}"} if sample.file else {}
+    return KnownMistake(sample.message, sorted(names), [[*cell] for cell in cells.items()], files)
+
+
+def submission_of(solved: Solved, sample: Sample, reference: dict[str, bytes]) -> dict[str, bytes]:
+    files = dict(reference)
+    added = {**sample.append, **({sample.file: sample.cell} if sample.file else {})}
+    for name, code in added.items():
+        files[name] = files.get(name, b"") + b"\n" + code.encode()
+    if sample.cell and not sample.file:
+        files[solved.file] = _with_cell(solved, sample)
+    if not sample.edit:
+        return files
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name, content in files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(content)
+        with contextlib.redirect_stdout(io.StringIO()):
+            sample.edit()
+        return {name: read() for name, read in folder_files(Path(folder)).items()}
+
+
+def _with_cell(solved: Solved, sample: Sample) -> bytes:
+    """It stands where its question's answer stood, and the other answers that it defines go."""
+    cells = [{"cell_type": c.cell_type, "source": c.source} for c in solved.notebook().cells]
+    names = answers_in(solved, sample)
+    replaced = {
+        name: int(place[5:]) - 1 for place, name in solved.answer_cells.items() if name in names
+    }
+    for index in replaced.values():
+        cells[index]["source"] = ""
+    if index := replaced.get(sample.question or sample.name) or min(replaced.values(), default=0):
+        cells[index]["source"] = sample.cell.strip("\n")
+    else:
+        cells.append({"cell_type": "code", "source": sample.cell})
+    return json.dumps({"cells": cells}).encode()
+
+
+def _containing(statements: list[Statement], line: int) -> Statement:
+    return next(statement for statement in reversed(statements) if statement.line <= line)
+
+
+def _undecorated(statement: Statement) -> str:
+    """Without `@right` or `@wrong`, which comes first."""
+    node = ast.parse(statement.text).body[0]
+    decorators = getattr(node, "decorator_list", [])
+    return "\n".join(statement.text.split("\n")[decorators[0].end_lineno if decorators else 0 :])

@@ -1,0 +1,203 @@
+"""Laying out what autograder.zip holds, in a folder that the grader can run from."""
+
+import hashlib
+import hmac
+import json
+import pickle
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import droidlab_autograder
+from droidlab.release import bundling
+from droidlab.release.content import package_files
+from droidlab.release.lesson import Solved
+from droidlab.release.libraries import Libraries
+from droidlab.release.samples import known_mistake
+from droidlab_autograder import archive
+from droidlab_autograder.release import CODE, Release
+from droidlab_check import judge
+from droidlab_check.errors import UserError
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.slicing import Source
+from droidlab_check.samples import Sample
+from droidlab_datasets.prepared import PreparedData
+
+_PYTHON = [3, 13]
+_EXECUTABLE = ("setup.sh", "run_autograder")
+
+
+def stage(
+    folder: Path,
+    solved: Solved,
+    samples: list[Sample],
+    prepared: PreparedData,
+    libraries: Libraries,
+    secret: bytes,
+) -> dict[str, bytes]:
+    """Returns the data and the kit, which the handout holds too."""
+    content = solved.content
+    data = {name: _as_file(value) for name, value in prepared.handout_files.items()}
+    data |= package_files(content.folder / "files", "")
+    texts = [cell["source"] for cell in solved.notebook().cells[:]]
+    texts = [text for text in texts if "import Lab" not in text] + [*solved.scripts.values()]
+    shared = data | {
+        n: c for n, c in bundling.modules_for(texts).items() if n.startswith("droidlab_kit")
+    }
+    checks = bundling.check_files(content, for_handout=False)
+    _refuse_missing_libraries(solved, checks, libraries)
+    data_id = hashlib.sha256(b"".join(data.values())).hexdigest()
+    known = [asdict(known_mistake(solved, sample)) for sample in samples if sample.message]
+    code = {"cells": [[cell.place, cell.text] for cell in solved.cells], "mistakes": known}
+    write_files(
+        folder,
+        {
+            archive.MANIFEST: json.dumps(
+                _manifest(solved, prepared, libraries, secret, data_id), indent=1
+            ),
+            f"{archive.SOLUTION}/{CODE}": json.dumps(code),
+            **{f"{archive.SOLUTION}/files/{name}": text for name, text in solved.scripts.items()},
+            **{f"{judge.CHECKS}/{name}": text for name, text in checks.items()},
+            "requirements.txt": libraries.container_requirements,
+        },
+    )
+    _stage_data(folder, solved, prepared)
+    write_zip(folder / archive.HANDOUT, shared)
+    return shared
+
+
+def check_arrays(
+    solved: Solved, prepared: PreparedData, release: Release, public: bool
+) -> dict[str, np.ndarray]:
+    """What checks read from `data`: in the autograder, or in the handout if `public`."""
+    make = solved.content.data_step("check_data")
+    return (
+        dict(make(prepared, release.random(f"check data, public {public}"), public)) if make else {}
+    )
+
+
+def amend_manifest(release: Release, **values: Any) -> Release:
+    (release.folder / archive.MANIFEST).write_text(json.dumps(release.manifest | values, indent=1))
+    return Release(release.folder)
+
+
+def write_autograder(path: Path, staged: Path) -> None:
+    checks = [file.read_text(encoding="utf-8") for file in (staged / judge.CHECKS).glob("*.py")]
+    library = bundling.modules_for(
+        checks, "droidlab_autograder.entry", "droidlab_autograder.sandbox.server"
+    )
+    members = dict(package_files(Path(droidlab_autograder.__path__[0], "container"), ""))
+    members |= package_files(staged, "")
+    members |= {f"{archive.LIBRARY}/{name}": content for name, content in library.items()}
+    write_zip(path, members)
+
+
+def write_zip(
+    path: Path, members: Mapping[str, bytes], compression: int = zipfile.ZIP_STORED
+) -> None:
+    """By default not compressed: inflating the arrays would take longer than grading does."""
+    with zipfile.ZipFile(path, "w") as written:
+        for name, member in members.items():
+            info = zipfile.ZipInfo(
+                name
+            )  # With a fixed date, so that the same content is the same file.
+            info.external_attr = (0o100755 if name in _EXECUTABLE else 0o100644) << 16
+            written.writestr(info, member, compression)
+
+
+def write_files(folder: Path, files: Mapping[str, bytes | str]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _as_file(value: object) -> bytes:
+    return value if isinstance(value, bytes) else pickle.dumps(value, protocol=4)
+
+
+def _manifest(
+    solved: Solved, prepared: PreparedData, libraries: Libraries, secret: bytes, data_id: str
+) -> dict[str, Any]:
+    assignment, points = solved.assignment, solved.assignment.points
+    return {
+        "format": archive.FORMAT,
+        "name": assignment.name,
+        "title": ": ".join(filter(None, [solved.content.course.name, assignment.title])),
+        "sample": solved.sample,
+        "classes": assignment.classes,
+        "ranked_file": assignment.ranked_file,
+        "points": {question.name: points[question.name] for question in assignment.questions},
+        "changed_points": dict(assignment.changed_points),
+        "bonus": list(assignment.bonus),
+        "daily_attempts": assignment.daily_attempts,
+        "aliases": dict(assignment.aliases),
+        "for_staff": [item.name for item in assignment.by_hand if not item.is_plot],
+        "staff_marks": [
+            {
+                "name": i.name,
+                "title": i.title,
+                "points": points[i.name],
+                "rubric": assignment.rubric(i),
+            }
+            for i in assignment.by_hand
+        ],
+        "model_input": assignment.model_input,
+        "reference_scores": {},
+        "test_count": len(prepared.test_labels),
+        "data_id": data_id,
+        "python": _PYTHON,
+        "libraries": list(libraries.versions),
+        "modules": sorted(libraries.imports),
+        "lesson": {"answers": solved.lesson.answers, "statements": solved.lesson.statements},
+        # Derived, so that the zip does not hold the secret behind the split.
+        "input_key": hmac.digest(secret, f"inputs {assignment.name}".encode(), "sha256").hex(),
+    }
+
+
+def _stage_data(folder: Path, solved: Solved, prepared: PreparedData) -> None:
+    (folder / judge.ARRAYS).mkdir(parents=True)
+    np.savez(
+        folder / archive.ANSWER_KEY,
+        labels=prepared.test_labels,
+        is_public=prepared.test_is_public,
+        groups=prepared.test_groups,
+    )
+    audit = {n: getattr(prepared, n) for n in ("test_images", "sealed_images", "sealed_labels")}
+    (folder / archive.AUDIT_IMAGES).write_bytes(pickle.dumps(audit, protocol=4))
+    for name, (images, labels) in prepared.model_tests.items():
+        np.save(folder / "data" / f"{name}_images", images)
+        np.save(folder / "data" / f"{name}_labels", labels)
+    for name, array in check_arrays(solved, prepared, Release(folder), public=False).items():
+        np.save(folder / judge.ARRAYS / name, array)
+
+
+def _refuse_missing_libraries(solved: Solved, checks: dict[str, str], libraries: Libraries) -> None:
+    """The checks and the graded answers must be able to run in the zip's own container."""
+    source, folder = Source(solved.cells), solved.content.folder
+    asked = {w for check in solved.assignment.checks for w in check.words} & {
+        *solved.lesson.answers
+    }
+    own = {name.partition("/")[0].removesuffix(".py") for name in [*solved.scripts, *checks]}
+    own |= {file.stem for file in (folder / "files").glob("*")}
+    places = [
+        (solved.place_of(s.text), s, {"droidlab_kit"})
+        for n in asked
+        for s in source.slice(n).statements
+    ]
+    for name, text in checks.items():
+        places += [
+            (f"{folder / name}, line {s.line}", s, set())
+            for s in Source([Cell(name, text)]).statements
+        ]
+    for place, statement, allowed in places:
+        for module in statement.imports - libraries.imports - own - allowed - {"droidlab_check"}:
+            advice = (
+                "Checks can import only droidlab_check of droidlab's."
+                if "droidlab" in module
+                else f"Add its library to {folder / 'requirements.txt'}."
+            )
+            raise UserError(f"{place}: the autograder would lack {module}. {advice}")

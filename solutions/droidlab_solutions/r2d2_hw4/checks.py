@@ -1,0 +1,314 @@
+"""Robot Exercise 4's checks and points."""
+
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from droidlab_check import (
+    Mistake,
+    NotWritten,
+    by_hand,
+    check,
+    expect,
+    lazy,
+    lost,
+    module,
+    numbers,
+    predictions_file,
+    saved_array,
+    settings,
+    setup,
+    source,
+)
+from droidlab_check.vision.layers import Layer
+from droidlab_check.vision.network import expect_network
+
+from .charged_once import STEPS, excused_by, same_but_for_signs, same_in_script, saved_by_answers
+from .eigenvectors import Eigenfaces, Eigenvectors
+from .face_space import COUNT, Data, FaceSpace, holds_a_size, in_handout, small_then_full, two_sizes
+from .pictures import try_face_pictures, try_mask_pictures
+
+TOLERANCE = 1e-4
+SLOW = 30
+SAVE_AGAIN = "After changing your code, run the cell that saves the file again."
+CNN = (
+    Layer("Conv2D", 32, size=7, activation="relu"),
+    Layer("MaxPooling2D", size=7, stride=4),
+    Layer("Conv2D", 16, size=5, activation="relu"),
+    Layer("MaxPooling2D", size=7, stride=4),
+    Layer("Flatten"),
+    Layer("Dense", 64, activation="relu"),
+    Layer("Dense", 2, activation="softmax"),
+)
+
+settings(
+    title="Robot Exercise 4",
+    classes=[
+        ["bad", "without_mask", "no_mask", "unmasked"],
+        ["good", "with_mask", "mask", "masked"],
+    ],
+    ranked_file="best.p",
+    bonus=(5, 3, 3, 1, 1, 1, 1, 1, 1, 1),
+    model_input={"function": "preprocess", "shape": (128, 128, 3), "range": (-1, 1)},
+    aliases={
+        "average_face.p": ["avg_face.p", "averageface.p", "avgface.p"],
+        "eigenfaces.p": ["eigen_faces.p"],
+    },
+    scripts={
+        "detector.py": {
+            "preprocess_face": "preprocess",
+            "proj2face_space": "proj2face_space",
+            "dist2face_space": "dist2face_space",
+            "preprocess": "preprocess_mask",
+        }
+    },
+)
+
+
+@check(points=2, section="1.1")
+def flatten_faces(student: Any, solution: Any, data: Data, rng: Generator) -> None:
+    def attempt(space: FaceSpace) -> None:
+        shapes = {(space.faces.size,): "All the faces were run together: keep one row for each."}
+        got = student.flatten_faces(space.faces)
+        expect(got, space.face_vectors, tolerance=TOLERANCE, shapes=shapes)
+
+    small_then_full(
+        student, "flatten_faces", two_sizes(solution, data, rng), "face_vectors", attempt
+    )
+
+
+@check(points=2, section="1.1")
+def cal_avgface(student: Any, solution: Any, data: Data, rng: Generator) -> None:
+    def attempt(space: FaceSpace) -> None:
+        def follows() -> bool:
+            theirs = student.cal_avgface(student.flatten_faces(space.faces))
+            return same_but_for_signs(theirs, space.average_face)
+
+        try:
+            with excused_by(["flatten_faces"], follows):
+                expect(
+                    student.cal_avgface(space.face_vectors), space.average_face, tolerance=TOLERANCE
+                )
+        except Mistake as mistake:
+            # In the notebook it is given what their own flatten_faces returns, which may be floats.
+            with suppress(Mistake):
+                if not isinstance(mistake, NotWritten) and not lost("flatten_faces"):
+                    kind = numbers(student.flatten_faces(space.faces)).dtype
+                    got = student.cal_avgface(space.face_vectors.astype(kind))
+                    return expect(got, space.average_face, tolerance=TOLERANCE)
+            raise mistake from None
+
+    # A sum that is safe for a few faces can overflow for all of them.
+    sizes = two_sizes(solution, data, rng)
+    small_then_full(student, "cal_avgface", sizes, "average_face", attempt, always_full=True)
+
+
+@check(points=1, section="1.1", question="average_face.p")
+def saved_average(student: Any, solution: Any, data: Data) -> None:
+    saved, right = saved_array(student, "average_face.p", COUNT * 4096), data["average_face"]
+    if saved.size == right.size:  # A handout knows only some of its pixels.
+        right = np.where(np.isnan(right), saved.real.ravel(), right)
+    _try_file(
+        student,
+        solution,
+        data,
+        "average_face",
+        saved,
+        lambda: expect(saved, right, tolerance=TOLERANCE),
+    )
+
+
+@check(points=2, section="1.2", seconds=SLOW)
+def cal_covariance(student: Any, solution: Any, data: Data, rng: Generator) -> None:
+    def attempt(space: FaceSpace) -> None:
+        shapes = {
+            (4096, 4096): "That compares pixels with pixels. C compares faces: check the order.",
+            space.A.shape: "`*` multiplies element by element; you need a matrix product.",
+        }
+        expect(student.cal_covariance(space.A), space.C, tolerance=TOLERANCE, shapes=shapes)
+
+    small_then_full(student, "cal_covariance", two_sizes(solution, data, rng), "C", attempt)
+
+
+@check(points=3, section="1.2", seconds=SLOW)
+def cal_eigenvectors(student: Any, solution: Any, data: Data, rng: Generator) -> None:
+    def attempt(space: FaceSpace) -> None:
+        got = student.cal_eigenvectors(space.C)
+        Eigenvectors(space.C, space.eigenvalues, space.eigenvectors[:, 0]).expect(got)
+
+    small_then_full(
+        student, "cal_eigenvectors", two_sizes(solution, data, rng), "eigenvectors", attempt
+    )
+
+
+@check(points=3, section="1.2", seconds=SLOW)
+def cal_eigenfaces(student: Any, solution: Any, data: Data, rng: Generator) -> None:
+    def attempt(space: FaceSpace) -> None:
+        def follows() -> bool:
+            theirs = student.cal_eigenfaces(student.cal_eigenvectors(space.C))
+            return same_but_for_signs(theirs, space.eigenfaces)
+
+        vectors, right = space.eigenvectors, space.eigenfaces
+        with excused_by(["cal_eigenvectors"], follows):
+            expect(student.cal_eigenfaces(vectors), right, tolerance=TOLERANCE, explain=rescaled)
+
+    def rescaled(got: np.ndarray) -> str | None:
+        """Not a @wrong, since the last eigenface is rounding noise, which rescaling blows up."""
+        if np.allclose(np.linalg.norm(got[:5], axis=1), 1, 1e-3):
+            return "You rescaled each eigenface to length 1. Leave them as the formula gives them."
+        return None
+
+    small_then_full(
+        student, "cal_eigenfaces", two_sizes(solution, data, rng), "eigenfaces", attempt
+    )
+
+
+@check(points=2, section="1.2", question="eigenfaces.p", seconds=SLOW)
+def saved_eigenfaces(student: Any, solution: Any, data: Data) -> None:
+    saved = saved_array(student, "eigenfaces.p", 4096 * 4096)
+    right = Eigenfaces(data["eigenvalues"], data["probes"])
+    _try_file(student, solution, data, "eigenfaces", saved, lambda: right.expect(saved))
+
+
+@check(points=4, section="1.3")
+def proj2face_space(student: Any, solution: Any, data: Data, rng: Generator) -> None:
+    _try_projections(student, solution, data, rng)
+
+
+@check(points=2, section="1.3")
+def dist2face_space(student: Any, solution: Any, rng: Generator) -> None:
+    _try_distances(student, solution, rng)
+
+
+@check(graded=False)
+def preprocess_face(student: Any, solution: Any, rng: Generator) -> None:
+    try_face_pictures(student.preprocess_face, solution, rng)
+
+
+@check(points=2, section="1.3", question="detector.py")
+def its_preprocess(student: Any, solution: Any, rng: Generator) -> None:
+    try_face_pictures(module(student, "detector").preprocess, solution, rng)
+
+
+@check(points=1, question="detector.py")
+def its_proj2face_space(student: Any, solution: Any, data: Data, rng: Generator) -> None:
+    inputs = [(_face(rng), _eigenfaces(rng, 30)) for _ in range(2)]
+    with excused_by(
+        ["proj2face_space"], lambda: same_in_script(student, "proj2face_space", inputs)
+    ):
+        _try_projections(module(student, "detector"), solution, data, rng)
+
+
+@check(points=1, question="detector.py")
+def its_dist2face_space(student: Any, solution: Any, rng: Generator) -> None:
+    inputs = [(_face(rng), _face(rng)) for _ in range(2)]
+    with excused_by(
+        ["dist2face_space"], lambda: same_in_script(student, "dist2face_space", inputs)
+    ):
+        _try_distances(module(student, "detector"), solution, rng)
+
+
+@check(points=3, section="2.1")
+def preprocess(student: Any, solution: Any, rng: Generator) -> None:
+    _give_a_few_crops()
+    try_mask_pictures(student.preprocess, solution, rng)
+
+
+@check(points=2, section="2.2")
+def flatten(student: Any, solution: Any, rng: Generator) -> None:
+    _give_a_few_crops()
+    count = int(rng.integers(5, 8))
+    images = (rng.integers(-128, 128, (count, 128, 128, 3)) / 128).astype(np.float32)
+    shapes = {
+        (images.size,): "All the images were run together: keep one row for each.",
+        (count, 128 * 128): "Keep all three colour channels.",
+    }
+    # The handout asks for one row per image, and a perceptron minds no order within it.
+    orders = [images, images.transpose(0, 3, 1, 2), images.transpose(0, 3, 2, 1)]
+    right, *also = map(solution.flatten, orders)
+    expect(student.flatten(images), right, tolerance=10 * TOLERANCE, also=also, shapes=shapes)
+
+
+predictions_file("perceptron.p", points=5, section="2.2", share_of_reference=0.6)
+
+
+@check(points=5, section="2.3", seconds=SLOW)
+def build_cnn(student: Any, rng: Generator) -> None:
+    _give_a_few_crops()
+    expect_network(student, student.build_cnn(), CNN, (128, 128, 3), rng)
+
+
+predictions_file("cnn.p", points=5, section="2.3", share_of_reference=0.75)
+predictions_file("best.p", points=10, section="2.4", share_of_reference=0.8)
+by_hand(
+    "FACE_VIDEO_LINK",
+    "Face detector video",
+    points=5,
+    rubric="2 for a face accepted, 2 for a non-face refused, 1 for one k and threshold.",
+)
+by_hand(
+    "MASK_VIDEO_LINK",
+    "Mask detector video",
+    points=5,
+    rubric="2 for a masked face labelled rightly, 2 for a bare one, 1 for a moving face.",
+)
+
+
+def _try_file(
+    student: Any,
+    solution: Any,
+    data: Data,
+    variable: str,
+    saved: np.ndarray,
+    compare: Callable[[], None],
+) -> None:
+    steps = list(STEPS)[: 2 if variable == "average_face" else None]
+    try:
+        with excused_by(steps, lambda: saved_by_answers(student, solution, data, variable, saved)):
+            compare()
+    except Mistake as mistake:
+        mistake.message += f"\n{SAVE_AGAIN}"
+        raise
+
+
+def _face(rng: Generator) -> np.ndarray:
+    return rng.uniform(-60, 60, 4096)
+
+
+def _eigenfaces(rng: Generator, count: int) -> np.ndarray:
+    return rng.uniform(-900, 900, (count, 4096)) / np.sqrt(np.arange(1, count + 1))[:, None]
+
+
+def _try_projections(code: Any, solution: Any, data: Data, rng: Generator) -> None:
+    """With as many eigenfaces as the lesson uses, none of them the notebook's own."""
+    setup({"average_face": 128 + _face(rng), "eigenfaces": _eigenfaces(rng, 20)})
+    may_stop_short = holds_a_size(source(code, "proj2face_space"), 200) and not in_handout(data)
+    for count in (200, 20, 5, *[COUNT] * may_stop_short):
+        target, eigenfaces = _face(rng), _eigenfaces(rng, count)
+        right = solution.proj2face_space(target, eigenfaces)
+        expect(code.proj2face_space(target, eigenfaces), right, tolerance=TOLERANCE)
+
+
+def _try_distances(code: Any, solution: Any, rng: Generator) -> None:
+    for _ in range(3):
+        target, projection = _face(rng), 0.7 * _face(rng)
+        right = solution.dist2face_space(target, projection)
+        expect(code.dist2face_space(target, projection), right, tolerance=TOLERANCE / 10)
+
+
+def _give_a_few_crops() -> None:
+    """For code that reads the files itself: all their crops would not fit once they were resized."""
+    crops = [np.full((40, 32, 3), 200, np.uint8)] * 14
+    train = [
+        {"image": crop, "label": ["bad", "good"][n % 2], "group": n} for n, crop in enumerate(crops)
+    ]
+    setup(
+        files={
+            "train_data.p": lazy(lambda: pickle.dumps(train)),
+            "test_images.p": lazy(lambda: pickle.dumps(crops)),
+        }
+    )
