@@ -21,8 +21,10 @@ IMPORTS = {
     "pyseccomp": "pyseccomp",
     "torch": "torch",
 }
+# Not compiled, but for the few modules that those imports load.
+SELDOM_IMPORTED = "/site-packages/(.*/)?(tests|f2py|fontTools|lexers|setuptools|wcwidth)/"
 INSTALL_CONDA = """
-import asyncio, sys, rattler
+import asyncio, os, sys, rattler
 
 async def install(environment, *specs):
     machine = rattler.VirtualPackage.detect()
@@ -37,6 +39,7 @@ async def install(environment, *specs):
     await rattler.install(records, environment, show_progress=False)
 
 asyncio.run(install(*sys.argv[1:]))
+os._exit(0)  # rattler's threads can crash Python's ordinary shutdown.
 """
 
 
@@ -58,10 +61,11 @@ def install(environment: Path) -> None:
         # The list is complete. With --no-deps, no library can ask for CUDA.
         uv = [tools / "bin" / "uv", "pip", "install", "--quiet", "--no-deps"]
         run([*uv, "--python", python, *pypi], UV_CACHE_DIR=f"{scratch}/uv")
-    # Each grading starts from the image, so what is not compiled now is compiled every time.
-    # As with pip, a file that does not compile is no error: some libraries ship templates.
-    compileall = [python, "-m", "compileall", "-qq", "-j0", "-x", "/site-packages/.*/tests/"]
-    subprocess.run([*compileall, environment / "lib" / "python3.13"])
+        # Each grading starts from the image, so what is not compiled now is compiled every time.
+        # As with pip, a file that does not compile is no error: some libraries ship templates.
+        compileall = [python, "-m", "compileall", "-qq", "-j0", "-x", SELDOM_IMPORTED]
+        compiling = subprocess.Popen([*compileall, environment / "lib" / "python3.13"])
+    compiling.wait()
     run([python, "-c", "import " + ", ".join(IMPORTS[name] for name in IMPORTS if name in pins)])
     (environment / "ready").touch()
 
