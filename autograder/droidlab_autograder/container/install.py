@@ -63,8 +63,8 @@ def install(environment: Path) -> None:
         run([*uv, "--python", python, *pypi], UV_CACHE_DIR=f"{scratch}/uv")
         # Each grading starts from the image, so what is not compiled now is compiled every time.
         # As with pip, a file that does not compile is no error: some libraries ship templates.
-        compileall = [python, "-m", "compileall", "-qq", "-j0", "-x", SELDOM_IMPORTED]
-        compiling = subprocess.Popen([*compileall, environment / "lib" / "python3.13"])
+        compileall = [str(python), "-m", "compileall", "-qq", "-j0", "-x", SELDOM_IMPORTED]
+        compiling = subprocess.Popen([*compileall, f"{environment}/lib/python3.13"])
     compiling.wait()
     run([python, "-c", "import " + ", ".join(IMPORTS[name] for name in IMPORTS if name in pins)])
     (environment / "ready").touch()
