@@ -85,7 +85,7 @@ def _read(file: Path, parents: tuple[Path, ...] = ()) -> Iterator[tuple[Requirem
                 raise UserError(f"{place}: {included[1]} is missing, or includes itself.")
             yield from _read(other, (*parents, other))
         elif line and (requirement := _requirement(line, place)):
-            yield requirement, comment.lower().startswith("grader only")
+            yield requirement, comment.lower().split()[:2] == ["grader", "only"]
 
 
 def _requirement(line: str, place: str) -> Requirement | None:
