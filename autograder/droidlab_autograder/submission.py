@@ -144,7 +144,8 @@ class Submission:
             if file.size > min(room, MAX_HELPER_BYTES) or len(helpers) == MAX_HELPERS:
                 if path.suffix == ".py" and len(self.notes) < 10:
                     self.notes.append(
-                        f"{file.path} was left out: helpers are limited to {MAX_HELPERS} files of {MAX_HELPER_BYTES // MB} MB."
+                        f"{file.path} was left out: helpers are limited to "
+f"{MAX_HELPERS} files of {MAX_HELPER_BYTES // MB} MB."
                     )
                 continue
             with contextlib.suppress(UserError):

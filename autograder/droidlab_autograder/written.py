@@ -4,8 +4,7 @@ import ast
 import re
 from functools import partial
 
-from droidlab_autograder.student.answers import in_child
-from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.link import Children, in_child
 from droidlab_autograder.submission import Submission
 from droidlab_check.errors import Mistake
 from droidlab_check.notebook.cells import MAX_PLOT_BYTES, PACKED
@@ -60,7 +59,7 @@ def _from_variable(name: str, submission: Submission, children: Children) -> str
         return str(packed[name])
     if (source := submission.work.notebook) is None:
         return ""
-    touching = [s for s in source.statements if name in s.binds | s.changes]
+    touching = [s for s in source.statements if name in s.touches]
     # The handout's own blank line may stand below the student's answer.
     written = [s for s in touching if getattr(getattr(s.node, "value", None), "value", None) != ""]
     if not written:

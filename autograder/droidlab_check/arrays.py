@@ -117,7 +117,7 @@ def _gaps(got: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.where((got == right) | (np.isnan(got) & np.isnan(right)), 0, gaps)
 
 
-def _shown(got: np.generic, right: np.generic) -> list[str]:
+def _shown(got: Any, right: Any) -> list[str]:
     """With as many digits as it takes to tell them apart."""
     short = [f"{v:.6g}" if v.dtype.kind in "fc" else str(v) for v in (got, right)]
     return short if short[0] != short[1] else [str(got), str(right)]

@@ -153,7 +153,7 @@ def _same_text(where: str, got: str, right: str) -> None:
 
 
 def _sequence_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
-    if not (isinstance(got, list | tuple) or (getattr(type(got), "ndim", 0) and got.ndim)):
+    if not (isinstance(got, list | tuple) or (hasattr(type(got), "ndim") and got.ndim)):
         _same_kind(where, got, right, ())
     if len(got) != len(right):
         raise _Unlike(where, f"It returned {len(got)} item(s); there should be {len(right)}.")

@@ -114,7 +114,7 @@ class Assignment:
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Other names under which a file is accepted."""
     scripts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """For each `.py` file to hand in: the notebook's functions that go into it, and their names there."""
+    """For each `.py` file to hand in: which notebook functions go into it, under what names."""
     # A course can set these three.
     bonus: Sequence[float] = ()
     daily_attempts: int | None = 10

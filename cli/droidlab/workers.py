@@ -99,7 +99,7 @@ class Worker:
             self._process.communicate()
 
     def grade(self, submission: Path, metadata: dict[str, Any] | None = None) -> dict[str, Any]:
-        """`metadata` is what submission_metadata.json would hold; format 1 takes none."""
+        """`metadata` is what submission_metadata.json would hold."""
         path = str(submission.absolute())
         assert self._process.stdin and self._process.stdout
         with suppress(BrokenPipeError):

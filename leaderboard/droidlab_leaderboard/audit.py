@@ -3,24 +3,29 @@
 import math
 import pickle
 import zipfile
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from droidlab_autograder.faults import GraderFault
-from droidlab_autograder.sandbox.conversation import Raised
-from droidlab_autograder.sandbox.job import Job, Step
-from droidlab_autograder.sandbox.nursery import Nursery
-from droidlab_autograder.submitted_code import choose_notebook
-from droidlab_kit.judging.observation import observe_array
 
 from droidlab_autograder.answer_key import AnswerKey, balanced_accuracy
 from droidlab_autograder.archive import AUDIT_IMAGES, read_manifest
-from droidlab_autograder.intake import MB, Submission, open_submission
-from droidlab_autograder.sandbox.watchdog import Stopped
-from droidlab_check.errors import UserError
+from droidlab_autograder.intake import MB, Upload, open_submission
+from droidlab_autograder.sandbox.launcher import Sandbox
+from droidlab_autograder.student.link import Children, in_child
+from droidlab_autograder.submission import Submission
+from droidlab_check.errors import GraderFault, Mistake, UserError
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.lesson import Lesson
+from droidlab_check.notebook.sliced import Sliced
+from droidlab_check.notebook.slicing import Source
+from droidlab_check.notebook.work import Work
 from droidlab_check.predictions import as_predictions
+from droidlab_check.questions import Assignment
+from droidlab_check.remote.code import Setup
 from droidlab_leaderboard.entries import predictions_in
 
 MAX_MODEL_BYTES = 190 * MB
@@ -106,9 +111,9 @@ def audit(autograder_zip: Path, model: Path, submitted: Path, hidden: list[Path]
         named = submission.named(key.ranked_file, manifest["aliases"].get(key.ranked_file, ()))
         is_alone = submitted.is_file() and len(submission.files) == 1
         claimed = predictions_in(submission.files if is_alone else named, key)
-        job, own = _job(manifest, model, submission)
+        work, own = _code(manifest, model, submission)
     images = [*stored["test_images"], *stored["sealed_images"]]
-    predictions = _predict(job, images, key, [autograder_zip, *hidden])
+    predictions = _predict(work, model, images, key, [autograder_zip, *hidden])
     on_test, on_sealed = np.split(predictions, [len(key.labels)])
     found = Audit(
         own_preprocessing=own,
@@ -127,38 +132,43 @@ def audit(autograder_zip: Path, model: Path, submitted: Path, hidden: list[Path]
     )
 
 
-def _job(manifest: dict[str, Any], model: Path, submission: Submission) -> tuple[Job, bool]:
+def _code(manifest: dict[str, Any], model: Path, upload: Upload) -> tuple[Work, bool]:
+    """What runs the model, and whether it prepares images with the entrant's own function."""
     if model.stat().st_size > MAX_MODEL_BYTES:
         raise UserError(f"{model} is over the limit of {MAX_MODEL_BYTES // MB} MB.")
     described = manifest["model_input"]
     function = described["function"]
-    steps, imports = [Step("usual input", 1, _USUAL_INPUT.format(**described))], {"keras", "cv2"}
-    source = choose_notebook(submission, f"{manifest['name']}.ipynb", [function]).source
+    lesson = Lesson({function: {"position": 0, "argument_count": 1}})
+    work = Submission(upload, Assignment(manifest["name"]), lesson, dict).work
+    preparing, source = _USUAL_INPUT.format(**described), work.notebook
     if own := bool(source and source.is_written(function)):
         assert source
-        program = source.programs(function, source.definitions(function, 1)[-1])[0]
-        steps = [Step(s.place, s.line, s.text) for s in program.statements]
-        imports |= program.imports
-    file = "model.keras" if zipfile.is_zipfile(model) else "model.h5"
-    steps.append(Step("audit", 1, _PREDICT.format(file=file, function=function), True))
-    files = {file: model.read_bytes()}
-    return Job("_predict", steps, SECONDS, imports, files=files, memory_bytes=MEMORY_BYTES), own
+        preparing = source.slice(function, max(source.checked_at([function]), default=None), 1).text
+    running = _PREDICT.format(file=_file_name(model), function=function)
+    source = Source([Cell("its preprocessing", preparing), Cell("the audit", running)])
+    return replace(work, notebook=source), own
 
 
-def _predict(job: Job, images: list[np.ndarray], key: AnswerKey, hidden: list[Path]) -> np.ndarray:
+def _file_name(model: Path) -> str:
+    return "model.keras" if zipfile.is_zipfile(model) else "model.h5"
+
+
+def _predict(
+    work: Work, model: Path, images: list[np.ndarray], key: AnswerKey, hidden: list[Path]
+) -> np.ndarray:
     # Shuffled, so that the model cannot answer by position or tell sealed images by their place.
     order = np.random.default_rng().permutation(len(images))
     predictions = np.empty(len(images), int)
     try:
-        with Nursery(hidden) as nursery, nursery.start(job) as child:
-            for batch in np.array_split(order, -(-len(order) // _BATCH)):
-                seen = child.call(([images[index] for index in batch],), observe_array)
-                predictions[batch] = as_predictions(seen.array, len(batch), key.classes)
-    except Raised as raised:
-        error = raised.error
-        raise UserError(f"The model could not be run: {error.kind}: {error.text}") from None
-    except Stopped as stop:
-        raise UserError(f"The model could not be run. {stop.message}") from None
+        with Sandbox(hidden) as sandbox:
+            children = Children(sandbox, memory_bytes=MEMORY_BYTES)
+            with closing(Sliced(work, (), partial(in_child, children))) as code:
+                code.start(Setup(SECONDS, files={_file_name(model): model.read_bytes()}))
+                for batch in np.array_split(order, -(-len(order) // _BATCH)):
+                    scores = code.get("", "_predict")([images[index] for index in batch])
+                    predictions[batch] = as_predictions(scores, len(batch), key.classes)
+    except Mistake as mistake:
+        raise UserError(f"The model could not be run. {mistake}") from None
     except GraderFault as fault:
         raise UserError(f"The audit could not run here: {fault}.") from None
     return predictions

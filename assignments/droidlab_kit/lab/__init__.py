@@ -206,14 +206,9 @@ class Lab:
         return WAITING if is_blank else WRONG, name, result["feedback"]
 
     def _carry(self, source: Source, overwrite: bool) -> None:
-        made = self._judge.lesson.statements.values()
         # Constants are carried like any code. The data, and what is made of it, never is.
-        data = [
-            n
-            for s in made
-            for n in s["names"]
-            if not isinstance(self._scope.get(n), int | float | str | tuple)
-        ]
+        variables = {name: self._scope.get(name) for name in self._judge.lesson.variables}
+        data = [n for n, v in variables.items() if not isinstance(v, int | float | str | tuple)]
         for name, carried in self._assignment.scripts.items():
             if carried:
                 text = self._script_text(name)

@@ -79,7 +79,7 @@ class _Live(Sliced):
         super().close()
 
     def was_built_from_variables(self) -> bool:
-        """Whether it holds something of the notebook's data, which the check has tried to replace."""
+        """Whether it kept a part of the notebook's data, which the check meant to replace."""
         slices = (self.slice(file, name) for file, name in self.names if not file)
         given = self.setup.variables.keys()
         return any(s.reads_now & given for piece in slices for s in piece.statements)

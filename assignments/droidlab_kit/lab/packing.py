@@ -33,7 +33,7 @@ def open_notebook(session: Session) -> tuple[dict[str, Any], list[str]]:
     history = session.history()
     candidates = _from_colab() if in_colab() else _saved(session.folder)
     if not candidates:
-        ran = [
+        ran: list[dict[str, Any]] = [
             {
                 "cell_type": "code",
                 "metadata": {},
@@ -43,7 +43,10 @@ def open_notebook(session: Session) -> tuple[dict[str, Any], list[str]]:
             }
             for cell in history.cells
         ]
-        note = "The notebook's file is out of reach, so the cells that you have run are packed, without text cells."
+        note = (
+            "The notebook's file is out of reach, so the cells that you have run are packed, "
+            "without any text cell."
+        )
         return {"cells": ran, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}, [note]
     compared = [(notebook, _differences(notebook, history, session)) for notebook in candidates]
     notebook, stale = min(compared, key=lambda pair: len(pair[1]))

@@ -137,7 +137,7 @@ def _shell() -> Any:
     from traitlets.config import Config
 
     class Shell(InteractiveShell):
-        def system(self, command: str) -> None:  # type: ignore[override]
+        def system(self, command: str) -> None:
             _run_command(self.var_expand(command, depth=1))
 
         def getoutput(self, *_: Any, **__: Any) -> Any:

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from pathlib import PurePosixPath
+from typing import Any, Protocol
 
 import cloudpickle
 import numpy as np
@@ -17,6 +18,7 @@ import numpy as np
 from droidlab_autograder import limits
 from droidlab_autograder.process import Launcher, NoConfinement, out_of_memory
 from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped
+from droidlab_check.notebook.sliced import Sliced
 from droidlab_check.questions import PACKAGE
 from droidlab_check.remote import wire
 from droidlab_check.remote.host import Reply
@@ -45,6 +47,18 @@ class Children:
     memory_bytes: int = limits.MEMORY_BYTES
 
 
+class Solution(Protocol):
+    """Answers a child's calls of an earlier answer that it stands in for."""
+
+    def call(self, name: str, arguments: Any, keywords: Any) -> Any: ...
+    def close(self) -> None: ...
+
+
+def in_child(children: Children, code: Sliced, libraries: set[str], stand_ins: Solution | None = None) -> Link:
+    folders = sorted({str(PurePosixPath(name).parent) for name in code.work.modules} - {"."})
+    return ChildLink(code, children, libraries, code.setup.seconds, folders, stand_ins)
+
+
 class ChildLink(Link):
     def __init__(
         self,
@@ -53,12 +67,12 @@ class ChildLink(Link):
         libraries: set[str],
         seconds: float,
         folders: list[str] | None = None,
-        stand_in: Callable[[str, Any, Any], Any] | None = None,
+        stand_ins: Solution | None = None,
     ) -> None:
         super().__init__(owner)
-        self._children, self._stand_in = children, stand_in
+        self._children, self._stand_ins = children, stand_ins
         self._ended: Stopped | None = None
-        self._used = self._returned = 0.0
+        self._used = self._returned = self._seconds = self._ends = 0.0
         self._set_limit(seconds)
         self._watch_the_clock()
         self._process = children.launcher.start(libraries, children.memory_bytes)
@@ -111,6 +125,8 @@ class ChildLink(Link):
 
     def close(self) -> None:
         self._ended = self._ended or Stopped("Its process has ended.")
+        if self._stand_ins:
+            self._stand_ins.close()
         if self._exit_code is None:
             self._exit_code = 0
             self._exit_code = self._process.end()
@@ -130,9 +146,9 @@ class ChildLink(Link):
     def _for_stand_in(self, header: dict[str, Any], buffers: list[np.ndarray]) -> tuple[bool, Any]:
         try:
             arguments, keywords = wire.decode(header["value"], buffers, partial(Handle, self.owner))
-            value = (
-                self._stand_in(header["stand_in"], arguments, keywords) if self._stand_in else None
-            )
+            if self._stand_ins is None:
+                raise LookupError
+            value = self._stand_ins.call(header["stand_in"], arguments, keywords)
             pickle.dumps(value, 5, buffer_callback=lambda _: None)  # A handle cannot be passed on.
         except Stopped:
             raise

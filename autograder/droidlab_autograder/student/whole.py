@@ -1,11 +1,12 @@
 """Running a notebook from the top, as Run all does, for when a slice of it was not enough.
 
-Each statement has a time limit, and one that fails is passed over: in Colab it may well have had
+The handout's own statements are replaced by the values that they give with right answers. Each of
+the student's has a time limit, and one that fails is passed over: in Colab it may well have had
 the network, the files or the time that it lacks here.
 """
 
 import ast
-from collections.abc import Collection
+from functools import cached_property
 from typing import cast
 
 from droidlab_autograder import limits
@@ -21,13 +22,15 @@ _SLOW_TO_IMPORT = {
 }
 
 
+class _TooCostly(Exception):
+    """A statement has ended the process, which must be started again without it."""
+
+
 class Whole(Sliced):
-    """Leaves out the slow imports and the large values that the answer does not seem to need.
-
-    With `everything`, it leaves out nothing.
-    """
-
     everything = False
+    """Otherwise it leaves out the slow imports and the values that nothing seems to need."""
+    _left_out: frozenset[str] = frozenset()
+    _needed: frozenset[str] = frozenset()
 
     def define(self, file: str, name: str) -> None:
         if file and self.work.is_package(file):
@@ -38,216 +41,154 @@ class Whole(Sliced):
             self._done.add(file)
         if not file and name in self.offered:
             self.give(name)
-        answer = source.definition(name, self._moment(file, source, name))
+        answer = source.definition(name, self._moment(file, name))
         if answer in self.failed:
             raise self.failed[answer]
-        if (answer is None and not self.link.ask("has", file, name)) or (
-            answer and answer.is_stub(name)
-        ):
+        if not self.link.ask("has", file, name):
             raise not_written(source, name)
 
     def source(self, file: str, name: str) -> str:
         """Any of the student's loose statements may bear on the answer."""
-        own = [
-            s for s in self.work.source(file).statements if s.key not in self.work.lesson.statements
-        ]
-        loose = [statement for statement in own if not statement.is_definition]
-        modules = [
-            self.work.modules[n].decode(errors="replace") for n in self.work.modules_used(loose)
-        ]
-        return "\n".join([super().source(file, name), *(s.text for s in loose), *sorted(modules)])
+        own = [s for s in self.work.source(file).statements if not self.work.lesson.supplies(s)]
+        return f"{super().source(file, name)}\n{self.text_of([s for s in own if not s.is_definition])}"
 
     def could_differ(self, sliced: Sliced, mistake: Mistake) -> bool:
-        """Whether this would run anything that can matter, and that `sliced` did not."""
+        """Whether this would run anything that can matter, and that has not been tried."""
+        self.start(sliced.setup)
+        is_later = self.moment != sliced.moment and self.moment == getattr(self.work.notebook, "end", 0)
+        looked_up = isinstance(mistake, Raised) and {"NameError", "KeyError"} & {mistake.kind}
         for file, name in sliced.names:
-            if not name or self.work.is_package(file) or not self._has_source(file):
+            if not name or not self.work.has_source(file):
                 continue
             source = self.work.source(file)
-            statements = source.statements[: self._moment(file, source, name)]
             if not source.is_written(name):
-                own = [
-                    s
-                    for s in statements
-                    if not self.work.lesson.supplies(s) and not s.is_stub(name)
-                ]
-                # A name can also come from `%run`, `exec` or a star import.
-                if name in self.work.module_words(own) or any(
-                    name in s.words - s.reads_now - s.reads_later - s.checks or s.star_module
-                    for s in own
-                ):
+                if not is_later and self._may_make(source, name):
                     return True
                 continue
-            needed = self._needed(source, name)
-            others = (s for s in statements if s not in sliced.ran)
-            if sliced.used_shortened or missing_name(mistake) or sliced.failed:
+            if not is_later and (sliced.used_shortened or sliced.failed or looked_up):
                 return True
-            if isinstance(mistake, Raised) and "LookupError" in mistake.lineage:
-                return True
-            if not all(self._is_harmless(statement, needed) for statement in others):
+            earlier = Whole(self.work, self.words, moment=sliced.moment)._moment(file, name)
+            statements = source.statements[earlier if is_later else 0 : self._moment(file, name)]
+            needed = self._names_needed(source, name)
+            untried = (s for s in statements if is_later or s not in sliced.ran)
+            if not all(self._is_harmless(statement, needed) for statement in untried):
                 return True
         return False
 
-    def has_more_after(self, earlier: Sliced) -> bool:
-        """Whether anything that can matter stands between an earlier moment and the end."""
-        before = Whole(self.work, self.words, moment=earlier.moment)
-        source = self.work.notebook
-        return source is not None and any(
-            not self._is_harmless(statement, needed)
-            for file, name in earlier.names
-            if not file and (needed := self._needed(source, name))
-            for statement in source.statements[before._moment(file, source, name) :]
-        )
-
-    def left_out(self, name: str | None) -> bool:
-        """Whether the lack of this name may come from what was left out."""
+    def left_out_too_much(self, mistake: Mistake | None) -> bool:
+        name = missing_name(mistake)
         return name in self._left_out or any(
             name in statement.words and missing_name(error) in self._left_out
             for statement, error in self.failed.items()
         )
 
-    def explain(self, mistake: Mistake) -> None:
-        super().explain(mistake)
-        if (name := missing_name(mistake)) and "A line that" not in mistake.message:
-            for statement, (_, why) in self.work.too_costly.items():
-                if name in statement.words:
-                    mistake.message += f"\n{_skipped(statement, why)}"
-
     def skipped_lines(self) -> list[str]:
         """Those that the answer may depend on."""
-        costly = self.work.too_costly.items()
         return [
-            _skipped(s, why) for s, (_, why) in costly if (s.binds | s.changes) & self._all_needed
+            f"Skipped {statement.place}, line {statement.line}. {why}."
+            for statement, (_, why) in self.work.too_costly.items()
+            if statement.touches & self._needed or statement.runs_a_file
         ][:3]
 
-    _left_out: frozenset[str] = frozenset()
-    _all_needed: frozenset[str] = frozenset()
+    @cached_property
+    def _answers(self) -> set[str]:
+        return self.work.lesson.answers.keys() & set(self.words)
 
-    def _has_source(self, file: str) -> bool:
-        try:
-            return bool(self.work.source(file))
-        except Mistake:
-            return False
-
-    def _moment(self, file: str, source: Source, name: str) -> int:
+    def _moment(self, file: str, name: str) -> int:
+        source = self.work.source(file)
         answer = source.definition(name, self.moment, self.work.lesson.argument_count(name))
         if file or answer is None or answer.is_stub(name):
             return source.end
-        return max(
-            source.cell_end(answer) if self.moment is None else self.moment, answer.index + 1
-        )
+        return max(source.cell_end(answer) if self.moment is None else self.moment, answer.index + 1)
 
-    def _needed(self, source: Source, name: str) -> set[str]:
-        names = {name, *(self.work.lesson.answers.keys() & set(self.words))}
-        return source.reach(names, stop=self._is_replaced)
+    def _names_needed(self, source: Source, name: str) -> set[str]:
+        return source.reach({name, *self._answers}, stop=self._is_replaced)
 
     def _is_replaced(self, statement: Statement) -> bool:
         """Whether it is the handout's, and all that it makes is known without running it."""
-        known = {
-            name for name, value in self.values.get(statement.key, {}).items() if value.is_whole
-        }
-        made = statement.binds | statement.changes
-        return self.work.lesson.supplies(statement) and made <= known | self.offered.keys()
+        known = {name for name, value in self.values.get(statement.key, {}).items() if value.is_whole}
+        return self.work.lesson.supplies(statement) and statement.touches <= known | self.offered.keys()
+
+    def _may_make(self, source: Source, name: str) -> bool:
+        """A name that no statement binds can still come from `%run`, `exec` or a star import."""
+        own = [s for s in source.statements if not (self.work.lesson.supplies(s) or s.checks)]
+        loose = [s for s in own if not s.is_stub(name) and name not in s.reads_now]
+        return name in self.work.module_words(own) or any(name in s.words for s in loose)
 
     def _is_harmless(self, statement: Statement, needed: set[str]) -> bool:
         node = statement.node
-        if self.work.lesson.supplies(statement) or statement.checks:
+        if self.work.lesson.supplies(statement) or (statement.checks and isinstance(node, ast.Expr)):
             return True
-        if (statement.binds | statement.changes) & needed or statement.star_module:
+        if statement.touches & needed or statement.star_module:
             return False
         if statement.is_import:
-            return not self.work.module_words([statement])
+            return not self.work.modules_used([statement])
         if isinstance(node, ast.Assign):
-            return isinstance(node.value, ast.Constant)
-        return statement.is_definition and not getattr(node, "decorator_list", None)
+            return isinstance(node.value, ast.Constant) and not statement.reads_now
+        return isinstance(node, ast.FunctionDef) and not node.decorator_list
 
     def _run_from_the_top(self, file: str, source: Source, name: str) -> None:
-        others = self.work.lesson.answers.keys() & set(self.words) if not file else set()
-        moment = max(self._moment(file, source, one) for one in {name, *others})
-        needed = self._needed(source, name)
-        self._all_needed |= needed
-        statements = self._chosen(source, moment, needed)
-        own = [s for s in statements if not self.work.lesson.supplies(s)]
-        read = {n for s in own if not s.is_definition for n in s.reads_now | s.reads_later}
-        wanted = source.reach(needed | read, stop=self.work.lesson.supplies)
-        known = {*self.offered, *(n for made in self.values.values() for n in made)}
+        written = [] if file else list(filter(source.is_written, self._answers))
+        moment = max(self._moment(file, one) for one in [name, *written])
+        self._needed = frozenset(self._names_needed(source, name))
+        statements = self._chosen(source.statements[:moment], source)
+        own = [s for s in statements if not (self.work.lesson.supplies(s) or s.is_definition)]
+        read = {name for statement in own for name in statement.reads_now | statement.reads_later}
+        wanted = source.reach(self._needed | read, stop=self.work.lesson.supplies)
+        known = {*self.offered, *(name for made in self.values.values() for name in made)}
         wanted |= known if self.everything else set()
         self._left_out |= known - wanted
-        is_first = self._link is None
+        holds_objects = self._link is not None
         while True:
             try:
-                return self._run_all(file, statements, needed, set() if file else wanted)
-            except _TooCostly as stop:
-                if not is_first:  # The check holds objects of the process that has just ended.
-                    raise stop.cause from None
+                return self._run_all(file, statements, wanted)
+            except _TooCostly as error:
+                if holds_objects:  # The check would be left with those of a process that has ended.
+                    raise error.args[0] from None
                 self.close()
 
-    def _chosen(self, source: Source, moment: int, needed: set[str]) -> list[Statement]:
-        statements = source.statements[:moment]
-        used = {name for s in statements if (s.binds | s.changes) & needed for name in s.imports}
+    def _chosen(self, statements: list[Statement], source: Source) -> list[Statement]:
+        used = {name for s in statements if s.touches & self._needed for name in s.imports}
         unused = set() if self.everything else _SLOW_TO_IMPORT - used
-        dropped = [s for s in statements if s.is_import and s.imports & unused]
-        self._left_out |= {name for s in dropped for name in s.binds}
-        written = {name for name in self.work.lesson.answers if source.is_written(name)}
-        blank = [s for s in statements if any(map(s.is_stub, s.binds & written))]
-        return [
-            s for s in statements if s not in dropped and s not in blank and "lab" not in s.binds
-        ]
+        dropped = {s for s in statements if s.is_import and s.imports & unused}
+        self._left_out |= {name for statement in dropped for name in statement.binds}
+        answers = self.work.lesson.answers.keys()
+        blank = {s for s in statements if any(map(s.is_stub, s.binds & answers))}
+        return [s for s in statements if s not in dropped | blank and "lab" not in s.binds]
 
-    def _run_all(
-        self, file: str, statements: list[Statement], needed: set[str], wanted: set[str]
-    ) -> None:
+    def _run_all(self, file: str, statements: list[Statement], wanted: set[str]) -> None:
         supplies = self.work.lesson.supplies
-        # The handout's statements run only where the answer needs a value that was not recorded.
+        # One of the handout's runs only if the answer needs a value of it that is not known.
         running = {
-            s
-            for s in statements
-            if not supplies(s) or ((s.binds | s.changes) & needed and not self._is_replaced(s))
+            s for s in statements if not supplies(s) or (s.touches & self._needed and not self._is_replaced(s))
         }
-        # A function's imports wait until it is called.
-        self.prepare(
-            [
-                s
-                for s in statements
-                if s in running and (not s.is_definition or s.binds & (needed | wanted))
-            ]
-        )
+        self.prepare([s for s in running if not s.is_definition or s.binds & wanted])
+        given = set() if file else {"lab", *wanted} & self.offered.keys()
+        recorded = set() if file else wanted - given
         link = cast(ChildLink, self.link)
         with link.allowing(limits.IMPORT_SECONDS):
-            for variable in sorted({"lab", *wanted} & self.offered.keys()):
-                self.give(variable)
-            made = {name for s in statements if supplies(s) for name in s.binds}
-            for variable in sorted(wanted - made - self.offered.keys()):
-                self.load(variable, self.latest_value(variable))
-        for statement in statements:
-            touched = (statement.binds | statement.changes) & wanted
-            with link.allowing(limits.IMPORT_SECONDS):
-                for variable in (
-                    sorted(touched - self.offered.keys()) if supplies(statement) else ()
-                ):
-                    self.load(variable, self.values.get(statement.key, {}).get(variable))
-            if statement in running:
-                self._run_within_limit(file, statement, link, needed)
-            for variable in sorted(touched & self.offered.keys()):
-                if variable in self.stand_ins or (
-                    supplies(statement) and self._is_changed(variable, statements, statement)
-                ):
-                    self.give(variable, again=True)
+            for name in sorted(given):
+                self.give(name)
+            for name in sorted(recorded - {n for s in statements if supplies(s) for n in s.binds}):
+                self.load(name, self.latest_value(name))
+            changed: set[str] = set()
+            for statement in statements:
+                for name in sorted(statement.touches & recorded):
+                    self.load(name, self.values.get(statement.key, {}).get(name))
+                if statement in running:
+                    self._run_within_limit(file, statement, link)
+                    changed |= statement.touches & given
+                for name in sorted(changed & statement.touches):
+                    if supplies(statement) or name in self.stand_ins:
+                        self.give(name, again=True)
+                        changed.remove(name)
 
-    def _is_changed(self, name: str, statements: list[Statement], now: Statement) -> bool:
-        """Whether a statement that has run may have replaced the given value."""
-        return any(
-            s.index <= now.index and s in self.ran and name in s.binds | s.changes
-            for s in statements
-        )
-
-    def _run_within_limit(
-        self, file: str, statement: Statement, link: ChildLink, needed: Collection[str]
-    ) -> None:
+    def _run_within_limit(self, file: str, statement: Statement, link: ChildLink) -> None:
         seconds: float = limits.STATEMENT_SECONDS
-        if statement.is_import or "run" in statement.constants:
+        if statement.is_import or statement.runs_a_file:
             seconds = limits.IMPORT_SECONDS
-        elif not (statement.binds | statement.changes).isdisjoint(needed):
-            seconds = self.setup.seconds
+        elif statement.touches & self._needed:
+            seconds = max(seconds, self.setup.seconds)
         if self.work.too_costly.get(statement, (0, ""))[0] >= seconds:
             return
         try:
@@ -258,12 +199,3 @@ class Whole(Sliced):
         except Stopped as stop:
             self.work.too_costly[statement] = seconds, stop.message.partition(". ")[0].rstrip(".")
             raise _TooCostly(stop) from None
-
-
-class _TooCostly(Exception):
-    def __init__(self, cause: Stopped) -> None:
-        self.cause = cause
-
-
-def _skipped(statement: Statement, why: str) -> str:
-    return f"Skipped {statement.place}, line {statement.line}. {why}."

@@ -60,7 +60,8 @@ def cells_of(notebook: dict[str, Any], kind: str = "code") -> list[Cell]:
 def written_files(cells: list[Cell]) -> dict[str, str]:
     """What `%%writefile` cells make, by path within the notebook's folder."""
     files: dict[str, str] = {}
-    pattern = r"\s*%%(?:write)?file +(-a +|--append +)?[\"']?(?:/content/|\./)?(\w[\w/-]*\.\w+)[\"']? *\n(.*)"
+    path = r"""["']?(?:/content/|\./)?(\w[\w/-]*\.\w+)["']?"""
+    pattern = rf"\s*%%(?:write)?file +(-a +|--append +)?{path} *\n(.*)"
     for match in filter(None, (re.match(pattern, cell.text, re.S) for cell in cells)):
         files[match[2]] = (files.get(match[2], "") if match[1] else "") + match[3] + "\n"
     return files

@@ -42,7 +42,7 @@ class Lesson:
         statements: dict[str, Any] = {}
         for s in (s for s in solved.statements if s.place not in answer_cells):
             used = solved.reach(s.reads_now | s.reads_later | s.changes, stop=lambda _: False)
-            names = [] if s.is_definition or s.is_import else sorted(s.binds | s.changes - {"lab"})
+            names = [] if s.is_definition or s.is_import else sorted(s.touches - {"lab"})
             described = {
                 "position": s.index,
                 "names": names,
@@ -56,6 +56,10 @@ class Lesson:
         return statement.key in self.statements and not (
             statement.is_definition or statement.is_import
         )
+
+    @cached_property
+    def variables(self) -> set[str]:
+        return {name for statement in self.statements.values() for name in statement["names"]}
 
     def argument_count(self, name: str) -> int | None:
         return self.answers.get(name, {}).get("argument_count")

@@ -75,12 +75,12 @@ class Sliced(Code):
         return self.work.handed_in(name)
 
     def source(self, file: str, name: str) -> str:
-        statements = self.slice(file, name).statements
-        modules = [
-            self.work.modules[n].decode(errors="replace")
-            for n in self.work.modules_used(statements)
-        ]
-        return "\n".join([*(statement.text for statement in statements), *sorted(modules)])
+        return self.text_of(self.slice(file, name).statements)
+
+    def text_of(self, statements: Collection[Statement]) -> str:
+        """With that of the student's modules which they use."""
+        modules = [self.work.modules[name] for name in sorted(self.work.modules_used(statements))]
+        return "\n".join([*(s.text for s in statements), *(m.decode(errors="replace") for m in modules)])
 
     @property
     def offered(self) -> dict[str, Any]:
@@ -151,27 +151,29 @@ class Sliced(Code):
         except Raised as error:
             self.failed[statement] = error
 
-    def explain(self, mistake: Mistake) -> None:
+    def causes(self, mistake: Mistake) -> list[Mistake]:
+        """For a NameError, the errors of the statements that should have made the name."""
         name = missing_name(mistake)
-        if not name or not isinstance(mistake, Raised):
-            return
-        file = next((file for file, answer in self.names if answer), "")
-        source = None if self.work.is_package(file) else self.work.source(file)
-        causes = [
-            s for s in self.failed if name in s.binds or s.star_module or "get_ipython" in s.words
+        direct = [error for s, error in self.failed.items() if name in s.binds]
+        return direct or [
+            error
+            for s, error in self.failed.items()
+            if name and (s.star_module or s.runs_a_file or s.words >= {name, "get_ipython"})
         ]
-        if source and (broken := source.syntax_error(name)):
-            mistake.message += (
-                f"\n{name} was never defined, because of this {_syntax(source, broken)}"
-            )
-        elif causes:
-            for cause in sorted(causes, key=lambda s: name not in s.binds)[:2]:
-                why = self.failed[cause].message.replace("It raised", "raised", 1)
-                mistake.message += f"\nA line that it depends on {why}"
-        elif source and any(not s.is_definition for s in source.definitions(name)):
-            mistake.message += (
-                f"\nThe notebook makes `{name}` only from this answer. Did you mean an argument?"
-            )
+
+    def explain(self, mistake: Mistake) -> None:
+        file = next((file for file, answer in self.names if answer), "")
+        if not ((name := missing_name(mistake)) and self.work.has_source(file)):
+            return
+        source, lines = self.work.source(file), []
+        if broken := source.syntax_error(name):
+            lines = [f"{name} was never defined, because of this {_syntax(source, broken)}"]
+        elif causes := self.causes(mistake):
+            lines = [f"A line that it depends on {e.message.removeprefix('It ')}" for e in causes[:2]]
+        elif name in self.setup.variables or name in self.work.lesson.variables:
+            where = f"{file} does not have" if file else "comes after this answer"
+            lines = [f"`{name}` is a variable of the lesson's that {where}. Did you mean an argument?"]
+        mistake.message = "\n".join([mistake.message, *lines])
 
     def _run_until_settled(
         self, file: str, steps: list[tuple[Statement, str]], piece: Slice
@@ -187,7 +189,7 @@ class Sliced(Code):
                 self.run(file, statement)
                 for variable in statement.binds & piece.given:
                     self.give(variable, again=True)
-            waiting = [(s, n) for s, n in steps if not n and missing_name(self.failed.get(s))]
+            waiting = [step for step in steps if missing_name(self.failed.get(step[0]))]
             steps = waiting if len(waiting) < len(steps) else []
 
     def _import(self, file: str) -> None:

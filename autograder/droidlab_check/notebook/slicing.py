@@ -47,7 +47,7 @@ class Source:
         self.end = len(self.statements)
         self._touching: dict[str, list[Statement]] = defaultdict(list)
         for statement in self.statements:
-            for name in statement.binds | statement.changes:
+            for name in statement.touches:
                 self._touching[name].append(statement)
         for name, touching in self._touching.items():
             written = [s for s in touching if not (name in s.binds and s.is_stub(name))]

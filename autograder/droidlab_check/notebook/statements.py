@@ -84,6 +84,14 @@ class Statement:
         return {str(getattr(node, "value", getattr(node, "id", ""))) for node in given}
 
     @property
+    def touches(self) -> set[str]:
+        return self.binds | self.changes
+
+    @property
+    def runs_a_file(self) -> bool:
+        return "get_ipython" in self.words and "run" in self.constants
+
+    @property
     def is_definition(self) -> bool:
         return isinstance(self.node, _SCOPES)
 

@@ -51,6 +51,13 @@ class Work:
                 raise Mistake(f"{file} could not be read: {error}.") from None
         return self._scripts[file]
 
+    def has_source(self, file: str) -> bool:
+        """Not so for what is missing or unreadable, nor for a package, which is imported whole."""
+        try:
+            return not (file and self.is_package(file)) and bool(self.source(file))
+        except Mistake:
+            return False
+
     def is_package(self, file: str) -> bool:
         return "/" in file or f"{file.removesuffix('.py')}/__init__.py" in self.modules
 

@@ -52,7 +52,7 @@ class Code(ABC):
         """The code that the name depends on."""
         return ""
 
-    def explain(self, mistake: Mistake) -> None:
+    def explain(self, mistake: Mistake) -> None:  # noqa: B027
         """Add what is known of the cause."""
 
     def handed_in(self, name: str) -> bytes:
@@ -81,7 +81,7 @@ class Code(ABC):
 
     def ask(self, method: str, *arguments: Any) -> Any:
         if method in ("assign", "delete"):
-            self._need(*arguments[:2], may_be_missing=True)
+            self._need(arguments[0], arguments[1], may_be_missing=True)
         self.used = True
         try:
             value = self.link.ask(method, *arguments)

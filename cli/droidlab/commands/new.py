@@ -36,5 +36,6 @@ def new(name: str) -> None:
         target.write_bytes(file.read_bytes().replace(b"my_assignment", name.encode()))
         print(f"Wrote {target}")
     print(
-        f"It works as it is: try `droidlab test {name}` and `droidlab release {name}`, then make it your own."
+        f"It works as it is: try `droidlab test {name}` and `droidlab release {name}`, "
+"then make it your own."
     )

@@ -19,7 +19,8 @@ from droidlab_check.predictions import read_predictions
 _REGION = re.compile(r"BEGIN SOLUTION.*\n((?:.*\n)*?).*END SOLUTION")
 _GIVEAWAYS = {
     r"(?m)^\s*#+ *BEGIN SOLUTION": "a marked solution",
-    r"(?m)^\[\[right\]\]": "sample answers",
+    r"(?m)^(\[\[right\]\]|@wrong\b)": "sample answers",
+    r"(?m)^@check\([^)]*hidden=True[^)]*\)\ndef .*:\n(?! +\.\.\.$)": "a hidden check",
 }
 _DISTINCTIVE_CODE = 80
 """Characters. A shorter solution could be anyone's code, so it counts only under its own name."""
@@ -69,7 +70,8 @@ class Secrets:
     def _add(self, release: Released) -> None:
         grader = release.members("autograder.zip")
         self._bytes[release.manifest["input_key"].encode()] = f"{release.name}'s key to its inputs"
-        checks = f"{archive.LIBRARY}/{archive.CHECKS_PACKAGE}"
+        # Format 2 keeps all its checks from students. Format 3 hands out those that are not hidden.
+        checks = (f"{archive.LIBRARY}/droidlab_checks/", f"{archive.SOLUTION}/")
         private = {
             name: content
             for name, content in grader.items()

@@ -26,8 +26,6 @@ _BANNER = (
 def write_course(out: Path, chosen: list[Released]) -> None:
     files = {f"{GRADERS}/.gitignore": b"*\n"}
     for release in chosen:
-        if "staff_marks" not in release.manifest:
-            raise UserError(f"{release.name} comes from an older droidlab. Release it again.")
         source = release.members("handout.zip") | {
             release.notebook: nbformat.writes(_source_notebook(release)).encode() + b"\n",
             "droidlab_nbgrader.py": _template("droidlab_nbgrader.py").encode(),

@@ -57,8 +57,6 @@ def _student_files(release: Released, place: str, course_address: str) -> dict[s
     if not address:
         files = _parts(f"{release.name}/handout.zip", (release.folder / "handout.zip").read_bytes())
         address = " ".join(f"https://raw.githubusercontent.com/{place}/{name}" for name in files)
-    if len(files) > 1 and "HANDOUT_URL.split()" not in cell.source:
-        raise UserError(f"{release.name} comes from an older droidlab. Release it again.")
     cell.source = cell.source.replace(line[0], f"HANDOUT_URL = {address!r}")
     return files | {
         f"{release.name}/{release.notebook}": nbformat.writes(notebook).encode() + b"\n",
@@ -67,7 +65,7 @@ def _student_files(release: Released, place: str, course_address: str) -> dict[s
 
 
 def _has_data(release: Released) -> bool:
-    always = r"droidlab_kit/.*|examples\.p|requirements\.txt|.*\.(ipynb|md|py|files)"
+    always = r"(droidlab_\w+|lab_checks)/.*|examples\.p|requirements\.txt|.*\.(ipynb|md|py|files|sums)"
     return not all(re.fullmatch(always, name) for name in release.members("handout.zip"))
 
 

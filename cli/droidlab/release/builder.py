@@ -147,7 +147,8 @@ def _solve_and_prove(
         if isinstance(question, Accuracy):
             full = cut_off(release, question)
             say(
-                f"  {question.name}: reference {scores[question.name]:.3f}, full marks from {full:.3f}"
+                f"  {question.name}: reference {scores[question.name]:.3f}, "
+f"full marks from {full:.3f}"
             )
     return scores
 

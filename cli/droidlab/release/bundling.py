@@ -55,9 +55,8 @@ def _without(text: str, hidden_lines: Collection[int]) -> str:
     """Hidden checks keep only their names and points, and what only they use goes too."""
     tree = ast.parse(text)
     for node in tree.body:
-        if isinstance(node, ast.FunctionDef) and node.decorator_list:
-            if node.decorator_list[0].lineno in hidden_lines:
-                node.body = [ast.Expr(ast.Constant(...))]
+        if isinstance(node, ast.FunctionDef) and any(d.lineno in hidden_lines for d in node.decorator_list):
+            node.body = [ast.Expr(ast.Constant(...))]
     source = Source([Cell("", ast.unparse(tree))])
     roots = [s for s in source.statements if not s.binds or s.text.startswith("@")]
     used = source.reach({n for s in roots for n in s.reads_now | s.reads_later}, lambda _: False)
@@ -103,7 +102,7 @@ def _imports(path: Path) -> tuple[str, ...]:
 
 def _resources(module: Path, under: str) -> dict[str, bytes]:
     """The files and folders beside a module, other than code, that it names."""
-    text, files = module.read_text(encoding="utf-8"), {}
+    text, files = module.read_text(encoding="utf-8"), dict[str, bytes]()
     for path in module.parent.iterdir():
         if path.suffix != ".py" and f'"{path.name}' in text and not (path / "__init__.py").exists():
             is_folder = path.is_dir()

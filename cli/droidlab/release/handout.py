@@ -16,8 +16,7 @@ from droidlab.release.libraries import Libraries
 from droidlab.release.staging import write_zip
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.release import Release
-from droidlab_autograder.student.answers import in_child
-from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.link import Children, in_child
 from droidlab_check import judge
 from droidlab_check.errors import UserError
 from droidlab_check.judge import HandoutJudge, Recorded
@@ -121,7 +120,7 @@ def _storable(symptom: Symptom) -> Symptom | None:
         isinstance(got, np.ndarray)
         and got.dtype == float
         and got.size > 1000
-        and not symptom.comparison.tolerance == 0
+        and symptom.comparison.tolerance != 0
     ):
         symptom = replace(symptom, got=got.astype(np.float32))
     try:

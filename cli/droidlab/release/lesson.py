@@ -69,7 +69,7 @@ class Solved:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """What checks reach as `solution`: the notebook, and any helper that only solution.py has."""
+        """What checks reach as `solution`: the notebook, and helpers that only solution.py has."""
         asked = {word for check in self.assignment.checks for word in check.words}
         asked |= set(re.findall(r"solution\.(\w+)", self.content.text("checks.py")))
         extra = []
@@ -154,7 +154,7 @@ def answer_cell(source: str, name: str) -> dict[str, Any]:
 
 
 def _cell(kind: str, source: str, **metadata: Any) -> dict[str, Any]:
-    outputs = {"outputs": [], "execution_count": None} if kind == "code" else {}
+    outputs: dict[str, Any] = {"outputs": [], "execution_count": None} if kind == "code" else {}
     return {"cell_type": kind, "source": source, "metadata": metadata, **outputs}
 
 

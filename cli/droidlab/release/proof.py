@@ -34,9 +34,9 @@ class Proof:
             str(s.line) for s, result in wrong if result.mistake and not result.mistake.diagnosed
         ]
         yield (
-            f"{len(self.graded) - len(wrong)} right answers got full marks; {len(wrong)} wrong ones "
-            f"lost marks on their own question only, {len(wrong) - len(unnamed)} of them with a "
-            "specific diagnosis."
+            f"{len(self.graded) - len(wrong)} right answers got full marks; {len(wrong)} wrong "
+f"ones lost marks on their own question only, {len(wrong) - len(unnamed)} of them "
+            "with a specific diagnosis."
         )
         if unnamed:
             yield f"With no diagnosis: samples.py, line {', '.join(unnamed)}."
@@ -46,7 +46,8 @@ class Proof:
         worst = max((distance for right, distance in measured if right), default=0)
         nearest = min((distance for right, distance in measured if not right), default=math.inf)
         if nearest < math.inf:
-            yield f"In tolerances, right answers were off by at most {worst:.2f}, and wrong ones by at least {nearest:.3g}."
+            yield (f"In tolerances, right answers were off by at most {worst:.2f}, "
+f"and wrong ones by at least {nearest:.3g}.")
 
 
 def upload_of(files: dict[str, bytes]) -> Upload:
@@ -122,7 +123,7 @@ class Prover:
         }
         cell = Source([Cell("", "" if sample.file else sample.cell)])
         changed |= {
-            name for s in cell.statements if not s.is_import for name in s.binds | s.changes
+            name for s in cell.statements if not s.is_import for name in s.touches
         }
         source = Source(notebook_cells(files[self.solved.file]))
         supplies = self.solved.lesson.supplies

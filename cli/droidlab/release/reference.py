@@ -8,6 +8,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from jupyter_client import AsyncKernelManager
@@ -34,8 +35,9 @@ def run_notebook(
     """
 
     async def ended(cell_index: int, **_: object) -> None:
-        if (code := (after_cell or {}).get(cell_index)) and client.kc:
-            reply = await client.kc.execute_interactive(
+        kernel: Any = client.kc
+        if code := (after_cell or {}).get(cell_index):
+            reply = await kernel.execute_interactive(
                 code, silent=True, output_hook=lambda _: None
             )
             if reply["content"]["status"] != "ok":
@@ -81,7 +83,7 @@ def run_notebook(
 def write_reference(
     reference: Path, solved: Solved, handout: Path, values: Path, on_heading: Callable[[str], None]
 ) -> None:
-    """What the solved notebook packs, with its outputs and its models. Its variables go to `values`."""
+    """What the solved notebook packs, with its outputs and models. `values` gets its variables."""
     work, name = reference.with_name("run"), solved.file
     shutil.unpack_archive(handout, work)
     for script, text in solved.scripts.items():

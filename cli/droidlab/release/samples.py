@@ -40,11 +40,13 @@ def read_samples(solved: Solved) -> list[Sample]:
             sample.cell = source.slice(sample.name).text
         if not (sample.cell or sample.append or sample.edit):
             raise UserError(
-                f"{place_of(solved, sample)}: decorate a function, or give `cell`, `append` or `edit`."
+                f"{place_of(solved, sample)}: "
+"decorate a function, or give `cell`, `append` or `edit`."
             )
         if sample.message and not answers_in(solved, sample):
             raise UserError(
-                f"{place_of(solved, sample)}: only a sample that defines an answer can have a message. Use `says=`."
+                f"{place_of(solved, sample)}: "
+"only a sample that defines an answer can have a message. Use `says=`."
             )
         questions_of(solved, sample)
     return samples
@@ -87,7 +89,7 @@ def known_mistake(solved: Solved, sample: Sample) -> KnownMistake:
     needed = source.reach(names | (asked & solved.lesson.answers.keys()), stop=lambda _: False)
     cells: dict[str, str] = {}
     for s in source.statements:
-        if s.star_module or (s.binds | s.changes) & needed - {"lab"}:
+        if s.star_module or s.touches & needed - {"lab"}:
             cells[s.place] = cells.get(s.place, "") + s.text + "\n"
     files = {sample.file: f"{solved.scripts[sample.file]}\n{sample.cell}"} if sample.file else {}
     return KnownMistake(sample.message, sorted(names), [[*cell] for cell in cells.items()], files)

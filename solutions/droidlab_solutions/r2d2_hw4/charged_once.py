@@ -22,7 +22,7 @@ STEPS = {
 
 @contextmanager
 def excused_by(questions: Sequence[str], follows: Callable[[], bool]) -> Iterator[None]:
-    """A mistake inside is not charged if one of `questions` has been, and it `follows` from that."""
+    """A mistake inside is not charged if it `follows` from one that `questions` were."""
     try:
         yield
     except NotWritten:

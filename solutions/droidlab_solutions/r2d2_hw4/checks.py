@@ -72,9 +72,9 @@ settings(
 @check(points=2, section="1.1")
 def flatten_faces(student: Any, solution: Any, data: Data, rng: Generator) -> None:
     def attempt(space: FaceSpace) -> None:
-        shapes = {(space.faces.size,): "All the faces were run together: keep one row for each."}
+        hint = "All the faces were run together: keep one row for each."
         got = student.flatten_faces(space.faces)
-        expect(got, space.face_vectors, tolerance=TOLERANCE, shapes=shapes)
+        expect(got, space.face_vectors, tolerance=TOLERANCE, shapes={(space.faces.size,): hint})
 
     small_then_full(
         student, "flatten_faces", two_sizes(solution, data, rng), "face_vectors", attempt
@@ -301,7 +301,7 @@ def _try_distances(code: Any, solution: Any, rng: Generator) -> None:
 
 
 def _give_a_few_crops() -> None:
-    """For code that reads the files itself: all their crops would not fit once they were resized."""
+    """For code that reads the files itself: all their crops, once resized, would not fit."""
     crops = [np.full((40, 32, 3), 200, np.uint8)] * 14
     train = [
         {"image": crop, "label": ["bad", "good"][n % 2], "group": n} for n, crop in enumerate(crops)

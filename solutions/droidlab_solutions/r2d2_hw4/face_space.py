@@ -33,8 +33,11 @@ class FaceSpace:
             name: partial(getattr, self, name) for name in VARIABLES[: VARIABLES.index(before)]
         }
         saved = values.keys() & {"faces", "average_face"}
-        files = {f"{name}.p": lazy(lambda make=values[name]: dumps(make())) for name in saved}
+        files = {f"{name}.p": lazy(partial(self._pickled, name)) for name in saved}
         setup({name: lazy(make) for name, make in values.items()}, files, seconds)
+
+    def _pickled(self, name: str) -> bytes:
+        return dumps(getattr(self, name))
 
     @cached_property
     def faces(self) -> np.ndarray:
@@ -70,7 +73,7 @@ class FaceSpace:
 
 
 class AllFaces(FaceSpace):
-    """Shuffling and shifting change no eigenvalue, so the decomposition is read and not computed."""
+    """Shuffling and shifting change no eigenvalue, so the decomposition is only read."""
 
     @cached_property
     def eigenvectors(self) -> np.ndarray:
@@ -169,7 +172,7 @@ def two_sizes(solution: Any, data: Data, rng: np.random.Generator) -> tuple[Face
 
 
 def holds_a_size(code: str, least: int) -> bool:
-    """Whether it spells out a number that could stand for the count of faces, as `[:, :500]` does."""
+    """Whether it has a number that could stand for the count of faces, as in `[:, :500]`."""
     bare = re.sub(r"(?s)\"\"\".*?\"\"\"|'''.*?'''|#[^\n]*", "", code)
     numbers = {
         float(n) for n in re.findall(r"(?<![\w.])\d[\d_]*(?<!_)(?:e\d)?", bare.replace("__", ""))
