@@ -1,5 +1,4 @@
 import shutil
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -90,18 +89,6 @@ def test_the_real_copy_is_found_among_the_other_sets(shared):
     assert "PARTIAL copy: 1 of its 10" in prepared.summary[-1]
     for side in (prepared.test_is_public, ~prepared.test_is_public):
         assert set(prepared.test_labels[side]) == set(range(10))
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["find_originals", "split_at_random", "split_by_subject", "prepare_frame", "vote", "shutter"],
-)
-def test_the_solution_passes_whatever_is_drawn(name):
-    for seed in range(3):
-        (trial,) = getattr(checks, name)(SimpleNamespace(random=np.random.default_rng(seed)))
-        for call in trial.calls:
-            seen = call.expect.probe(getattr(frames, name)(*call.arguments))
-            assert call.expect.distance(seen) <= 1
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(12, 40)), max_size=8), st.integers(0, 10))

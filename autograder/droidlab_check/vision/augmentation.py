@@ -1,281 +1,195 @@
-"""Expecting an augmentation pipeline, judged by what it does to test cards.
+"""Expecting an augmentation, by what it does to test cards.
 
-Three discs of different sizes show how each card was flipped, turned and sheared, and ramps of
-brightness show how its edges were filled. So neither the library nor the order of steps matters.
+`augmented_cards` runs it, and each `expect_` function judges one requirement, so that each can be
+a part with points of its own.
 """
 
 import inspect
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from droidlab_kit.judging.observation import Miss, Observation, observe_array, unusable
-from droidlab_kit.judging.trials import Call
 
-_DISC_CARDS, _RAMP_CARDS = 160, 48
-"""Enough that a right pipeline's draws fall short of its limits less than once in a million."""
-_GROUND, _INK = 0.4, 0.8
-_PLACES = np.array([[0.0, -0.29], [-0.25, 0.13], [0.22, 0.13]])
-_RADII = (0.075, 0.105, 0.14)
-"""Both are shares of the shorter side, from the card's middle."""
+from droidlab_check.arrays import numbers, usable
+from droidlab_check.errors import Mistake
+from droidlab_check.remote.proxy import Namespace
+from droidlab_check.tools import beside
+from droidlab_check.vision.cards import DISC_CARDS, GROUND, RAMP_CARDS, Cards, draw_cards
+
 _FILLS = {
     "wrap": "wrapped round from the other side",
     "reflect": "filled with a mirror image",
     "nearest": "filled by repeating the edge",
     "constant": "filled with one colour",
 }
+_LEGIBLE_DEGREES = 60
+"""Larger turns cannot be told from flips."""
 
 
-@dataclass(frozen=True)
-class Cards:
-    """The probe. It runs a pipeline on the cards, or takes the cards that an answer returned."""
-
-    shape: tuple[int, int, int]
-    white: float
-    already_run: bool = False
-
-    def images(self) -> np.ndarray:
-        height, width, channels = self.shape
-        x, y = np.meshgrid(np.arange(width), np.arange(height))
-        discs = np.full((height, width), _GROUND)
-        for (across, down), radius in zip(self.places(), _RADII, strict=True):
-            inside = radius * min(height, width) - np.hypot(x - across, y - down)
-            discs += (_INK - _GROUND) * np.clip(inside + 0.5, 0, 1)
-        ramps = [0.1 + 0.8 * x / width, 0.1 + 0.8 * y / height] * (_RAMP_CARDS // 2)
-        cards = self.white * np.array([discs] * _DISC_CARDS + ramps, np.float32)
-        cards = cards.round().astype(np.uint8) if self.white == 255 else cards
-        return cards[..., None].repeat(channels, axis=-1)
-
-    def places(self) -> np.ndarray:
-        return _middle(self.shape) + _PLACES * min(self.shape[:2])
-
-    def __call__(self, value: Any) -> Observation:
-        if value is not None and not self.already_run:
-            if not all(map(_is_step, _steps(value))):
-                return Observation(None, f"a {type(value).__name__}, not a pipeline to call.")
-            value = run_pipeline(value, self.images())
-        try:
-            images = np.asarray(value, np.float32)
-        except (TypeError, ValueError):
-            return observe_array(value)
-        if value is None:
-            return observe_array(None)
-        if images.shape != (wanted := (_DISC_CARDS + _RAMP_CARDS, *self.shape)):
-            return Observation(None, f"shape {images.shape} for images of shape {wanted}.")
-        return Observation(images[..., 0])
-
-
-def _is_step(step: Any) -> bool:
-    return not isinstance(step, type) and (callable(step) or hasattr(step, "flow"))
-
-
-def _steps(pipeline: Any) -> Any:
-    return pipeline if isinstance(pipeline, list | tuple) else [pipeline]
-
-
-def run_pipeline(pipeline: Any, images: Any) -> Any:
+def run_pipeline(pipeline: Any, images: Any, *arguments: Any) -> Any:
     """Augment one batch as in training, whichever way the pipeline was built."""
-    for step in _steps(pipeline):
+    for step in pipeline if isinstance(pipeline, list | tuple) else [pipeline]:
+        if isinstance(step, type) or not (callable(step) or hasattr(step, "flow")):
+            raise Mistake(f"It returned a {type(step).__name__}, not a pipeline to call.")
         if hasattr(step, "flow"):  # ImageDataGenerator
             images = next(step.flow(images, batch_size=len(images), shuffle=False))
         elif hasattr(step, "weights") or "training" in inspect.signature(step).parameters:
-            images = step(images, training=True)
+            images = step(images, *arguments, training=True)
         else:
-            images = step(images)
+            images = step(images, *arguments)
     return images
 
 
-@dataclass(frozen=True)
-class Augmentation:
-    """What a pipeline must do to each image, with a draw of its own. It must do nothing else."""
+def augmented_cards(
+    student: Namespace,
+    pipeline: Any,
+    shape: tuple[int, int, int],
+    *arguments: Any,
+    white: float = 1,
+) -> Cards:
+    """Send the cards through a Keras layer, an ImageDataGenerator, a function or a list of those.
 
-    shape: tuple[int, int, int]
-    """Of one image, at least 48 pixels each way."""
-    white: float = 1.0
-    """255 for a pipeline that takes uint8 images and rescales them. Results always run to 1."""
-    flip: Literal["", "horizontal", "vertical", "horizontal_and_vertical"] = ""
-    degrees: float = 0
-    """The largest turn, either way: under 45."""
-    shear: float = 0
-    """The largest slide along one axis, per pixel along the other."""
-    noise: float = 0
-    """The standard deviation of Gaussian noise in the result: from 0.01 to 0.1."""
-    edges: Literal["", "wrap", "reflect", "nearest", "constant"] = ""
-    """Open when empty, as it must be where noise hides the edges."""
-    takes_images: bool = False
-    """The answer is `augment(images)` itself, and not a function that returns the pipeline."""
-    clipped: bool = False
-    """Noise must not take any value out of [0, 1]."""
-    sideways: bool = False
-    """The shear must slide rows, and not columns."""
+    Args:
+        shape: of one image, at least 48 pixels each way.
+        arguments: what a function takes after the images, such as a seed.
+        white: 255 for a pipeline that takes uint8 images.
+    """
+    if pipeline is None:
+        raise Mistake("It returned None. Is a `return` missing?")
+    values = beside(student, _first_channel, pipeline, shape, white, *arguments)
+    return Cards(usable(numbers(values)).reshape(DISC_CARDS + RAMP_CARDS, *shape[:2]))
 
-    def call(self) -> Call:
-        return Call((self.probe.images(),) if self.takes_images else (), self)
 
-    @property
-    def probe(self) -> Cards:
-        return Cards(self.shape, self.white, self.takes_images)
+def _first_channel(
+    pipeline: Any, shape: tuple[int, int, int], white: float, *arguments: Any
+) -> np.ndarray:
+    """Runs beside the pipeline, since all that it gives may be too large to send."""
+    cards = draw_cards(shape, white)
+    images = numbers(run_pipeline(pipeline, cards, *arguments))
+    if images.shape != cards.shape:
+        raise Mistake(f"It returned shape {images.shape} for images of shape {cards.shape}.")
+    return images[..., 0].astype(np.float32)
 
-    def distance(self, seen: Observation) -> float:
-        return np.inf if unusable(seen) or any(self._faults(np.asarray(seen.array))) else 0
 
-    def explain(self, seen: Observation) -> Miss:
-        return unusable(seen) or Miss(next(self._faults(np.asarray(seen.array))), recognised=True)
-
-    def evaluated(self) -> "Augmentation":
-        return self
-
-    def _faults(self, cards: np.ndarray) -> Iterator[str]:
-        """The first is the one to mend: later measurements lean on earlier ones."""
-        if cards.shape != (_DISC_CARDS + _RAMP_CARDS, *self.shape[:2]) or cards.dtype != np.float32:
-            yield "It does not return the images that it was given."
-        discs, ramps = np.split(cards, [_DISC_CARDS])
-        yield from self._value_faults(discs)
-        found = [_find_discs(card) for card in discs]
-        if any(places is None for places in found):
-            yield "Some images come out cropped, shifted or distorted far more than asked for."
-        start = np.c_[self.probe.places() - _middle(self.shape), np.ones(3)]
-        moves = np.linalg.solve(start, np.array(found) - _middle(self.shape)).swapaxes(1, 2)
-        if (self.degrees or self.flip) and np.ptp(moves[:, :, :2], axis=0).max() < 0.1:
-            yield (
-                "Every image of a batch is flipped and turned alike, or not at all. Each needs a "
-                "random draw of its own, and Keras layers need `training=True`."
-            )
-        yield from self._move_faults(moves[:, :, :2], moves[:, :, 2])
-        if self.edges and (wrong := _fills(ramps) - {self.edges}):
-            yield (
-                f"Empty edges are {_FILLS[min(wrong)]}; they should be {_FILLS[self.edges]}. "
-                "Every step that moves pixels has a `fill_mode` of its own."
-            )
-        if self.clipped and not -0.001 <= cards.min() <= cards.max() <= 1.001:
-            yield (
-                f"The values run from {cards.min():.3f} to {cards.max():.3f}. "
-                "Clip them to [0, 1], last of all."
-            )
-
-    def _value_faults(self, discs: np.ndarray) -> Iterator[str]:
-        offsets = np.indices(self.shape[1::-1]).T - _middle(self.shape)
-        middles = discs[:, np.linalg.norm(offsets, axis=-1) < 0.42 * min(self.shape[:2])]
-        grounds = np.median(middles, axis=1)
-        ground = float(np.median(grounds))
-        if ground > 20:
-            yield "The values run up to 255. Rescale them to run from 0 to 1."
-        if 0 < ground < 0.01:
-            yield "The values are tiny. Were they divided by 255 once too often?"
-        if np.abs(grounds - _GROUND).max() > 0.02 + 0.6 * self.noise:
-            yield (
-                f"A grey of {_GROUND * self.white:g} comes out between {grounds.min():.2f} and "
-                f"{grounds.max():.2f}; it should be {_GROUND}. Check the rescaling and the size of "
-                "any noise, and leave brightness and contrast alone."
-            )
-        # The discs are brighter than the ground, so the darker half of it shows the noise alone.
-        lower, upper = np.quantile(middles, [0.25, 0.5], axis=1)
-        noise = float(np.quantile(upper - lower, 0.75)) / 0.8
-        if self.noise and noise < self.noise / 10:
-            yield (
-                "The images get no noise, or next to none. Add it to values that run from 0 to 1; "
-                "Keras's noise layer also needs `training=True`."
-            )
-        # Turning an image after adding noise smooths a third of the noise away.
-        if not 0.55 * self.noise <= noise <= 1.25 * self.noise + 0.003:
-            yield f"The noise has a deviation of about {noise:.2g}; it should be {self.noise:g}."
-        if self.noise and (np.abs(np.diff(middles, axis=0)) < 1e-5).mean() > 0.4:
-            yield "Every image gets the same noise. Draw it in the shape of the whole batch."
-
-    def _move_faults(self, moves: np.ndarray, shifts: np.ndarray) -> Iterator[str]:
-        blur = (1 + 40 * self.noise) / min(self.shape[:2])  # How well a disc's place is known.
-        # Keras shears about a corner, which shifts the middle.
-        excess = np.abs(shifts).max() - 3 - 0.55 * self.shear * max(self.shape[:2])
-        shifted = (
-            "Images are shifted, which the handout does not ask for. Turn about the middle, "
-            "which OpenCV takes as (x, y)."
+def expect_scale(cards: Cards, clipped: bool = False) -> None:
+    """White is 1, and brightness is left alone. If `clipped`, no noise takes a value past 0 or 1."""
+    ground = np.median(cards.grounds)
+    if ground > 20:
+        raise Mistake("The values run up to 255. Rescale them to run from 0 to 1.")
+    if 0 < ground < 0.01:
+        raise Mistake("The values are tiny. Were they divided by 255 once too often?")
+    if np.abs(cards.grounds - GROUND).max() > 0.02 + 0.6 * cards.noise:
+        raise Mistake(
+            f"A grey that is {GROUND:.0%} of white comes out between {cards.grounds.min():.2f} and "
+            f"{cards.grounds.max():.2f}; it should be {GROUND}. Check the rescaling and the size "
+            "of any noise, and leave brightness and contrast alone."
         )
-        if excess > 0.15 * min(self.shape[:2]):  # Discs cut by the edge pass for zoom or shear.
-            yield shifted
-        longer, shorter = np.linalg.svd(moves, compute_uv=False).T
-        if np.abs(np.sqrt(longer * shorter) - 1).max() > 0.04 + 2 * blur:
-            yield "Images are zoomed in or out, which the handout does not ask for."
-        shear = (longer - shorter).max()
-        if shear > 1.1 * self.shear + 3 * blur:
-            wanted = f"up to {self.shear:g}, along one axis only" if self.shear else "none"
-            yield f"Images are sheared by up to {shear:.2f}; the handout asks for {wanted}."
-        signs = np.where(np.diagonal(moves, axis1=1, axis2=2) < 0, -1, 1)
-        readings = _turns(moves * signs[:, None, :])
-        reaches, most = np.abs(readings).max(axis=1), 1.08 * self.degrees + 80 * blur
-        spared = reaches[: 2 if self.sideways else 4].argmin()
-        turns, largest = readings[spared], reaches[spared]
-        if reaches.min() <= most < largest and largest > reaches.min() + 3:
-            yield "Images are sheared up and down; the handout asks for sideways."
-        if not 0.8 * self.degrees <= largest <= most:
-            seen = "60° or more" if largest > 60 else f"up to {largest:.0f}°"
-            yield (
-                f"Images turn by {seen}; the handout asks for up to {self.degrees:g}°. Mind the "
-                "unit: Keras's RandomRotation counts in whole turns, so that 0.25 is 90°."
-            )
-        for way, shares in zip(("horizontal", "vertical"), (signs < 0).mean(axis=0), strict=True):
-            words = "left to right" if way == "horizontal" else "upside down"
-            if way not in self.flip and shares:
-                yield f"Some images are flipped {words}, which the handout does not ask for."
-            if way in self.flip and not 0.27 < shares < 0.73:
-                how_many = "No" if not shares else "Too few" if shares < 0.5 else "Too many"
-                yield f"{how_many} images are flipped {words}; about half of them should be."
-        if self.degrees and min(turns.max(), -turns.min()) < self.degrees / 2:
-            yield (
-                "Images turn one way only. Draw the angle from both sides of 0, and give no two "
-                "layers the same `seed`: a flip then mirrors just those that turned the other way."
-            )
-        if self.degrees and not (np.abs(np.abs(turns) / largest - 0.5) < 0.3).any():
-            yield "Images turn all the way or not at all. Draw the angle from the whole range."
-        if shear < 0.75 * self.shear:
-            yield (
-                f"Images are sheared by only {shear:.2f}; the handout asks for {self.shear:g}. "
-                "ImageDataGenerator counts shear in degrees, which would make that "
-                f"{np.degrees(np.arctan(self.shear)):.0f}."
-            )
-        if excess > 0:
-            yield shifted
+    least, most = cards.values.min(), cards.values.max()
+    if clipped and not -0.001 <= least <= most <= 1.001:
+        raise Mistake(
+            f"The values run from {least:.3f} to {most:.3f}. Clip them to [0, 1], last of all."
+        )
 
 
-def _middle(shape: tuple[int, ...]) -> np.ndarray:
-    return (np.array([shape[1], shape[0]]) - 1) / 2
+def expect_noise(cards: Cards, deviation: float) -> None:
+    """Gaussian noise of this standard deviation, from 0.01 to 0.1. With 0, none."""
+    if cards.noise < deviation / 10:
+        raise Mistake(
+            "The images get no noise, or next to none. Add it to values that run from 0 to 1; "
+            "Keras's noise layer also needs `training=True`."
+        )
+    # Turning an image after adding noise smooths a third of the noise away.
+    if not 0.5 * deviation <= cards.noise <= 1.25 * deviation + 0.003:
+        raise Mistake(
+            f"The noise has a deviation of about {cards.noise:.2g}; it should be {deviation:g}."
+        )
+    if deviation and (np.abs(np.diff(cards.middles, axis=0)) < 1e-5).mean() > 0.4:
+        raise Mistake("Every image gets the same noise. Draw it in the shape of the whole batch.")
 
 
-def _find_discs(card: np.ndarray) -> np.ndarray | None:
-    """The middles of the three discs, smallest first. Filled edges may hold copies, further out."""
-    import cv2  # Not at the top, since every fork server loads this module.
-
-    ink = (cv2.blur(card, (3, 3)) - _GROUND) / (_INK - _GROUND)
-    _, regions, stats, middles = cv2.connectedComponentsWithStats((ink > 0.5).astype(np.uint8))
-    areas = stats[:, cv2.CC_STAT_AREA]
-    large = 1 + np.flatnonzero(areas[1:] > (_RADII[0] * min(card.shape)) ** 2)
-    nearest = sorted(large, key=lambda n: np.hypot(*middles[n] - _middle(card.shape)))[:3]
-    if len(nearest) < 3:
-        return None
-    places = []
-    for number in sorted(nearest, key=areas.__getitem__):
-        around = cv2.dilate((regions == number).astype(np.uint8), np.ones((3, 3), np.uint8))
-        moments = cv2.moments(around * ink.clip(0, 1))
-        places.append([moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]])
-    return np.array(places)
+def expect_flips(cards: Cards, horizontal: bool = True, vertical: bool = False) -> None:
+    """About half of the images are flipped in each of these ways, and none in the other."""
+    shares = cards.flips.mean(axis=0)
+    if cards.reaches.min() > _LEGIBLE_DEGREES:  # All that shows is whether it is a mirror image.
+        shares = np.array([horizontal, vertical]) * np.mean(np.linalg.det(cards.moves) < 0)
+    _expect_own_draws(cards)
+    ways = zip(("left to right", "upside down"), (horizontal, vertical), shares, strict=True)
+    for way, wanted, share in ways:
+        if share > 0.1 and not wanted:
+            raise Mistake(f"Some images are flipped {way}, which the handout does not ask for.")
+        if wanted and not 0.27 < share < 0.73:
+            how_many = "No" if not share else "Too few" if share < 0.5 else "Too many"
+            raise Mistake(f"{how_many} images are flipped {way}; about half of them should be.")
 
 
-def _turns(moves: np.ndarray) -> np.ndarray:
-    """Four readings, in degrees. A shear spares just one: if sideways, one of the first two."""
-    (a, b), (c, d) = moves.transpose(1, 2, 0)
-    return np.asarray(np.degrees(np.arctan2([c, c, -b, -b], [a, d, d, a])))
+def expect_turns(cards: Cards, degrees: float, shear: float = 0) -> None:
+    """Turns about the middle, of up to `degrees` (under 45) either way, with no zoom or shift.
+
+    `shear` is what the handout asks for besides. Give it to `expect_shear` too.
+    """
+    _expect_own_draws(cards)
+    # Too much shear is expect_shear's to charge, though it also shifts and turns a card.
+    sheared = np.quantile(cards.shears, 0.9)
+    slack = np.degrees(np.arctan(cards.shears.max())) if _too_sheared(cards, shear) else 0
+    # Keras shears about a corner, which shifts the middle.
+    allowed = 3 + 0.55 * max(shear, sheared) * max(cards.size)
+    if len(cards.moves) < DISC_CARDS or np.abs(cards.shifts).max() > allowed:
+        raise Mistake(
+            "Images are shifted or cropped, which the handout does not ask for. Turn about the "
+            "middle, which OpenCV takes as (x, y)."
+        )
+    if np.abs(cards.zooms - 1).max() > 0.04 + 2 * cards.blur:
+        raise Mistake("Images are zoomed in or out, which the handout does not ask for.")
+    turns, largest = cards.turns[cards.reaches.argmin()], cards.reaches.min()
+    if not 0.8 * degrees <= largest <= 1.08 * degrees + 80 * cards.blur + slack:
+        is_legible = largest <= _LEGIBLE_DEGREES
+        seen = f"up to {largest:.0f}°" if is_legible else f"{_LEGIBLE_DEGREES}° or more"
+        raise Mistake(
+            f"Images turn by {seen}; the handout asks for up to {degrees:g}°. Mind the unit: "
+            "Keras's RandomRotation counts in whole turns, so that 0.25 is 90°."
+        )
+    if min(turns.max(), -turns.min()) < degrees / 2:
+        raise Mistake(
+            "Images turn one way only. Draw the angle from both sides of 0, and give no two "
+            "layers the same `seed`: a flip then mirrors just those that turned the other way."
+        )
+    if not (np.abs(np.abs(turns) / largest - 0.5) < 0.3).any():
+        raise Mistake("Images turn all the way or not at all. Draw the angle from the whole range.")
 
 
-def _fills(ramps: np.ndarray) -> set[str]:
-    """A mirrored ramp runs backwards, a repeated edge is level, and a wrapped ramp jumps."""
-    shares = []
-    for cards in (ramps[0::2], ramps[1::2].swapaxes(1, 2)):
-        steps = cards[..., 3:] - cards[..., :-3]
-        steps = steps / np.median(steps, axis=(1, 2), keepdims=True)
-        level, painted = np.abs(steps) < 0.1, np.abs(cards[..., 3:] - 0.5) > 0.45
-        kinds = np.array([np.abs(steps + 1) < 0.5, level & ~painted, level & painted])
-        # Twice running, since a seam can pass for any of them once.
-        shares.append((kinds[..., 3:] & kinds[..., :-3]).mean(axis=(1, 2, 3)))
-    names = ("reflect", "nearest", "constant")
-    found = {name for name, share in zip(names, np.max(shares, 0), strict=True) if share > 0.001}
-    return found or {"wrap"}
+def expect_shear(cards: Cards, slope: float) -> None:
+    """A row slides up to `slope` pixels further than the row above it. With 0, no shear."""
+    largest = cards.shears.max()
+    if _too_sheared(cards, slope):
+        wanted = f"up to {slope:g}, along one axis only" if slope else "none"
+        raise Mistake(f"Images are sheared by up to {largest:.2f}; the handout asks for {wanted}.")
+    if largest < 0.75 * slope:
+        raise Mistake(
+            f"Images are sheared by only {largest:.2f}; the handout asks for {slope:g}. "
+            "ImageDataGenerator counts shear in degrees, which would make that "
+            f"{np.degrees(np.arctan(slope)):.0f}."
+        )
+    if slope and cards.reaches.min() + 3 < cards.reaches[:2].min() < _LEGIBLE_DEGREES:
+        raise Mistake("Images are sheared up and down; the handout asks for sideways.")
+
+
+def expect_edges(cards: Cards, fill: Literal["wrap", "reflect", "nearest", "constant"]) -> None:
+    """How the corners that a turn or a shear leaves empty are filled. Noise hides this."""
+    if not (fills := cards.fills()):
+        raise Mistake("No image is turned or sheared, so there are no empty edges to fill.")
+    if wrong := fills - {fill}:
+        raise Mistake(
+            f"Empty edges are {_FILLS[min(wrong)]}; they should be {_FILLS[fill]}. "
+            "Every step that moves pixels has a `fill_mode` of its own."
+        )
+
+
+def _expect_own_draws(cards: Cards) -> None:
+    if np.ptp(cards.moves, axis=0).max() < 0.1:
+        raise Mistake(
+            "Every image of a batch is flipped and turned alike, or not at all. Each needs a "
+            "random draw of its own, and Keras layers need `training=True`."
+        )
+
+
+def _too_sheared(cards: Cards, slope: float) -> bool:
+    return bool(cards.shears.max() > 1.1 * slope + 3 * cards.blur)

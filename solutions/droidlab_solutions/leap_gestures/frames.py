@@ -12,6 +12,7 @@ def find_originals(frames: np.ndarray) -> np.ndarray:
 
     `frames` is uint8, of shape (n, 120, 320). Returns n whole numbers: frames A, B, A, C, B give
     [0, 1, 0, 3, 1]. Comparing all pairs is slow, but `frame.tobytes()` can be a dict's key.
+    Leave `frames` unchanged.
     """
     ### BEGIN SOLUTION
     first: dict[bytes, int] = {}
@@ -22,7 +23,8 @@ def find_originals(frames: np.ndarray) -> np.ndarray:
 def split_at_random(originals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Draw about a tenth of the frames at random for validation (5% to 20% is accepted).
 
-    `originals` is what `find_originals` gives, as an array. Identical frames stay on one side.
+    `originals` is what `find_originals` gives, as an array; leave it unchanged. Identical frames
+    stay on one side.
 
     Returns (training rows, validation rows): row numbers, with each row on exactly one side.
     """
@@ -39,7 +41,8 @@ def split_by_subject(subjects: np.ndarray, originals: np.ndarray) -> tuple[np.nd
     Both arrays have one number for each frame, and there may be any number of subjects. Each
     subject stays on one side, and so do identical frames. So subjects who share a frame move as
     one group, and if A shares one with B, and B another with C, all three do. Any choice of groups
-    is right; holding out the smallest first leaves the best-recorded people to train on.
+    is right; holding out the smallest first leaves the best-recorded people to train on. Leave
+    both arrays unchanged.
 
     Returns (training rows, validation rows): row numbers, with each row on exactly one side.
     """
@@ -63,9 +66,10 @@ def augment(images: np.ndarray, seed: int) -> np.ndarray:
     2. Turn it about its middle by an angle from -20° to 20°. Fill the corners as you like.
     3. Add Gaussian noise with a standard deviation of 0.03, and clip to [0, 1].
 
-    `images` is float32 in [0, 1], of shape (n, 120, 320, 1). Returns a new array like it. Draw from
-    `np.random.default_rng(seed)`, so that a run can be repeated. `cv2.getRotationMatrix2D` and
-    `cv2.warpAffine` turn a picture quickly; they take (x, y) and (width, height).
+    `images` is float32 in [0, 1], of shape (n, 120, 320, 1). Leave it unchanged, and return a new
+    array like it. Draw from `np.random.default_rng(seed)`, so that a run can be repeated.
+    `cv2.getRotationMatrix2D` and `cv2.warpAffine` turn a picture quickly; they take (x, y) and
+    (width, height).
     """
     ### BEGIN SOLUTION
     random = np.random.default_rng(seed)
@@ -83,7 +87,7 @@ def prepare_frame(frame: np.ndarray) -> np.ndarray:
 
     `frame` is BGR uint8, of shape (height, width, 3), and at least 3/8 as high as it is wide. Keep
     the band across its middle that is 3/8 as high as it is wide. Make that grey, resize it to 120
-    rows of 320, and map [0, 255] to [0, 1].
+    rows of 320, and map [0, 255] to [0, 1]. Leave `frame` unchanged.
 
     Returns a float32 array of shape (120, 320, 1).
     """
@@ -101,7 +105,8 @@ def vote(predictions: list[int]) -> list[int]:
 
     The voters at a frame are the last 10 predictions, its own included. A class wins with 6 votes
     or more, so there are no ties; otherwise the winner is NO_WINNER (-1). The first nine frames
-    have fewer voters, and it still takes 6.
+    have fewer voters, and it still takes 6. Leave `predictions` unchanged, and keep nothing from
+    one call to the next.
 
     Returns a list as long as `predictions`: [4, 4, 4, 7, 4, 4, 4] gives six times -1, and then 4.
     """
@@ -118,7 +123,8 @@ def shutter(winners: list[int], chosen: int) -> list[bool]:
     """Whether to take a snapshot at each frame: once for each time that `chosen` is held.
 
     The shutter starts ready, and fires when `chosen` wins. It is ready again only once another
-    class has won. NO_WINNER changes nothing, since a shaky hand is still the same hand.
+    class has won. NO_WINNER changes nothing, since a shaky hand is still the same hand. Leave
+    `winners` unchanged, and keep nothing from one call to the next.
 
     Returns a list as long as `winners`. With 4 chosen, [-1, 4, 4, -1, 4, 7, 4] gives
     [False, True, False, False, False, False, True].

@@ -9,7 +9,8 @@ def load_photo(path: str) -> np.ndarray:
     """Read a photo of any size and kind, and make it look like the training images.
 
     1. Turn it as its EXIF tag says, so that it stands as any viewer shows it.
-    2. Make it RGB. It may be grey, or have transparent parts, which become white.
+    2. Make it RGB. It may be grey or use a palette, and any kind may have transparent parts, which
+       become white.
     3. If it is now taller than wide, turn it a quarter anticlockwise: fingers that pointed up
        then point left.
     4. Resize all of it to 100 rows and 150 columns.
@@ -32,7 +33,7 @@ def find_hand(image: np.ndarray) -> np.ndarray:
     `image` is uint8 RGB, of shape (height, width, 3).
 
     Returns a mask of shape (height, width): 1 on the hand and 0 on the green. Values in between
-    are welcome along the outline.
+    are welcome along the outline. Leave `image` unchanged.
     """
     ### BEGIN SOLUTION
     red, green, blue = np.moveaxis(image.astype(np.float32), -1, 0)
@@ -45,7 +46,7 @@ def paste(image: np.ndarray, mask: np.ndarray, background: np.ndarray) -> np.nda
 
     Both pictures run from 0 to 255 and have shape (height, width, 3). `mask` is (height, width).
 
-    Returns a uint8 array of shape (height, width, 3).
+    Returns a new uint8 array of shape (height, width, 3), and leaves its arguments unchanged.
     """
     ### BEGIN SOLUTION
     weight = mask[..., None].astype(np.float32)

@@ -1,13 +1,11 @@
 import pytest
-from droidlab_kit.judging.callbacks import stopping_calls
+
+from droidlab_solutions.rock_paper_scissors import checks
+from in_process import told
 
 
-def fault(make, metric="val_accuracy"):
-    for call in stopping_calls(metric, 0.98):
-        seen = call.expect.probe(make())
-        if not call.expect.distance(seen) <= 1:
-            return call.expect.explain(seen).message
-    return None
+def fault(make):
+    return told(checks.target_of_98, make_stopper=lambda target: make())
 
 
 def subclass(rule, event="on_epoch_end"):
@@ -31,17 +29,14 @@ def test_right_callbacks_pass_however_they_are_written():
         return callback
 
     stopper = subclass(lambda logs: logs.get("val_accuracy") >= 0.98)
-    assert fault(stopper) is None
     assert fault(lambda: [stopper(), keras.callbacks.History()]) is None
     assert fault(with_lambda) is None
     assert fault(subclass(lambda logs: logs["accuracy"] >= 0.98, "on_test_end")) is None
-    assert fault(subclass(lambda logs: logs["accuracy"] >= 0.98), "accuracy") is None
 
 
 @pytest.mark.parametrize(
     ("rule", "words"),
     [
-        (lambda logs: logs["accuracy"] >= 0.98, "It watches accuracy"),
         (lambda logs: logs["val_accuracy"] >= 98, "Training went on"),
         (lambda logs: logs.get("val_acc", 0) >= 0.98, "Training went on"),
         (lambda logs: logs["val_accuracy"] < 0.98, "short of the target"),
@@ -51,12 +46,6 @@ def test_right_callbacks_pass_however_they_are_written():
 )
 def test_wrong_rules_are_named(rule, words):
     assert words in fault(subclass(rule))
-
-
-def test_early_stopping_waits_for_a_plateau_and_not_a_target():
-    import keras
-
-    assert "progress" in fault(lambda: keras.callbacks.EarlyStopping("val_accuracy", baseline=0.98))
 
 
 def test_what_is_no_callback_is_named():

@@ -1,0 +1,1 @@
+"""The name under which released notebooks import `run_pipeline`."""

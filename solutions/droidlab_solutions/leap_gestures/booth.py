@@ -1,0 +1,82 @@
+"""Trying the photo booth's three functions."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from droidlab_check import Mistake, case, expect, numbers
+
+_FRAME_SHAPES: dict[tuple[int, ...], str] = {
+    (120, 320): "Add the channel with `[..., None]`.",
+    (120, 320, 3): "Make it grey.",
+    (320, 120): "cv2.resize takes (width, height).",
+    (320, 120, 1): "cv2.resize takes (width, height).",
+}
+
+
+def waves(rng: Generator, size: tuple[int, int]) -> np.ndarray:
+    """A smooth frame, which favours no resizer. No channel alone passes for its grey."""
+    y, x = (np.indices((*size, 1))[:2] + 0.5) / size[1]
+    phase = rng.uniform(0, 2 * np.pi)
+    across = np.sin(5 * x + phase + np.array([0, 1.5, 0.5]))
+    return (40 * across + 40 * np.sin(9 * y + phase) + [85, 125, 165]).round().astype(np.uint8)
+
+
+def try_frame(student: Any, solution: Any, frame: np.ndarray, also: Sequence[Any] = ()) -> None:
+    def explain(got: np.ndarray) -> str | None:
+        return "The values still run from 0 to 255." if got.max() > 100 else None
+
+    got, right = student.prepare_frame(frame), solution.prepare_frame(frame)
+    expect(got, right, mean_error=2 / 255, also=also, shapes=_FRAME_SHAPES, explain=explain)
+
+
+def held_gestures(rng: Generator) -> list[int]:
+    """Every class, held for a while, with a quarter of the frames misread.
+
+    It starts and ends on one class, so that counting round from the end shows.
+    """
+    held = rng.permutation(np.arange(66) % 11).repeat(rng.integers(8, 25, 66))
+    stream = np.where(rng.random(len(held)) < 0.25, rng.integers(11, size=len(held)), held)
+    return [int(n) for n in (*held[:8], *stream, *held[:8])]
+
+
+def try_vote(student: Any, solution: Any, predictions: list[int], marked: slice) -> None:
+    """Only the `marked` frames count, but all of them help to name a mistake."""
+
+    def explain(got: np.ndarray) -> str | None:
+        if (got == right)[right >= 0].all() and (got >= 0).all():
+            return "It names a winner where no class has 6 votes. That should be -1."
+        if (got == right)[9:].all():
+            return (
+                "The first nine frames are not right. They have fewer voters, and it still takes "
+                "6 votes. Mind that a slice with a negative start counts from the end."
+            )
+        return None
+
+    right = np.array(solution.vote(predictions))
+    with case("predictions (no winner is -1, not None)"):
+        got = numbers(student.vote(predictions))
+        if got.shape != right.shape or (got != right)[marked].any():
+            shapes = dict.fromkeys([(), (len(right) - 9,)], "Give a winner for every frame.")
+            expect(got, right, shapes=shapes, explain=explain)
+    expect.unchanged(student, predictions=predictions)
+
+
+def try_shutter(student: Any, solution: Any, rng: Generator, start: list[int], chosen: int) -> None:
+    """On winners that begin with `start`, and go on among the same classes."""
+    winners = start + rng.choice(start, 100).repeat(rng.integers(1, 15, 100)).tolist()
+    with case(f"winners that begin {start}"):
+        expect(student.shutter(winners, chosen), solution.shutter(winners, chosen))
+    expect.unchanged(student, winners=winners)
+
+
+def expect_no_memory(answer: Callable[..., Any], stream: list[int], other: list[int]) -> None:
+    """It must give the same for `stream`, whichever of the two it saw last."""
+    _, first, _, second = (answer(one) for one in (stream, stream, other, stream))
+    if not np.array_equal(numbers(first), numbers(second), equal_nan=True):
+        raise Mistake(
+            "It remembers earlier calls: the same list gave two different results. Make its "
+            "variables afresh inside the function, not outside it or as default arguments."
+        )
