@@ -117,6 +117,9 @@ def _looks_like_a_class(folder: Path) -> bool:
 def _from_folder(folder: Path) -> list[ExportedSubmission]:
     paths = [path for path in _children(folder) if _kind(path)]
     names = [path.name if path.is_dir() else _UPLOAD.sub(r"\1", path.name, 1) for path in paths]
+    if len(paths) == 1 and paths[0].is_dir() and _looks_like_a_class(paths[0]):
+        problem = f"{names[0]} is the only submission. If it holds a whole class, give that folder."
+        return [ExportedSubmission(names[0], paths[0], [Person(names[0])], problem=problem)]
     seen = Counter(name.casefold() for name in names)
     return [
         ExportedSubmission(name, path, [Person(name)])

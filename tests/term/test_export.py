@@ -9,6 +9,7 @@ from droidlab_autograder import export
 from droidlab_autograder.export import Person, open_export
 from droidlab_check.errors import UserError
 from leaderboard.builders import person, write_export
+from submissions import write_files
 
 RUBY_YAML = """\
 ---
@@ -122,6 +123,12 @@ def test_files_outside_every_submission_are_named(tmp_path):
         assert left_out == ["class/cy.pdf", "run.py"]
 
 
+def test_a_class_inside_another_folder_is_pointed_out(tmp_path):
+    write_files(tmp_path, {"class/ann/a.ipynb": "", "class/bo/a.ipynb": ""})
+    with open_export(tmp_path) as (found,):
+        assert "a whole class" in found.problem
+
+
 def test_anchors_may_repeat_or_lie_in_the_results(tmp_path):
     entry = "s{0}:\n  :submitters:\n  - &1\n    :name: N{0}\n    :sid: *7\n    :email: ~\n...\n"
     (tmp_path / export.METADATA).write_text(entry.format(1) + entry.format(2))
@@ -143,7 +150,7 @@ def test_links_are_not_unpacked(tmp_path):
         ({"notes.txt": ""}, "holds no submissions"),
         ({export.METADATA: "../x:\n  :score: 1\n"}, "not a folder's name"),
         ({export.METADATA: "submission_1:\n  :submitters: [\n"}, "cannot be read"),
-        ({export.METADATA: "submission_1:\n  a: " + "[" * 5000}, "nested"),
+        ({export.METADATA: "submission_1:\n  a: " + "[" * 900}, "nested"),
         ({"ann/big": "x" * 20_000}, "unpacks to"),
     ],
 )

@@ -1,38 +1,20 @@
-import csv
+"""`droidlab regrade` with a real grader."""
+
+import os
 import signal
 import subprocess
 import time
 
-import pytest
 import yaml
 
-from droidlab.term.reports import write_reports
-from droidlab.term.store import Store
 from droidlab_autograder.archive import read_manifest
-from droidlab_autograder.export import ExportedSubmission, Person
-from submissions import AVERAGE, DROIDLAB, FLATTEN, IMPORTS, droidlab, notebook, write_files, zipped
+from submissions import DROIDLAB, droidlab, notebook, write_files, zipped
 
-SUM = "def cal_avgface(v):\n    print('<script>')\n    return v.sum(0)"
-
-
-def rows(out):
-    with (out / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
-        return {row["name"]: row for row in csv.DictReader(file)}
+RIGHT = "def mean_squared_error(a, b):\n    return float(((a - b) ** 2).mean())"
+SUM = "def mean_squared_error(a, b):\n    print('<script>')\n    return ((a - b) ** 2).sum()"
 
 
-@pytest.fixture
-def regrade(release, tmp_path):
-    arguments = [
-        "regrade",
-        release / "autograder.zip",
-        tmp_path / "class",
-        "--out",
-        tmp_path / "out",
-    ]
-    return [DROIDLAB, *arguments]
-
-
-def test_an_export_gives_grades_feedback_and_a_report(release, tmp_path):
+def test_from_an_export_to_the_gradebook(starter, term):
     metadata = """
 submission_1:
   :submitters:
@@ -47,25 +29,42 @@ submission_3:
 """
     export = {
         "assignment_1_export/submission_metadata.yml": metadata,
-        "assignment_1_export/submission_1/r2d2_hw4.ipynb": notebook(IMPORTS, FLATTEN, SUM),
-        "assignment_1_export/submission_2/r2d2_hw4.ipynb": notebook(SUM),
+        "assignment_1_export/submission_1/scales.ipynb": notebook(RIGHT, "ANSWER_1 = 'Units.'"),
+        "assignment_1_export/submission_2/scales.ipynb": notebook(SUM),
     }
-    write_files(tmp_path, {"export.zip": zipped(export)})
-    out = tmp_path / "out"
-    done = droidlab("regrade", release / "autograder.zip", tmp_path / "export.zip", "--out", out)
-    grades = rows(out)
-    assert [float(grades[name]["score"]) for name in ("'=Ada <b>", "Bo", "Cy")] == [2, 2, 0]
-    assert (grades["Di"]["score"], done.returncode) == ("", 3)
-    assert "lacks its files" in grades["Di"]["status"]
-    page = (out / grades["Bo"]["feedback"]).read_text()
-    assert "sum of the faces" in page
-    assert "<script>" not in page and "<b>" not in page
-    assert (
-        '>2</td><td class="left"><code>cal_avgface</code></td>' in (out / "report.html").read_text()
-    )
+    write_files(term.path, {"export.zip": zipped(export)})
+    assert term.run("regrade", starter, "export.zip", "--out", term.out) == 3
+    ada, bo, cy, di = term.rows()
+    assert (ada["name"], bo["ANSWER_1"]) == ("'=Ada <b>", "Units.")
+    assert [row["score"] for row in (ada, bo, cy, di)] == ["2", "2", "0", ""]
+    assert "lacks its files" in di["status"]
+    assert "sum of the squares" in term.read(cy["feedback"])
+    assert "<script>" not in term.read(cy["feedback"]) and "<b>" not in term.read(bo["feedback"])
+    assert term.read(bo["feedback"]).count("Units.") == 1
+    report = term.read("report.html")
+    diagnosed, missing = report.split('id="mistakes"')[1].split('id="missing"')
+    assert "sum of the squares" in diagnosed
+    assert "standardize" in missing and "standardize" not in diagnosed
+    term.mark("submission_1,ANSWER_1,0.5,Give an example.", "submission_2,ANSWER_1,0,")
+    assert term.gradebook() == 3
+    assert term.totals() == ["2.5", "2.5", "0", ""]
+    assert "Give an example." in term.read(bo["feedback"])
 
 
-def test_predictions_past_the_daily_limit_stay_unscored(release, regrade, tmp_path):
+def test_nobody_in_a_plain_folder_vanishes(starter, term, capsys):
+    whole = zipped({"scales.ipynb": notebook(RIGHT)})
+    files = {"a.py": RIGHT, "b.ipynb.txt": notebook(RIGHT), "c.7z": "7z", "d.zip": whole[:40]}
+    write_files(term.path / "class", files | {"e.pdf": "", "f.zip": whole})
+    (term.path / "class" / "g").mkdir()
+    assert term.run("regrade", starter, "class", "--out", term.out) == 0
+    rows = {row["name"]: row for row in term.rows()}
+    assert list(rows) == list("abcdfg") and all(row["flags"] for row in rows.values())
+    assert (rows["b"]["score"], rows["f"]["score"]) == ("2", "2")
+    assert "identical to that of b" in rows["f"]["flags"]
+    assert "e.pdf" in capsys.readouterr().out and "e.pdf" in term.read("report.html")
+
+
+def test_predictions_past_the_daily_limit_stay_unscored(release, term, tmp_path):
     ranked = read_manifest(release / "autograder.zip")["ranked_file"]
     scored = {ranked: {"digest": "0", "score": 0.0}}
     attempts = [{"time": f"2027-02-27T0{hour}:00:00+00:00", "files": scored} for hour in range(10)]
@@ -79,48 +78,37 @@ def test_predictions_past_the_daily_limit_stay_unscored(release, regrade, tmp_pa
     }
     files = {f"{name}/{ranked}": (release / "reference" / ranked).read_bytes() for name in listed}
     write_files(tmp_path / "class", files | {"submission_metadata.yml": yaml.dump(listed)})
-    subprocess.run(regrade, check=True)
-    marks = {name: float(row[ranked]) for name, row in rows(tmp_path / "out").items()}
+    assert term.run("regrade", release / "autograder.zip", "class", "--out", term.out) == 0
+    marks = {row["name"]: float(row[ranked]) for row in term.rows()}
     assert marks["past"] == 0 < marks["within"]
 
 
-def test_a_plot_for_staff_is_shown_but_none_of_its_html(tmp_path):
-    plot = '<img src="data:image/png;base64,iVBORw0KGgo="'
-    output = (
-        f'<p>{plot} onerror="a()"><img src="//x/y"><script>b()</script></p><p>&lt;b&gt;Axes</p>'
-    )
-    tests = [
-        {"name": "mean", "number": "1", "score": 2, "max_score": 2, "status": "passed"},
-        {"name": "best.p", "number": "2", "score": 0, "max_score": 0, "status": "passed"},
-        {"name": "loss.png", "output": output, "output_format": "html"},
-    ]
-    extra = {"grader_faults": {}, "flags": []}
-    submission, store = ExportedSubmission("ada", tmp_path, [Person("Ada")]), Store(tmp_path / "r")
-    store.write(submission, "", {"score": 2, "output": "", "tests": tests, "extra_data": extra})
-    points = {"mean": 2, "best.p": 0}
-    manifest = {"title": "Means", "sample": False, "points": points, "for_staff": []}
-    assert write_reports(tmp_path, manifest, [submission], store) == 0
-    assert [rows(tmp_path)["Ada"][name] for name in ("score", "mean")] == ["2", "2"]
-    assert "<td>-1</td>" not in (tmp_path / "report.html").read_text()
-    page = (tmp_path / "feedback" / "ada.html").read_text()
-    assert plot in page and "&lt;b&gt;Axes" in page
-    assert not any(text in page for text in ("onerror", "//x/y", "<script", "<b>"))
+def test_it_carries_on_after_being_stopped_and_runs_alone(starter, term):
+    write_files(term.path / "class", {f"s{n}/a.ipynb": notebook(RIGHT) for n in range(30)})
+    arguments = ["regrade", starter, "class", "--out", term.out, "--jobs", "1"]
+    results = term.out / "results"
 
+    def started(count):
+        options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+        process = subprocess.Popen([DROIDLAB, *arguments], **options)
+        while process.poll() is None and len(list(results.glob("*.json"))) < count:
+            time.sleep(0.005)
+        return process
 
-def test_resumes_after_a_kill_and_notices_a_changed_submission(regrade, tmp_path):
-    write_files(
-        tmp_path / "class", {f"s{n}/a.ipynb": notebook(IMPORTS, AVERAGE) for n in range(60)}
-    )
-    results = tmp_path / "out" / "results"
-    with subprocess.Popen(regrade, stderr=subprocess.DEVNULL) as first:
-        while first.poll() is None and len(list(results.glob("*.json"))) < 4:
-            time.sleep(0.01)
-        first.send_signal(signal.SIGKILL)
-    assert not (tmp_path / "out" / "grades.csv").exists()
-    finished = {file: file.stat().st_mtime_ns for file in results.glob("*.json")}
-    changed = min(finished)
-    write_files(tmp_path / "class", {f"{changed.stem}/a.ipynb": notebook(SUM)})
-    subprocess.run(regrade, check=True)
-    assert [file for file, at in finished.items() if file.stat().st_mtime_ns != at] == [changed]
-    scores = {name: float(row["score"]) for name, row in rows(tmp_path / "out").items()}
-    assert scores == {f"s{n}": 2 for n in range(60)} | {changed.stem: 0}
+    with started(2) as first:
+        os.killpg(first.pid, signal.SIGINT)
+        assert "Traceback" not in first.communicate()[1] and first.returncode == 130
+    with started(len(list(results.glob("*.json"))) + 2) as second:
+        second.send_signal(signal.SIGSTOP)
+        refused = droidlab(*arguments)
+        second.kill()
+    assert "Another regrade" in refused.stderr
+    assert not (term.out / "grades.csv").exists()
+    changed, damaged, *kept = sorted(results.glob("*.json"))
+    times = [file.stat().st_mtime_ns for file in kept]
+    write_files(term.path / "class", {f"{changed.stem}/a.ipynb": notebook(SUM)})
+    damaged.write_text(damaged.read_text().replace('"tests"', '"tasts"'))
+    assert term.run(*arguments) == 0
+    assert [file.stat().st_mtime_ns for file in kept] == times
+    scores = {row["name"]: row["score"] for row in term.rows()}
+    assert scores == {f"s{n}": "2" for n in range(30)} | {changed.stem: "0"}

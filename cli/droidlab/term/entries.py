@@ -85,8 +85,12 @@ def add_upload(entry: Entry, path: Path, questions: list[Question], folder: Fold
         problems.append("It holds no files.")
     code = {q.name: text for q in questions if not q.by_staff and (text := _code_of(q.name, cells))}
     for name in [name for name, answer in entry.answers.items() if answer.is_blank]:
-        if re.search(rf"(?m)^{re.escape(name)} *\+?=[\s\"']*[^\s\"'#]", cell := _code_of(name, cells)):
-            entry.answers[name] = Answer(text=f"The grader found no text. The notebook has:\n{cell}")
+        if re.search(
+            rf"(?m)^{re.escape(name)} *\+?=[\s\"']*[^\s\"'#]", cell := _code_of(name, cells)
+        ):
+            entry.answers[name] = Answer(
+                text=f"The grader found no text. The notebook has:\n{cell}"
+            )
     entry.code = folder.keep(json.dumps(code).encode(), "json") if code else ""
     return [clean(problem) for problem in problems]
 

@@ -16,7 +16,7 @@ from filelock import FileLock
 from droidlab.term.folder import Folder
 from droidlab.term.records import Cohort, Entry, Question
 from droidlab.term.text import clean
-from droidlab_autograder.spreadsheet import Row, Table, read_number, write_csv
+from droidlab_autograder.spreadsheet import Row, Table, plain_number, read_number, write_csv
 from droidlab_check.errors import UserError
 
 COLUMNS = ("submission", "question", "points", "comment")
@@ -151,7 +151,7 @@ class MarksFile:
             key = self._key(row)
             cells: list[object] = list(row.cells)
             if (number := read_number(row[self._columns[2]])) is not None and number < 0:
-                cells[self._columns[2]] = number  # As text, it would gain an apostrophe.
+                cells[self._columns[2]] = plain_number(number)  # Text would gain an apostrophe.
             self._rows.append((key, cells))
             try:
                 table.check_width(row)

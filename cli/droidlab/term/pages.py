@@ -5,12 +5,14 @@ from collections import Counter
 
 from droidlab.term import report
 from droidlab.term.folder import Folder, page_of, write_if_changed
-from droidlab.term.grades_csv import uncounted_marks
+from droidlab.term.grades_csv import is_edited, uncounted_marks
 from droidlab.term.lateness import LatePolicy
 from droidlab.term.marks import Marks
 from droidlab.term.records import Cohort, Entry, total_points
 from droidlab.term.text import counted, with_links
 from droidlab_leaderboard.pages import Pages
+
+_EDITED = "Nothing that is typed into grades.csv counts. Marks go in marks.csv."
 
 
 class ClassPages(Pages):
@@ -52,9 +54,10 @@ class ClassPages(Pages):
 
     def class_notes(self, marks: Marks) -> list[str]:
         uncounted = Counter(uncounted_marks(self.folder, self.cohort, marks).values())
+        edited = [_EDITED] if is_edited(self.folder, self.cohort) else []
         return [
             *(*self.cohort.notes, *self.policy.warnings(self.cohort)),
-            *(*marks.refused, *marks.unused),
+            *(*marks.refused, *marks.unused, *edited),
             *(
                 f"{file} has {counted(count, 'typed mark')} that will not count until entered in "
                 "marks.csv."

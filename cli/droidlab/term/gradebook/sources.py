@@ -4,13 +4,15 @@ Each function adds to the totals, and returns the rows of its file that it could
 """
 
 import re
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from droidlab.term.gradebook.class_list import ClassList
 from droidlab.term.gradebook.totals import Total
 from droidlab.term.lateness import LatePolicy
 from droidlab.term.marks import Marks
-from droidlab.term.records import Cohort, total_points
+from droidlab.term.records import Cohort, Entry, total_points
 from droidlab_autograder.spreadsheet import Row
 from droidlab_check.errors import UserError
 
@@ -19,7 +21,7 @@ _QUESTION = re.compile(r"[\d.]+: *(.*?) *\(([\d.,]+) pts?\)", re.DOTALL)
 
 def add_bonus(totals: list[Total], path: Path, policy: LatePolicy) -> list[str]:
     standings = ClassList(path)
-    column, entry_column = standings.column("bonus"), standings.column("entry")
+    column, ranked, ranked_at = map(standings.column, ("bonus", "entry", "submittedat"))
     if column is None:
         raise UserError(f"{path.name} has no bonus column. `droidlab leaderboard final` writes it.")
     bonus = {row: standings.number(row, column) or 0 for row in standings.people}
@@ -30,14 +32,23 @@ def add_bonus(totals: list[Total], path: Path, policy: LatePolicy) -> list[str]:
         unplaced -= set(rows)
         if not (rows and total.entry):
             continue
-        ranked = rows[0][entry_column]
         if len(rows) > 1:
             total.doubts.append(f"{len(rows)} rows of {path.name} give them a bonus")
-        elif ranked == total.entry.id and policy.lateness(total.entry):
+        elif rows[0][ranked] == total.entry.id and _is_late(
+            total.entry, rows[0][ranked_at], policy
+        ):
             total.doubts.append(f"{path.name} gives late work a bonus: rank the class again")
         else:
             total.bonus = bonus[rows[0]]
     return [_unplaced(standings, row, "has a bonus") for row in bonus if row in unplaced]
+
+
+def _is_late(entry: Entry, ranked_at: str, policy: LatePolicy) -> bool:
+    """A late submission may be ranked on predictions that were first handed in on time."""
+    with suppress(ValueError):
+        if (time := datetime.fromisoformat(ranked_at)).tzinfo:
+            entry = entry.model_copy(update={"submitted_at": time})
+    return bool(policy.lateness(entry))
 
 
 def add_gradescope_marks(

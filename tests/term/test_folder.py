@@ -1,0 +1,162 @@
+"""What a regrade writes, and what it keeps."""
+
+import base64
+import shutil
+from pathlib import Path
+
+import pytest
+from bs4 import BeautifulSoup
+
+from droidlab.term.folder import Folder
+from droidlab.term.opening import open_cohort
+from droidlab_autograder.export import Person
+from submissions import notebook, zipped
+from term.classes import ADA, BO, CY, DI, PNG, HandedIn
+
+
+def part(term, section):
+    page = BeautifulSoup(term.read("report.html"), "html.parser")
+    return [" ".join(item.text.split()) for item in page.select(f"#{section} .item")]
+
+
+def test_the_report_names_who_made_each_mistake(term):
+    def wrong(person, mistake, digest=""):
+        returned = {"returned": {"digest": digest, "summary": f"{digest}s"}} if digest else {}
+        return HandedIn([person], 0, mistake={"mistake": mistake} | returned)
+
+    people = [Person(name, email=f"{name}@example.edu") for name in "EFG"]
+    term.regrade(
+        wrong(ADA, "Off by 1.25."),
+        wrong(BO, "Off by 300."),
+        wrong(CY, "mean is not written yet."),
+        *(wrong(p, "Wrong.", digest) for p, digest in zip(people, "xyx", strict=True)),
+    )
+    assert part(term, "mistakes") == ["mean2 Off by 1.25. Who Ada Lovelace; Bo Diddley"]
+    assert part(term, "undiagnosed") == ["mean2 Returned xs Who E; G", "mean1 Returned ys Who F"]
+    assert part(term, "missing") == ["mean1 Who Cy Peña"]
+    links = BeautifulSoup(term.read("report.html"), "html.parser").select("#students a")
+    assert len(links) == 6 and all((term.out / link["href"]).exists() for link in links)
+
+
+def test_the_median_of_two_is_between_them(term):
+    term.regrade(HandedIn([ADA], 1), HandedIn([BO], 6))
+    assert "median 7.5" in term.read("report.html")
+
+
+def test_staff_are_shown_every_odd_submission(term):
+    same = notebook("x = 1")
+    term.regrade(
+        HandedIn([ADA], files={"a.ipynb": same}),
+        HandedIn([BO], files={"b.zip": zipped({"b.ipynb": same})}),
+        HandedIn([CY], files={"hw.zip": b"PK"}),
+        HandedIn([DI], files={}),
+        HandedIn([Person("Di W", "74", "DI@example.edu")], files={"hw.pdf": ""}),
+        HandedIn([Person("Ada Lovelace", "99", "other@example.edu")]),
+    )
+    expected = ["identical", "identical", "hw.zip", "no files", "no notebook, only hw.pdf"]
+    assert all(text in item for text, item in zip(expected, part(term, "attention"), strict=True))
+    assert [row["score"] for row in term.rows()] == ["10", "10", "10", "", "", "10"]
+    assert term.rows()[3]["status"] == "in 2 submissions"
+
+
+def test_a_regrade_shows_whose_mark_changed(term):
+    term.regrade(HandedIn([ADA], 2), HandedIn([BO]), HandedIn([CY]), HandedIn([DI], 1))
+    term.regrade(HandedIn([BO]), HandedIn([CY], 5), HandedIn([DI], 1), HandedIn([ADA]), first=2)
+    assert part(term, "changes") == [
+        "Cy Peña 10 → 9 mean: 6 to 5.",
+        "Ada Lovelace 6 → 10 Replaces submission_1. mean: 2 to 6.",
+    ]
+    assert not (term.out / "feedback" / "submission_1.html").exists()
+
+
+def test_a_feedback_page_has_links_large_plots_and_only_text(term, capsys):
+    plot = PNG + bytes(200_000)
+    why = "See [it](https://example.edu/v?a=1&b=2). <script>x</script> \x1b[2J \ud800 $\\frac12$"
+    term.regrade(HandedIn([ADA], why=why, files={"a.ipynb": notebook(), "Loss (1).png": plot}))
+    page = BeautifulSoup(term.read("feedback/submission_1.html"), "html.parser")
+    assert [link["href"] for link in page("a")] == ["https://example.edu/v?a=1&b=2"]
+    assert page.img["src"].endswith(base64.b64encode(plot).decode()) and not page.script
+    assert "\\x1b[2J \\ud800 $\\frac12$" in page.text and "2 for <axes>." in page.text
+    assert "Used hw.ipynb." in page.text and "more points" not in page.text
+    assert "\x1b" not in term.read("grades.csv") + capsys.readouterr().out
+
+
+def test_an_answer_that_the_grader_missed_is_not_blank(term):
+    cells = ['WHY = f"It is {x}"', 'WHY = """\n"""  # Your answer']
+    term.regrade(*(HandedIn([ADA], why="", files={"a.ipynb": notebook(c)}) for c in cells))
+    assert [row["WHY"].rpartition("\n")[2] for row in term.rows()] == [cells[0], ""]
+
+
+def test_only_its_owner_can_read_the_folder(term):
+    term.out.mkdir(0o755)
+    term.regrade(HandedIn([ADA], files={"loss.png": PNG}))
+    term.gradebook()
+    files = [term.path / "final.csv", *term.out.rglob("*")]
+    assert [f for f in files if f.stat().st_size and f.stat().st_mode & 0o077] == []
+
+
+def test_another_assignment_needs_another_folder(term, capsys):
+    term.regrade(HandedIn([ADA]))
+    assert term.regrade(HandedIn([ADA], 0), name="other") == 1
+    assert "holds the grades of hw" in capsys.readouterr().err
+    term.gradebook()
+    assert term.totals("automatic") == ["10"]
+
+
+def test_a_damaged_record_is_named_and_a_regrade_repairs_it(term, capsys):
+    term.regrade(HandedIn([ADA]))
+    term.mark_all(1)
+    (term.out / "class.json").write_text('{"entries": [')
+    assert term.gradebook() == 1 and "class.json is damaged" in capsys.readouterr().err
+    assert term.regrade(HandedIn([ADA])) == term.gradebook() == 0
+    assert term.totals() == ["13"]
+
+
+def test_marks_typed_into_grades_csv_are_kept(term, capsys):
+    term.regrade(HandedIn([ADA], why="Type here"), HandedIn([BO], 5.5), HandedIn([CY], why="1"))
+    term.mark_all(3)
+    term.regrade(HandedIn([ADA], why="Type here"), HandedIn([BO], 5.5), HandedIn([CY], why="1"))
+    assert not list(term.out.glob("grades-*"))
+    typed = term.read("grades.csv").replace("Type here", "3").replace(",5.5,", ",6,")
+    (term.out / "grades.csv").write_text(typed, "utf-8")
+    assert term.gradebook() == 3 and term.totals() == ["13", "", "13"]
+    term.regrade(HandedIn([ADA], why="Type here"), HandedIn([BO], 5.5), HandedIn([CY], why="1"))
+    assert term.read("grades-earlier-1.csv") == typed
+    assert "grades-earlier-1.marks.csv has 1 typed mark" in capsys.readouterr().out
+    override, written = term.read("grades-earlier-1.marks.csv").splitlines()[1:]
+    assert written == "submission_1,WHY,3.0,"
+    term.mark_all(3, override)
+    assert term.gradebook() == 0 and term.totals() == ["13", "13", "13"]
+
+
+@pytest.fixture
+def old(term):
+    """As droidlab 0.2.0 wrote it, for gesture_ablation."""
+    shutil.copytree(Path(__file__).with_name("folder_0.2.0"), term.out)
+    return term
+
+
+def test_an_old_folder_can_be_marked_and_added_up(old):
+    cohort = open_cohort(Folder(old.out))
+    assert [(q.name, q.title, q.points, q.rubric[-9:]) for q in cohort.for_staff] == [
+        ("loss.png", "Loss curves", 4, "a legend."),
+        ("ANSWER_1", "Which choices matter", 6, " figures."),
+        ("ANSWER_2", "Choosing the final model", 5, "flatters."),
+    ]
+    old.mark("ada,loss.png,4,Clear.", "ada,ANSWER_1,5,", "ada,ANSWER_2,2,")
+    assert old.gradebook() == 3
+    assert (old.totals(), old.totals("max_points")) == (["11", ""], ["50", "50"])
+    assert all(text in old.read("feedback/ada.html") for text in ("Clear.", "<img", "Gestures"))
+    (old.path / "course.toml").write_text("[any]\ndeadline = 2027-03-14T12:00:00Z")
+    assert old.gradebook() == 1
+
+
+def test_a_regrade_keeps_what_was_typed_into_an_old_folder(old):
+    typed = old.read("grades.csv").replace("By validation.", "4.5").replace("\n", ",mine\n", 1)
+    (old.out / "grades.csv").write_text(typed, "utf-8")
+    assert old.regrade(HandedIn([Person("ada")])) == 1
+    points = {q.name: q.points for q in open_cohort(Folder(old.out)).automatic}
+    old.regrade(HandedIn([Person("ada")]), points=points)
+    assert old.read("grades-earlier-1.csv") == typed
+    assert "ada,ANSWER_2,4.5," in old.read("grades-earlier-1.marks.csv")
+    assert "Replaces ada." in part(old, "changes")[0]
