@@ -1,5 +1,6 @@
 """The `droidlab` command."""
 
+import io
 import sys
 
 import click
@@ -21,6 +22,8 @@ cli = click.Group(
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show every name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = sys.argv[1:] if arguments is None else list(arguments)
     try:
         with cli.make_context("droidlab", words) as context:

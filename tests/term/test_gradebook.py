@@ -37,7 +37,7 @@ def test_a_total_and_its_parts(term, capsys, monkeypatch):
     assert [row["lateness"] for row in term.rows()] == ["", "1 d 1 min", "", "3 d 1 min"]
     assert term.rows()[0]["submitted_at"] == "2027-03-14 23:59:59-04:00"
     term.mark_all(4, "submission_2,mean,3,Right but for a typo.")
-    assert term.gradebook("--standings", "ranks") == 0
+    assert term.gradebook("--standings", "ranks") == 3
     assert term.totals() == ["18", "8", "13", "0"]
     parts = ("automatic", "staff", "bonus", "late_penalty", "max_points")
     assert [term.totals(name)[1] for name in parts] == ["7", "3", "0", "2", "15"]
@@ -214,7 +214,7 @@ def test_staff_marks_from_gradescope(term, capsys):
     download = """\
 First Name,Last Name,SID,Email,Status,Submission ID,1: Autograder (10.0 pts),2: Why (3.0 pts),\
 3: Plot (2.0 pts)
-Ada,Lovelace,0071,ada@example.edu,Graded,1,0.0,2.5,2.0
+Ada,Lovelace,0071,ada@example.edu,Graded,1.0,0.0,2.5,2.0
 Bo,Diddley,0072,bo@example.edu,Ungraded,2,10.0,3.0,
 Cy,Peña,0073,cy@example.edu,Graded,77,10.0,3.0,2.0
 Di,Wray,0074,di@example.edu,Missing

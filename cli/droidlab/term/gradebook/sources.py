@@ -16,7 +16,7 @@ from droidlab.term.records import Cohort, Entry, total_points
 from droidlab_autograder.spreadsheet import Row
 from droidlab_check.errors import UserError
 
-_QUESTION = re.compile(r"[\d.]+: *(.*?) *\(([\d.,]+) pts?\)", re.DOTALL)
+_QUESTION = re.compile(r"[\d.]+: *(.*?) *\(([\d.,]+) pts?\)", re.DOTALL | re.IGNORECASE)
 
 
 def add_bonus(totals: list[Total], path: Path, policy: LatePolicy) -> list[str]:
@@ -67,7 +67,8 @@ def add_gradescope_marks(
         if len(rows) != 1:
             total.doubts.append(f"matches {len(rows)} rows of {path.name}")
             continue
-        marked, points = rows[0][submission], [p for p in given[rows[0]] if p is not None]
+        marked = rows[0][submission].removesuffix(".0")
+        points = [each for each in given[rows[0]] if each is not None]
         if marked and entry.id.startswith("submission_") and entry.id != f"submission_{marked}":
             total.doubts.append(f"{path.name} marks submission_{marked}, not {entry.id}")
         elif len(points) == len(columns) and rows[0][status].casefold() != "ungraded":

@@ -30,7 +30,7 @@ def write_gradebook(
     gradescope: Path | None = None,
     use: Sequence[str] = (),
 ) -> bool:
-    """Returns whether every student who handed in has a total."""
+    """Returns whether every student who handed in has a total, and every bonus an owner."""
     cohort = open_cohort(folder)
     policy = _policy(course, cohort)
     standings = _standings(folder, standings)
@@ -41,10 +41,9 @@ def write_gradebook(
     pages = ClassPages(folder, cohort, policy)
     notes = pages.class_notes(marks)
     totals = add_up(cohort, marks, uncounted_marks(folder, cohort, marks), policy, use)
-    if gradescope:
-        notes += add_gradescope_marks(totals, gradescope, cohort, marks)
+    unplaced = add_gradescope_marks(totals, gradescope, cohort, marks) if gradescope else []
     if standings:
-        notes += add_bonus(totals, standings, policy)
+        unplaced += add_bonus(totals, standings, policy)
     elif cohort.has_bonus:
         notes.append("No bonus is included. Give --standings to add the leaderboard's.")
     if cohort.is_sample:
@@ -64,14 +63,14 @@ def write_gradebook(
     print(
         f"{counted(late, 'student')} handed in late." if policy.deadline else "No deadline is set."
     )
-    for note in notes:
+    for note in notes + unplaced:
         print(note)
     if held:
         print("No total was written for:")
     for total in held:
         known_by = total.person.email or total.person.sid
         print(f"  {total.person.name}{known_by and f' ({known_by})'}: {'; '.join(total.reasons)}")
-    return not held
+    return not (held or unplaced)
 
 
 def _policy(course: Course, cohort: Cohort) -> LatePolicy:
