@@ -67,7 +67,7 @@ def main() -> int:
             f"(at most {apart.max():.1%})"
         )
         lowest = min(lowest, held.min())
-    return lowest < 0.94
+    return int(lowest < 0.94)
 
 
 if __name__ == "__main__":

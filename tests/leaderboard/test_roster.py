@@ -98,7 +98,7 @@ def test_canvas_gradebook(tmp_path):
         (PLAIN + "Cy,123,cy@example.edu\n", r"line 4 has the same student id \(123\) as line 2"),
         (PLAIN.replace("456", "4.56E+11"), "line 3: Excel has rounded"),
         (PLAIN.replace("Bo Li", "Li, Bo"), "line 3: more cells"),
-        (PLAIN.replace("Zoë", '"Zoë'), "line 2: a quote is not closed"),
+        (PLAIN.replace("Zoë", '"Zoë'), "line 2: a quote is unclosed"),
         (PLAIN.replace("bo@", "bo "), "not an email"),
     ],
 )

@@ -16,7 +16,7 @@ from droidlab.term.marking.desk import Conflict, Desk, Marker, Typed, handle, ve
 from droidlab.term.marks import answer_digest, points_text
 from droidlab.term.records import Entry, Question
 from droidlab_check.errors import UserError
-from droidlab_leaderboard.server import listen
+from droidlab_leaderboard.server.app import listen
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "

@@ -1,0 +1,71 @@
+"""The kinds of evidence, and the pieces of a submission that are compared."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: str
+    """What staff are told. `{}` stands for the piece's name."""
+    strength: float
+    chance_overlap: float
+    """Honest pairs overlap this much, so it counts for nothing."""
+    long_match: float
+    """The total rarity of shared features from which a match counts as long."""
+    common_share: float = 0.8
+    """A feature that more of the class has is ignored."""
+    is_in_skeleton: bool = False
+    is_list: bool = False
+    """Whether the page can leave out the lines that are not shared."""
+
+
+CODE = Kind("code of {}", 1, 0.35, 60, is_in_skeleton=True)
+COMMENTS = Kind("comments", 1, 0.1, 60, is_in_skeleton=True)
+NAMES = Kind("variable names", 0.7, 0.3, 60, is_in_skeleton=True, is_list=True)
+WRITTEN = Kind("wording of {}", 1.5, 0.2, 60)
+LINKS = Kind("the same link", 6, 0, 60)
+OUTPUT = Kind("the same wrong output from {}", 1.5, 0, 60)
+ERRORS = Kind("errors in {}", 1.2, 0.5, 15)
+# Many models hold the same pretrained layers.
+WEIGHTS = Kind("weights in {}", 2.5, 0.1, 60, common_share=0.05)
+
+Topic = tuple[Kind, str]
+"""Pieces are compared only with those of the same kind and name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    kind: Kind
+    name: str
+    text: str
+    """What the page shows."""
+    features: np.ndarray
+    lines: np.ndarray
+    """For each feature, the line of `text` that it comes from, counting from 0."""
+
+    @classmethod
+    def of(cls, kind: Kind, name: str, text: str, found: Iterable[tuple[int, int]]) -> "Piece":
+        """`found` is (feature, line)."""
+        features, lines = np.array(list(found), np.int64).reshape(-1, 2).T
+        return cls(kind, name, text, features.copy(), lines.astype(np.int32))
+
+
+def feature(text: str | bytes) -> int:
+    """The same in every process, which `hash` of a string is not."""
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    return int.from_bytes(hashlib.blake2b(data, digest_size=7).digest())
+
+
+def phrases(kind: Kind, name: str, lines: list[str]) -> Piece:
+    """Prose, known by its runs of two and three words."""
+    found = []
+    for number, line in enumerate(lines):
+        words = re.findall(r"\w+(?:\.\d+)?", line.casefold())
+        runs = (words[i : i + n] for n in (2, 3) for i in range(len(words) - n + 1))
+        found += [(feature(" ".join(run)), number) for run in runs]
+    return Piece.of(kind, name, "\n".join(lines), found)

@@ -1,0 +1,148 @@
+"""How much two submissions' likeness exceeds what the rest of the class shows.
+
+On each topic, a pair's overlap is the share of their features that both have, with each feature
+weighed by its rarity. Overlap counts for more the fewer others come as close, and the longer the
+match. So a one-line answer that half the class gave adds almost nothing.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from droidlab.term.similarity.pieces import Kind, Topic
+
+SMALLEST_CLASS = 50
+"""A smaller class is taken to be part of one this large, or nothing in it would be rare."""
+_LEVELS = 20
+_NEARLY = 2
+"""Overlap is counted in `_LEVELS` steps. One that is `_NEARLY` steps lower is as close."""
+_ROWS_AT_ONCE = 250
+
+Features = Mapping[Topic, np.ndarray]
+"""One submission's, each once."""
+
+
+@dataclass(frozen=True)
+class Match:
+    topic: Topic
+    score: float
+    overlap: float
+    others: int
+    """How many more submissions come as close to one of the two."""
+    rare_features: np.ndarray
+    """Those that both have, and few others."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: int
+    second: int
+    matches: list[Match]
+    """Strongest first."""
+
+    @property
+    def score(self) -> float:
+        return sum(match.score for match in self.matches)
+
+
+def likeliest_pairs(
+    works: Sequence[Features],
+    current: int,
+    ignored: Collection[tuple[int, int]],
+    lowest_score: float,
+    most: int,
+) -> list[Pair]:
+    """Pairs with at least one of the first `current` works, apart from the `ignored`."""
+    topics = [_Comparison(topic, works) for topic in dict.fromkeys(t for w in works for t in w)]
+    topics = [topic for topic in topics if len(topic.features)]
+    totals = np.zeros((len(works), len(works)), np.float32)
+    for rows in np.array_split(np.arange(len(works)), len(works) // _ROWS_AT_ONCE + 1):
+        totals[rows] = sum(topic.compare(rows)[0] for topic in topics)
+    totals = np.triu(totals + totals.T, 1)[:current] / 2
+    for pair in ignored:
+        totals[pair] = 0
+    found = np.argwhere(totals >= lowest_score)
+    found = found[np.argsort(-totals[*found.T], kind="stable")[:most]]
+    matches = [topic.matches(found) for topic in topics]
+    return [
+        Pair(first, second, sorted(filter(None, own), key=lambda match: -match.score))
+        for (first, second), *own in zip(found.tolist(), *matches, strict=True)
+    ]
+
+
+class _Comparison:
+    """The whole class, on one topic."""
+
+    def __init__(self, topic: Topic, works: Sequence[Features]) -> None:
+        self._topic, self._kind = topic, topic[0]
+        self._size = max(len(works), SMALLEST_CLASS)
+        self._held = [work.get(topic, np.empty(0, np.int64)) for work in works]
+        rows = np.repeat(np.arange(len(works)), [len(held) for held in self._held])
+        features, columns, holders = np.unique(
+            np.concatenate(self._held), return_inverse=True, return_counts=True
+        )
+        rarity = np.log((self._size - 1) / np.maximum(holders - 1, 1), dtype=np.float32)
+        rarity[holders > _most_holders(self._kind, len(works))] = 0
+        self._totals = np.maximum(np.bincount(rows, rarity[columns], len(works)), 1e-9).astype("f4")
+        is_shared = (holders > 1) & (rarity > 0)
+        self.features = features[is_shared]
+        self._rare = features[is_shared & (holders <= self._size / 10)]
+        matrix = sparse.csc_array(
+            (np.sqrt(rarity)[columns], (rows, columns)), (len(works), len(features))
+        )
+        # Multiplying sparse columns is slow when many have them.
+        is_frequent = holders > self._size / 20
+        self._frequent = matrix[:, is_shared & is_frequent].toarray()
+        self._infrequent = matrix[:, is_shared & ~is_frequent].tocsr()
+
+    def compare(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For these works against all: the score, the overlap, and how many come as close."""
+        shared = self._frequent[rows] @ self._frequent.T
+        shared += (self._infrequent[rows] @ self._infrequent.T).toarray()
+        shared[np.arange(len(rows)), rows] = 0
+        own = self._totals[rows, None]
+        # Mostly the share of the shorter one, so that padding a copy does not hide it.
+        overlap = shared / np.sqrt(np.minimum(own, self._totals) * np.sqrt(own * self._totals))
+        crowd = _crowds(overlap)
+        chance = self._kind.chance_overlap
+        closeness = np.clip((overlap - chance) / (1 - chance), 0, 1) ** 2
+        length = 1 + np.log1p(shared / self._kind.long_match) / crowd
+        score = self._kind.strength * closeness * np.log((self._size - 1) / crowd) * length
+        return score, overlap, crowd
+
+    def matches(self, pairs: np.ndarray) -> list[Match | None]:
+        rows, places = np.unique(pairs, return_inverse=True)
+        score, overlap, crowd = (values[places, pairs[:, ::-1]] for values in self.compare(rows))
+        return [
+            Match(
+                self._topic,
+                float(score[n].mean()),
+                float(overlap[n].mean()),
+                int(crowd[n].max()) - 1,
+                self._rare_in_both(first, second),
+            )
+            if score[n].any()
+            else None
+            for n, (first, second) in enumerate(pairs)
+        ]
+
+    def _rare_in_both(self, first: int, second: int) -> np.ndarray:
+        both = np.intersect1d(self._held[first], self._held[second], assume_unique=True)
+        return both[np.isin(both, self._rare, assume_unique=True)]
+
+
+def _most_holders(kind: Kind, class_size: int) -> float:
+    """What nearly all of even a tiny class has may well be the skeleton."""
+    return max(kind.common_share * class_size, 0 if kind.is_in_skeleton else 4)
+
+
+def _crowds(overlap: np.ndarray) -> np.ndarray:
+    """For each overlap, how many in its row are about as large. At least 1."""
+    level = np.rint(overlap * _LEVELS).astype(np.int32)
+    start = np.arange(len(level), dtype=np.int32)[:, None] * (_LEVELS + 1)
+    counts = np.bincount((level + start).ravel(), minlength=len(level) * (_LEVELS + 1))
+    at_least = counts.reshape(-1, _LEVELS + 1)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    crowd = at_least.astype(np.float32).ravel()[np.maximum(level - _NEARLY, 0) + start]
+    return np.clip(crowd, 1, max(overlap.shape[1] - 1, 1))
