@@ -13,26 +13,28 @@ class Kind:
     title: str
     """What staff are told. `{}` stands for the piece's name."""
     strength: float
-    chance_overlap: float
+    chance_overlap: float = 0
     """Honest pairs overlap this much, so it counts for nothing."""
-    long_match: float
+    long_match: float = 60
     """The total rarity of shared features from which a match counts as long."""
     common_share: float = 0.8
     """A feature that more of the class has is ignored."""
-    is_in_skeleton: bool = False
+    is_code: bool = False
+    """Code may come from the skeleton, and often matches by chance."""
     is_list: bool = False
     """Whether the page can leave out the lines that are not shared."""
 
 
-CODE = Kind("code of {}", 1, 0.35, 60, is_in_skeleton=True)
-COMMENTS = Kind("comments", 1, 0.1, 60, is_in_skeleton=True)
-NAMES = Kind("variable names", 0.7, 0.3, 60, is_in_skeleton=True, is_list=True)
-WRITTEN = Kind("wording of {}", 1.5, 0.2, 60)
-LINKS = Kind("the same link", 6, 0, 60)
-OUTPUT = Kind("the same wrong output from {}", 1.5, 0, 60)
-ERRORS = Kind("errors in {}", 1.2, 0.5, 15)
+# The figures were fitted on the "faces" classes of benchmarks/copying.py, seeds 0 to 9.
+CODE = Kind("code of {}", strength=1, chance_overlap=0.2, is_code=True)
+COMMENTS = Kind("comments", strength=0.7, chance_overlap=0.1, is_code=True)
+NAMES = Kind("variable names", strength=0.7, chance_overlap=0.3, is_code=True, is_list=True)
+WRITTEN = Kind("wording of {}", strength=2.5, chance_overlap=0.2)
+LINKS = Kind("the same link", strength=6)
+OUTPUT = Kind("the same wrong output from {}", strength=1.5)
+ERRORS = Kind("errors in {}", strength=1, chance_overlap=0.5, long_match=15)
 # Many models hold the same pretrained layers.
-WEIGHTS = Kind("weights in {}", 2.5, 0.1, 60, common_share=0.05)
+WEIGHTS = Kind("weights in {}", strength=2.5, chance_overlap=0.1, common_share=0.05)
 
 Topic = tuple[Kind, str]
 """Pieces are compared only with those of the same kind and name."""

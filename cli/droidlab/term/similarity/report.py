@@ -16,7 +16,6 @@ from droidlab_check import atomic
 from droidlab_leaderboard.entries import identities
 from droidlab_leaderboard.pages import Pages
 
-LOWEST_SCORE = 8
 MOST_LISTED = 500
 MOST_SHOWN = 50
 _MOST_NAMED = 6
@@ -39,7 +38,7 @@ def write_similar(
     """
     works = read_works(autograder_zip, submissions, results_of, earlier, reference, jobs)
     features, same_student = [work.features for work in works], _same_student(submissions)
-    pairs = likeliest_pairs(features, len(submissions), same_student, LOWEST_SCORE, MOST_LISTED)
+    pairs = likeliest_pairs(features, len(submissions), same_student, MOST_LISTED)
     rows = (
         (works[pair.first].id, works[pair.second].id, round(pair.score, 1), _evidence(pair))
         for pair in pairs

@@ -13,11 +13,12 @@ from scipy import sparse
 
 from droidlab.term.similarity.pieces import Kind, Topic
 
-SMALLEST_CLASS = 50
-"""A smaller class is taken to be part of one this large, or nothing in it would be rare."""
+_FULL_OVERLAP = 0.9
+"""A disguise costs about this much, so more counts for no more."""
+_COINCIDENCE = 1
+"""Taken off each match, or the many weak ones of an honest pair would add up."""
 _LEVELS = 20
-_NEARLY = 2
-"""Overlap is counted in `_LEVELS` steps. One that is `_NEARLY` steps lower is as close."""
+"""Overlap is counted in this many steps. One that is a step lower is taken to be as close."""
 _ROWS_AT_ONCE = 250
 
 Features = Mapping[Topic, np.ndarray]
@@ -51,7 +52,6 @@ def likeliest_pairs(
     works: Sequence[Features],
     current: int,
     ignored: Collection[tuple[int, int]],
-    lowest_score: float,
     most: int,
 ) -> list[Pair]:
     """Pairs with at least one of the first `current` works, apart from the `ignored`."""
@@ -63,7 +63,8 @@ def likeliest_pairs(
     totals = np.triu(totals + totals.T, 1)[:current] / 2
     for pair in ignored:
         totals[pair] = 0
-    found = np.argwhere(totals >= lowest_score)
+    # More pairs give chance more room.
+    found = np.argwhere(totals >= 2 * np.log(max(len(works), 50)))
     found = found[np.argsort(-totals[*found.T], kind="stable")[:most]]
     matches = [topic.matches(found) for topic in topics]
     return [
@@ -77,7 +78,8 @@ class _Comparison:
 
     def __init__(self, topic: Topic, works: Sequence[Features]) -> None:
         self._topic, self._kind = topic, topic[0]
-        self._size = max(len(works), SMALLEST_CLASS)
+        # A small class is taken to be part of a larger one, or nothing in it would be rare.
+        self._size = max(len(works), 8 if self._kind.is_code else 50)
         self._held = [work.get(topic, np.empty(0, np.int64)) for work in works]
         rows = np.repeat(np.arange(len(works)), [len(held) for held in self._held])
         features, columns, holders = np.unique(
@@ -88,7 +90,7 @@ class _Comparison:
         self._totals = np.maximum(np.bincount(rows, rarity[columns], len(works)), 1e-9).astype("f4")
         is_shared = (holders > 1) & (rarity > 0)
         self.features = features[is_shared]
-        self._rare = features[is_shared & (holders <= self._size / 10)]
+        self._rare = features[is_shared & (holders <= max(self._size / 10, 3))]
         matrix = sparse.csc_array(
             (np.sqrt(rarity)[columns], (rows, columns)), (len(works), len(features))
         )
@@ -107,10 +109,10 @@ class _Comparison:
         overlap = shared / np.sqrt(np.minimum(own, self._totals) * np.sqrt(own * self._totals))
         crowd = _crowds(overlap)
         chance = self._kind.chance_overlap
-        closeness = np.clip((overlap - chance) / (1 - chance), 0, 1) ** 2
+        closeness = np.clip((overlap - chance) / (_FULL_OVERLAP - chance), 0, 1)
         length = 1 + np.log1p(shared / self._kind.long_match) / crowd
         score = self._kind.strength * closeness * np.log((self._size - 1) / crowd) * length
-        return score, overlap, crowd
+        return np.maximum(score - _COINCIDENCE, 0), overlap, crowd
 
     def matches(self, pairs: np.ndarray) -> list[Match | None]:
         rows, places = np.unique(pairs, return_inverse=True)
@@ -135,7 +137,7 @@ class _Comparison:
 
 def _most_holders(kind: Kind, class_size: int) -> float:
     """What nearly all of even a tiny class has may well be the skeleton."""
-    return max(kind.common_share * class_size, 0 if kind.is_in_skeleton else 4)
+    return max(kind.common_share * class_size, 0 if kind.is_code else 4)
 
 
 def _crowds(overlap: np.ndarray) -> np.ndarray:
@@ -144,5 +146,5 @@ def _crowds(overlap: np.ndarray) -> np.ndarray:
     start = np.arange(len(level), dtype=np.int32)[:, None] * (_LEVELS + 1)
     counts = np.bincount((level + start).ravel(), minlength=len(level) * (_LEVELS + 1))
     at_least = counts.reshape(-1, _LEVELS + 1)[:, ::-1].cumsum(axis=1)[:, ::-1]
-    crowd = at_least.astype(np.float32).ravel()[np.maximum(level - _NEARLY, 0) + start]
+    crowd = at_least.astype(np.float32).ravel()[np.maximum(level - 1, 0) + start]
     return np.clip(crowd, 1, max(overlap.shape[1] - 1, 1))

@@ -5,7 +5,7 @@ last assigned to it, so `t = a + b; f(t)` has the same shapes as `f(x + y)`.
 """
 
 import ast
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 
 from droidlab.term.similarity.pieces import feature
@@ -71,7 +71,7 @@ class _Reader:
                 self._each(loops)
                 return self._join(node, "comprehension", [self.shape(item)])
             case ast.FunctionDef(body=body):
-                return self._each(body)
+                return self._each(_without_padding(body))
             case ast.List(items) | ast.Tuple(items):
                 return self._join(node, "sequence", [self.shape(item) for item in items])
             case ast.expr():
@@ -106,6 +106,9 @@ class _Reader:
                 children = self._owner(value)
             case ast.Name(name) if name not in self._own_names:
                 children = []
+            case ast.Name(name) if name not in self._values:
+                # The student's own function, whose shapes are read where it is defined.
+                return self._each([*node.args, *node.keywords])
             case _:
                 name, children = "call", [self.shape(node.func)]
         children += [self.shape(argument) for argument in node.args]
@@ -126,6 +129,23 @@ class _Reader:
         line = getattr(node, "lineno", 1)
         self.found.update((value, line) for value in shape)
         return shape
+
+
+def _without_padding(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Less each assignment of a fixed value that is never used."""
+    names = (n for statement in body for n in ast.walk(statement) if isinstance(n, ast.Name))
+    read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+    for statement in body:
+        match statement:
+            case ast.Assign([ast.Name(name)], value) if name not in read and _is_fixed(value):
+                continue
+        yield statement
+
+
+def _is_fixed(value: ast.expr) -> bool:
+    """Whether it holds no name but that of the function that it calls."""
+    parts = [*value.args, *value.keywords] if isinstance(value, ast.Call) else [value]
+    return not any(isinstance(node, ast.Name) for part in parts for node in ast.walk(part))
 
 
 def _short(value: object) -> object:
