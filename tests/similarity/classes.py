@@ -81,8 +81,8 @@ class Class:
         # What honest students share: hard images, recipes, a backbone, and first weights.
         self._difficulty = self.numbers.normal(0, 2, len(self.key.labels))
         self._recipes = self.numbers.normal(0, 1, (6, 2, len(self.key.labels)))
-        self._backbone = list(self.numbers.normal(size=(20, 300)))
-        self._first_weights = self.numbers.normal(size=(4, 300))
+        self._backbone = list(self.numbers.normal(size=(8, 3, 3, 4, 8)))
+        self._first_weights = self.numbers.normal(size=(128, 2))
         self.students = [self._honest() for _ in range(size)]
         pairs = np.reshape(self.rng.sample(range(size), 2 * len(planted)), (-1, 2)).tolist()
         self.planted = {}
@@ -124,9 +124,9 @@ class Class:
         video = "".join(rng.choices(string.ascii_letters, k=28))
         student.texts["VIDEO_LINK"] = f"https://drive.google.com/file/d/{video}/view?usp=sharing"
         student.predictions = {name: self._predict(skill) for name, skill in SKILL.items()}
-        trained = self.numbers.normal(size=(4, 300)) * rng.uniform(0.2, 2)
+        trained = self.numbers.normal(size=(128, 2)) * rng.uniform(0.2, 2)
         student.weights = self._backbone * (rng.random() < 0.7)
-        student.weights += list(self._first_weights * (rng.random() < 0.8) + trained)
+        student.weights += [self._first_weights * (rng.random() < 0.8) + trained]
         return student
 
     def _predict(self, skill):

@@ -17,8 +17,6 @@ class Kind:
     """Honest pairs overlap this much, so it counts for nothing."""
     long_match: float = 60
     """The total rarity of shared features from which a match counts as long."""
-    common_share: float = 0.8
-    """A feature that more of the class has is ignored."""
     is_code: bool = False
     """Code may come from the skeleton, and often matches by chance."""
     is_list: bool = False
@@ -33,8 +31,7 @@ WRITTEN = Kind("wording of {}", strength=2.5, chance_overlap=0.2)
 LINKS = Kind("the same link", strength=6)
 OUTPUT = Kind("the same wrong output from {}", strength=1.5)
 ERRORS = Kind("errors in {}", strength=1, chance_overlap=0.5, long_match=15)
-# Many models hold the same pretrained layers.
-WEIGHTS = Kind("weights in {}", strength=2.5, chance_overlap=0.1, common_share=0.05)
+WEIGHTS = Kind("weights in {}", strength=4, chance_overlap=0.1)
 
 Topic = tuple[Kind, str]
 """Pieces are compared only with those of the same kind and name."""

@@ -13,6 +13,8 @@ from scipy import sparse
 
 from droidlab.term.similarity.pieces import Kind, Topic
 
+_COMMON = 0.8
+"""A feature that more of the class has is ignored."""
 _FULL_OVERLAP = 0.9
 """A disguise costs about this much, so more counts for no more."""
 _COINCIDENCE = 1
@@ -137,7 +139,7 @@ class _Comparison:
 
 def _most_holders(kind: Kind, class_size: int) -> float:
     """What nearly all of even a tiny class has may well be the skeleton."""
-    return max(kind.common_share * class_size, 0 if kind.is_code else 4)
+    return max(_COMMON * class_size, 0 if kind.is_code else 4)
 
 
 def _crowds(overlap: np.ndarray) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""The features of a Keras model's weights: their signs, which saving again or noise leaves alone.
+"""The features of a Keras model: the signs of its output layer's weights.
+
+Saving again or adding a little noise leaves them alone. Earlier layers are passed over, since
+honest models share pretrained ones.
 
 The file is a student's and this process is not confined, so it is read by pyfive, which is pure
 Python, and not by the HDF5 library or Keras.
@@ -18,8 +21,8 @@ from droidlab_autograder.intake import MAX_FILE_BYTES, SubmittedFile, open_membe
 from droidlab_check.errors import UserError
 
 MAX_SECONDS = 5
-_RUN, _RUNS = 32, 8
-"""A feature is the signs of `_RUN` weights in a row, from near the start of an array."""
+_RUN, _RUNS = 24, 40
+"""A feature is the signs of `_RUN` weights in a row."""
 
 
 def weights_piece(file: SubmittedFile) -> Piece:
@@ -28,7 +31,7 @@ def weights_piece(file: SubmittedFile) -> Piece:
         with _time_limit():
             weights = _weights_file(data)
             arrays = list(_arrays(pyfive.File(io.BytesIO(weights))))
-            found = [(run, 0) for array in arrays for run in _sign_runs(array, weights)]
+            found = [(run, 0) for array in _output_kernels(arrays) for run in _sign_runs(array, weights)]
     except Exception as error:  # A damaged file can make the reader raise anything.
         raise UserError(f"{file.path} is not a model that can be read") from error
     text = f"{file.path.name}: {sum(array.size for array in arrays):,} weights"
@@ -66,6 +69,13 @@ def _arrays(group: pyfive.Group) -> Iterator[pyfive.Dataset]:
         if not name.startswith("optimizer"):
             found = group[name]
             yield from _arrays(found) if isinstance(found, pyfive.Group) else [found]
+
+
+def _output_kernels(arrays: list[pyfive.Dataset]) -> list[pyfive.Dataset]:
+    """The file does not give the layers' order, so this takes the dense one with fewest outputs."""
+    kernels = [array for array in arrays if array.ndim > 1]
+    last = min(((kernel.ndim, kernel.shape[-1]) for kernel in kernels), default=None)
+    return [kernel for kernel in kernels if (kernel.ndim, kernel.shape[-1]) == last]
 
 
 def _sign_runs(array: pyfive.Dataset, file: bytes) -> Iterator[int]:

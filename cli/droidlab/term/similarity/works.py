@@ -57,7 +57,7 @@ def read_works(
     with ExitStack() as exports:
         for export in earlier:
             found = exports.enter_context(open_export(export))
-            sources += [(f"{export}/{each.id}", each.people, each.path) for each in found]
+            sources += [(f"{export.name}/{each.id}", each.people, each.path) for each in found]
         parallel = Parallel(min(jobs, len(sources) // _SUBMISSIONS_PER_PROCESS + 1))
         contents = parallel(delayed(reader.read)(path) for *_, path in sources)
     for submission, own in zip(submissions, contents, strict=False):
