@@ -23,6 +23,7 @@ bench: release
 	$(BIN)/pytest -m slow
 	$(BIN)/python benchmarks/peers.py --release $(RELEASE)
 	$(BIN)/python benchmarks/whole_class.py --release $(RELEASE)
+	$(BIN)/python benchmarks/marking.py
 	$(BIN)/python benchmarks/honest_runs.py --release $(RELEASE)
 	$(BIN)/python benchmarks/leaderboard_probing.py --autograder $(RELEASE)/autograder.zip
 	$(BIN)/python benchmarks/leaderboard_intervals.py --autograder $(RELEASE)/autograder.zip

@@ -1,4 +1,5 @@
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +29,13 @@ def test_the_last_minute_counts_whole(tmp_path, typed):
     due = deadline(tmp_path, f"{ZONE}[hw]\ndeadline = {typed}")
     assert not due.lateness([ADA], at("2027-03-15 03:59:59.9"))
     assert due.lateness([ADA], at("2027-03-15 04:00")) == timedelta(seconds=1)
+
+
+def test_the_manuals_example(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/running-a-term.md").read_text()
+    due = deadline(tmp_path, page.split("```toml")[1].split("```")[0].replace("r2d2_hw4", "hw"))
+    assert due.lateness([BO], at("2027-03-16 12:00"))
+    assert not due.lateness([ADA], at("2027-03-16 12:00"))
 
 
 def test_extensions_and_grace(tmp_path):

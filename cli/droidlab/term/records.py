@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from pydantic import BaseModel
+from pydantic.dataclasses import dataclass
 
 from droidlab_autograder.export import Person
 
@@ -17,7 +18,8 @@ class Question(BaseModel):
     rubric: str = ""
 
 
-class Outcome(BaseModel):
+@dataclass(slots=True)  # A large class has tens of thousands.
+class Outcome:
     """What the grader made of one question."""
 
     score: float | None = None
