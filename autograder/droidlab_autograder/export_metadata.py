@@ -43,9 +43,9 @@ class _Loader(Composer, yaml.CBaseLoader):
     It composes in Python, where nesting without end is an error and not a crash.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, anchors: dict[Any, Any]) -> None:
         yaml.CBaseLoader.__init__(self, text)
-        Composer.__init__(self)
+        self.anchors = anchors  # An alias may point into an earlier entry.
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         """Anchors repeat after a document marker, and some lie in the parts that are left out."""
@@ -69,9 +69,10 @@ class _Loader(Composer, yaml.CBaseLoader):
 
 def read_metadata(path: Path) -> dict[str, Listing]:
     """By the name of each submission's folder."""
+    anchors: dict[Any, Any] = {}
     try:
-        entries = _Loader("".join(_wanted_lines(path))).get_single_data() or {}
-        return {name: _listing(entry) for name, entry in entries.items()}
+        loaded = (_Loader(text, anchors).get_single_data() or {} for text in _entries(path))
+        return {name: _listing(entry) for each in loaded for name, entry in each.items()}
     except RecursionError:
         reason = "it is nested too deeply"
     except (yaml.YAMLError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -82,19 +83,22 @@ def read_metadata(path: Path) -> dict[str, Listing]:
     )
 
 
-def _wanted_lines(path: Path) -> Iterator[str]:
-    """Without the bulky results, or the document markers that Ruby leaves between entries."""
+def _entries(path: Path) -> Iterator[str]:
+    """Each entry's text, without its bulky results or the document markers that Ruby leaves."""
+    lines: list[str] = []
     keys: list[str] = []
     is_bulk = False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for line in file:
             if _ENTRY_START.match(line):
-                keys, is_bulk = [], False
+                yield "".join(lines)
+                lines, keys, is_bulk = [], [], False
             elif start := _FIELD_START.match(line):
                 keys = [*keys[: len(start[1]) // 2 - 1], start[2]]
                 is_bulk = keys[0] in ("results", "history") and keys != _ATTEMPTS[: len(keys)]
             if not is_bulk and line.rstrip() not in ("---", "..."):
-                yield line
+                lines.append(line)
+    yield "".join(lines)
 
 
 def _listing(entry: dict[str, Any]) -> Listing:

@@ -66,5 +66,8 @@ class Folder:
 
 
 def write_if_changed(path: Path, content: bytes) -> None:
+    """For the thousands of files that each run checks again, so need not wait for the disk."""
     if not path.exists() or path.read_bytes() != content:
-        atomic.write(path, content, private=True)
+        path.touch(0o600)
+        path.chmod(0o600)
+        path.write_bytes(content)
