@@ -81,6 +81,23 @@ def test_a_feedback_page_has_links_large_plots_and_only_text(term, capsys):
     assert "\x1b" not in term.read("grades.csv") + capsys.readouterr().out
 
 
+def test_a_plot_and_problems_in_the_results_are_shown_but_none_of_their_html(term):
+    plot = '<img src="data:image/png;base64,iVBORw0KGgo="'
+
+    class WithMore(HandedIn):
+        def results(self):
+            results = super().results()
+            results["extra_data"]["problems"] = ["No <b>notebook</b>."]
+            output = f'<p>{plot} onerror="a()"><img src="//x/y"><script>b()</script></p>'
+            results["tests"].append({"name": "loss.png: The loss", "output": output})
+            return results
+
+    term.regrade(WithMore([ADA], files={}))
+    page = term.read("feedback/submission_1.html")
+    assert plot in page and not any(text in page for text in ("onerror", "//x/y", "<script"))
+    assert part(term, "attention") == ["Ada Lovelace submission_1 No <b>notebook</b>."]
+
+
 def test_an_answer_that_the_grader_missed_is_not_blank(term):
     cells = ['WHY = f"It is {x}"', 'WHY = """\n"""  # Your answer']
     term.regrade(*(HandedIn([ADA], why="", files={"a.ipynb": notebook(c)}) for c in cells))

@@ -4,7 +4,7 @@ import pytest
 
 from droidlab_autograder.export import Person
 from submissions import write_files
-from term.classes import ADA, BO, CY, DI, HandedIn
+from term.classes import ADA, BO, CY, DI, MANIFEST, HandedIn
 
 COURSE = """\
 time_zone = "America/New_York"
@@ -85,6 +85,20 @@ def test_a_mark_waits_while_its_answer_differs_from_the_one_marked(term):
     (term.out / "marks.csv").write_bytes(before.replace(b"1,WHY,2,", b"1,WHY,2,Read again."))
     term.regrade(HandedIn([ADA], why="New."), HandedIn([BO], 1), HandedIn([CY], 5))
     assert term.gradebook() == 0 and term.totals() == ["13", "11", "12"]
+
+
+def test_marks_wait_when_their_question_is_worth_more(marked):
+    why, loss = MANIFEST["staff_marks"]
+    marked.regrade(HandedIn([ADA]), staff_marks=[why | {"points": 30}, loss])
+    marked.gradebook()
+    assert marked.totals("status") == ["WHY has changed since it was marked"]
+
+
+def test_folders_with_one_name_are_one_student(term):
+    term.regrade(*(HandedIn([p]) for p in (ADA, Person("ada lovelace"), Person("Ada_Lovelace"))))
+    term.mark_all(3)
+    term.gradebook()
+    assert term.totals() == ["13", ""]
 
 
 def test_a_mark_does_not_follow_a_student_to_a_new_submission(marked, capsys):

@@ -45,14 +45,14 @@ def parse_mark(question: Question, points: str, comment: str) -> Mark:
 
 
 def answer_digest(entry: Entry, question: Question) -> str:
-    """An override is of one score for one upload, so a change in either calls it into doubt."""
+    """Of all that a mark rests on. For an override, that is the upload and the grader's score."""
     answer = entry.answer(question.name)
     marked = (
         [answer.text, answer.picture]
         if question.by_staff
         else [entry.files_digest, entry.outcome(question.name).score]
     )
-    return hashlib.sha256(json.dumps(marked).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps([*marked, question.points]).encode()).hexdigest()[:16]
 
 
 @dataclass

@@ -25,7 +25,7 @@ def students_in(entries: Iterable[Entry]) -> list[Student]:
     students = []
     for entry in entries:
         for person in entry.people:
-            student = next(iter(known.find(person, by_ids_only=True)), None)
+            student = next(iter(known.find(person, same_file=True)), None)
             if not student:
                 students.append(student := Student(person, []))
             known.add(person, student)
@@ -45,8 +45,11 @@ class Directory(Generic[T]):
         for key in keys:
             self._rows[key].append((person, row))
 
-    def find(self, person: Person, by_ids_only: bool = False) -> list[T]:
-        """Every row that could be theirs. A name counts only for someone who has no id."""
+    def find(self, person: Person, same_file: bool = False) -> list[T]:
+        """Every row that could be theirs. A name counts only for someone who has no id.
+
+        Within the `same_file`, someone without an id is not their namesake who has one.
+        """
         ids = dict(_ids(person))
         if ids:
             tiers = [list(ids.items()), [("login", ids.get("email", "").partition("@")[0])]]
@@ -60,7 +63,7 @@ class Directory(Generic[T]):
                 id(row): row
                 for key in keys
                 for other, row in self._rows.get(key, [])
-                if key[1] and _agree(person, other) and (ids or not by_ids_only or other == person)
+                if key[1] and _agree(person, other) and not (same_file and not ids and any(_ids(other)))
             }
             if found:
                 return list(found.values())
