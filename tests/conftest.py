@@ -5,11 +5,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from droidlab_autograder.sandbox.nursery import ONE_THREAD
+from droidlab_autograder.process import ONE_THREAD
 from hypothesis import settings
 
 from droidlab.workers import Worker, unpacked
-from submissions import Results, droidlab, notebook, write_files
+from submissions import Graded, droidlab, write_files
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(ONE_THREAD)
@@ -40,7 +40,7 @@ def pytest_collection_modifyitems(items):
         if "release" in item.fixturenames and folder != "leaderboard":
             item.add_marker(pytest.mark.xdist_group("r2d2_hw4"))
         elif not item.get_closest_marker("xdist_group"):
-            group = folder if folder in ("release", "course") else item.path.stem
+            group = folder if folder in ("checks", "course", "release") else item.path.stem
             item.add_marker(pytest.mark.xdist_group(group))
 
 
@@ -84,11 +84,4 @@ def worker(release):
 
 @pytest.fixture
 def grade(worker, tmp_path):
-    """Grade a notebook with the given code cells, and any other files."""
-
-    def run(*cells, files=None):
-        folder = Path(tempfile.mkdtemp(dir=tmp_path))
-        contents = {"r2d2_hw4.ipynb": notebook(*cells)} if cells else {}
-        return Results(worker.grade(write_files(folder, contents | (files or {}))))
-
-    return run
+    return Graded(worker, "r2d2_hw4", tmp_path)

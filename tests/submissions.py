@@ -2,8 +2,10 @@
 
 import io
 import json
+import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
 import zipfile
 from pathlib import Path
@@ -57,3 +59,28 @@ class Results:
     @property
     def passed(self):
         return {name for name, test in self.tests.items() if test.get("status") == "passed"}
+
+
+class Graded:
+    """Call it to grade a notebook with the given code cells, and any other files."""
+
+    def __init__(self, worker, assignment, scratch):
+        self._worker, self._notebook, self._scratch = worker, f"{assignment}.ipynb", scratch
+
+    def __call__(self, *cells, files=None):
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        contents = {self._notebook: notebook(*cells)} if cells else {}
+        return Results(self._worker.grade(write_files(folder, contents | (files or {}))))
+
+
+def released(assignment, course):
+    """Copy an assignment's folder into a course, release it there, and give its release."""
+    shutil.copytree(assignment, course / "solutions" / assignment.name)
+    write_files(course, {".droidlab/secret": "5a" * 32})
+    done = droidlab("release", assignment.name, cwd=course)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return course / "dist" / assignment.name
+
+
+def files_in(folder, without=None):
+    return {f.name: f.read_bytes() for f in folder.iterdir() if f.is_file() and f.suffix != without}

@@ -1,0 +1,79 @@
+"""What `expect` takes as equal, and what it says of the rest."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from droidlab_check.comparison import Comparison
+
+GRID = np.array([[1.5, 20.25, 3], [40, 5.5, 61]])
+SERIES = pd.Series([1.0, np.nan, 3.0], ["a", "b", "c"])
+
+
+@pytest.mark.parametrize(
+    ("got", "right"),
+    [
+        (GRID.astype("f").tolist(), GRID),
+        (GRID + 0j, GRID),
+        (np.array([3]), 3),
+        (np.nan, float("nan")),
+        ([np.inf, np.nan, 1], np.array([np.inf, np.nan, 1.0])),
+        ((), []),
+        (np.array([]), []),
+        (np.empty((0, 3)), np.empty((0, 3))),
+        ({}, {}),
+        ("", ""),
+        (None, None),
+        (10**30, 10**30),
+        (np.array(["a", "b"]), ["a", "b"]),
+        ([[1, 2], {"k": {3}}], ([1, 2], {"k": {3}})),
+        (SERIES.rename("other"), SERIES),
+        (pd.Series(["x", None]), pd.Series(["x", np.nan])),
+        (1e-17, 0.0),
+    ],
+)
+def test_equal(got, right):
+    assert Comparison().distance(got, right) <= 1
+
+
+def test_no_tolerance_is_exact_and_passes_the_solution():
+    exact = Comparison(tolerance=0)
+    assert exact.distance(np.arange(5), np.arange(5)) == exact.distance(GRID, GRID) == 0
+    assert exact.distance(GRID + 1e-9, GRID) > 1
+
+
+@pytest.mark.parametrize(
+    ("got", "right", "says"),
+    [
+        (None, GRID, "Is a `return` missing?"),
+        (GRID.T, GRID, "Rows and columns are swapped"),
+        (GRID.ravel(), GRID, "only the shape is not"),
+        (GRID[:1], GRID, "stops early"),
+        (GRID / 255, GRID, "255 times too small"),
+        (-GRID, GRID, "wrong sign"),
+        (GRID.astype(int), GRID, "rounded to whole numbers"),
+        (GRID * np.nan, GRID, "NaN or infinity"),
+        (GRID * [1, 1, 2], GRID, "first difference is at [0, 2]: 6 where 3 is expected"),
+        (10**15 + 1, 10**15, "It is 1000000000000001; it should be 1000000000000000"),
+        (10**30 + 1, 10**30, "not right"),
+        (0.0, float("nan"), "It is 0; it should be nan"),
+        ("3", 3, "text, not numbers"),
+        ("", [], "a string; it should be a list"),
+        (0, None, "It is 0; it should be None"),
+        (np.zeros(3), None, "it should be None"),
+        ("a  b\n", "a b", "only in its spaces"),
+        ("x" * 50 + "b", "x" * 50 + "a", "xb'; it should be …'xxxxxxxxxxxxxxxxxxxxa'"),
+        ({"a": 1}, {"a": 1, "b": 2}, "The key 'b' is missing"),
+        ({1, 2}, {1}, "The item 2 does not belong"),
+        (["a", ["b", "x"]], ["a", ["b", "c"]], "That is at [1][1]"),
+        (("a",), ("a", "b"), "1 item(s); there should be 2"),
+        ((1000.0, 0.0011), (1000.0, 0.001), "That is at [1]"),
+        (SERIES.set_axis(["x", "y", "z"]), SERIES, "label of row 0 is 'x'; it should be 'a'"),
+        (SERIES[::-1], SERIES, "rows are in the wrong order"),
+        (SERIES.to_numpy(), SERIES, "it should be a Series"),
+        (pd.DataFrame({"k": ["a", "x"]}), pd.DataFrame({"k": ["a", "b"]}), "That is at ['k'][1]"),
+    ],
+)
+def test_different(got, right, says):
+    assert Comparison().distance(got, right) > 1
+    assert says in str(Comparison().mistake(got, right))

@@ -1,0 +1,104 @@
+"""The student's side, in a real kernel: lab.check and lab.pack say what Gradescope says."""
+
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import nbformat
+import pytest
+from nbformat import v4
+
+from droidlab.release.reference import run_notebook
+from submissions import Results, write_files
+
+NAME = "toolbox.ipynb"
+ANSWERS = {
+    "Scaler": "class Scaler:\n    def fit(self, table):\n        self.mean_ = table.median()\n        return self",
+    "countdown": "def countdown(n, step=1):\n    !echo hi\n    return steps(n, step)",
+    "squares": "def squares(n):\n    return 385",
+    "tally": "import yaml\ndef tally(text):\n    return yaml.safe_load('{}') | {w: text.split().count(w) for w in text.split()}",
+    "blend": "def blend(first, second, weight):\n    return np.outer(first, second)",
+    "halfway": "def halfway(a, b):\n    return mean(a, b) * SCALE",
+    "best_k": "best_k = json.load(open('choice.json'))",
+}
+BEFORE = [
+    "import json, sys\nsys.path.append('../library')\nfrom elsewhere import steps",
+    "%run tools/mine.py",
+    "SCALE = 1",
+]
+AFTER = [
+    "SCALE = 2\nlab.check('halfway')\nlab.check('halfwya')\nlab.check(squares)",
+    "WHY = f'{len(animals)} rows, $\\frac12$'",
+]
+
+
+def said(cell):
+    return "".join(output.get("text", "") for output in cell.get("outputs", []))
+
+
+@pytest.fixture(scope="module")
+def student(toolbox, tmp_path_factory):
+    """A notebook with helpers from everywhere and several mistakes, after Run all."""
+    folder = tmp_path_factory.mktemp("student") / "work"
+    shutil.unpack_archive(toolbox / "handout.zip", folder)
+    files = {
+        "tools/mine.py": "def mean(a, b):\n    return (a + b) / 2",
+        "../library/elsewhere.py": "def steps(n, step):\n    return iter(range(n, 0, -step))",
+        "choice.json": "3",
+        "diary.py": "",
+    }
+    notebook = nbformat.read(write_files(folder, files) / NAME, 4)
+    for cell in notebook.cells:
+        cell.source = ANSWERS.get(cell.metadata.get("nbgrader", {}).get("grade_id"), cell.source)
+    notebook.cells[3:3] = map(v4.new_code_cell, BEFORE)
+    notebook.cells[-1:-1] = map(v4.new_code_cell, AFTER)
+    run_notebook(notebook, folder / NAME)
+    return folder, notebook
+
+
+def test_lab_check_gives_the_graders_diagnoses(student):
+    everything = "".join(map(said, student[1].cells[:-1]))
+    for line in (
+        "✗ scaler: That is the median.",
+        "✓ countdown\n",
+        "✓ squares\n    Gradescope has a hidden check of it too.",
+        "Warning: Gradescope does not have yaml",
+        "… report: Not written yet.",
+        "✓ best_k",
+        "Did you mean halfway?",
+    ):
+        assert line in everything
+
+
+def test_a_wrong_answer_does_not_end_run_all(student):
+    (cell,) = (cell for cell in student[1].cells if 'lab.ready("blend")' in cell.source)
+    assert "This cell stopped early, with ValueError: cannot reshape" in said(cell)
+
+
+def test_lab_pack_lists_gradescopes_verdicts(student, toolbox_worker):
+    folder, notebook = student
+    results = Results(toolbox_worker.grade(folder / "submission.zip"))
+    assert results.passed == {"countdown", "halfway", "best_k"}
+    ticked = {line[2:].partition(":")[0] for line in said(notebook.cells[-1]).split("\n") if line[:1] == "✓"}
+    assert ticked == results.passed | {"WHY", "squares"}  # Only a hidden check can fail squares.
+    assert "No module named 'yaml'" in said(notebook.cells[-1])
+    assert results.data["extra_data"]["for_staff"] == {"WHY": "5 rows, $\\frac12$"}
+
+
+def test_lab_pack_takes_the_helpers_that_are_used(student):
+    with zipfile.ZipFile(student[0] / "submission.zip") as packed:
+        helpers = set(packed.namelist()) - {NAME, "shapes/__init__.py", "shapes/circle.py"}
+    assert helpers == {"tools/mine.py", "elsewhere.py", "choice.json"}
+
+
+def test_lab_pack_grades_alike_where_there_is_no_fork(student, tmp_path):
+    script = (
+        "import json, sys, pathlib, droidlab_autograder.preview as p; p.START_METHOD = 'spawn';"
+        "print(json.dumps(p.preview(*map(pathlib.Path, sys.argv[1:]))))"
+    )
+    command = [sys.executable, "-c", script, student[0], tmp_path, student[0] / "submission.zip"]
+    report = json.loads(subprocess.check_output(command, cwd=student[0]).splitlines()[-1])
+    right = {name for name, result in report["questions"].items() if result["share"] == 1}
+    assert right == {"countdown", "halfway", "best_k", "squares"}

@@ -1,0 +1,6 @@
+from droidlab_check import wrong
+
+
+@wrong("That adds 2.")
+def shift(values):
+    return values + 2
