@@ -63,7 +63,9 @@ class Directory(Generic[T]):
                 id(row): row
                 for key in keys
                 for other, row in self._rows.get(key, [])
-                if key[1] and _agree(person, other) and not (same_file and not ids and any(_ids(other)))
+                if key[1]
+                and _agree(person, other)
+                and not (same_file and not ids and any(_ids(other)))
             }
             if found:
                 return list(found.values())
