@@ -71,7 +71,7 @@ def _first_channel(
 
 
 def expect_scale(cards: Cards, clipped: bool = False) -> None:
-    """White is 1, and brightness is left alone. If `clipped`, no noise takes a value past 0 or 1."""
+    """White is 1, and brightness is left alone. If `clipped`, noise takes nothing past 0 or 1."""
     ground = np.median(cards.grounds)
     if ground > 20:
         raise Mistake("The values run up to 255. Rescale them to run from 0 to 1.")

@@ -97,7 +97,8 @@ class Cards:
             level, painted = np.abs(steps) < 0.1, np.abs(here - 0.5) > 0.45
             kinds = np.dstack([np.abs(steps + 1) < 0.5, level & ~painted, level & painted])
             # Whole patches only, since a seam can pass for any of them.
-            shares.append(cv2.erode(kinds.astype(np.uint8), np.ones((4, 4))).mean(axis=(0, 1)))
+            patches = cv2.erode(kinds.astype(np.uint8), np.ones((4, 4)), borderValue=(0, 0, 0))
+            shares.append(patches.mean(axis=(0, 1)))
             jumps |= (steps < -3).any()
         seen = zip(("reflect", "nearest", "constant"), np.mean(shares, axis=0), strict=True)
         return {name for name, share in seen if share > 0.0005} or ({"wrap"} if jumps else set())

@@ -45,7 +45,7 @@ def find_originals(student: Any, solution: Any, rng: Generator) -> None:
         [2, *rng.integers(5, size=256), 5, 5],
     ):
         frames = distinct[kinds]
-        shapes = {(len(set(kinds)),): "Give a row for every frame, copies included."}
+        shapes: Any = {(len(set(kinds)),): "Give a row for every frame, copies included."}
         expect(student.find_originals(frames), solution.find_originals(frames), shapes=shapes)
         expect.unchanged(student, frames=frames)
 

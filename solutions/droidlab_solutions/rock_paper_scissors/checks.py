@@ -12,7 +12,7 @@ from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 
 from .callbacks import expect_stopper
-from .pictures import Waves, hand_on_green, half_clear, try_photos
+from .pictures import Waves, half_clear, hand_on_green, try_photos
 
 CLASSES = ["rock", "paper", "scissors"]
 SHAPE = (100, 150, 3)
