@@ -39,7 +39,7 @@ class Expect:
             name: which part of a result this is, such as "labels".
         """
         run, comparison = current(), Comparison(tolerance, mean_error)
-        got, right = listed(got, right)
+        returned, (got, right) = got, listed(got, right)
         if isinstance(got, Handle) and isinstance(right, np.ndarray) and arrays.shape_of(got):
             got = got if got._shape else arrays.numbers(got)  # A picture, say. Ask for it once.
         distance = np.inf
@@ -47,7 +47,9 @@ class Expect:
             if (distance := min(distance, comparison.distance(got, accepted))) <= 1:
                 break
         symptom = run.compared(distance, got, comparison)
-        if symptom:
+        if symptom and isinstance(got, list) and got is not returned and len(got) > len(right):
+            mistake = Mistake(f"It goes on after {len(right)} item(s), where it should end.")
+        elif symptom:
             mistake = _hinted(got, right, shapes or {}, explain) or comparison.mistake(got, right)
         elif dtype is not None and (theirs := arrays.numbers(got).dtype) != dtype:
             mistake = Mistake(

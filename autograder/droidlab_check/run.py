@@ -55,7 +55,10 @@ class Result:
     def of(cls, mistake: Mistake, hidden: bool = False, distance: float | None = None) -> "Result":
         # Its traceback would keep the check's arrays alive.
         mistake.__traceback__ = mistake.__context__ = mistake.__cause__ = None
-        return cls(0, mistake.feedback(hidden), mistake, distance)
+        feedback = mistake.feedback(hidden)
+        if hidden:
+            mistake.message, mistake.details = feedback, []
+        return cls(0, feedback, mistake, distance)
 
 
 class Excused(Exception):
@@ -94,7 +97,8 @@ class Run:
         token = _current.set(self)
         try:
             self.start(Setup(self.check.seconds))
-            self._call_check()
+            with np.errstate(all="ignore"):
+                self._call_check()
         except Mistake as mistake:
             self.annotate(mistake)
             return mistake
@@ -131,9 +135,12 @@ class Run:
         if mistake.symptom or isinstance(mistake, NotWritten):
             return
         student = self.student
-        got = (mistake.kind, mistake.text) if isinstance(mistake, Raised) else student.last_value
+        got = student.printed if student.last_value is None else student.last_value
+        got = (mistake.kind, mistake.text) if isinstance(mistake, Raised) else got
         mistake.symptom = symptom or Symptom((self._setups, "call", student.calls), got)
-        if symptom is None and not isinstance(mistake, Stopped):
+        # With nothing returned or printed, one mistake cannot be told from another.
+        is_blank = isinstance(got, str) and not got
+        if symptom is None and not (is_blank or isinstance(mistake, Stopped)):
             self.symptoms.append(mistake.symptom)
         if given := ": ".join(filter(None, [self.case, student.last_call])):
             mistake.details.append(f"It was called with {given}.")

@@ -62,7 +62,7 @@ def test_right_answers(grade, question, code):
         ("scaler", scaler(result=f"({SCALED}).set_axis(['y', 'x'], axis=1)"), "columns are in the wrong order"),
         ("scaler", scaler().replace("table.mean()", "table.median(axis=0)"), "That is the median"),
         ("scaler", scaler().replace("return self\n", "return\n"), "not of the kind"),
-        ("countdown", "def countdown(n, step=1):\n    while True: yield n", "not right"),
+        ("countdown", "def countdown(n, step=1):\n    while True: yield n", "goes on after"),
         ("countdown", "def countdown(n):\n    yield n", "unexpected keyword argument 'step'"),
         ("tally", "def tally(t):\n    return dict.fromkeys(t.split(), 1)", "That is at ['to'].\nIt is 1; it should be 2."),
         ("tally", "def tally(t):\n    return {w: t.split().count(w) for w in t.split()} or []", "a list; it should be a dict"),

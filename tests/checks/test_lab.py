@@ -11,7 +11,8 @@ import pytest
 from nbformat import v4
 
 from droidlab.release.reference import run_notebook
-from submissions import Results, write_files
+from submissions import Results, write_files, zipped
+from submissions import notebook as notebook_of
 
 NAME = "toolbox.ipynb"
 ANSWERS = {
@@ -98,7 +99,9 @@ def test_lab_pack_grades_alike_where_there_is_no_fork(student, tmp_path):
         "import json, sys, pathlib, droidlab_autograder.preview as p; p.START_METHOD = 'spawn';"
         "print(json.dumps(p.preview(*map(pathlib.Path, sys.argv[1:]))))"
     )
-    command = [sys.executable, "-c", script, student[0], tmp_path, student[0] / "submission.zip"]
+    files = {NAME: notebook_of("%run mine.py"), "mine.py": "best_k = 3\ndef tally(text): return {}"}
+    packed = write_files(tmp_path, {"packed.zip": zipped(files)}) / "packed.zip"
+    command = [sys.executable, "-c", script, student[0], tmp_path, packed]
     report = json.loads(subprocess.check_output(command, cwd=student[0]).splitlines()[-1])
-    right = {name for name, result in report["questions"].items() if result["share"] == 1}
-    assert right == {"countdown", "halfway", "best_k", "squares"}
+    assert report["questions"]["best_k"]["share"] == 1
+    assert "The key 'be' is missing" in report["questions"]["tally"]["feedback"]

@@ -1,19 +1,21 @@
 """Top-level statements, and the names that each one reads, binds and changes."""
 
 import ast
+import copy
 import hashlib
 import re
 import symtable
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.parsing import Broken, Parsed, parse_cell
 
 MAX_STATEMENTS = 3_000
+_SHORT_CELL = 6_000
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 LOOK_UP_BY_TEXT = {"eval", "exec", "globals", "get_ipython"}
@@ -33,6 +35,8 @@ class Statement:
     changes: set[str] = field(default_factory=set)
     changes_later: set[str] = field(default_factory=set)
     changes_arguments: bool = False
+    calls: list[ast.Call] = field(default_factory=list)
+    """Those that it makes when it is run."""
 
     @cached_property
     def outer_nodes(self) -> list[ast.AST]:
@@ -67,7 +71,7 @@ class Statement:
     def imports(self) -> set[str]:
         """The top-level packages that it imports, now or when its functions are called."""
         modules: list[str] = []
-        for node in ast.walk(self.node):
+        for node in ast.walk(self.node) if "import" in self.text else ():
             if isinstance(node, ast.Import):
                 modules += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module:
@@ -79,8 +83,7 @@ class Statement:
     @cached_property
     def checks(self) -> set[str]:
         """The names that it gives to `lab.check`."""
-        calls = (node for node in self.outer_nodes if isinstance(node, ast.Call))
-        given = [c.args[0] for c in calls if c.args and getattr(c.func, "attr", "") == "check"]
+        given = [c.args[0] for c in self.calls if c.args and getattr(c.func, "attr", "") == "check"]
         return {str(getattr(node, "value", getattr(node, "id", ""))) for node in given}
 
     @property
@@ -126,24 +129,44 @@ class Statement:
 def read_statements(cells: list[Cell]) -> tuple[list[Statement], list[Broken]]:
     statements: list[Statement] = []
     broken: list[Broken] = []
-    for piece in (piece for cell in cells for piece in parse_cell(cell)):
-        if isinstance(piece, Broken):
-            broken.append(piece)
-            continue
-        for line, text, node in _split(piece):
-            if len(statements) + len(broken) >= MAX_STATEMENTS:
-                raise UserError(f"it has over {MAX_STATEMENTS:,} statements outside functions")
-            statement = Statement(len(statements), piece.place, line, text, node)
-            try:
-                _find_names(statement)
-                statements.append(statement)
-            except (SyntaxError, RecursionError, MemoryError) as error:
-                at = line + (getattr(error, "lineno", None) or 1) - 1
-                broken.append(
-                    Broken(piece.place, line, text, at, getattr(error, "msg", "too deep"))
-                )
+    for cell in cells:
+        read = _read_short_cell if len(cell.text) < _SHORT_CELL else _read_cell
+        for piece in read(cell.text):
+            if isinstance(piece, Broken):
+                broken.append(replace(piece, place=cell.place))
+                continue
+            statements.append(statement := copy.copy(piece))
+            statement.index, statement.place = len(statements) - 1, cell.place
+        if len(statements) + len(broken) > MAX_STATEMENTS:
+            raise _too_many()
     _follow_calls(statements)
     return statements, broken
+
+
+def _read_cell(text: str) -> list[Statement | Broken]:
+    pieces: list[Statement | Broken] = []
+    for piece in parse_cell(Cell("", text)):
+        if isinstance(piece, Broken):
+            pieces.append(piece)
+            continue
+        for line, code, node in _split(piece):
+            if len(pieces) > MAX_STATEMENTS:
+                raise _too_many()
+            try:
+                _find_names(statement := Statement(0, "", line, code, node))
+                pieces.append(statement)
+            except (SyntaxError, RecursionError, MemoryError) as error:
+                at = line + (getattr(error, "lineno", None) or 1) - 1
+                pieces.append(Broken("", line, code, at, getattr(error, "msg", "too deep")))
+    return pieces
+
+
+# Most cells are the handout's, and so the same for a whole class.
+_read_short_cell = lru_cache(maxsize=500)(_read_cell)
+
+
+def _too_many() -> UserError:
+    return UserError(f"it has over {MAX_STATEMENTS:,} statements outside functions")
 
 
 def _split(piece: Parsed) -> Iterator[tuple[int, str, ast.stmt]]:
@@ -177,7 +200,7 @@ def _unguarded(body: list[ast.stmt]) -> Iterator[ast.stmt]:
 def _find_names(statement: Statement) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        module = symtable.symtable(statement.text, statement.place, "exec")
+        module = symtable.symtable(statement.text, "", "exec")
     for symbol in module.get_symbols():
         if symbol.is_referenced():
             statement.reads_now.add(symbol.get_name())
@@ -206,6 +229,7 @@ def _find_names(statement: Statement) -> None:
     if not isinstance(statement.node, ast.FunctionDef):
         statement.reads_now |= statement.reads_later
     statement.changes = _changed(statement.outer_nodes)
+    statement.calls = [node for node in statement.outer_nodes if isinstance(node, ast.Call)]
     if isinstance(function := statement.node, ast.FunctionDef):
         changed = _changed(ast.walk(function))
         statement.changes_later |= changed & statement.reads_later
@@ -217,13 +241,13 @@ def _follow_calls(statements: list[Statement]) -> None:
     functions = {s.node.name: s for s in statements if isinstance(s.node, ast.FunctionDef)}
     imported = {name for s in statements if s.is_import for name in s.binds}
     for statement in statements:
-        for call in statement.outer_nodes:
-            if isinstance(call, ast.Call) and (name := getattr(call.func, "id", "")) in functions:
-                statement.changes |= functions[name].changes_later
-                if functions[name].changes_arguments:
-                    statement.changes |= _roots(call.args)
+        changes = set(statement.changes)
+        for call in statement.calls:
+            if (name := getattr(call.func, "id", "")) in functions:
+                changes |= functions[name].changes_later
+                changes |= _roots(call.args) if functions[name].changes_arguments else set()
         # `np.save(...)` and `plt.show()` look like changes to `np` and `plt`.
-        statement.changes -= imported
+        statement.changes = changes - imported
 
 
 def _changed(nodes: Iterable[ast.AST]) -> set[str]:

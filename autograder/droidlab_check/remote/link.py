@@ -12,6 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -109,6 +110,8 @@ class LocalLink(Link):
         self._host, self._seconds = host, seconds
         self._scratch = tempfile.TemporaryDirectory(prefix="droidlab-", ignore_cleanup_errors=True)
         self.folder = self._scratch.name
+        self._packages: set[str] = set()
+        self._modules: dict[str, ModuleType] = {}
 
     def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply:
         memo: dict[Any, Any] = {"objects": self._object}
@@ -116,17 +119,34 @@ class LocalLink(Link):
             memo[id(array)] = view = array.view()
             view.flags.writeable = False
         copies = copy.deepcopy(arguments, memo)
-        with _working_in(self.folder), _time_limit(self._seconds):
+        if method == "write_files":
+            tops = {re.split(r"[/.]", name)[0] for name in arguments[0] if name.endswith(".py")}
+            self._packages |= tops - sys.stdlib_module_names
+        with self._in_its_folder(), _time_limit(self._seconds):
             reply, buffers = self._host.answer(method, copies)
         return reply, [part if part.nbytes > _LARGE_BYTES else part.copy() for part in buffers]
 
     def close(self) -> None:
         self._host.close()
-        if any(Path(self.folder).rglob("*.py")):
-            for name, module in list(sys.modules.items()):
-                if str(vars(module).get("__file__") if module else "").startswith(self.folder):
-                    del sys.modules[name]
         self._scratch.cleanup()
+
+    @contextlib.contextmanager
+    def _in_its_folder(self) -> Iterator[None]:
+        """With its own modules, since the solution and a sample have modules of the same names."""
+        path, others = list(sys.path), self._take_modules()
+        sys.path[:] = [self.folder, *path, str(Path.cwd())]
+        sys.modules.update(self._modules)
+        try:
+            with contextlib.chdir(self.folder):
+                yield
+        finally:
+            sys.path[:] = path
+            self._modules = self._take_modules()
+            sys.modules.update(others)
+
+    def _take_modules(self) -> dict[str, ModuleType]:
+        names = list(sys.modules) if any(name in sys.modules for name in self._packages) else []
+        return {n: sys.modules.pop(n) for n in names if n.partition(".")[0] in self._packages}
 
     def _object(self, handle: Handle) -> Any:
         return (
@@ -141,19 +161,6 @@ def _large_arrays(value: Any) -> Iterator[np.ndarray]:
         yield value
     for item in value if isinstance(value, tuple) else ():
         yield from _large_arrays(item)
-
-
-@contextlib.contextmanager
-def _working_in(folder: str) -> Iterator[None]:
-    """Modules can be imported from there, and still from where the notebook is."""
-    added = [str(Path.cwd()), folder]
-    sys.path += added
-    try:
-        with contextlib.chdir(folder):
-            yield
-    finally:
-        for entry in added:
-            del sys.path[len(sys.path) - 1 - sys.path[::-1].index(entry)]
 
 
 @contextlib.contextmanager

@@ -24,6 +24,7 @@ def grade(autograder_zip: Path, submission: Path, as_json: bool, pinned: bool) -
 
     SUBMISSION is a folder, a zip or a notebook.
     """
+    from droidlab.term.text import clean
     from droidlab.workers import Worker, pinned_python, unpacked
 
     if not submission.exists():
@@ -32,7 +33,7 @@ def grade(autograder_zip: Path, submission: Path, as_json: bool, pinned: bool) -
         python = pinned_python(source) if pinned else None
         with Worker(source, [autograder_zip], python) as worker:
             results = worker.grade(submission)
-    print(json.dumps(results, indent=2) if as_json else _as_text(results))
+    print(json.dumps(results, indent=2) if as_json else clean(_as_text(results)))
     faults = results["extra_data"]["grader_faults"]
     for reason in dict.fromkeys(faults.values()):
         print(f"droidlab: this result is not final: {reason}.", file=sys.stderr)

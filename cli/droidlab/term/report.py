@@ -10,7 +10,7 @@ from droidlab.term.marks import Marks
 from droidlab.term.records import Cohort, Entry, Outcome, Question
 
 _UNDIAGNOSED = "Wrong in a way that has no diagnosis."
-_MISSING = re.compile(r"was not handed in|is not written yet|^No \w+ named")
+_MISSING = re.compile(r"was not handed in|is not written yet|^No(thing| \w+) named")
 _MEASUREMENT = re.compile(r"-?\d[\d.e+-]+")
 """Figures that differ between two students who made the same mistake."""
 
