@@ -147,10 +147,11 @@ def first_nine_frames(student: Any, solution: Any, rng: Generator) -> None:
 
 @check(points=3, section="3.2", question="shutter")
 def once_for_each_hold(student: Any, solution: Any, rng: Generator) -> None:
-    expect_no_memory(lambda winners: student.shutter(winners, 6), [6], [3])
+    expect_no_memory(lambda winners: student.shutter(winners, 6), [6], [6, 3])
     for chosen, other in ((6, 0), (0, 6)):
         start = [chosen, chosen, other, chosen, 10, chosen, 3, chosen]
         try_shutter(student, solution, rng, start, chosen)
+    try_shutter(student, solution, rng, [3, 10], chosen=6)
 
 
 @check(points=2, question="shutter")

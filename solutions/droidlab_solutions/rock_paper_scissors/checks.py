@@ -85,8 +85,8 @@ def colour_photos(student: Any, solution: Any, rng: Generator) -> None:
 
 @check(points=1, question="load_photo")
 def grey_photos(student: Any, solution: Any, rng: Generator) -> None:
-    grey = Waves(rng)(80, 90).convert("L")
-    try_photos(student, solution, {"grey.png": grey, "palette.png": grey.convert("P")})
+    photo = Waves(rng)(80, 90)
+    try_photos(student, solution, {"grey.png": photo.convert("L"), "palette.png": photo.quantize()})
 
 
 @check(points=1, question="load_photo")
