@@ -39,10 +39,12 @@ def test_marks_agree_with_ipython(habits, pinned_env, tmp_path, seeds):
             print(write_files(tmp_path / f"run{seed}", files), file=oracle.stdin, flush=True)
             results = Results(worker.grade(write_files(tmp_path / str(seed), files)))
             wanted = json.loads(oracle.stdout.readline())
-            assert "error" not in wanted, seed
+            if "error" in wanted:
+                disagreements.append(f"seed {seed}: Run all stopped, with {wanted['error']}")
+                continue
             marks.update(right=len(wanted["right"]), wrong=3 - len(wanted["right"]))
             for name in results.passed ^ set(wanted["right"]):
                 disagreements.append(f"seed {seed}, {name}: {results.said(name)}")
     print(f"{len(seeds)} notebooks, {marks['right']} right answers and {marks['wrong']} wrong ones")
-    assert disagreements == []
+    assert not disagreements, "\n".join(disagreements)
     assert min(marks.values()) >= len(seeds) / 3
