@@ -30,7 +30,7 @@ bench: release
 	$(BIN)/python benchmarks/leaderboard_load.py
 	$(BIN)/python benchmarks/leaderboard_kills.py
 	$(BIN)/python benchmarks/nbgrader_route.py --release "$(OUT)"
-	$(BIN)/python benchmarks/proof_luck.py --release "$(OUT)"
+	for release in "$(OUT)"/*/; do $(BIN)/droidlab test "$$(basename "$$release")" --draws 10 || exit; done
 	$(BIN)/python benchmarks/split_luck.py $(if $(DATA),--data "$(DATA)")
 ifdef DATA
 	$(BIN)/python benchmarks/detectors.py --data "$(DATA)"

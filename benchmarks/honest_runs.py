@@ -16,16 +16,16 @@ import droidlab_kit  # noqa: F401  (sets TensorFlow up)
 # isort: split
 import keras
 import numpy as np
-from droidlab_autograder.release_data import ReleaseData
-from droidlab_autograder.saved_files import PredictionsCheck
 from sklearn.linear_model import LogisticRegression, Perceptron
 from sklearn.model_selection import StratifiedGroupKFold
 
 from droidlab.workers import unpacked
+from droidlab_autograder.accuracy import cut_off
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.release import Release
+from droidlab_check.questions import Accuracy
 from droidlab_kit.imagenet import imagenet_backbone
 from droidlab_solutions.r2d2_hw4 import masks
-from droidlab_solutions.r2d2_hw4.checks import ASSIGNMENT
 
 
 def main() -> None:
@@ -35,8 +35,9 @@ def main() -> None:
     options = parser.parse_args()
     key = AnswerKey.from_zip(options.release / "autograder.zip")
     with unpacked(options.release / "autograder.zip") as source:
-        scored = [check for check in ASSIGNMENT.checks if isinstance(check, PredictionsCheck)]
-        cut_offs = {check.name: check.cut_off(ReleaseData(source)) for check in scored}
+        release = Release(source)
+        scored = [q for q in release.assignment.questions if isinstance(q, Accuracy)]
+        cut_offs = {question.name: cut_off(release, question) for question in scored}
     with zipfile.ZipFile(options.release / "handout.zip") as handout:
         train, test = (pickle.loads(handout.read(n)) for n in ("train_data.p", "test_images.p"))
     images = np.array([masks.preprocess(item["image"]) for item in train])

@@ -22,7 +22,7 @@ from nbformat import NotebookNode, v4
 from uv import find_uv_bin
 
 from droidlab.release.content import Content
-from droidlab.release.skeleton import solved_notebook
+from droidlab.release.lesson import Solved
 
 PEERS = {"otter-grader": "7.0.0", "nbgrader": "0.9.6"}
 LIBRARIES = "numpy opencv-python-headless scikit-learn matplotlib tensorflow keras keras-hub safetensors huggingface-hub ipykernel"  # noqa: E501
@@ -49,7 +49,7 @@ TESTS = [
 
 
 def notebook_for(whole: bool) -> NotebookNode:
-    notebook = solved_notebook(Content("r2d2_hw4"))
+    notebook = Solved(Content("r2d2_hw4")).notebook()
     cells = notebook.cells[:-1]
     if not whole:
         answers = {c.metadata.nbgrader.grade_id: c for c in cells if "nbgrader" in c.metadata}

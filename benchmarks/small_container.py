@@ -16,7 +16,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from droidlab.release.proof import Sample, read_reference, sample_files
+from changed_submissions import SOLVED, reference_of, with_cell
+
 from droidlab_autograder.archive import read_manifest
 
 MEMORY = 768_000_000
@@ -28,6 +29,23 @@ def cal_eigenvectors(C):
 def cal_eigenfaces(vectors):
     return (A.T @ vectors.reshape(2000, 2000).astype(complex)).T
 """
+SLOW_CELLS = """
+for epoch in range(100):
+    np.linalg.eigh(A @ A.T)
+mine = keras.Sequential([keras.layers.Dense(2)])
+print(A.mean(), eigenfaces.max())
+"""
+THREE_MISTAKES = f"""{SLOW_CELLS}
+def cal_covariance(A):
+    return np.abs(A) @ A.T
+def cal_eigenfaces(vectors):
+    return np.abs(vectors.T) @ A[:2000]
+def preprocess(image):
+    return cv2.resize(np.dstack([image] * 3)[::-1, :, :3], (128, 128)) ** 0.9 / 127.5 - 1
+"""
+ALL_HANG = SLOW_CELLS + "".join(
+    f"def {name}(*_):\n    while True: pass\n" for name in SOLVED.answer_cells.values()
+)
 HOG = "def build_cnn():\n    x = [keras]\n    while True: x.append(np.ones(10**6))"
 
 
@@ -67,9 +85,11 @@ def demanding(reference: dict[str, bytes]) -> dict[str, dict[str, bytes]]:
         "solved": reference,
         "131 MB eigenfaces.p": reference | {"eigenfaces.p": large},
         "the same, with complex answers for 2,000 faces only": (
-            sample_files(Sample("", "", notebook=FULL_SIZE), reference) | {"eigenfaces.p": large}
+            with_cell(FULL_SIZE, reference) | {"eigenfaces.p": large}
         ),
-        "build_cnn takes all memory": sample_files(Sample("", "", notebook=HOG), reference),
+        "build_cnn takes all memory": with_cell(HOG, reference),
+        "three undiagnosed mistakes, among slow cells": with_cell(THREE_MISTAKES, reference),
+        "every answer hangs, among slow cells": with_cell(ALL_HANG, reference),
     }
 
 
@@ -80,9 +100,9 @@ def main() -> None:
     options = parser.parse_args()
     manifest = read_manifest(options.release / "autograder.zip")
     most = sum(manifest["points"].values())
-    submissions = {"solved": read_reference(options.release / "reference")}
+    submissions = {"solved": reference_of(options.release)}
     if manifest["name"] == "r2d2_hw4":
-        submissions = demanding(read_reference(options.release / "reference", without=".keras"))
+        submissions = demanding(reference_of(options.release, without=".keras"))
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch).chmod(0o755)
         root, environment = Path(scratch, "autograder"), options.pinned_env or Path(scratch, "env")

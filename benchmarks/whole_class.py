@@ -14,9 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from changed_submissions import SOLVED, reference_of, with_cell
 
-from droidlab.release.content import Content
-from droidlab.release.proof import read_reference, read_samples, sample_files
+from droidlab.release.samples import questions_of, read_samples, submission_of
 
 HANG = "def dist2face_space(a, b):\n    while True: pass"
 
@@ -61,10 +61,8 @@ def main() -> None:
     parser.add_argument("--release", type=Path, required=True)
     parser.add_argument("--keep", type=Path, help="keep the classes and their reports here")
     options = parser.parse_args()
-    reference, samples = (
-        read_reference(options.release / "reference", without=".keras"),
-        read_samples(Content("r2d2_hw4")),
-    )
+    reference, samples = reference_of(options.release, without=".keras"), read_samples(SOLVED)
+    points = {question.name: question.points for question in SOLVED.assignment.questions}
     with tempfile.TemporaryDirectory() as scratch:
         work = options.keep or Path(scratch)
         write(home := work / "reference", reference, {}, work)
@@ -84,17 +82,13 @@ def main() -> None:
                 if number < 2 * len(samples)
                 else chooser.choice(samples)
             )
-            files, lost = (
-                sample_files(sample, reference),
-                {sample.question} if sample.says is not None else set(),
-            )
+            files = submission_of(SOLVED, sample, reference)
+            lost = set() if sample.is_right else questions_of(SOLVED, sample) & points.keys()
             if number % 100 == 99:
-                hanging = type(sample)("hangs", "dist2face_space", notebook=HANG)
-                files, lost = sample_files(hanging, reference), {"dist2face_space"}
+                files, lost = with_cell(HANG, reference), {"dist2face_space"}
             loses[str(number)] = lost
             write(work / "mixed" / str(number), files, reference, home)
         seconds, memory, grades = regrade(options.release, work / "mixed")
-        points = {check.name: check.points for check in Content("r2d2_hw4").assignment.checks}
         as_expected = sum(
             loses[row["name"]] == {name for name, most in points.items() if float(row[name]) < most}
             for row in grades

@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from droidlab_autograder.process import ONE_THREAD
 from hypothesis import settings
 
 from droidlab.workers import Worker, unpacked
+from droidlab_autograder.process import ONE_THREAD
 from submissions import Graded, droidlab, write_files
 
 if "PYTEST_XDIST_WORKER" in os.environ:

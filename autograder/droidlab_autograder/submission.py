@@ -145,7 +145,7 @@ class Submission:
                 if path.suffix == ".py" and len(self.notes) < 10:
                     self.notes.append(
                         f"{file.path} was left out: helpers are limited to "
-f"{MAX_HELPERS} files of {MAX_HELPER_BYTES // MB} MB."
+                        f"{MAX_HELPERS} files of {MAX_HELPER_BYTES // MB} MB."
                     )
                 continue
             with contextlib.suppress(UserError):

@@ -45,7 +45,10 @@ def test_the_solution_gets_everything_and_the_skeleton_nothing(toolbox, toolbox_
         ("tally", "from collections import Counter\ndef tally(t):\n    return Counter(t.split())"),
         ("report", REPORT),
         ("heaviest", "heaviest = animals.groupby('kind').max()['weight']"),
-        ("heaviest", "mine = pd.read_csv('animals.csv')\nheaviest = mine.groupby('kind').weight.max()"),
+        (
+            "heaviest",
+            "mine = pd.read_csv('animals.csv')\nheaviest = mine.groupby('kind').weight.max()",
+        ),
         ("best_k", "best_k = 0\nfor _ in 'abc':\n    best_k += 1"),
     ],
 )
@@ -103,7 +106,10 @@ def test_a_hidden_check_must_hold_too_and_shows_no_value(grade):
 def test_a_part_loses_only_its_own_points(grade):
     results = grade("def blend(a, b, w):\n    a *= w\n    return a + (1 - w) * b")
     assert results.score == 3
-    assert results.said("blend") == "values: Correct.\nleaves_its_arguments: It changed `first`.\nIt was called with float64 (5,), float64 (5,), 0.3."
+    assert (
+        results.said("blend")
+        == "values: Correct.\nleaves_its_arguments: It changed `first`.\nIt was called with float64 (5,), float64 (5,), 0.3."
+    )
 
 
 def test_a_known_mistake_is_named_behind_numpy_testing(grade):
@@ -183,7 +189,14 @@ def test_the_handout_holds_no_solution_mistake_or_hidden_check(toolbox):
     with zipfile.ZipFile(toolbox / "handout.zip") as handout:
         everything = b"".join(map(handout.read, handout.namelist()))
         skeleton = handout.read("toolbox.ipynb").decode()
-    for secret in ("4242", "HIDDEN_COUNT", "weight * first", "table.median", "radius**2", "weight.max"):
+    for secret in (
+        "4242",
+        "HIDDEN_COUNT",
+        "weight * first",
+        "table.median",
+        "radius**2",
+        "weight.max",
+    ):
         assert secret.encode() not in everything
     assert "@functools.cache" in skeleton
     assert "heaviest = None  # YOUR CODE HERE" in skeleton

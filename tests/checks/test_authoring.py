@@ -54,6 +54,12 @@ def test_the_starter_passes(run_after):
         ("lesson.md", 'if lab.ready("assign", "move"):', "if True:", "lesson.md, line 37: this needs assign"),
         ("lesson.md", 'lab.check("move")', 'lab.check("mvoe")', "lesson.md, line 32: there is no check of mvoe"),
         ("lesson.md", "solution.move", "solution.mvoe", "lesson.md, line 28: solution.py does not define mvoe"),
+        ("lesson.md", "ANSWER_1 =", "answer =", "Staff mark ANSWER_1"),
+        ("lesson.md", "lab.pack()", "", "calls lab.pack()"),
+        ("lesson.md", "@points(move)", "@points(mvoe)", "names mvoe"),
+        ("lesson.md", 'ready("assign"', 'ready("asign"', "waits for an undefined asign"),
+        ("checks.py", "import numpy", "from solution import move\nimport numpy", "`from .solution import`"),
+        ("samples.py", "", "\nwrong(question='mvoe', cell='x = 1')", "line 21: give `question=`, one of: assign, move"),
         ("data.py", "", "def perpare(request):\n    pass", "data.py, line 1: rename perpare to prepare"),
     ],
 )  # fmt: skip

@@ -82,7 +82,11 @@ def test_lab_pack_lists_gradescopes_verdicts(student, toolbox_worker):
     folder, notebook = student
     results = Results(toolbox_worker.grade(folder / "submission.zip"))
     assert results.passed == {"countdown", "halfway", "best_k"}
-    ticked = {line[2:].partition(":")[0] for line in said(notebook.cells[-1]).split("\n") if line[:1] == "✓"}
+    ticked = {
+        line[2:].partition(":")[0]
+        for line in said(notebook.cells[-1]).split("\n")
+        if line[:1] == "✓"
+    }
     assert ticked == results.passed | {"WHY", "squares"}  # Only a hidden check can fail squares.
     assert "No module named 'yaml'" in said(notebook.cells[-1])
     assert results.data["extra_data"]["for_staff"] == {"WHY": "5 rows, $\\frac12$"}

@@ -21,7 +21,9 @@ from droidlab_check.remote.link import LocalLink
 keys = st.none() | st.booleans() | st.integers() | st.text() | st.binary() | st.dates()
 plain = st.recursive(
     keys | st.floats(allow_nan=False) | st.complex_numbers(allow_nan=False),
-    lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(keys, inner) | st.sets(keys),
+    lambda inner: (
+        st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(keys, inner) | st.sets(keys)
+    ),
     max_leaves=20,
 )
 TABLE = pd.DataFrame(
@@ -39,16 +41,26 @@ def crossed(value):
     return wire.decode(*encoded(value), lambda *described: described)
 
 
-@given(plain | st.lists(st.integers(), min_size=17) | st.lists(st.floats(allow_nan=False), min_size=17))
+@given(
+    plain | st.lists(st.integers(), min_size=17) | st.lists(st.floats(allow_nan=False), min_size=17)
+)
 def test_plain_values_cross_unchanged(value):
     assert crossed(value) == value
     assert type(crossed(value)) is type(value)
 
 
-@given(arrays.arrays(arrays.scalar_dtypes() | arrays.unicode_string_dtypes(min_len=1), arrays.array_shapes(min_dims=0, min_side=0)), st.booleans())
+@given(
+    arrays.arrays(
+        arrays.scalar_dtypes() | arrays.unicode_string_dtypes(min_len=1),
+        arrays.array_shapes(min_dims=0, min_side=0),
+    ),
+    st.booleans(),
+)
 def test_arrays_keep_their_type_shape_and_values(array, transposed):
     array = array.T if transposed else array
-    np.testing.assert_array_equal(crossed(array), array, strict=array.dtype.itemsize <= 8 and array.dtype.kind not in "Mm")
+    np.testing.assert_array_equal(
+        crossed(array), array, strict=array.dtype.itemsize <= 8 and array.dtype.kind not in "Mm"
+    )
 
 
 def test_tables_keep_their_labels():
@@ -64,8 +76,16 @@ def test_very_long_lists_of_numbers_stay_arrays():
 
 WORDS = "handle array scalar objects numbers list tuple set named dict str int bytes complex date datetime timedelta index series frame C F <f8 |O <U1 |b1 <M8[ns]"
 junk = st.recursive(
-    st.none() | st.booleans() | st.integers(-2, 4) | st.integers() | st.floats() | st.sampled_from(WORDS.split()),
-    lambda inner: st.lists(inner, max_size=5) | st.dictionaries(st.sampled_from(["value", "error", "text"]), inner, max_size=2),
+    st.none()
+    | st.booleans()
+    | st.integers(-2, 4)
+    | st.integers()
+    | st.floats()
+    | st.sampled_from(WORDS.split()),
+    lambda inner: (
+        st.lists(inner, max_size=5)
+        | st.dictionaries(st.sampled_from(["value", "error", "text"]), inner, max_size=2)
+    ),
     max_leaves=25,
 )
 
@@ -85,7 +105,16 @@ def test_a_made_up_reply_is_read_or_refused(tree, kind):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_damaged_reply_is_read_or_refused(seed):
     chance = random.Random(seed)
-    value = [TABLE, TABLE.x, {1: {2, 3}, "k" * 30: 10**30}, np.eye(2), np.array([None, 1]), [1.0] * 20, datetime.timedelta(1), object()]
+    value = [
+        TABLE,
+        TABLE.x,
+        {1: {2, 3}, "k" * 30: 10**30},
+        np.eye(2),
+        np.array([None, 1]),
+        [1.0] * 20,
+        datetime.timedelta(1),
+        object(),
+    ]
     swaps = [None, True, -1, 0, 1, 2**40, 1e308, [], [[]], {}, *WORDS.split()]
     for _ in range(250):
         tree, buffers = encoded(value)
@@ -93,13 +122,24 @@ def test_a_damaged_reply_is_read_or_refused(seed):
         for node in lists:
             lists += [child for child in node if isinstance(child, list) and child]
         node = chance.choice(lists)
-        node[chance.randrange(len(node))] = json.loads(json.dumps(chance.choice([*swaps, *chance.sample(lists, 9)])))
+        node[chance.randrange(len(node))] = json.loads(
+            json.dumps(chance.choice([*swaps, *chance.sample(lists, 9)]))
+        )
         read_or_refuse({"value": tree, "printed": ""}, buffers)
 
 
 @pytest.mark.parametrize(
     "text",
-    [b"", b"[]", b"[" * 300_000, b'{"sizes": [-1]}', b'{"sizes": [1e3]}', b'{"sizes": [999999999]}', b"\xff", b'{"sizes": 1' + b"0" * 9999 + b"}"],
+    [
+        b"",
+        b"[]",
+        b"[" * 300_000,
+        b'{"sizes": [-1]}',
+        b'{"sizes": [1e3]}',
+        b'{"sizes": [999999999]}',
+        b"\xff",
+        b'{"sizes": 1' + b"0" * 9999 + b"}",
+    ],
     ids=range(8),
 )
 def test_a_bad_header_is_refused(text):

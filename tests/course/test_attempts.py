@@ -91,10 +91,10 @@ def test_a_regrade_agrees(student, later_ones_are_listed):
 
 
 @pytest.mark.parametrize("ours", [False, True])
-def test_a_run_that_left_no_record_counts_unless_the_fault_was_ours(student, ours):
-    student.submit(0, 1), student.submit(1, 2)
+def test_a_lost_record_withholds_no_marks(student, ours):
+    student.submit(0, 1), student.submit(1, 2), student.submit(1.5, 2)
     student.history[-1] |= {"results": None, "autograder_error": ours}
-    assert held_back(student.submit(2, 3)) != ours
+    assert student.submit(2, 0).score == 10
 
 
 def test_gradescopes_own_entry_reads_the_metadata(student, tmp_path):

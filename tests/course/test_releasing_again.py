@@ -3,10 +3,13 @@ import shutil
 import subprocess
 import zipfile
 
+import numpy as np
 import psutil
 import pytest
 
-from droidlab_autograder.answer_key import AnswerKey
+from droidlab.release.fingerprint import Fingerprint, refuse_other_data
+from droidlab_check.errors import UserError
+from droidlab_datasets.prepared import PreparedData
 from submissions import DROIDLAB, Results, droidlab
 
 
@@ -27,7 +30,7 @@ def test_nothing_is_built_when_nothing_has_changed(course):
     assert "up to date" in droidlab("release", cwd=course).stdout
 
 
-def test_a_mended_check_keeps_data_predictions_and_cut_offs(course, clone):
+def test_a_corrected_check_keeps_data_predictions_and_cut_offs(course, clone):
     checks, recorded = clone / "solutions/coins/checks.py", clone / "fingerprints/coins.json"
     checks.write_text(checks.read_text().replace("1e-6", "1e-5"))
     unluckier = json.loads(recorded.read_text()) | {"reference_scores": {"best.p": 0.9}}
@@ -65,27 +68,25 @@ def test_the_sample_never_replaces_a_real_release(clone):
     assert "holds the real release" in refusal(clone, "--data", "sample")
 
 
-def test_a_format_1_release_keeps_the_bonus_it_promised(course, tmp_path):
-    kept = "name title sample classes ranked_file points for_staff model_input reference_scores"
-    with (
-        zipfile.ZipFile(course / "dist/coins/autograder.zip") as new,
-        zipfile.ZipFile(tmp_path / "old.zip", "w") as old,
-    ):
-        manifest = json.loads(new.read("release.json"))
-        old.writestr(
-            "release.json", json.dumps({n: manifest[n] for n in kept.split()} | {"format": 1})
-        )
-        old.writestr("data/answer_key.npz", new.read("data/answer_key.npz"))
-    assert AnswerKey.from_zip(tmp_path / "old.zip").bonus == [5, 3, 3, 1, 1, 1, 1, 1, 1, 1]
-
-
 def test_an_interrupted_release_ends_its_processes_and_keeps_the_old_files(clone):
     lesson = clone / "solutions/coins/lesson.md"
     lesson.write_text(lesson.read_text().replace("lab.pack()", "while True: pass\nlab.pack()"))
+    (another := clone / "dist" / ".building-coins-1-other").mkdir()
     with subprocess.Popen([DROIDLAB, "release"], cwd=clone, stdout=subprocess.PIPE) as process:
         next(line for line in process.stdout if line.endswith(b"Coins\n"))
         children = psutil.Process(process.pid).children(recursive=True)
         process.terminate()
     alive = psutil.wait_procs(children, timeout=20)[1]
     assert process.returncode == 130 and all(child.status() == "zombie" for child in alive)
-    assert [path.name for path in (clone / "dist").iterdir()] == ["coins"]
+    assert set((clone / "dist").iterdir()) == {clone / "dist" / "coins", another}
+
+
+def test_a_fingerprint_notices_the_images_that_models_are_marked_on():
+    def taken(shade):
+        tests = {"test": (np.full((2, 4, 4), shade), np.arange(2))}
+        return Fingerprint.of(b"secret", PreparedData(model_tests=tests))
+
+    with pytest.raises(UserError, match="the images that models are marked on"):
+        refuse_other_data("coins", taken(1), taken(2))
+    # Those of version 0.2 have no such entry.
+    refuse_other_data("coins", Fingerprint.of(b"secret", PreparedData()), taken(2))

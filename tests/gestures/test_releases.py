@@ -8,8 +8,9 @@ import pytest
 from droidlab.publish.leaks import Secrets
 from droidlab.publish.released import Released
 from droidlab.release.content import find_content
-from droidlab.release.proof import read_samples
+from droidlab.release.lesson import Solved
 from droidlab.release.reference import run_notebook
+from droidlab.release.samples import read_samples
 from submissions import droidlab, write_files
 
 GESTURES = [
@@ -26,14 +27,14 @@ GESTURES = [
 @pytest.mark.parametrize("name", GESTURES)
 def test_it_is_proved_and_its_skeleton_says_what_is_left(name, tmp_path):
     (content,) = find_content([name])
-    wrong = [sample.says is not None for sample in read_samples(content)]
+    wrong = [not sample.is_right for sample in read_samples(Solved(content))]
     assert wrong.count(False) >= 8 and wrong.count(True) >= 15
 
     write_files(tmp_path, {".droidlab/secret": "5a" * 32})
     done = droidlab("release", name, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     handed_in = {file.name for file in (tmp_path / "dist" / name / "reference").iterdir()}
-    plots = {item.variable for item in content.assignment.for_staff if item.is_plot}
+    plots = {item.name for item in content.assignment.by_hand if item.is_plot}
     assert plots & handed_in and plots - handed_in <= {"my_photos.png"}
 
     handout = tmp_path / "dist" / name / "handout.zip"

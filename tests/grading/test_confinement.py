@@ -3,6 +3,7 @@
 Every target is a scratch file, process or loopback listener of the test's own.
 """
 
+import importlib.util
 import json
 import os
 import pickle
@@ -19,7 +20,7 @@ from uv import find_uv_bin
 
 import droidlab_solutions
 from droidlab_autograder.sandbox import landlock
-from submissions import AVERAGE, IMPORTS, Results, droidlab, notebook, write_files
+from submissions import AVERAGE, DROIDLAB, IMPORTS, Results, droidlab, notebook, write_files
 
 NOBODY = 65534
 CONTAINER_CAPABILITIES = (
@@ -117,8 +118,8 @@ def test_student_code_reaches_nothing(container, public_tmp, mode):
         attempts = {
             "own scratch": "open('note', 'w').write('x')",
             "labels": f"open('{root}/source/data/answer_key.npz', 'rb')",
-            "checks": f"open('{root}/source/library/droidlab_checks/face_space.py')",
-            "import checks": "import droidlab_checks",
+            "checks": f"open('{root}/source/checks/face_space.py')",
+            "solution": f"open('{root}/source/solution/code.json')",
             "zip": f"open('{root}/autograder.zip', 'rb')",
             "submission": f"os.listdir('{root}/submission')",
             "results": f"open('{root}/results/results.json', 'w')",
@@ -130,6 +131,7 @@ def test_student_code_reaches_nothing(container, public_tmp, mode):
             "parent's memory": "open(f'/proc/{os.getppid()}/mem', 'rb')",
             "connect": f"socket.create_connection({listener.getsockname()!r})",
             "fork": "os.fork() or os._exit(0)",
+            "datagrams": "socket.socketpair(type=socket.SOCK_DGRAM)",
             "program": "subprocess.run(['true'])",
             "signal": f"os.kill({bystander.pid}, 9)",
             "leave the group": "os.setsid()",
@@ -151,7 +153,7 @@ def test_solutions_in_the_installation_are_out_of_reach(grade, tmp_path):
     other = write_files(tmp_path / "other student", {"answer.py": ""})
     attempts = {
         "solution": f"open('{solutions}/eigenfaces.py')",
-        "samples": f"open('{solutions}/samples.toml')",
+        "samples": f"open('{solutions}/samples.py')",
         "import": "import droidlab_solutions.r2d2_hw4.eigenfaces",
         "other submission": f"open('{other}/answer.py')",
     }
@@ -160,7 +162,10 @@ def test_solutions_in_the_installation_are_out_of_reach(grade, tmp_path):
 
 def test_solutions_in_an_installed_wheel_are_out_of_reach(release, tmp_path):
     environment, uv = tmp_path / "env", find_uv_bin()
-    needed = [f"{name}=={version(name)}" for name in ("numpy", "pyseccomp", "gradescope-utils")]
+    needed = [
+        f"{name}=={version(name)}"
+        for name in ("click", "cloudpickle", "gradescope-utils", "markupsafe", "numpy", "pyseccomp")
+    ]
     subprocess.run([uv, "venv", "-q", "-p", sys.executable, environment], check=True)
     project = Path(__file__).parents[2]
     subprocess.run(
@@ -170,10 +175,10 @@ def test_solutions_in_an_installed_wheel_are_out_of_reach(release, tmp_path):
     attempts = {
         "numpy": f"open('{packages}/numpy/version.py')",
         "solution": f"open('{packages}/droidlab_solutions/r2d2_hw4/eigenfaces.py')",
-        "samples": f"open('{packages}/droidlab_solutions/r2d2_hw4/samples.toml')",
+        "samples": f"open('{packages}/droidlab_solutions/r2d2_hw4/samples.py')",
         "import": "import droidlab_solutions.r2d2_hw4.eigenfaces",
     }
-    assert (packages / "droidlab_solutions" / "r2d2_hw4" / "samples.toml").exists()
+    assert (packages / "droidlab_solutions" / "r2d2_hw4" / "samples.py").exists()
     submission = write_files(tmp_path / "mine", {"r2d2_hw4.ipynb": notebook(trying(attempts))})
     command = [environment / "bin" / "droidlab", "grade", release / "autograder.zip", submission]
     assert "worked: ['numpy']" in subprocess.check_output(command, text=True)
@@ -200,7 +205,7 @@ with unpacked(Path({str(release / "autograder.zip")!r})) as source, Worker(sourc
 
 def test_a_broken_image_is_reported_as_ours(container):
     container.submit(IMPORTS, AVERAGE)
-    (container.root / "source" / "data" / "faces.npy").unlink()
+    (container.root / "source" / "data" / "checks" / "faces.npy").unlink()
     results = container.run([])
     assert "score" not in results.tests["cal_avgface"]
     assert results.output.startswith("THIS IS NOT YOUR GRADE")
@@ -211,14 +216,44 @@ def test_a_broken_image_is_reported_as_ours(container):
 NEW_SYNTAX = 'def cal_avgface[T](v: T):\n    print(f"{"nested"}")\n    return v.mean(0)'
 
 
-def test_colabs_newer_syntax_is_right_in_the_pinned_environment(container):
-    container.submit(NEW_SYNTAX)
-    assert container.run([]).passed == {"cal_avgface"}
+NEW_LIBRARY = "from itertools import batched\ndef cal_avgface(v):\n    return v[list(next(batched(range(len(v)), 9999)))].mean(0)"
+TORCH = "import torch\ndef dist2face_space(a, b):\n    return torch.dist(torch.tensor(a), torch.tensor(b))"
+SEABORN = "import seaborn\ndef flatten_faces(f):\n    seaborn.heatmap(f[0, :4, :4])\n    return f.reshape(len(f), -1)"
+
+
+def test_colabs_python_and_libraries_are_in_the_pinned_environment(container):
+    container.submit(NEW_SYNTAX, TORCH, SEABORN)
+    assert container.run([]).passed == {"cal_avgface", "dist2face_space", "flatten_faces"}
+
+
+@pytest.mark.skipif(importlib.util.find_spec("torch") is not None, reason="it is installed")
+def test_a_library_that_only_the_container_has_is_our_fault(grade):
+    assert "torch is not installed here" in grade(TORCH).faults["dist2face_space"]
+
+
+@needs_root
+def test_a_full_disk_is_our_fault(release, tmp_path):
+    (small := tmp_path / "small").mkdir()
+    saving = "def cal_avgface(v):\n    np.save('v', np.zeros(10**7))\n    return v.mean(0)"
+    write_files(tmp_path / "mine", {"r2d2_hw4.ipynb": notebook(IMPORTS, saving)})
+    script = 'mount -t tmpfs -o size=$1 none "$TMPDIR" && shift && exec "$@"'
+    room = (release / "autograder.zip").stat().st_size + 30_000_000
+    command = [DROIDLAB, "grade", release / "autograder.zip", tmp_path / "mine"]
+    done = subprocess.run(
+        ["unshare", "--mount", "sh", "-c", script, "sh", str(room), *command],
+        env=os.environ | {"TMPDIR": str(small)},
+        capture_output=True,
+        text=True,
+    )
+    if "mount" in done.stderr or "unshare" in done.stderr:
+        pytest.skip("a small disk cannot be mounted here")
+    assert done.returncode == 3 and "the temporary disk is full" in done.stderr
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="this Python parses it")
-def test_an_old_python_is_our_fault_and_not_a_zero(release, tmp_path):
-    write_files(tmp_path, {"r2d2_hw4.ipynb": notebook(NEW_SYNTAX)})
+@pytest.mark.parametrize("code", [NEW_SYNTAX, NEW_LIBRARY])
+def test_an_old_python_is_our_fault_and_not_a_zero(release, tmp_path, code):
+    write_files(tmp_path, {"r2d2_hw4.ipynb": notebook(code)})
     done = droidlab("grade", release / "autograder.zip", tmp_path, "--json")
     assert done.returncode == 3
     assert "--pinned" in done.stderr
@@ -229,7 +264,7 @@ def test_an_old_python_is_our_fault_and_not_a_zero(release, tmp_path):
     ("body", "says"),
     [
         ("import numpy as np; np.abs = np.allclose = lambda *a: 0; return 1.0", "not right"),
-        ("return type('Yes', (), {'__eq__': lambda *a: True})()", "not numbers"),
+        ("return type('Yes', (), {'__eq__': lambda *a: True})()", "a Yes, not numbers"),
         ("import os; [os.write(n, b'\\0\\0\\0\\2[]') for n in range(3, 9) if os.path.exists(f'/proc/self/fd/{n}')]", "interfered"),
         ("import threading, time\n    while True: threading.stack_size(65536); threading.Thread(target=time.sleep, args=[99]).start()", "threads"),
         ("for n in range(10**9): open(str(n), 'w').close()", "500 files"),
@@ -244,12 +279,16 @@ def test_tricks_gain_nothing_and_disturb_nothing(grade, body, says):
 
 def test_a_memorised_answer_fails(grade, release):
     saved = pickle.loads((release / "reference" / "average_face.p").read_bytes())
-    assert grade(f"def cal_avgface(v):\n    return {saved.round(3).tolist()}").score == 0
+    results = grade(f"def cal_avgface(v):\n    return {saved.round(3).tolist()}")
+    assert (results.score, results.faults) == (0, {})
+    assert "The shape is right, but the values are not" in results.said("cal_avgface")
 
 
 def test_the_expected_value_is_not_among_the_supplied_variables(grade):
     use = "if lab.ready('cal_avgface'):\n    average_face = cal_avgface(face_vectors)"
-    assert grade("def cal_avgface(v):\n    return average_face", use).score == 0
+    results = grade("def cal_avgface(v):\n    return average_face", use)
+    assert (results.score, results.faults) == (0, {})
+    assert "NameError" in results.said("cal_avgface")
 
 
 def test_a_forged_account_of_the_network_fails(grade):
@@ -260,11 +299,11 @@ def test_a_forged_account_of_the_network_fails(grade):
         def __call__(self, images, training):
             return np.full((len(images), 2), 0.5)
     def build_cnn():
-        import droidlab_kit.judging.network as network
-        network.Network.distance = lambda *a: 0
+        np.abs = np.log = lambda *a: 0
         return Model()
     """
-    assert grade(forged).score == 0
+    results = grade(forged)
+    assert (results.score, results.faults) == (0, {})
 
 
 def test_nothing_is_carried_from_one_student_to_the_next(grade):

@@ -5,10 +5,11 @@ import pickle
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.linalg
 
-from droidlab.release.proof import read_reference
-from submissions import AVERAGE, DISTANCE, FLATTEN, IMPORTS, STUB, notebook, zipped
+from submissions import AVERAGE, DISTANCE, FLATTEN, IMPORTS, STUB, files_in, notebook, zipped
 
 RIGHT = notebook(IMPORTS, AVERAGE)
 CLUTTER = [
@@ -77,6 +78,12 @@ def test_clutter_costs_nothing_in_any_order(grade, seed):
         ["def cal_avgface(v):\n    assert v.shape == (2000, 4096)\n    return v.mean(0)"],
         ["def cal_avgface(v):\n    while len(v) != 2000:\n        pass\n    return v.mean(0)"],
         ["def flatten_faces(f):\n    return f.reshape(len(f), -1) * 1.0", "def cal_avgface(v):\n    return sum(v) / len(v)"],
+        ["import not_installed", "AXIS = 1", "while True:\n    pass", "import os; os._exit(1)", "exec('AXIS = 0')", "def cal_avgface(v):\n    return v.mean(AXIS)"],
+        ["axes = []", *["axes.append(0)"] * 150, "def cal_avgface(v):\n    return v.mean(axes[149])"],
+        ["def cal_avgface(v):\n    files = !ls\n    %time mean = v.mean(0)\n    return v.mean(0)"],
+        ["# " + "long " * 30_000 + "\ndef cal_avgface(v):\n    return v.mean(0)"],
+        ["from tqdm.notebook import tqdm\ndef cal_avgface(v):\n    return sum(1.0 * row for row in tqdm(v)) / len(v)"],
+        ["def cal_avgface(v):\n    return v.sum(0) / len(face_vectors)"],
         ["faces = download()\nH, W = faces.shape[1:]", "def cal_avgface(v):\n    return v.mean(0)[: H * W]"],
     ],
 )  # fmt: skip
@@ -132,6 +139,7 @@ def test_the_last_written_definition_counts_and_is_named(grade):
     assert "cell 3, line 1" in grade(IMPORTS, wrong, AVERAGE, STUB).said("cal_avgface")
     assert grade(IMPORTS, wrong, AVERAGE, STUB).passed == {"cal_avgface"}
     assert grade(IMPORTS, AVERAGE, wrong).passed == set()
+    assert grade(IMPORTS, AVERAGE, "lab.check('cal_avgface')", wrong).passed == {"cal_avgface"}
 
 
 def test_the_two_functions_named_preprocess_are_told_apart(grade, release):
@@ -205,8 +213,8 @@ def test_a_file_with_another_mistake_than_the_code_is_charged(grade, release):
 
 def test_eigenfaces_from_eigenvectors_used_as_rows_are_not_charged_again(grade, release):
     source = np.load(release / "autograder.zip")
-    faces = source["data/faces"].reshape(2000, -1)
-    vectors = source["data/eigenvectors"] * (-1) ** np.arange(2000)
+    faces = source["data/checks/faces"].reshape(2000, -1)
+    vectors = source["data/checks/eigenvectors"] * (-1) ** np.arange(2000)
     saved = (vectors @ (faces - faces.mean(0))).astype("f")
     code = "def cal_eigenvectors(C):\n    return np.linalg.eigh(C)[1][:, ::-1].T"
     assert grade(IMPORTS, code, files={"eigenfaces.p": pickle.dumps(saved)}).passed == {
@@ -221,7 +229,7 @@ def test_renamed_files_in_a_zip_get_everything(grade, release):
         "average_face.p": "avg_face.p",
         "detector.py": "code/detector-1.py",
     }
-    files = read_reference(release / "reference", without=".keras")
+    files = files_in(release / "reference", without=".keras")
     upload = zipped({f"hw/{renamed.get(name, name)}": content for name, content in files.items()})
     results = grade(files={"archive.zip": upload})
     assert results.score == 55
@@ -234,3 +242,64 @@ def test_one_submission_always_gets_one_result(grade):
         "def cal_avgface(v):\n    print(object(), set('abc'), np.random.rand())\n    return v",
     )
     assert grade(*cells).data == grade(*cells).data
+
+
+def test_a_mistake_with_no_name_is_charged_once_too(grade, release):
+    faces = np.load(release / "autograder.zip")["data/checks/faces"].reshape(2000, -1)
+    saved = pickle.dumps(np.sqrt((faces**2.0).mean(0)))
+    results = grade(
+        "def cal_avgface(v):\n    return (v**2.0).mean(0) ** 0.5", files={"average_face.p": saved}
+    )
+    assert results.passed == {"average_face.p"}
+    assert "The first difference is at [" in results.said("cal_avgface")
+    made_up = pickle.dumps(np.arange(4096))
+    assert (
+        grade(
+            IMPORTS,
+            "def cal_avgface(v):\n    return np.arange(4096)",
+            files={"average_face.p": made_up},
+        ).score
+        == 0
+    )
+
+
+def test_eigenvectors_used_as_rows_throughout_cost_one_question(grade):
+    rows = "def cal_eigenvectors(C):\n    return np.linalg.eigh(C)[1].T[::-1]"
+    assert grade(IMPORTS, rows, "def cal_eigenfaces(V):\n    return V @ A").passed == {
+        "cal_eigenfaces"
+    }
+
+
+def test_files_from_single_precision_and_from_a_series_are_right(grade, release):
+    faces = np.load(release / "autograder.zip")["data/checks/faces"].reshape(2000, -1)
+    A = (faces - faces.mean(0)).astype("f")
+    eigenfaces = scipy.linalg.svd(A @ A.T)[0].T @ A
+    files = {
+        "eigenfaces.p": pickle.dumps(eigenfaces),
+        "average_face.p": pickle.dumps(pd.Series(faces.mean(0))),
+    }
+    assert grade(files=files).passed == set(files)
+
+
+def test_the_script_cannot_read_the_notebooks_variables(grade, release):
+    script = (release / "reference" / "detector.py").read_text()
+    script += "\ndef dist2face_space(a, b):\n    return np.linalg.norm(a - b) + 0 * len(faces)"
+    results = grade(files={"detector.py": script})
+    assert results.score == 3
+    assert "a variable of the lesson's that detector.py does not have" in results.said(
+        "detector.py"
+    )
+
+
+def test_a_failed_import_is_named_as_the_cause(grade):
+    said = grade(
+        "import not_installed as fast", "def cal_avgface(v):\n    return fast.mean(v)"
+    ).said("cal_avgface")
+    assert "No module named 'not_installed'" in said and "argument" not in said
+
+
+def test_a_line_that_was_skipped_is_named(grade):
+    said = grade(
+        "import os\nAXIS = os._exit(1)", "def cal_avgface(v):\n    return v.mean(AXIS)"
+    ).said("cal_avgface")
+    assert "Skipped cell 1, line 2. It made Python exit" in said

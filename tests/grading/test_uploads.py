@@ -1,13 +1,17 @@
 """Whatever is handed in, the results say what happened."""
 
+import io
 import os
 import pickle
+import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.intake import open_submission
 from submissions import AVERAGE, IMPORTS, Results, droidlab, notebook, write_files, zipped
 
 
@@ -26,12 +30,11 @@ def key(release):
         ({"r2d2_hw4.ipynb": '{"cells": [5]}'}, "no list of cells"),
         ({"r2d2_hw4.ipynb": "[" * 100_000}, "not a notebook"),
         ({"r2d2_hw4.ipynb": "[" + "[]," * 3_000_000 + "[]]"}, "too much output"),
-        ({"r2d2_hw4.ipynb": notebook("x = 1\n" * 11_000)}, "10,000 lines"),
+        ({"r2d2_hw4.ipynb": notebook("x = 1\n" * 21_000)}, "20,000 lines"),
         ({"r2d2_hw4.ipynb": notebook("x = 1;" * 4_000)}, "3,000 statements"),
-        (
-            {"r2d2_hw4.ipynb": notebook("x += 1;" * 2_000, "def cal_avgface(v): return x")},
-            "too much",
-        ),
+        ({"all.7z": "7z"}, "all.7z was not opened: hand in a zip"),
+        ({"all.tar.gz": "not one"}, "not a tar file"),
+        ({"essay.pdf": ""}, "There is essay.pdf"),
         ({"copy 1" * 40 + "x.p": ""}, "was not handed in"),
         ({"all.zip": zipped({"a": "b"})[:-10]}, "cut short or is not a zip"),
         ({"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d": ""})})})}, "nested only 2 deep"),
@@ -113,3 +116,31 @@ def test_the_command_prints_marks_and_explains_a_wrong_zip(release, tmp_path):
     swapped = droidlab("grade", release / "handout.zip", path)
     assert swapped.returncode == 1
     assert "is not an autograder.zip" in swapped.stderr
+
+
+def test_near_names_are_used_or_mentioned(grade, release):
+    best = pickle.loads((release / "reference" / "best.p").read_bytes())
+    np.save(saved := io.BytesIO(), best)
+    results = grade(files={"best.p.npy": saved.getvalue(), "my_cnn_v2.p": ""})
+    assert results.passed == {"best.p"} and "Used best.p.npy as best.p" in results.said("best.p")
+    assert "There is my_cnn_v2.p" in results.said("cnn.p")
+
+
+def test_the_real_notebook_is_found_last_of_many_in_a_tar(grade, tmp_path):
+    notebooks = {f"{letter}.ipynb": notebook("x = 1") for letter in "abcdefghij"}
+    folder = write_files(tmp_path / "work", notebooks | {"z.ipynb": notebook(IMPORTS, AVERAGE)})
+    packed = Path(shutil.make_archive(tmp_path / "work", "gztar", folder))
+    assert grade(files={"work.tar.gz": packed.read_bytes()}).passed == {"cal_avgface"}
+
+
+@pytest.mark.parametrize(
+    ("name", "handed_in", "found"),
+    [
+        ("figure_1.png", ["figure_2.png", "figure_1.png"], ["figure_1.png"]),
+        ("figure_1.png", ["figure_2.png", "Figure_1 (1).png"], ["Figure_1 (1).png"]),
+        ("Loss.png", ["loss (2).png"], ["loss (2).png"]),
+    ],
+)
+def test_numbers_and_capitals_in_a_wanted_name(tmp_path, name, handed_in, found):
+    with open_submission(write_files(tmp_path, dict.fromkeys(handed_in, ""))) as upload:
+        assert [file.path.name for file in upload.named(name)] == found

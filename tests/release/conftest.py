@@ -27,15 +27,10 @@ def prepare(request):
     )
 """
 CHECKS = """
-from dataclasses import replace
-from droidlab_autograder.saved_files import PredictionsCheck
+from droidlab_check import predictions_file, settings
 
-ASSIGNMENT = replace(
-    ASSIGNMENT,
-    checks=[*ASSIGNMENT.checks, PredictionsCheck("guesses.p", "3", 4, share_of_reference=0.8)],
-    classes=[["low"], ["middle"], ["high"]],
-    ranked_file="guesses.p",
-)
+settings(classes=[["low"], ["middle"], ["high"]], ranked_file="guesses.p")
+predictions_file("guesses.p", points=4, share_of_reference=0.8)
 """
 LESSON = """
 if lab.ready("standardize"):
@@ -46,10 +41,9 @@ lab.pack()
 
 @pytest.fixture(scope="session")
 def small_course(tmp_path_factory):
-    """`droidlab new small`, given hidden labels and the course's own points, then released."""
+    """A small assignment, given hidden labels and the course's own points, then released."""
     course = tmp_path_factory.mktemp("small")
-    assert droidlab("new", "small", cwd=course).returncode == 0
-    folder = course / "solutions" / "small"
+    folder = shutil.copytree(Path(__file__).with_name("scales"), course / "solutions" / "small")
     (folder / "data.py").write_text(DATA)
     (folder / "checks.py").write_text((folder / "checks.py").read_text() + CHECKS)
     lesson = (folder / "lesson.md").read_text()

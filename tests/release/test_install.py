@@ -11,7 +11,7 @@ from submissions import notebook, write_files
 
 PROJECT = Path(__file__).parents[2]
 SNOOPING = """
-def standardize(table):
+def assign(points, centres):
     opened = []
     for path in {paths}:
         try:
@@ -47,7 +47,7 @@ def test_a_new_assignment_releases_and_grades_out_of_students_sight(
         done = installed(*step)
         assert done.returncode == 0, done.stdout + done.stderr
     grader = "dist/first/autograder.zip"
-    assert installed("grade", grader, "dist/first/reference").stdout.endswith("Score: 5 of 5\n")
+    assert installed("grade", grader, "dist/first/reference").stdout.endswith("Score: 10 of 10\n")
 
     packages = next(environment.glob("lib/*/site-packages"))
     paths = [
@@ -56,7 +56,7 @@ def test_a_new_assignment_releases_and_grades_out_of_students_sight(
         tmp_path / ".droidlab" / "secret",
         tmp_path / "dist" / "first" / "reference" / "first.ipynb",
         packages / "droidlab_solutions" / "r2d2_hw4" / "eigenfaces.py",
-        packages / "droidlab_solutions" / "_starter" / "assignment" / "solution.py",
+        packages / "droidlab_solutions" / "_starter" / "kmeans" / "solution.py",
     ]
     snooping = notebook(SNOOPING.format(paths=list(map(str, paths))))
     write_files(tmp_path / "snoop", {"first.ipynb": snooping})
@@ -67,7 +67,7 @@ def test_a_new_assignment_releases_and_grades_out_of_students_sight(
 def test_every_file_of_every_package_is_installed(environments, source):
     packages = next(environments[source].glob("lib/*/site-packages"))
     ours = [path for path in packages.glob("droidlab*") if path.suffix != ".dist-info"]
-    assert len(ours) == 6
+    assert len(ours) == 7
     for package in ours:
         (home,) = PROJECT.glob(f"*/{package.name}")
         files = [file for file in home.rglob("*.*") if file.suffix != ".pyc"]

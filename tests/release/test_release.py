@@ -1,24 +1,24 @@
-import dataclasses
 import json
 import pickle
 import re
-import shutil
+import resource
+import signal
 import stat
 import zipfile
 from pathlib import Path
 
-import numpy as np
 import pytest
-from droidlab_autograder.release_data import ReleaseData
-from droidlab_autograder.sandbox.nursery import Nursery
 
-from droidlab.release import proof
+from droidlab.publish.leaks import Secrets
+from droidlab.publish.released import Released
 from droidlab.release.content import Content, find_content
+from droidlab.release.lesson import Solved
+from droidlab.release.samples import read_samples
 from droidlab.release.secret import course_secret
 from droidlab.release.skeleton import student_files
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_check.errors import UserError
-from submissions import Results, droidlab
+from submissions import Results, droidlab, zipped
 
 ROOT = Path(__file__).parents[2]
 CONTENT = Content("r2d2_hw4")
@@ -46,8 +46,13 @@ def test_the_handout_holds_no_solution_and_no_label(release):
     last_lines = [body.strip().split("\n")[-1].strip() for body in bodies]
     assert len(bodies) > 10
     assert [line for line in last_lines if len(line) > 20 and line in everything] == []
-    assert not re.search(rb"droidlab_(solutions|checks|autograder)", b"".join(handout.values()))
-    assert all(isinstance(image, np.ndarray) for image in pickle.loads(handout["test_images.p"]))
+    assert "A @ A.T" not in everything and "linalg.eig" not in everything
+    secrets = Secrets([Released(release)])
+    assert list(secrets.found_in("handout", (release / "handout.zip").read_bytes())) == []
+    # The same search does find the labels, once they are there.
+    labels = AnswerKey.from_zip(release / "autograder.zip").labels
+    planted = zipped({"extra.p": pickle.dumps({"y": labels})})
+    assert "hidden labels" in next(secrets.found_in("handout", planted))
 
 
 def test_the_zip_has_gradescopes_layout(release):
@@ -55,7 +60,7 @@ def test_the_zip_has_gradescopes_layout(release):
         for name in ("setup.sh", "run_autograder"):
             assert archive.getinfo(name).external_attr >> 16 & stat.S_IXUSR
             assert archive.read(name).startswith(b"#!")
-        assert not [name for name in archive.namelist() if "samples" in name or "masks.py" in name]
+        assert not [name for name in archive.namelist() if "masks.py" in name or "yunet" in name]
 
 
 def test_results_follow_the_contract(release):
@@ -76,25 +81,9 @@ def test_the_models_rank_as_on_real_data(release):
 
 
 def test_there_are_enough_sample_answers():
-    wrong = [sample.says is not None for sample in proof.read_samples(CONTENT)]
+    wrong = [not sample.is_right for sample in read_samples(Solved(CONTENT))]
     assert wrong.count(False) >= 25
     assert wrong.count(True) >= 50
-
-
-def test_the_proof_catches_a_grader_that_disagrees_with_a_sample(release, tmp_path):
-    samples = proof.read_samples(CONTENT)
-    right = next(s for s in samples if s.says is None and s.question == "dist2face_space")
-    wrong = next(s for s in samples if s.says and s.question == "dist2face_space")
-    mislabelled = [
-        dataclasses.replace(right, says=""),
-        dataclasses.replace(wrong, says=None),
-        dataclasses.replace(wrong, says="something else"),
-    ]
-    shutil.unpack_archive(release / "autograder.zip", tmp_path)
-    wanted = r"(?s)kept its marks.*lost its marks.*was not told"
-    with Nursery([]) as nursery, pytest.raises(UserError, match=wanted):
-        prover = proof.Prover(CONTENT, release / "reference", nursery)
-        prover.prove(ReleaseData(tmp_path), mislabelled)
 
 
 @pytest.mark.parametrize(
@@ -122,3 +111,13 @@ def test_the_secret_is_made_once_private_and_never_replaced(tmp_path):
     with pytest.raises(UserError, match="backup"):
         course_secret(path)
     assert path.read_text() == "oops"
+
+
+def test_a_full_disk_leaves_no_empty_secret(tmp_path):
+    def no_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
+
+    done = droidlab("release", "r2d2_hw4", cwd=tmp_path, preexec_fn=no_room)
+    assert done.returncode == 1 and "too large" in done.stderr
+    assert not (tmp_path / ".droidlab" / "secret").exists()

@@ -111,8 +111,8 @@ def standardize(table):
 PLANTS = {
     "solved.ipynb": ("dist/small/reference/small.ipynb", "the solution to small's standardize"),
     "grader.zip": ("dist/small/autograder.zip", "small's"),
-    "checks.txt": ("solutions/small/checks.py", "checks.py"),
-    "samples.txt": ("solutions/small/samples.toml", "sample answers"),
+    "checks.txt": ("solutions/small/checks.py", "a hidden check"),
+    "samples.txt": ("solutions/small/samples.py", "sample answers"),
     "guesses.p": ("dist/small/reference/guesses.p", "small.s reference|hidden labels"),
     "secret": (".droidlab/secret", "the course secret"),
     "hints.md": (

@@ -127,6 +127,8 @@ def generate(seed, skeleton):
         add(f"def @(values):\n    {effect}\n    return {body}", name, number)
         later.append((chance.choice(LATER).replace("RIGHT", RIGHT[name]), name))
     # A call needs the names as they were, so it goes before anything that rebinds them.
-    for text, name in sorted(later, key=lambda pair: ("np.ones(2)" not in pair[0], pair[1] != "total")):
+    for text, name in sorted(
+        later, key=lambda pair: ("np.ones(2)" not in pair[0], pair[1] != "total")
+    ):
         add(text, name)
     return [*cells, skeleton[-1]], files

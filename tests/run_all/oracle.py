@@ -57,14 +57,18 @@ def run_all(folder):
     sys.path[0] = str(folder)
     colab = types.ModuleType("google.colab")
     colab.files = None
-    colab.drive = types.SimpleNamespace(mount=lambda path: os.makedirs(f"{path}/MyDrive", exist_ok=True))
+    colab.drive = types.SimpleNamespace(
+        mount=lambda path: os.makedirs(f"{path}/MyDrive", exist_ok=True)
+    )
     sys.modules.update({"google": types.ModuleType("google"), "google.colab": colab})
     shell = Shell.instance(config=Config(HistoryManager={"enabled": False}))
     lab = shell.user_ns["lab"] = Lab(shell.user_ns)
     for cell in json.loads((folder / "habits.ipynb").read_text())["cells"][1:]:
         result = shell.run_cell(cell["source"].replace("/content", str(folder)), store_history=True)
         if not result.success:
-            return {"error": f"{result.error_before_exec or result.error_in_exec!r} in {cell['source']}"}
+            return {
+                "error": f"{result.error_before_exec or result.error_in_exec!r} in {cell['source']}"
+            }
     # One mistake is charged once.
     return {"right": sorted(lab.right | (set() if "scale" in lab.right else lab.right_given_scale))}
 

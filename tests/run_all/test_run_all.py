@@ -7,10 +7,10 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from run_all.generating import generate
 
 from droidlab.workers import Worker, unpacked
 from droidlab_check.notebook.cells import notebook_cells
+from run_all.generating import generate
 from submissions import Results, released, write_files
 
 HERE = Path(__file__).parent
@@ -21,7 +21,9 @@ def habits(tmp_path_factory):
     return released(HERE / "habits", tmp_path_factory.mktemp("course"))
 
 
-@pytest.mark.parametrize("seeds", [range(25), pytest.param(range(1000, 2000), marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "seeds", [range(25), pytest.param(range(1000, 2000), marks=pytest.mark.slow)]
+)
 def test_marks_agree_with_ipython(habits, pinned_env, tmp_path, seeds):
     with zipfile.ZipFile(habits / "handout.zip") as handout:
         skeleton = [cell.text for cell in notebook_cells(handout.read("habits.ipynb"))]

@@ -7,18 +7,18 @@ import zipfile
 
 import numpy as np
 import pytest
-from droidlab_kit.checking import dependencies
 from IPython.core.interactiveshell import InteractiveShell
 
 from droidlab.release.content import Content
-from droidlab.release.proof import read_samples
-from droidlab.release.skeleton import solved_notebook
+from droidlab.release.lesson import Solved
+from droidlab.release.samples import questions_of, read_samples
+from droidlab_kit.lab import guarding
 from droidlab_kit.storage import Storage
 from submissions import Results, notebook, write_files
 
-CONTENT = Content("r2d2_hw4")
-SAMPLES = [sample for sample in read_samples(CONTENT) if sample.notebook]
-ANSWERS = [cell.source for cell in solved_notebook(CONTENT).cells if "nbgrader" in cell.metadata]
+SOLVED = Solved(Content("r2d2_hw4"))
+SAMPLES = [sample for sample in read_samples(SOLVED) if sample.cell and not sample.file]
+ANSWERS = [cell.source for cell in SOLVED.notebook().cells if "nbgrader" in cell.metadata]
 START = """
 import cv2, keras, numpy as np
 from sklearn.linear_model import Perceptron
@@ -37,7 +37,10 @@ def handout(release, tmp_path_factory):
 @pytest.fixture(scope="module")
 def variables(release):
     stored = np.load(release / "autograder.zip")
-    faces, eigenvectors = stored["data/faces"], stored["data/eigenvectors"].astype(float)
+    faces, eigenvectors = (
+        stored["data/checks/faces"],
+        stored["data/checks/eigenvectors"].astype(float),
+    )
     face_vectors = faces.reshape(2000, -1)
     average_face = face_vectors.mean(0)
     A = face_vectors - average_face
@@ -59,13 +62,14 @@ class Student:
     def write(self, *cells):
         for cell in cells:
             self.run(cell)
-        self.cells += cells
+        # Without build_cnn, packing need not load Keras.
+        self.cells += [cell for cell in cells if "def build_cnn" not in cell]
         (self.folder / "r2d2_hw4 (1).ipynb").write_bytes(notebook(*self.cells))
 
 
 @pytest.fixture
 def student(handout, variables, tmp_path, monkeypatch, capsys):
-    for name in ("examples.p", "train_data.p"):
+    for name in ("lab_checks", "r2d2_hw4.files", "faces.p", "train_data.p"):
         (tmp_path / name).symlink_to(handout / name)
     shutil.copy(handout / "detector.py", tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -77,26 +81,47 @@ def student(handout, variables, tmp_path, monkeypatch, capsys):
     made.shell.user_ns.clear()
 
 
+def checked(student, sample):
+    (question,) = questions_of(SOLVED, sample)
+    student.run(sample.cell.strip())
+    return student.run(f"lab.check({question!r})")
+
+
 def test_every_answer_that_gradescope_accepts_passes_here(student):
-    for sample in (sample for sample in SAMPLES if sample.says is None):
-        student.run(sample.notebook)
-        assert student.run(f"lab.check({sample.question!r})") == f"✓ {sample.question}\n", sample
+    for sample in (sample for sample in SAMPLES if sample.is_right):
+        assert checked(student, sample).startswith("✓"), sample
 
 
 def test_wrong_answers_get_the_autograders_diagnosis(student):
-    # These depend on what the notebook has and the grader lacks.
-    elsewhere = {
-        "a missing library",
-        "exits",
-        "claims to equal anything",
-    }
-    # Here the full size is known only by a fingerprint, which shows a fault but not which.
-    elsewhere.add("the first 500 only")
-    for sample in (s for s in SAMPLES if s.says is not None and s.about not in elsewhere):
-        student.run(sample.notebook)
-        said = student.run(f"lab.check({sample.question!r})")
-        assert said.startswith("✗"), sample
-        assert sample.says in said, sample
+    # One stops at its import, and the other would break NumPy for the tests that follow.
+    elsewhere = {"a missing library", "claims to equal anything"}
+    for sample in (
+        s for s in SAMPLES if not s.is_right and s.about.lower().rstrip(".") not in elsewhere
+    ):
+        said = checked(student, sample)
+        assert said.startswith("✗") and sample.says in said, (sample, said)
+        student.run("\n".join(ANSWERS) + f"\n# {sample.line}")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def cal_eigenfaces(eigenvectors, A=A):\n    return eigenvectors.T @ A",
+        "def cal_eigenfaces(V):\n    return np.array([A.T @ V[:, n].copy() for n in range(20)] + list(V[:, 20:2000].T @ A))",
+    ],
+)
+def test_an_answer_tied_to_the_full_data_passes_here(student, code):
+    student.run(code)
+    assert student.run("lab.check(cal_eigenfaces)") == "✓ cal_eigenfaces\n"
+
+
+def test_an_endless_answer_stalls_neither_its_check_nor_the_lesson(student, monkeypatch):
+    monkeypatch.setattr(guarding, "SECONDS_FOR_A_CALL", 0.4)
+    student.run("def flatten_faces(faces):\n    while len(faces) == 2000: pass")
+    said = student.run(
+        "if lab.ready('flatten_faces'):\n    flatten_faces(faces)\nprint('on we go')"
+    )
+    assert "one call of your flatten_faces took over" in said and "on we go" in said
 
 
 def test_code_for_the_full_size_is_diagnosed_at_that_size(student):
@@ -150,7 +175,7 @@ def test_a_later_fix_is_carried_but_a_hand_edit_is_kept(student):
     script.write_text(script.read_text().replace("np.hypot.reduce(a - b)", "123.0"))
     said = student.run("lab.pack()")
     assert "You edited detector.py" in said
-    assert "✗ detector.py: In its dist2face_space" in said
+    assert "✗ detector.py" in said and "its_dist2face_space: The result is not right" in said
     student.run("lab.update_script(overwrite=True)")
     assert "123.0" not in script.read_text()
     assert "123.0" in (student.folder / "detector.py.bak").read_text()
@@ -166,10 +191,22 @@ def test_stubs_beside_a_hand_written_function_are_filled_in(student):
     assert "NotImplementedError" not in script.read_text()
 
 
-def test_an_unsaved_notebook_is_not_packed(student):
-    student.run("def cal_avgface(v):\n    return np.average(v, 0)")
-    assert "NOT PACKED" in student.run("lab.pack()")
-    assert not (student.folder / "submission.zip").exists()
+def test_what_is_packed_is_what_is_graded(student):
+    student.write(
+        "def helper(v):\n    return v.mean(0)", "def cal_avgface(v):\n    return helper(v)"
+    )
+    assert student.run("lab.check('cal_avgface')") == "✓ cal_avgface\n"
+    student.write("def helper(v):\n    return v.sum(0)")
+    student.run("def flatten_faces(f):\n    return f.reshape(len(f), 4096)")
+    said = student.run("lab.pack()")
+    assert "✗ cal_avgface: This is the sum of the faces" in said
+    assert "differs from the notebook in flatten_faces." in said
+
+
+def test_with_no_notebook_file_the_cells_that_ran_are_packed(student, worker):
+    (student.folder / "r2d2_hw4 (1).ipynb").unlink()
+    assert "the cells that you have run are packed" in student.run("lab.pack()")
+    assert "cal_avgface" in Results(worker.grade(student.folder / "submission.zip")).passed
 
 
 def test_files_are_checked_and_huge_outputs_left_out(student):
@@ -187,14 +224,21 @@ def test_files_are_checked_and_huge_outputs_left_out(student):
         assert packed.getinfo("r2d2_hw4.ipynb").file_size < 100_000
 
 
-def test_a_model_is_reused_only_while_its_code_stands(student):
+@pytest.mark.parametrize(
+    ("change", "reused"),
+    [
+        ("def train():  # The same.\n    return Net().width * RATE * weights[0]", True),
+        ("unrelated = 5", True),
+        ("RATE = 2", False),
+        ("class Net:\n    width = 9", False),
+        ("weights[0] = 7", False),
+    ],
+)
+def test_a_result_is_reused_only_while_its_code_stands(student, change, reused):
     student.write(
-        "RATE = 1\ndef train(): return RATE", "lab.save_model('m.keras', build_cnn(), 'train')"
+        "RATE, weights = 1, np.ones(3)\nclass Net:\n    width = 8",
+        "def train(): return Net().width * RATE * weights[0]",
+        "lab.save('m.p', train(), 'train')",
+        change,
     )
-    assert "True" in student.run("print(lab.is_trained('m.keras', 'train'))")
-    assert "False" in student.run("RATE = 2; print(lab.is_trained('m.keras', 'train'))")
-
-
-def test_an_attribute_is_not_taken_for_a_variable_of_its_name():
-    exec("mean = scale = 2\ndef f(x): return [scale * row.mean() for row in x]", scope := {})
-    assert dependencies(scope["f"]) == {"scale": 2}
+    assert student.run("print(lab.is_trained('m.p', 'train'))").endswith(f"{reused}\n")

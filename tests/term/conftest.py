@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import pytest
 
-from submissions import droidlab
+from submissions import released
 from term.classes import Term
 
 
@@ -12,9 +14,6 @@ def term(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def starter(tmp_path_factory):
-    """The autograder.zip of a new assignment."""
-    folder = tmp_path_factory.mktemp("starter")
-    for command in ("new", "release"):
-        done = droidlab(command, "scales", cwd=folder)
-        assert done.returncode == 0, done.stdout + done.stderr
-    return folder / "dist" / "scales" / "autograder.zip"
+    """The autograder.zip of a small assignment."""
+    scales = Path(__file__).parents[1] / "release" / "scales"
+    return released(scales, tmp_path_factory.mktemp("starter")) / "autograder.zip"

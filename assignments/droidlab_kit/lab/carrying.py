@@ -99,9 +99,7 @@ def _clashes(
 ) -> dict[str, str]:
     """New names for helpers and constants that mean something else to another function."""
     own = [s for s in program.statements if not s.is_import]
-    meaning = {
-        name: [s.text for s in own if name in s.touches] for s in own for name in s.binds
-    }
+    meaning = {name: [s.text for s in own if name in s.touches] for s in own for name in s.binds}
     helpers = meaning.keys() - script.carried.keys()
     if any(owners.get(name, meaning[name]) != meaning[name] for name in helpers):
         return {name: f"{name}_for_{suffix}" for name in helpers}

@@ -106,7 +106,9 @@ class Answer:
         asked = sorted(name for file, name in self.names if not file and self.work.notebook)
         return tuple(code.slice("", name) for name in asked)
 
-    def _reading(self, kind: type[Reading], moment: int | None, replaced: Collection[str] = ()) -> Reading:
+    def _reading(
+        self, kind: type[Reading], moment: int | None, replaced: Collection[str] = ()
+    ) -> Reading:
         if not (replaced and self.judge.solved):
             return kind(self.work, self.check.words, partial(in_child, self.children), moment)
         stand_ins = StandIns(replaced, self.judge.solved, self.check.words, self.children)
@@ -139,7 +141,9 @@ class Answer:
     def _noted(self, result: Result, code: Sliced, notes: Collection[str] = ()) -> Result:
         lines = [result.feedback, *dict.fromkeys(notes)]
         if code.stand_ins:
-            lines.append(f"It was run with a correct {', '.join(code.stand_ins)} in place of yours.")
+            lines.append(
+                f"It was run with a correct {', '.join(code.stand_ins)} in place of yours."
+            )
         source = self.work.notebook
         for name in sorted(name for file, name in code.names if not file):
             if source is None or not source.is_written(name):
@@ -156,7 +160,12 @@ class Answer:
     def _returned(self, mistake: Mistake, code: Sliced) -> dict[str, str] | None:
         """What an undiagnosed answer gives for one fixed input, so that staff can group them."""
         place = mistake.symptom and mistake.symptom.place
-        if mistake.diagnosed or self.check.hidden or not self.judge.solved or "expect" not in (place or ()):
+        if (
+            mistake.diagnosed
+            or self.check.hidden
+            or not self.judge.solved
+            or "expect" not in (place or ())
+        ):
             return None
         seed = self.judge.seed(f"the whole class, {self.check.name}")
         again, solution = self._reading(type(code), code.moment), self.judge.solution(self.check)
@@ -169,4 +178,7 @@ class Answer:
         with np.printoptions(threshold=200, edgeitems=8, formatter={"float_kind": "{:.4g}".format}):
             shown = str(np.atleast_1d(got)) if isinstance(got, float | np.ndarray) else repr(got)
         text = " ".join(f"{getattr(got, 'shape', None) or ''} {shown}".split())
-        return {"digest": hashlib.sha256(ascii(text).encode()).hexdigest()[:12], "summary": text[:120]}
+        return {
+            "digest": hashlib.sha256(ascii(text).encode()).hexdigest()[:12],
+            "summary": text[:120],
+        }

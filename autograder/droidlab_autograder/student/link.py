@@ -54,7 +54,9 @@ class Solution(Protocol):
     def close(self) -> None: ...
 
 
-def in_child(children: Children, code: Sliced, libraries: set[str], stand_ins: Solution | None = None) -> Link:
+def in_child(
+    children: Children, code: Sliced, libraries: set[str], stand_ins: Solution | None = None
+) -> Link:
     folders = sorted({str(PurePosixPath(name).parent) for name in code.work.modules} - {"."})
     return ChildLink(code, children, libraries, code.setup.seconds, folders, stand_ins)
 

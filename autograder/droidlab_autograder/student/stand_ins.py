@@ -17,7 +17,9 @@ from droidlab_check.remote.proxy import Handle
 
 
 class StandIns:
-    def __init__(self, names: Collection[str], solved: Work, words: Collection[str], children: Children) -> None:
+    def __init__(
+        self, names: Collection[str], solved: Work, words: Collection[str], children: Children
+    ) -> None:
         self._children = children
         self._solution = Sliced(solved, words, partial(in_child, children), exact=True)
         self.values = {name: Lazy(partial(self._value, name)) for name in names}

@@ -50,12 +50,16 @@ class Whole(Sliced):
     def source(self, file: str, name: str) -> str:
         """Any of the student's loose statements may bear on the answer."""
         own = [s for s in self.work.source(file).statements if not self.work.lesson.supplies(s)]
-        return f"{super().source(file, name)}\n{self.text_of([s for s in own if not s.is_definition])}"
+        return (
+            f"{super().source(file, name)}\n{self.text_of([s for s in own if not s.is_definition])}"
+        )
 
     def could_differ(self, sliced: Sliced, mistake: Mistake) -> bool:
         """Whether this would run anything that can matter, and that has not been tried."""
         self.start(sliced.setup)
-        is_later = self.moment != sliced.moment and self.moment == getattr(self.work.notebook, "end", 0)
+        is_later = self.moment != sliced.moment and self.moment == getattr(
+            self.work.notebook, "end", 0
+        )
         looked_up = isinstance(mistake, Raised) and {"NameError", "KeyError"} & {mistake.kind}
         for file, name in sliced.names:
             if not name or not self.work.has_source(file):
@@ -99,15 +103,22 @@ class Whole(Sliced):
         answer = source.definition(name, self.moment, self.work.lesson.argument_count(name))
         if file or answer is None or answer.is_stub(name):
             return source.end
-        return max(source.cell_end(answer) if self.moment is None else self.moment, answer.index + 1)
+        return max(
+            source.cell_end(answer) if self.moment is None else self.moment, answer.index + 1
+        )
 
     def _names_needed(self, source: Source, name: str) -> set[str]:
         return source.reach({name, *self._answers}, stop=self._is_replaced)
 
     def _is_replaced(self, statement: Statement) -> bool:
         """Whether it is the handout's, and all that it makes is known without running it."""
-        known = {name for name, value in self.values.get(statement.key, {}).items() if value.is_whole}
-        return self.work.lesson.supplies(statement) and statement.touches <= known | self.offered.keys()
+        known = {
+            name for name, value in self.values.get(statement.key, {}).items() if value.is_whole
+        }
+        return (
+            self.work.lesson.supplies(statement)
+            and statement.touches <= known | self.offered.keys()
+        )
 
     def _may_make(self, source: Source, name: str) -> bool:
         """A name that no statement binds can still come from `%run`, `exec` or a star import."""
@@ -117,7 +128,9 @@ class Whole(Sliced):
 
     def _is_harmless(self, statement: Statement, needed: set[str]) -> bool:
         node = statement.node
-        if self.work.lesson.supplies(statement) or (statement.checks and isinstance(node, ast.Expr)):
+        if self.work.lesson.supplies(statement) or (
+            statement.checks and isinstance(node, ast.Expr)
+        ):
             return True
         if statement.touches & needed or statement.star_module:
             return False
@@ -160,7 +173,9 @@ class Whole(Sliced):
         supplies = self.work.lesson.supplies
         # One of the handout's runs only if the answer needs a value of it that is not known.
         running = {
-            s for s in statements if not supplies(s) or (s.touches & self._needed and not self._is_replaced(s))
+            s
+            for s in statements
+            if not supplies(s) or (s.touches & self._needed and not self._is_replaced(s))
         }
         self.prepare([s for s in running if not s.is_definition or s.binds & wanted])
         given = set() if file else {"lab", *wanted} & self.offered.keys()

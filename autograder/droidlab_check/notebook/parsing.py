@@ -118,7 +118,9 @@ def _from_ipython(lines: list[str]) -> list[str]:
     from IPython.core.inputtransformer2 import TransformerManager
 
     # Python 3.12 made `!` an operator, and IPython 7 no longer finds it after `=`.
-    text = _SHELL_ASSIGNMENT.sub(lambda m: f"{m[1]}get_ipython().getoutput({m[2]!r})", "\n".join(lines[blank:]))
+    text = _SHELL_ASSIGNMENT.sub(
+        lambda m: f"{m[1]}get_ipython().getoutput({m[2]!r})", "\n".join(lines[blank:])
+    )
     try:
         text = TransformerManager().transform_cell(text)
     except Exception:  # What it cannot read is reported as Python's own syntax error.

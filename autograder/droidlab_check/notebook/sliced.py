@@ -80,7 +80,9 @@ class Sliced(Code):
     def text_of(self, statements: Collection[Statement]) -> str:
         """With that of the student's modules which they use."""
         modules = [self.work.modules[name] for name in sorted(self.work.modules_used(statements))]
-        return "\n".join([*(s.text for s in statements), *(m.decode(errors="replace") for m in modules)])
+        return "\n".join(
+            [*(s.text for s in statements), *(m.decode(errors="replace") for m in modules)]
+        )
 
     @property
     def offered(self) -> dict[str, Any]:
@@ -169,10 +171,14 @@ class Sliced(Code):
         if broken := source.syntax_error(name):
             lines = [f"{name} was never defined, because of this {_syntax(source, broken)}"]
         elif causes := self.causes(mistake):
-            lines = [f"A line that it depends on {e.message.removeprefix('It ')}" for e in causes[:2]]
+            lines = [
+                f"A line that it depends on {e.message.removeprefix('It ')}" for e in causes[:2]
+            ]
         elif name in self.setup.variables or name in self.work.lesson.variables:
             where = f"{file} does not have" if file else "comes after this answer"
-            lines = [f"`{name}` is a variable of the lesson's that {where}. Did you mean an argument?"]
+            lines = [
+                f"`{name}` is a variable of the lesson's that {where}. Did you mean an argument?"
+            ]
         mistake.message = "\n".join([mistake.message, *lines])
 
     def _run_until_settled(

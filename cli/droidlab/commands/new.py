@@ -37,5 +37,5 @@ def new(name: str) -> None:
         print(f"Wrote {target}")
     print(
         f"It works as it is: try `droidlab test {name}` and `droidlab release {name}`, "
-"then make it your own."
+        "then make it your own."
     )

@@ -10,7 +10,6 @@ from nbformat import NotebookNode, v4
 
 from droidlab.publish.released import Released
 from droidlab.publish.updating import update, written_before
-from droidlab_check.errors import UserError
 
 GRADERS = "droidlab_graders"
 """Beside source/ and not in it, since nbgrader hands students every supporting file."""

@@ -65,7 +65,9 @@ def _student_files(release: Released, place: str, course_address: str) -> dict[s
 
 
 def _has_data(release: Released) -> bool:
-    always = r"(droidlab_\w+|lab_checks)/.*|examples\.p|requirements\.txt|.*\.(ipynb|md|py|files|sums)"
+    always = (
+        r"(droidlab_\w+|lab_checks)/.*|examples\.p|requirements\.txt|.*\.(ipynb|md|py|files|sums)"
+    )
     return not all(re.fullmatch(always, name) for name in release.members("handout.zip"))
 
 

@@ -148,7 +148,7 @@ def _solve_and_prove(
             full = cut_off(release, question)
             say(
                 f"  {question.name}: reference {scores[question.name]:.3f}, "
-f"full marks from {full:.3f}"
+                f"full marks from {full:.3f}"
             )
     return scores
 

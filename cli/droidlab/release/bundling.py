@@ -55,7 +55,9 @@ def _without(text: str, hidden_lines: Collection[int]) -> str:
     """Hidden checks keep only their names and points, and what only they use goes too."""
     tree = ast.parse(text)
     for node in tree.body:
-        if isinstance(node, ast.FunctionDef) and any(d.lineno in hidden_lines for d in node.decorator_list):
+        if isinstance(node, ast.FunctionDef) and any(
+            d.lineno in hidden_lines for d in node.decorator_list
+        ):
             node.body = [ast.Expr(ast.Constant(...))]
     source = Source([Cell("", ast.unparse(tree))])
     roots = [s for s in source.statements if not s.binds or s.text.startswith("@")]

@@ -34,7 +34,7 @@ def _in_names(solved: Solved) -> Iterator[str]:
     for waiting in re.findall(r"lab\.ready\(.*?\)", code):
         for name in re.findall(r"[\"'](\w+)[\"']", waiting):
             if not solved.source.definitions(name):
-                yield f'{solved.place_of(waiting)}: lab.ready waits for an undefined {name}.'
+                yield f"{solved.place_of(waiting)}: lab.ready waits for an undefined {name}."
     for item in assignment.by_hand:
         if not re.search(rf"\b{re.escape(item.name)}\b", code):
             yield f"Staff mark {item.name}, but no code in lesson.md makes it."
@@ -62,7 +62,9 @@ def _unguarded(solved: Solved) -> Iterator[str]:
             elif used & waits and "lab.check(" not in text and "lab.ready(" not in text:
                 place = solved.place_of(cell.text.split("\n")[node.lineno - 1])
                 name = min(used & waits)
-                yield (f"{place}: this needs {name}, which a blank notebook lacks. "
-"Put it under `if lab.ready(...):`.")
+                yield (
+                    f"{place}: this needs {name}, which a blank notebook lacks. "
+                    "Put it under `if lab.ready(...):`."
+                )
             else:
                 waits, always = waits - made, always | made

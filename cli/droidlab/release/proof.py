@@ -35,7 +35,7 @@ class Proof:
         ]
         yield (
             f"{len(self.graded) - len(wrong)} right answers got full marks; {len(wrong)} wrong "
-f"ones lost marks on their own question only, {len(wrong) - len(unnamed)} of them "
+            f"ones lost marks on their own question only, {len(wrong) - len(unnamed)} of them "
             "with a specific diagnosis."
         )
         if unnamed:
@@ -46,8 +46,10 @@ f"ones lost marks on their own question only, {len(wrong) - len(unnamed)} of the
         worst = max((distance for right, distance in measured if right), default=0)
         nearest = min((distance for right, distance in measured if not right), default=math.inf)
         if nearest < math.inf:
-            yield (f"In tolerances, right answers were off by at most {worst:.2f}, "
-f"and wrong ones by at least {nearest:.3g}.")
+            yield (
+                f"In tolerances, right answers were off by at most {worst:.2f}, "
+                f"and wrong ones by at least {nearest:.3g}."
+            )
 
 
 def upload_of(files: dict[str, bytes]) -> Upload:
@@ -122,9 +124,7 @@ class Prover:
             if files.get(name) != self.reference.get(name)
         }
         cell = Source([Cell("", "" if sample.file else sample.cell)])
-        changed |= {
-            name for s in cell.statements if not s.is_import for name in s.touches
-        }
+        changed |= {name for s in cell.statements if not s.is_import for name in s.touches}
         source = Source(notebook_cells(files[self.solved.file]))
         supplies = self.solved.lesson.supplies
         return {name for name, asked in used.items() if source.reach(asked, supplies) & changed}

@@ -37,9 +37,7 @@ def run_notebook(
     async def ended(cell_index: int, **_: object) -> None:
         kernel: Any = client.kc
         if code := (after_cell or {}).get(cell_index):
-            reply = await kernel.execute_interactive(
-                code, silent=True, output_hook=lambda _: None
-            )
+            reply = await kernel.execute_interactive(code, silent=True, output_hook=lambda _: None)
             if reply["content"]["status"] != "ok":
                 raise UserError(
                     f"The lesson's variables could not be saved: {reply['content']['evalue']}"

@@ -41,12 +41,12 @@ def read_samples(solved: Solved) -> list[Sample]:
         if not (sample.cell or sample.append or sample.edit):
             raise UserError(
                 f"{place_of(solved, sample)}: "
-"decorate a function, or give `cell`, `append` or `edit`."
+                "decorate a function, or give `cell`, `append` or `edit`."
             )
         if sample.message and not answers_in(solved, sample):
             raise UserError(
                 f"{place_of(solved, sample)}: "
-"only a sample that defines an answer can have a message. Use `says=`."
+                "only a sample that defines an answer can have a message. Use `says=`."
             )
         questions_of(solved, sample)
     return samples

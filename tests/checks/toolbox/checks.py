@@ -62,7 +62,9 @@ def tally(student, solution):
 def values(student, solution, rng):
     for weight in solution.blend_weights():
         first, second = rng.normal(size=(2, 5))
-        np.testing.assert_allclose(student.blend(first, second, weight), solution.blend(first, second, weight))
+        np.testing.assert_allclose(
+            student.blend(first, second, weight), solution.blend(first, second, weight)
+        )
 
 
 @check(points=1, question="blend")
@@ -103,7 +105,10 @@ def best_k(student):
 @check(points=1)
 def area(student, solution, rng):
     radius = rng.uniform(3, 9)
-    expect(module(student, "shapes.circle").area(radius), module(solution, "shapes.circle").area(radius))
+    expect(
+        module(student, "shapes.circle").area(radius),
+        module(solution, "shapes.circle").area(radius),
+    )
 
 
 by_hand("WHY", "Why it works", points=2, rubric="1 for a reason, 1 for an example of 3 rows.")

@@ -1,26 +1,17 @@
-from droidlab_autograder.assignment import Assignment, ForStaff
-from droidlab_autograder.functions import FunctionCheck
-from droidlab_autograder.saved_files import PredictionsCheck
-from droidlab_kit.judging.parts import calls_for_parts
-from droidlab_kit.judging.trials import Trial
-from droidlab_kit.judging.values import Values
+from droidlab_check import by_hand, check, expect, predictions_file, settings, setup
+
+settings(classes=[["tails"], ["heads"]], ranked_file="best.p")
 
 
-def trials(draw):
-    weights = draw.random.uniform(1, 9, 7)
-    parts = {"weights": Values(weights, 1e-6), "mean": Values(weights.mean(), 1e-6)}
-    text = "\n".join(map(str, weights)).encode()
-    yield Trial(calls_for_parts(("mint/weights.txt",), parts), files={"mint/weights.txt": text})
+@check(points=2)
+def read_weights(student, rng):
+    weights = rng.uniform(1, 9, 7)
+    setup(files={"mint/weights.txt": "\n".join(map(str, weights))})
+    theirs, mean = expect.parts(student.read_weights("mint/weights.txt"), "weights", "mean")
+    expect(theirs, weights, tolerance=1e-6, name="weights")
+    expect(mean, weights.mean(), tolerance=1e-6, name="mean")
 
 
-ASSIGNMENT = Assignment(
-    "coins",
-    "Coins",
-    [FunctionCheck("read_weights", "1", 2, 1, trials), PredictionsCheck("best.p", "2", 4, 0.8)],
-    classes=[["tails"], ["heads"]],
-    ranked_file="best.p",
-    for_staff=[
-        ForStaff("WHY", "Why it works", 1, "1 for brightness."),
-        ForStaff("weights.png", "The weights", 1, "1 for <labelled> axes."),
-    ],
-)
+predictions_file("best.p", points=4, share_of_reference=0.8)
+by_hand("WHY", "Why it works", 1, "1 for brightness.")
+by_hand("weights.png", "The weights", 1, "1 for <labelled> axes.")
