@@ -16,7 +16,7 @@ from droidlab_autograder.student.link import Children
 from droidlab_autograder.submission import Submission
 from droidlab_check.errors import CannotCheckHere, GraderFault, Mistake, NotWritten
 from droidlab_check.judge import Judge
-from droidlab_check.questions import Accuracy, Check, Question
+from droidlab_check.questions import Accuracy, Check, Predictions, Question
 from droidlab_check.run import Result, combined
 
 
@@ -52,12 +52,11 @@ class Grading:
         ends = self.children.deadline
         questions = [q for q in assignment.questions if only is None or q.name in only]
         questions += [q for q in assignment.practice if q.name in (only or ())]
-        for left, question in zip(range(len(questions), 0, -1), questions, strict=True):
+        for number, question in enumerate(questions, start=1):
             # A slow answer cannot use up the time of those after it.
-            now = time.monotonic()
-            self.children.deadline = max(
-                ends - limits.RESERVED_SECONDS * left, now + (ends - now) / (left + 1)
-            )
+            later = sum(not isinstance(other, Predictions) for other in questions[number:])
+            fair_share = (ends - time.monotonic()) / (later + 1)
+            self.children.deadline = ends - later * min(limits.RESERVED_SECONDS, fair_share)
             self._grade(question)
         self.children.deadline = ends
         for item in assignment.by_hand if only is None else ():

@@ -16,5 +16,5 @@ STATEMENT_SECONDS = 2
 IMPORT_SECONDS = 30
 SUBMISSION_SECONDS = 540
 """By the clock. At 600, Gradescope would replace our results with a zero."""
-RESERVED_SECONDS = 15
-"""Kept back for each question that is still to come."""
+RESERVED_SECONDS = 25
+"""Kept back for each question that is still to come and runs code."""

@@ -39,6 +39,7 @@ SETTINGS = ONE_THREAD | {
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF_ENABLE_ONEDNN_OPTS": "1",  # Off by default on some processors, and then much slower.
 }
 
 

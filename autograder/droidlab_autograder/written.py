@@ -4,9 +4,10 @@ import ast
 import re
 from functools import partial
 
+from droidlab_autograder.process import NoConfinement
 from droidlab_autograder.student.link import Children, in_child
 from droidlab_autograder.submission import Submission
-from droidlab_check.errors import Mistake
+from droidlab_check.errors import GraderFault, Mistake
 from droidlab_check.notebook.cells import MAX_PLOT_BYTES, PACKED
 from droidlab_check.notebook.lesson import Lesson
 from droidlab_check.notebook.sliced import Sliced
@@ -75,7 +76,9 @@ def _from_variable(name: str, submission: Submission, children: Children) -> str
     try:
         if isinstance(value := code.get("", name), str) and not code.failed.keys() & set(written):
             return value
-    except Mistake:
+    except NoConfinement:
+        raise
+    except (Mistake, GraderFault):
         pass
     finally:
         code.close()

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn, cast
 
@@ -126,15 +126,14 @@ def saved_array(code: Namespace, name: str, max_values: int = 20_000_000) -> np.
         return numbers(read_array(content, max_values))
     except UserError as refusal:
         # A tensor or a Series takes its library to read, so that is done in the student's process.
-        try:
-            if any(library in content[:300] for library in _ARRAY_LIBRARIES):
+        if libraries := {name for name in _ARRAY_LIBRARIES if name.encode() in content[:300]}:
+            _code(code).libraries |= libraries
+            with suppress(Raised):
                 return numbers(beside(code, pickle.loads, content))
-        except Raised:
-            pass
         raise Mistake(f"{name}: {refusal}") from None
 
 
-_ARRAY_LIBRARIES = (b"tensorflow", b"torch", b"pandas")
+_ARRAY_LIBRARIES = ("tensorflow", "torch", "pandas")
 
 
 def close_enough(distance: float) -> bool:

@@ -25,7 +25,9 @@ import numpy.random
 import droidlab_check.api
 import droidlab_check.atomic
 import droidlab_check.notebook.quiet_lab
-import droidlab_check.ordering  # noqa: F401
+import droidlab_check.ordering
+import droidlab_check.vision.layers
+import droidlab_check.vision.model_files  # noqa: F401
 from droidlab_autograder.student import colab
 from droidlab_check.remote import wire
 from droidlab_check.remote.host import Host

@@ -168,7 +168,7 @@ def _import(
     """Student code gets only what the container has, so that grading elsewhere agrees with it."""
     top, home = name.partition(".")[0], str((globals or {}).get("__file__", ""))
     is_students = globals and (home.startswith(scratch) or not Path(home).is_absolute())
-    is_known = top in modules or top.startswith(("droidlab_", "google", "__main__"))
+    is_known = top in modules or top.startswith(("droidlab_", "google", "_"))
     if is_students and not level and not is_known:
         own = [
             entry

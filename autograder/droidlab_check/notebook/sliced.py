@@ -51,7 +51,6 @@ class Sliced(Code):
         self.ran: set[Statement] = set()
         """In any of its setups."""
         self.used_shortened = False
-        self._libraries: set[str] = set()
         super().__init__()
 
     def start(self, setup: Setup) -> None:
@@ -65,7 +64,7 @@ class Sliced(Code):
         answers = [name for name in self.work.lesson.answers if name in self.words and notebook]
         others = {name for answer in answers for name in self.slice("", answer).imports}
         self._done.clear()
-        link = self._connect(self, self._libraries | others)
+        link = self._connect(self, self.libraries | others)
         link.ask("assign", "", "display", print)
         return link
 
@@ -123,8 +122,8 @@ class Sliced(Code):
 
     def prepare(self, statements: Collection[Statement]) -> None:
         """Start the host if need be, and put there the files that these statements use."""
-        self._libraries = {name for s in statements for name in s.imports}
-        self._libraries |= self.work.module_words(statements)
+        self.libraries = {name for s in statements for name in s.imports}
+        self.libraries |= self.work.module_words(statements)
         lazy = {n: c.make for n, c in self.setup.files.items() if isinstance(c, Lazy)}
         link = self.link
         for name, read in self.work.files_for(statements, lazy).items():

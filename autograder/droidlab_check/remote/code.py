@@ -38,6 +38,8 @@ class Code(ABC):
         self.setup = Setup(0)
         self.names: set[tuple[str, str]] = set()
         """Every (file, name) that the check has asked for."""
+        self.libraries: set[str] = set()
+        """Those that the code is about to import, which load quickest before it starts."""
         self.used = False
         self.start(self.setup)
 
