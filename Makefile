@@ -29,6 +29,7 @@ bench: release
 	$(BIN)/python benchmarks/leaderboard_reading.py
 	$(BIN)/python benchmarks/leaderboard_load.py
 	$(BIN)/python benchmarks/leaderboard_kills.py
+	$(BIN)/python benchmarks/copying.py --release $(RELEASE)
 	$(BIN)/python benchmarks/nbgrader_route.py --release "$(OUT)"
 	$(BIN)/python benchmarks/proof_luck.py --release "$(OUT)"
 	$(BIN)/python benchmarks/split_luck.py $(if $(DATA),--data "$(DATA)")

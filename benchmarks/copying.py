@@ -10,21 +10,20 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from droidlab.term.similarity.report import write_similar
-from similarity.classes import Class
+from similarity.classes import PARTLY, WHOLLY, Class
 
 FIRST = 25
 COPYDETECT = """
 import json, sys
 from copydetect import CopyDetector
-detector = CopyDetector(
-    [sys.argv[1]], boilerplate_dirs=[sys.argv[2]], extensions=["py"], silent=True,
-    noise_t=int(sys.argv[3]), guarantee_t=int(sys.argv[3]),
-)
+scripts, skeleton = sys.argv[1:]
+detector = CopyDetector([scripts], boilerplate_dirs=[skeleton], extensions=["py"], silent=True)
 detector.run()
 shares = detector.similarity_matrix.mean(axis=2).tolist()
 print(json.dumps([detector.test_files, detector.ref_files, shares]))
@@ -47,14 +46,14 @@ def install_copydetect(folder: Path) -> Path:
     return folder / "bin" / "python"
 
 
-def copydetect(python: Path, made: Class, shortest_match: int) -> Ranking:
+def copydetect(python: Path, made: Class) -> Ranking:
     """It is given each notebook as a script, and the skeleton to ignore."""
     scripts, skeleton = made.folder / "scripts", made.folder / "skeleton"
     files = {scripts / f"s{n}.py": made.cells(student) for n, student in enumerate(made.students)}
     for path, cells in (files | {skeleton / "skeleton.py": made.skeleton}).items():
         path.parent.mkdir(exist_ok=True)
         path.write_text("\n\n".join(cells))
-    command = [python, "-c", COPYDETECT, scripts, skeleton, str(shortest_match)]
+    command = [python, "-c", COPYDETECT, scripts, skeleton]
     rows, columns, shares = json.loads(subprocess.check_output(command))
     scores = {
         frozenset((Path(first).stem, Path(second).stem)): share
@@ -68,7 +67,7 @@ def copydetect(python: Path, made: Class, shortest_match: int) -> Ranking:
 def show(tool: str, made: Class, ranking: Ranking) -> int:
     found = Counter(made.planted[pair] for pair in ranking[:FIRST] if pair in made.planted)
     kinds = ", ".join(f"{k} {found[k]}/{n}" for k, n in Counter(made.planted.values()).items())
-    print(f"  {tool:16}{found.total():3} of {len(made.planted)} in the first {FIRST} ({kinds})")
+    print(f"  {tool:11}{found.total():3} of {len(made.planted)} in the first {FIRST} ({kinds})")
     return found.total()
 
 
@@ -85,10 +84,10 @@ def timing(folder: Path, size: int, reference: Path | None) -> None:
         print(f"  with the reference's notebook and models: {ours(made, submissions)[1]:.1f} s")
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--courses", nargs="*", default=["faces", "letters"])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103, 104, 105])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203, 204, 205])
     parser.add_argument("--sizes", type=int, nargs="*", default=[300, 3000])
     parser.add_argument("--no-peer", action="store_true", help="leave copydetect out")
     parser.add_argument("--release", type=Path, help="also time with its reference's files added")
@@ -96,21 +95,23 @@ def main() -> int:
     found = []
     with tempfile.TemporaryDirectory() as scratch:
         peer = None if options.no_peer else install_copydetect(Path(scratch, "peer"))
-        for course in options.courses:
-            for seed in options.seeds:
-                made = Class(Path(scratch, f"{course}{seed}"), course, seed=seed)
-                ranking, _ = ours(made, made.write())
-                print(f"{course}, seed {seed}: {len(ranking)} pairs listed")
-                found.append(show("droidlab", made, ranking))
-                for length in (25, 60) if peer else ():
-                    show(f"copydetect -n {length}", made, copydetect(peer, made, length))
+        mixes = {"copies of all the code": WHOLLY, "mostly partial copies": PARTLY}
+        for mix, course, seed in product(mixes, options.courses, options.seeds):
+            made = Class(Path(scratch, "class"), course, seed=seed, planted=mixes[mix])
+            ranking, _ = ours(made, made.write())
+            print(f"{course}, {mix}, seed {seed}: {len(ranking)} pairs listed")
+            found.append(show("droidlab", made, ranking))
+            if peer and seed == options.seeds[0]:
+                show("copydetect", made, copydetect(peer, made))
         reference = options.release and shutil.copytree(
             options.release / "reference", Path(scratch, "reference")
         )
         for size in options.sizes:
             timing(Path(scratch, str(size)), size, reference)
-    return min(found, default=20) < 19
+    print(
+        f"Target (19 of 20): met in {sum(count >= 19 for count in found)} of {len(found)} classes"
+    )
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

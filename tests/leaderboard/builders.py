@@ -71,7 +71,7 @@ def enrol(database, teams, now=0, **options):
 
 
 def write_export(folder, submissions):
-    """`submissions` is a list of (people, {file name: bytes}), and optionally a time and attempts."""
+    """`submissions` are (people, {file name: bytes}), and optionally a time and attempts."""
     lines = ["---"]
     for number, (people, files, *more) in enumerate(submissions, 1):
         (folder / f"submission_{number}").mkdir(parents=True)

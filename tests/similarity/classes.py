@@ -46,7 +46,8 @@ COMMENT = (
 )
 SKILL = {"perceptron.p": -2.2, "cnn.p": -3.6, "best.p": -4.8}
 """Log-odds of an error on a typical image."""
-PLANTED = ["all code"] * 7 + ["three answers"] * 6 + ["predictions", "model", "text"] * 2 + ["link"]
+WHOLLY = ["all code"] * 20
+PARTLY = ["all code"] * 7 + ["three answers"] * 6 + ["predictions", "model", "text"] * 2 + ["link"]
 
 
 def expand(text, rng):
@@ -71,7 +72,7 @@ class Student:
 
 
 class Class:
-    def __init__(self, folder, course="faces", size=200, seed=0, planted=PLANTED, skeleton=False):
+    def __init__(self, folder, course="faces", size=200, seed=0, planted=PARTLY, skeleton=False):
         self.folder, self.release = folder, folder / "autograder.zip"
         self.rng, self.numbers = random.Random(seed), np.random.default_rng(seed)
         parts = re.split(r"(?m)^=== (.*)\n", Path(__file__).with_name(f"{course}.txt").read_text())

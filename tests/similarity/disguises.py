@@ -88,4 +88,6 @@ def reworded(text, rng):
     sentences = re.split(r"(?<=\.) ", text)
     rng.shuffle(sentences)
     words = " ".join(sentences).split()
-    return " ".join(rng.choice(["", "really", "then"]) if rng.random() < 1 / 8 else w for w in words)
+    return " ".join(
+        rng.choice(["", "really", "then"]) if rng.random() < 1 / 8 else w for w in words
+    )

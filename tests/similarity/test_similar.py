@@ -90,7 +90,8 @@ def test_earlier_years_and_the_reference_are_compared_with_the_class_only(tmp_pa
     reference = old[honest[1]].path.rename(tmp_path / "reference")
     export = shutil.make_archive(tmp_path / "2026", "zip", tmp_path / "2026")
     rows, _ = similar(made, earlier=[tmp_path / export], reference=reference)
-    assert list(rows)[:2] == [{"s4", "(reference)"}, {"s3", f"2026.zip/s{honest[0]}"}]
+    assert next(iter(rows)) == {"s4", "(reference)"}
+    assert "wording of ANSWER_1" in rows[frozenset(("s3", f"{export}/s{honest[0]}"))]["evidence"]
     assert all(row["first"].startswith("s") for row in rows.values())
 
 

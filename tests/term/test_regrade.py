@@ -112,3 +112,17 @@ def test_it_carries_on_after_being_stopped_and_runs_alone(starter, term):
     assert [file.stat().st_mtime_ns for file in kept] == times
     scores = {row["name"]: row["score"] for row in term.rows()}
     assert scores == {f"s{n}": "2" for n in range(30)} | {changed.stem: "0"}
+
+
+def test_a_copy_of_last_years_work_is_listed_and_keeps_its_mark(starter, term):
+    said = (
+        "Without scaling, the column in grams swamps the one in metres, so distance means weight."
+    )
+    work = notebook(RIGHT, f"ANSWER_1 = {said!r}")
+    files = {"class/ada.ipynb": work, "class/bo.ipynb": notebook(SUM), "2026/cy.ipynb": work}
+    write_files(term.path, files)
+    assert term.run("regrade", starter, "class", "--out", term.out, "--earlier", "2026") == 0
+    _, pair = term.read("similar.csv").splitlines()
+    assert pair.startswith("ada,2026/cy,") and "wording of ANSWER_1" in pair
+    assert term.rows()[0]["score"] == "2"
+    assert 'href="similar.html"' in term.read("report.html")

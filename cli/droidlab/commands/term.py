@@ -9,6 +9,7 @@ import click
 from droidlab.commands import GRADER_FAULT, PATH, pinned_option
 
 _INCOMPLETE = 3
+_EXISTING = click.Path(exists=True, path_type=Path)
 
 _folder = click.argument("folder", type=PATH, metavar="DIR")
 
@@ -19,7 +20,16 @@ _folder = click.argument("folder", type=PATH, metavar="DIR")
 @click.option("--out", type=PATH, required=True, metavar="DIR")
 @click.option("--jobs", type=int, metavar="N", help="Default: one for each core.")
 @pinned_option
-def regrade(autograder_zip: Path, export: Path, out: Path, jobs: int | None, pinned: bool) -> int:
+@click.option(
+    "--earlier",
+    "other_years",
+    type=_EXISTING,
+    multiple=True,
+    metavar="EXPORT",
+    help="Also look for copies of these submissions from another year.",
+)
+@click.option("--reference", type=_EXISTING, help="Also look for copies of this solution.")
+def regrade(autograder_zip: Path, export: Path, out: Path, **options: Any) -> int:
     """Grade a whole class.
 
     EXPORT is Gradescope's export, or a folder of submissions.
@@ -27,7 +37,7 @@ def regrade(autograder_zip: Path, export: Path, out: Path, jobs: int | None, pin
     from droidlab.course import read_course
     from droidlab.term.regrade import regrade
 
-    cohort = regrade(autograder_zip, export, out, read_course(), jobs, pinned)
+    cohort = regrade(autograder_zip, export, out, read_course(), **options)
     if faults := sum(bool(entry.faults) for entry in cohort.entries):
         print(f"{faults:,} have no final score; the status column says why.", file=sys.stderr)
     return GRADER_FAULT if faults else 0

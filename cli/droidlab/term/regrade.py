@@ -1,6 +1,6 @@
 """`droidlab regrade`: from an export to a folder of grades, feedback and a report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -20,16 +20,24 @@ from droidlab.term.opening import open_cohort
 from droidlab.term.pages import ClassPages
 from droidlab.term.records import Cohort, Question
 from droidlab.term.report import needing_attention
-from droidlab.term.store import digest
+from droidlab.term.similarity.report import write_similar
+from droidlab.term.store import digest, read_result
 from droidlab.term.text import clean, counted, some_of
 from droidlab.workers import Worker, core_count, pinned_python, unpacked
 from droidlab_autograder.archive import read_manifest
-from droidlab_autograder.export import open_export
+from droidlab_autograder.export import ExportedSubmission, open_export
 from droidlab_check.errors import UserError
 
 
 def regrade(
-    autograder_zip: Path, export: Path, out: Path, course: Course, jobs: int | None, pinned: bool
+    autograder_zip: Path,
+    export: Path,
+    out: Path,
+    course: Course,
+    jobs: int | None,
+    pinned: bool,
+    other_years: Sequence[Path] = (),
+    reference: Path | None = None,
 ) -> Cohort:
     if jobs is not None and jobs < 1:
         raise UserError("--jobs must be at least 1.")
@@ -38,6 +46,7 @@ def regrade(
     manifest, folder = read_manifest(autograder_zip), Folder(out)
     policy = LatePolicy.of(course, manifest["name"])
     questions, grader = _questions(manifest), f"{digest(autograder_zip)} {pinned}"
+    jobs = jobs or core_count()
     left_out: list[str] = []
     with (
         unpacked(autograder_zip) as source,
@@ -46,7 +55,8 @@ def regrade(
     ):
         earlier = _earlier_run(folder, manifest)
         python = pinned_python(source) if pinned else None
-        start_worker = partial(Worker, source, [autograder_zip, export, out], python)
+        hidden = [autograder_zip, export, out, *other_years, *filter(None, [reference])]
+        start_worker = partial(Worker, source, hidden, python)
         if not manifest["daily_attempts"]:
             submissions = [replace(submission, attempts=[]) for submission in submissions]
         batch = Batch(folder, questions, grader, start_worker)
@@ -55,7 +65,7 @@ def regrade(
             title=manifest["title"],
             is_sample=manifest["sample"],
             questions=questions,
-            entries=batch.run(submissions, jobs or core_count()),
+            entries=batch.run(submissions, jobs),
             has_bonus=bool(manifest["ranked_file"] and any(manifest["bonus"])),
             has_deadline=bool(policy.deadline),
         )
@@ -64,8 +74,18 @@ def regrade(
             cohort.notes.append(f"Not graded, being no folder, archive or notebook: {names}.")
         kept = f" ({len(batch.kept):,} kept from an earlier run)" if batch.kept else ""
         print(f"Graded {counted(len(submissions), 'submission')}{kept}.")
-        _replace_run(folder, earlier, cohort, policy)
+        try:
+            results_of, others = partial(_stored_results, folder), (other_years, reference)
+            pairs = write_similar(out, autograder_zip, submissions, results_of, *others, jobs)
+            print(f"{counted(pairs, 'similar pair')}, in {out / 'similar.html'}.")
+        finally:  # The grades do not depend on it.
+            _replace_run(folder, earlier, cohort, policy)
     return cohort
+
+
+def _stored_results(folder: Folder, submission: ExportedSubmission) -> dict[str, Any]:
+    stored = read_result(folder.result_of(clean(submission.id)))
+    return stored[1] if stored else {}
 
 
 def _questions(manifest: dict[str, Any]) -> list[Question]:

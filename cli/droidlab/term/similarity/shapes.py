@@ -39,8 +39,9 @@ class _Reader:
             case ast.Name(name):
                 return self._values.get(name, _VARIABLE)
             case ast.Constant(value):
-                is_number = isinstance(value, float) and value.is_integer()
-                return (_label(ascii(_short(int(value) if is_number else value))),) * DEPTH
+                # By its hash, 2.0 is 2, and a number of thousands of digits is short.
+                text = ascii(hash(value) if isinstance(value, int | float) else value)
+                return (_label(text),) * DEPTH
             case ast.Expr(ast.Constant() | ast.Call(ast.Name("print"))):
                 return _VARIABLE
             case ast.Expr(value) | ast.Return(ast.expr() as value):
@@ -146,8 +147,3 @@ def _is_fixed(value: ast.expr) -> bool:
     """Whether it holds no name but that of the function that it calls."""
     parts = [*value.args, *value.keywords] if isinstance(value, ast.Call) else [value]
     return not any(isinstance(node, ast.Name) for part in parts for node in ast.walk(part))
-
-
-def _short(value: object) -> object:
-    """Python refuses to write out a number of thousands of digits."""
-    return hash(value) if isinstance(value, int) else value

@@ -31,7 +31,9 @@ def weights_piece(file: SubmittedFile) -> Piece:
         with _time_limit():
             weights = _weights_file(data)
             arrays = list(_arrays(pyfive.File(io.BytesIO(weights))))
-            found = [(run, 0) for array in _output_kernels(arrays) for run in _sign_runs(array, weights)]
+            found = [
+                (run, 0) for array in _output_kernels(arrays) for run in _sign_runs(array, weights)
+            ]
     except Exception as error:  # A damaged file can make the reader raise anything.
         raise UserError(f"{file.path} is not a model that can be read") from error
     text = f"{file.path.name}: {sum(array.size for array in arrays):,} weights"

@@ -18,7 +18,6 @@ from droidlab.term.similarity.reading import Contents, Reader, result_pieces
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.export import ExportedSubmission, Person, open_export
-from droidlab_check.errors import UserError
 
 SKELETON = "skeleton.ipynb"
 _SUBMISSIONS_PER_PROCESS = 50
@@ -51,13 +50,11 @@ def read_works(
     reader = Reader(key, manifest["aliases"], manifest["for_staff"])
     sources = [(each.id, each.people, each.path) for each in submissions]
     if reference:
-        if not reference.exists():
-            raise UserError(f"There is no reference at {reference}.")
         sources.append(("(reference)", [Person("The reference")], reference))
     with ExitStack() as exports:
         for export in earlier:
             found = exports.enter_context(open_export(export))
-            sources += [(f"{export.name}/{each.id}", each.people, each.path) for each in found]
+            sources += [(f"{export}/{each.id}", each.people, each.path) for each in found]
         parallel = Parallel(min(jobs, len(sources) // _SUBMISSIONS_PER_PROCESS + 1))
         contents = parallel(delayed(reader.read)(path) for *_, path in sources)
     for submission, own in zip(submissions, contents, strict=False):
