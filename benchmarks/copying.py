@@ -1,6 +1,7 @@
 """How many planted copies come first in similar.csv, beside copydetect; and how long it takes."""
 
 import argparse
+import ast
 import csv
 import json
 import os
@@ -47,12 +48,13 @@ def install_copydetect(folder: Path) -> Path:
 
 
 def copydetect(python: Path, made: Class) -> Ranking:
-    """It is given each notebook as a script, and the skeleton to ignore."""
+    """It is given each notebook as a script in one layout, and the skeleton to ignore."""
     scripts, skeleton = made.folder / "scripts", made.folder / "skeleton"
     files = {scripts / f"s{n}.py": made.cells(student) for n, student in enumerate(made.students)}
     for path, cells in (files | {skeleton / "skeleton.py": made.skeleton}).items():
         path.parent.mkdir(exist_ok=True)
-        path.write_text("\n\n".join(cells))
+        python_cells = (cell for cell in cells if "%matplotlib" not in cell)
+        path.write_text(ast.unparse(ast.parse("\n".join(python_cells))))
     command = [python, "-c", COPYDETECT, scripts, skeleton]
     rows, columns, shares = json.loads(subprocess.check_output(command))
     scores = {

@@ -74,11 +74,29 @@ def change_settings(tree, rng):
             node.value.value += rng.randint(1, 9)
 
 
-def disguised(code, rng):
-    """Comments and layout go, names change, and three of the other five disguises are used."""
+def rephrase(tree, rng):
+    """Uses synonyms, and turns `for` over a range into `while`."""
+    synonyms = {"array": "asarray", "flatten": "ravel", "MaxPooling2D": "MaxPool2D", "abs": "fabs"}
+    synonyms |= {"round": "rint", "dot": "matmul", "concatenate": "concat", "where": "nonzero"}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute):
+            node.attr = synonyms.get(node.attr, node.attr)
+    for body in (function.body for function in _functions(tree)):
+        for at, loop in reversed(list(enumerate(body))):
+            match loop:
+                case ast.For(ast.Name(i), ast.Call(ast.Name("range"), [end])):
+                    start = f"{i} = 0\nwhile {i} < {ast.unparse(end)}: {i} += 1"
+                    body[at : at + 1] = ast.parse(start).body
+                    body[at + 1].body[:0] = loop.body
+
+
+DISGUISES = [rephrase, reorder, add_variables, add_dead_code, change_settings, move_to_helper]
+
+
+def disguised(code, rng, disguises=DISGUISES):
+    """Comments and layout go, names change, and four of these disguises are used."""
     tree = ast.parse(code)
-    others = [reorder, add_variables, add_dead_code, change_settings, move_to_helper]
-    for disguise in [rename, *sorted(rng.sample(others, 3), key=others.index)]:
+    for disguise in [rename, *sorted(rng.sample(disguises, 4), key=disguises.index)]:
         disguise(tree, rng)
     return ast.unparse(tree)
 

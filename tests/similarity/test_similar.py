@@ -18,7 +18,7 @@ from droidlab.term.similarity.reading import Reader, written_pieces
 from droidlab.term.similarity.report import write_similar
 from droidlab_autograder.export import Person
 from similarity.classes import Class, model_file, notebook
-from similarity.disguises import disguised
+from similarity.disguises import DISGUISES, disguised, rephrase
 
 PLANTED = {
     "all code": "code of train_",
@@ -143,7 +143,7 @@ def test_a_disguise_leaves_the_features_alone(cell):
 
 
 @given(st.integers(0, 10**6))
-def test_any_mix_of_disguises_keeps_the_features(seed):
+def test_any_mix_of_disguises_but_synonyms_keeps_the_features(seed):
     code = '''def answer(rows, labels):
         """Train."""
         sizes = np.bincount(labels)
@@ -152,7 +152,8 @@ def test_any_mix_of_disguises_keeps_the_features(seed):
         for part in np.array_split(np.arange(len(rows)), 4):
             model.partial_fit(scaled[part], labels[part])
         return keep(model, np.abs(model.coef_).max())'''
-    assert features(code) <= features(disguised(code, random.Random(seed)))
+    others = [disguise for disguise in DISGUISES if disguise is not rephrase]
+    assert features(code) <= features(disguised(code, random.Random(seed), others))
 
 
 def test_one_video_under_several_addresses():
