@@ -4,7 +4,7 @@ import pytest
 
 from droidlab_autograder.export import Person
 from submissions import write_files
-from term.classes import ADA, BO, CY, DI, HandedIn
+from term.classes import ADA, BO, CY, DI, MANIFEST, HandedIn
 
 COURSE = """\
 time_zone = "America/New_York"
@@ -37,7 +37,7 @@ def test_a_total_and_its_parts(term, capsys, monkeypatch):
     assert [row["lateness"] for row in term.rows()] == ["", "1 d 1 min", "", "3 d 1 min"]
     assert term.rows()[0]["submitted_at"] == "2027-03-14 23:59:59-04:00"
     term.mark_all(4, "submission_2,mean,3,Right but for a typo.")
-    assert term.gradebook("--standings", "ranks") == 0
+    assert term.gradebook("--standings", "ranks") == 3
     assert term.totals() == ["18", "8", "13", "0"]
     parts = ("automatic", "staff", "bonus", "late_penalty", "max_points")
     assert [term.totals(name)[1] for name in parts] == ["7", "3", "0", "2", "15"]
@@ -85,6 +85,20 @@ def test_a_mark_waits_while_its_answer_differs_from_the_one_marked(term):
     (term.out / "marks.csv").write_bytes(before.replace(b"1,WHY,2,", b"1,WHY,2,Read again."))
     term.regrade(HandedIn([ADA], why="New."), HandedIn([BO], 1), HandedIn([CY], 5))
     assert term.gradebook() == 0 and term.totals() == ["13", "11", "12"]
+
+
+def test_marks_wait_when_their_question_is_worth_more(marked):
+    why, loss = MANIFEST["staff_marks"]
+    marked.regrade(HandedIn([ADA]), staff_marks=[why | {"points": 30}, loss])
+    marked.gradebook()
+    assert marked.totals("status") == ["WHY has changed since it was marked"]
+
+
+def test_folders_with_one_name_are_one_student(term):
+    term.regrade(*(HandedIn([p]) for p in (ADA, Person("ada lovelace"), Person("Ada_Lovelace"))))
+    term.mark_all(3)
+    term.gradebook()
+    assert term.totals() == ["13", ""]
 
 
 def test_a_mark_does_not_follow_a_student_to_a_new_submission(marked, capsys):
@@ -214,7 +228,7 @@ def test_staff_marks_from_gradescope(term, capsys):
     download = """\
 First Name,Last Name,SID,Email,Status,Submission ID,1: Autograder (10.0 pts),2: Why (3.0 pts),\
 3: Plot (2.0 pts)
-Ada,Lovelace,0071,ada@example.edu,Graded,1,0.0,2.5,2.0
+Ada,Lovelace,0071,ada@example.edu,Graded,1.0,0.0,2.5,2.0
 Bo,Diddley,0072,bo@example.edu,Ungraded,2,10.0,3.0,
 Cy,Peña,0073,cy@example.edu,Graded,77,10.0,3.0,2.0
 Di,Wray,0074,di@example.edu,Missing
