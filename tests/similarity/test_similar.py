@@ -70,6 +70,14 @@ def test_the_skeleton_is_no_evidence_even_where_the_rest_changed_it(tmp_path):
     assert {"s0", "s1"} not in list(similar(made)[0])
 
 
+def test_blank_answers_and_constant_predictions_are_no_evidence(tmp_path):
+    made = Class(tmp_path, size=30, planted=[])
+    for student in made.students[:2]:
+        student.cells |= {h: f"{h}:\n    raise NotImplementedError()" for h in made.answers}
+        student.predictions = dict.fromkeys(student.predictions, np.ones(1200, int))
+    assert {"s0", "s1"} not in list(similar(made)[0])
+
+
 def test_a_wrong_output_counts_only_if_it_is_rare(tmp_path):
     made = Class(tmp_path, size=20, planted=[])
     for number, student in enumerate(made.students):

@@ -94,7 +94,7 @@ def _is_unicode(data: bytes) -> bool:
 
 def _why_skipped(person: Person, role: str) -> str:
     if not _STUDENT_ROLE.fullmatch(plain(role)):
-        return f"whose role is {role}"
+        return f"whose role is {role} and not Student"
     if any(_NOT_A_NAME.fullmatch(plain(text)) for text in (person.name, person.sid)):
         return "which is not a student"
     return "" if identities(person) else "who has no student id or email"

@@ -75,7 +75,9 @@ class Reader:
         features = wrong * len(self.key.classes) + predictions[wrong]
         # Which images were missed is not shown, since that would give away their labels.
         text = f"{file.path.name}: {len(wrong):,} errors"
-        return Piece(ERRORS, name, text, features, np.zeros(len(wrong), np.int32))
+        if np.ptp(predictions) == 0:  # Any broken model gives one class throughout.
+            features = features[:0]
+        return Piece(ERRORS, name, text, features, np.zeros(len(features), np.int32))
 
 
 def _with_suffix(submission: Submission, *suffixes: str) -> list[SubmittedFile]:

@@ -44,6 +44,8 @@ class _Reader:
                 return (_label(text),) * DEPTH
             case ast.Expr(ast.Constant() | ast.Call(ast.Name("print"))):
                 return _VARIABLE
+            case ast.Raise(ast.Call(ast.Name("NotImplementedError"))):  # An answer left blank.
+                return _VARIABLE
             case ast.Expr(value) | ast.Return(ast.expr() as value):
                 return self.shape(value)
             case ast.Assign(targets, value):
