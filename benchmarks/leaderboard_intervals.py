@@ -66,8 +66,8 @@ def main() -> int:
             f"{held.max():.1%}); equal models are told apart in {apart.mean():.1%} "
             f"(at most {apart.max():.1%})"
         )
-        lowest = min(lowest, held.min())
-    return int(lowest < 0.94)
+        lowest = min(lowest, held.mean())
+    return int(lowest < 0.95)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ variance is that of sums over groups (a cluster-robust estimate), and not of sin
 import numpy as np
 from scipy.special import stdtrit
 
-_UNSEEN_GROUP = 0.25
+_UNSEEN_GROUP = 1 / 3
 """How much of a wholly wrong group to allow for. A near-perfect score has almost no variance."""
 
 
@@ -21,10 +21,9 @@ class Uncertainty:
         self._weight = 1 / (len(self._sizes) * self._sizes[self._class])
         cell = self._group * len(self._sizes) + self._class
         self._share_of_class = np.bincount(cell)[cell] / self._sizes[self._class]
-        squares = np.bincount(self._group, self._weight) ** 2
-        self._effective_groups = 1 / squares.sum()
-        # Satterthwaite's degrees of freedom: few, when a few large groups hold the rare class.
-        self._t = stdtrit(max(squares.sum() ** 2 / (squares**2).sum() - 1, 1), 0.975)
+        # As many groups of one size would tell as much.
+        self._effective_groups = 1 / np.sum(np.bincount(self._group, self._weight) ** 2)
+        self._t = stdtrit(max(self._effective_groups - 1, 1), 0.975)
 
     def interval(self, predictions: np.ndarray) -> tuple[float, float]:
         """Wilson's interval, for as many independent images as would give this variance."""
