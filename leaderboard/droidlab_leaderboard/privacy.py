@@ -36,7 +36,9 @@ class Names:
 
     def appear_in(self, name: str) -> bool:
         words = set(_words(name))
-        return plain(name) in self._joined or any(known <= words for known in self._known)
+        return bool(words) and (
+            plain(name) in self._joined or any(map(words.issuperset, self._known))
+        )
 
 
 def plain(text: str) -> str:

@@ -123,7 +123,8 @@ def final(
         print("The board is still open. Do not publish these private scores yet.")
     if not standings:
         raise UserError(
-            f"No entry has a usable {key.ranked_file}. Is this the right autograder.zip?"
+            f"No entry has a usable {key.ranked_file} that was in time. Are the autograder.zip "
+            "and the deadline right?"
         )
 
 
