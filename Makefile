@@ -29,6 +29,7 @@ bench: release
 	$(BIN)/python benchmarks/leaderboard_reading.py
 	$(BIN)/python benchmarks/leaderboard_load.py
 	$(BIN)/python benchmarks/leaderboard_kills.py
+	$(BIN)/python benchmarks/copying.py --release $(RELEASE)
 	$(BIN)/python benchmarks/nbgrader_route.py --release "$(OUT)"
 	for release in "$(OUT)"/*/; do $(BIN)/droidlab test "$$(basename "$$release")" --draws 10 || exit; done
 	$(BIN)/python benchmarks/split_luck.py $(if $(DATA),--data "$(DATA)")
