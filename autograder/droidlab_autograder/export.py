@@ -1,8 +1,8 @@
 """Reading a class's submissions: Gradescope's export, or a plain folder of them."""
 
+import io
 import re
 import shutil
-import stat
 import tempfile
 import zipfile
 from collections import Counter
@@ -10,11 +10,12 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from droidlab_autograder.export_metadata import Listing, Person, read_metadata
-from droidlab_autograder.intake import ZIP_ERRORS, open_member, plain_name
+from droidlab_autograder.intake import plain_name
+from droidlab_check import archives
 from droidlab_check.errors import UserError
 from droidlab_check.ordering import natural_order
 
@@ -154,28 +155,24 @@ def _from_gradescope(folder: Path) -> list[ExportedSubmission]:
 def _unpack(path: Path, folder: Path, only: Collection[str]) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
-            members = archive.infolist()
+            members = list(archives.zip_members(archive))
             if len(members) > MAX_EXPORT_FILES:
                 raise UserError(
                     f"{path} holds over {MAX_EXPORT_FILES:,} files. Unpack it yourself."
                 )
             needed = {member for member in members if not only or _is_needed(member, only)}
-            _check_room(path, sum(member.file_size for member in needed), folder)
+            _check_room(path, sum(member.size for member in needed), folder)
             for member in members:
-                _unpack_member(archive, member, folder, with_content=member in needed)
-    except ZIP_ERRORS as error:
+                _unpack_member(member, folder, with_content=member in needed)
+    except archives.ERRORS as error:
         raise UserError(
             f"{path} cannot be unpacked ({error}). Give Gradescope's export, as a zip or unpacked, "
             "or a folder of submissions."
         ) from error
 
 
-def _path_of(member: zipfile.ZipInfo) -> PurePosixPath:
-    return PurePosixPath(member.filename.replace("\\", "/"))
-
-
-def _is_needed(member: zipfile.ZipInfo, only: Collection[str]) -> bool:
-    name = plain_name(_path_of(member).name)
+def _is_needed(member: archives.Member, only: Collection[str]) -> bool:
+    name = plain_name(member.path.name)
     return name in only or name == METADATA or bool(re.search(rf"\.({_ARCHIVE})$", name))
 
 
@@ -188,17 +185,11 @@ def _check_room(path: Path, size: int, folder: Path) -> None:
         )
 
 
-def _unpack_member(
-    archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path, with_content: bool
-) -> None:
-    target = folder / _path_of(member)
-    if ".." in _path_of(member).parts or not target.is_relative_to(folder):
-        raise zipfile.BadZipFile(f"{member.filename!r} points outside it")
-    if member.filename.endswith(("/", "\\")):
-        target.mkdir(parents=True, exist_ok=True)
-    elif not stat.S_ISLNK(member.external_attr >> 16):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("wb") as file:
-            if with_content:
-                with open_member(archive, member) as content:
-                    shutil.copyfileobj(content, file)
+def _unpack_member(member: archives.Member, folder: Path, with_content: bool) -> None:
+    target = folder / member.path
+    if ".." in member.path.parts or not target.is_relative_to(folder):
+        raise zipfile.BadZipFile(f"{str(member.path)!r} points outside it")
+    (target if member.is_folder else target.parent).mkdir(parents=True, exist_ok=True)
+    if not member.is_folder:
+        with target.open("wb") as file, member.open() if with_content else io.BytesIO() as content:
+            shutil.copyfileobj(content, file)

@@ -4,14 +4,12 @@ import io
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import IO
+from pathlib import Path, PurePath, PurePosixPath
 
+from droidlab_check import archives
 from droidlab_check.errors import UserError
 
 MB = 1_000_000
@@ -20,11 +18,11 @@ MAX_FILE_BYTES = 200 * MB
 MAX_INNER_ZIP_BYTES = 200 * MB
 MAX_ZIP_DEPTH = 2
 
-_CLUTTER = {"__macosx", "__pycache__", "site-packages", "lab_checks"}
-_OURS = {"droidlab_kit", "droidlab_check", "droidlab_autograder"}
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
+_CLUTTER = {
+    *("__macosx", "__pycache__", "site-packages"),
+    *("droidlab_autograder", "droidlab_check", "droidlab_kit", "lab_checks"),
+}
 _SAME_SUFFIX = {".pkl": ".p", ".pickle": ".p", ".npy": ".p"}
-_TARS = (".tar", ".tar.gz", ".tgz")
 _UNOPENED = (".7z", ".rar", ".bz2", ".xz")
 
 
@@ -41,7 +39,7 @@ class SubmittedFile:
             )
         try:
             return self._read()
-        except ZIP_ERRORS as error:
+        except archives.ERRORS as error:
             raise UserError(f"{self.path} cannot be read ({error}). Upload it again.") from error
 
     @property
@@ -122,10 +120,10 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _is_clutter(name: str) -> bool:
-    return name.lower() in _CLUTTER | _OURS or (name.startswith(".") and name not in (".", ".."))
+    return name.lower() in _CLUTTER or (name.startswith(".") and name not in (".", ".."))
 
 
-def _printable(path: Path | str) -> PurePosixPath:
+def _printable(path: PurePath) -> PurePosixPath:
     text = str(path).replace("\\", "/")
     return PurePosixPath("".join(c if c.isprintable() else "?" for c in text[-300:]).lstrip("/"))
 
@@ -141,7 +139,7 @@ class _Lister:
         self._seen += 1
         if self._seen > MAX_FILES:
             raise UserError(f"Only the first {MAX_FILES:,} files of the upload were looked at.")
-        is_tar = re.sub(r" ?\(\d+\)", "", file.path.name.lower()).endswith(_TARS)
+        is_tar = re.sub(r" ?\(\d+\)", "", file.path.name.lower()).endswith(archives.TAR_ENDINGS)
         if file.plain_name.endswith(_UNOPENED):
             self._skip(file, "hand in a zip instead")
         elif not (is_tar or file.plain_name.endswith(".zip")):
@@ -150,60 +148,33 @@ class _Lister:
             self._skip(file, f"zips may be nested only {MAX_ZIP_DEPTH} deep")
         elif file.size > (MAX_FILE_BYTES if on_disk else self._inner_zip_allowance):
             self._skip(file, f"the limit is {MAX_FILE_BYTES // MB} MB")
-        elif is_tar:
-            self._add_tar(file, depth)
         else:
-            self._add_zip(file, on_disk, depth)
+            self._add_archive(file, is_tar, on_disk, depth)
 
-    def _add_zip(self, file: SubmittedFile, on_disk: Path | None, depth: int) -> None:
-        self._inner_zip_allowance -= 0 if on_disk else file.size
+    def _add_archive(
+        self, file: SubmittedFile, is_tar: bool, on_disk: Path | None, depth: int
+    ) -> None:
         try:
-            archive = zipfile.ZipFile(on_disk or io.BytesIO(file.read()))
-        except (*ZIP_ERRORS, UserError, ValueError):
-            self._skip(file, "it is cut short or is not a zip")
-            return
-        self._open_zips.enter_context(archive)
-        for member in archive.infolist():
-            name = _printable(member.filename)
-            if not member.is_dir() and not any(map(_is_clutter, name.parts)):
-                read = partial(_read_member, archive, member)
-                self.add(SubmittedFile(file.path / name, member.file_size, read), depth=depth + 1)
-
-    def _add_tar(self, file: SubmittedFile, depth: int) -> None:
-        """A tar can only be read from its start, so it is unpacked into memory, within a limit."""
-        import gzip
-        import tarfile
-
-        try:
-            content = file.read()
-            if content.startswith(b"\x1f\x8b"):
-                content = gzip.open(io.BytesIO(content)).read(self._inner_zip_allowance + 1)  # noqa: SIM115
-            if len(content) > self._inner_zip_allowance:
-                return self._skip(file, f"the limit is {MAX_INNER_ZIP_BYTES // MB} MB unpacked")
-            self._inner_zip_allowance -= len(content)
-            for member in tarfile.open(fileobj=io.BytesIO(content), mode="r:"):  # noqa: SIM115
-                name = _printable(member.name)
-                if member.isfile() and not any(map(_is_clutter, name.parts)):
-                    part = memoryview(content)[
-                        member.offset_data : member.offset_data + member.size
-                    ]
+            for member in self._members(file, is_tar, on_disk):
+                self._inner_zip_allowance -= member.size if is_tar else 0
+                name = _printable(member.path)
+                if not member.is_folder and not any(map(_is_clutter, name.parts)):
                     self.add(
-                        SubmittedFile(file.path / name, len(part), part.tobytes), depth=depth + 1
+                        SubmittedFile(file.path / name, member.size, member.read), depth=depth + 1
                     )
-        except (*ZIP_ERRORS, tarfile.TarError, ValueError):
-            self._skip(file, "it is cut short or is not a tar file")
+        except archives.TooLarge:
+            self._skip(file, f"the limit is {MAX_INNER_ZIP_BYTES // MB} MB unpacked")
+        except (*archives.ERRORS, ValueError):
+            self._skip(file, f"it is cut short or is not a {'tar file' if is_tar else 'zip'}")
+
+    def _members(
+        self, file: SubmittedFile, is_tar: bool, on_disk: Path | None
+    ) -> Iterator[archives.Member]:
+        if is_tar:
+            return archives.tar_members(io.BytesIO(file._read()), self._inner_zip_allowance)
+        self._inner_zip_allowance -= 0 if on_disk else file.size
+        archive = zipfile.ZipFile(on_disk or io.BytesIO(file._read()))
+        return archives.zip_members(self._open_zips.enter_context(archive))
 
     def _skip(self, file: SubmittedFile, reason: str) -> None:
         self.upload.problems.append(f"{file.path} was not opened: {reason}.")
-
-
-def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    # Only deflate can be unpacked in bounded steps, whatever size the header claims.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise zipfile.BadZipFile("it uses an unusual compression; make an ordinary zip")
-    return archive.open(member)
-
-
-def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    with open_member(archive, member) as stream:
-        return stream.read(member.file_size)

@@ -2,9 +2,7 @@
 
 import io
 import os
-import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,17 +11,14 @@ from pathlib import Path, PurePosixPath
 
 import rarfile
 
+from droidlab_check.archives import ERRORS, TAR_ENDINGS, Member, TooLarge, tar_members, zip_members
 from droidlab_check.errors import UserError
 
 MAX_FILE_BYTES = 1 << 30
 MAX_ARCHIVE_DEPTH = 2
 """Enough for a zipped folder of downloads."""
 
-_TAR_ENDINGS = (".tar", ".tar.gz", ".tgz")
-_DAMAGE = (
-    *(OSError, EOFError, RuntimeError),
-    *(zipfile.BadZipFile, tarfile.TarError, rarfile.Error, zlib.error),
-)
+_DAMAGE = (*ERRORS, rarfile.Error)
 
 
 @dataclass(frozen=True)
@@ -61,7 +56,7 @@ def _walk(root: Path, archives: ExitStack) -> Iterator[File]:
                 yield from _zip_members(name, path, archives, depth=1)
             elif _is_archive(path, ".rar", b"Rar!\x1a\x07"):
                 yield from _rar_members(name, path)
-            elif path.name.lower().endswith(_TAR_ENDINGS):
+            elif path.name.lower().endswith(TAR_ENDINGS):
                 yield from _tar_members(name, path)
             else:
                 yield File(name, path.stat().st_size, path.read_bytes)
@@ -84,11 +79,7 @@ def _zip_members(
 ) -> Iterator[File]:
     with _blame(name):
         archive = archives.enter_context(zipfile.ZipFile(source))
-    for member in archive.infolist():
-        inner = member.filename.replace("\\", "/")
-        if inner.endswith("/") or not _is_content(inner):
-            continue
-        file = File(name / inner.lstrip("/"), member.file_size, partial(archive.read, member))
+    for file in _files(name, zip_members(archive, trusted=True)):
         if file.suffix == ".zip" and depth < MAX_ARCHIVE_DEPTH:
             yield from _zip_members(file.path, io.BytesIO(file.read()), archives, depth + 1)
         elif file.suffix == ".rar" and depth < MAX_ARCHIVE_DEPTH:
@@ -123,14 +114,17 @@ def _read_rar(name: PurePosixPath, archive: rarfile.RarFile, member: rarfile.Rar
 
 
 def _tar_members(name: PurePosixPath, source: Path) -> Iterator[File]:
-    # A compressed tar is quick to read only from front to back, so it is held in memory.
-    total = 0
-    with tarfile.open(source) as archive:
-        for member in archive:
-            _refuse_huge(name, total := total + member.size)
-            if member.isfile() and _is_content(member.name):
-                content = archive.extractfile(member).read()  # type: ignore[union-attr]
-                yield File(name / member.name.lstrip("/"), member.size, partial(bytes, content))
+    try:
+        with source.open("rb") as file:
+            yield from _files(name, tar_members(file, MAX_FILE_BYTES))
+    except TooLarge:
+        _refuse_huge(name, MAX_FILE_BYTES + 1)
+
+
+def _files(archive: PurePosixPath, members: Iterator[Member]) -> Iterator[File]:
+    for member in members:
+        if not member.is_folder and _is_content(inner := str(member.path)):
+            yield File(archive / inner.lstrip("/"), member.size, member.read)
 
 
 def _is_archive(path: Path, suffix: str, signature: bytes) -> bool:

@@ -58,7 +58,7 @@ def run_all(folder):
     colab = types.ModuleType("google.colab")
     colab.files = None
     colab.drive = types.SimpleNamespace(
-        mount=lambda path: os.makedirs(f"{path}/MyDrive", exist_ok=True)
+        mount=lambda path: Path(path, "MyDrive").mkdir(parents=True, exist_ok=True)
     )
     sys.modules.update({"google": types.ModuleType("google"), "google.colab": colab})
     shell = Shell.instance(config=Config(HistoryManager={"enabled": False}))

@@ -1,18 +1,16 @@
 """Reading a predictions file, and running a model file, so far as that needs no hidden data."""
 
-import io
 import json
 import re
-import zipfile
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-from droidlab_autograder.intake import ZIP_ERRORS, open_member
 from droidlab_autograder.student.link import ChildLink, Children, OutOfTime
 from droidlab_autograder.submission import Submission
+from droidlab_check import archives
 from droidlab_check.arrays import numbers
 from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped, UserError
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
@@ -99,12 +97,9 @@ def _cause(model: Model, content: bytes, error: str) -> Exception:
 
 def _saved_by(content: bytes) -> str | None:
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            described = json.loads(
-                open_member(archive, archive.getinfo("metadata.json")).read(10_000)
-            )
+        described = json.loads(archives.read_from_zip(content, "metadata.json", 10_000))
         found = re.match(r"\d{1,3}\.\d{1,3}\.\d{1,3}", described["keras_version"])
-    except (*ZIP_ERRORS, KeyError, TypeError, ValueError):
+    except (*archives.ERRORS, KeyError, TypeError, ValueError):
         return None
     return found[0] if found else None
 

@@ -13,6 +13,7 @@ import numpy as np
 from droidlab.publish.released import Released
 from droidlab_autograder import archive
 from droidlab_autograder.answer_key import balanced_accuracy
+from droidlab_check import archives
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import read_predictions
 
@@ -62,9 +63,9 @@ class Secrets:
                 if depth == _ZIP_DEPTH:
                     raise zipfile.BadZipFile("zips are nested too deep")
                 with zipfile.ZipFile(io.BytesIO(content)) as inner:
-                    for member in inner.namelist():
-                        yield from self.found_in(f"{name}/{member}", inner.read(member), depth + 1)
-            except (zipfile.BadZipFile, RuntimeError) as error:
+                    for member in archives.zip_members(inner):
+                        yield from self.found_in(f"{name}/{member.path}", member.read(), depth + 1)
+            except archives.ERRORS as error:
                 yield f"{name} cannot be searched ({error})"
 
     def _add(self, release: Released) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
+from droidlab_check import atomic
 from droidlab_check.errors import UserError
 
 RECORD = ".droidlab-files.json"
@@ -48,11 +49,8 @@ def update(out: Path, files: dict[str, bytes], folders: list[str]) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """A full disk or an interruption leaves the old file whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    draft.write_bytes(content)
-    draft.replace(path)
+    atomic.write(path, content)
 
 
 def _digest(content: bytes) -> str:

@@ -9,7 +9,6 @@ Python, and not by the HDF5 library or Keras.
 
 import io
 import signal
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,7 +16,8 @@ import numpy as np
 import pyfive
 
 from droidlab.term.similarity.pieces import WEIGHTS, Piece, feature
-from droidlab_autograder.intake import MAX_FILE_BYTES, SubmittedFile, open_member
+from droidlab_autograder.intake import MAX_FILE_BYTES, SubmittedFile
+from droidlab_check import archives
 from droidlab_check.errors import UserError
 
 MAX_SECONDS = 5
@@ -59,11 +59,7 @@ def _time_limit() -> Iterator[None]:
 def _weights_file(data: bytes) -> bytes:
     if not data.startswith(b"PK"):
         return data
-    with (
-        zipfile.ZipFile(io.BytesIO(data)) as archive,
-        open_member(archive, archive.getinfo("model.weights.h5")) as member,
-    ):
-        return member.read(MAX_FILE_BYTES)
+    return archives.read_from_zip(data, "model.weights.h5", MAX_FILE_BYTES)
 
 
 def _arrays(group: pyfive.Group) -> Iterator[pyfive.Dataset]:
