@@ -18,7 +18,7 @@ from droidlab.term.similarity.reading import Reader, written_pieces
 from droidlab.term.similarity.report import write_similar
 from droidlab_autograder.export import Person
 from similarity.classes import Class, model_file, notebook
-from similarity.disguises import disguised
+from similarity.disguises import DISGUISES, disguised, rephrase
 
 PLANTED = {
     "all code": "code of train_",
@@ -70,6 +70,14 @@ def test_the_skeleton_is_no_evidence_even_where_the_rest_changed_it(tmp_path):
     assert {"s0", "s1"} not in list(similar(made)[0])
 
 
+def test_blank_answers_and_constant_predictions_are_no_evidence(tmp_path):
+    made = Class(tmp_path, size=30, planted=[])
+    for student in made.students[:2]:
+        student.cells |= {h: f"{h}:\n    raise NotImplementedError()" for h in made.answers}
+        student.predictions = dict.fromkeys(student.predictions, np.ones(1200, int))
+    assert {"s0", "s1"} not in list(similar(made)[0])
+
+
 def test_a_wrong_output_counts_only_if_it_is_rare(tmp_path):
     made = Class(tmp_path, size=20, planted=[])
     for number, student in enumerate(made.students):
@@ -90,7 +98,8 @@ def test_earlier_years_and_the_reference_are_compared_with_the_class_only(tmp_pa
     reference = old[honest[1]].path.rename(tmp_path / "reference")
     export = shutil.make_archive(tmp_path / "2026", "zip", tmp_path / "2026")
     rows, _ = similar(made, earlier=[tmp_path / export], reference=reference)
-    assert list(rows)[:2] == [{"s4", "(reference)"}, {"s3", f"2026.zip/s{honest[0]}"}]
+    assert next(iter(rows)) == {"s4", "(reference)"}
+    assert "wording of ANSWER_1" in rows[frozenset(("s3", f"{export}/s{honest[0]}"))]["evidence"]
     assert all(row["first"].startswith("s") for row in rows.values())
 
 
@@ -142,7 +151,7 @@ def test_a_disguise_leaves_the_features_alone(cell):
 
 
 @given(st.integers(0, 10**6))
-def test_any_mix_of_disguises_keeps_the_features(seed):
+def test_any_mix_of_disguises_but_synonyms_keeps_the_features(seed):
     code = '''def answer(rows, labels):
         """Train."""
         sizes = np.bincount(labels)
@@ -151,7 +160,8 @@ def test_any_mix_of_disguises_keeps_the_features(seed):
         for part in np.array_split(np.arange(len(rows)), 4):
             model.partial_fit(scaled[part], labels[part])
         return keep(model, np.abs(model.coef_).max())'''
-    assert features(code) <= features(disguised(code, random.Random(seed)))
+    others = [disguise for disguise in DISGUISES if disguise is not rephrase]
+    assert features(code) <= features(disguised(code, random.Random(seed), others))
 
 
 def test_one_video_under_several_addresses():

@@ -51,7 +51,6 @@ class Sliced(Code):
         self.ran: set[Statement] = set()
         """In any of its setups."""
         self.used_shortened = False
-        self._libraries: set[str] = set()
         super().__init__()
 
     def start(self, setup: Setup) -> None:
@@ -65,7 +64,7 @@ class Sliced(Code):
         answers = [name for name in self.work.lesson.answers if name in self.words and notebook]
         others = {name for answer in answers for name in self.slice("", answer).imports}
         self._done.clear()
-        link = self._connect(self, self._libraries | others)
+        link = self._connect(self, self.libraries | others)
         link.ask("assign", "", "display", print)
         return link
 
@@ -80,7 +79,9 @@ class Sliced(Code):
     def text_of(self, statements: Collection[Statement]) -> str:
         """With that of the student's modules which they use."""
         modules = [self.work.modules[name] for name in sorted(self.work.modules_used(statements))]
-        return "\n".join([*(s.text for s in statements), *(m.decode(errors="replace") for m in modules)])
+        return "\n".join(
+            [*(s.text for s in statements), *(m.decode(errors="replace") for m in modules)]
+        )
 
     @property
     def offered(self) -> dict[str, Any]:
@@ -121,8 +122,8 @@ class Sliced(Code):
 
     def prepare(self, statements: Collection[Statement]) -> None:
         """Start the host if need be, and put there the files that these statements use."""
-        self._libraries = {name for s in statements for name in s.imports}
-        self._libraries |= self.work.module_words(statements)
+        self.libraries = {name for s in statements for name in s.imports}
+        self.libraries |= self.work.module_words(statements)
         lazy = {n: c.make for n, c in self.setup.files.items() if isinstance(c, Lazy)}
         link = self.link
         for name, read in self.work.files_for(statements, lazy).items():
@@ -169,10 +170,14 @@ class Sliced(Code):
         if broken := source.syntax_error(name):
             lines = [f"{name} was never defined, because of this {_syntax(source, broken)}"]
         elif causes := self.causes(mistake):
-            lines = [f"A line that it depends on {e.message.removeprefix('It ')}" for e in causes[:2]]
+            lines = [
+                f"A line that it depends on {e.message.removeprefix('It ')}" for e in causes[:2]
+            ]
         elif name in self.setup.variables or name in self.work.lesson.variables:
             where = f"{file} does not have" if file else "comes after this answer"
-            lines = [f"`{name}` is a variable of the lesson's that {where}. Did you mean an argument?"]
+            lines = [
+                f"`{name}` is a variable of the lesson's that {where}. Did you mean an argument?"
+            ]
         mistake.message = "\n".join([mistake.message, *lines])
 
     def _run_until_settled(
