@@ -20,7 +20,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from scipy import stats
 
-from droidlab_solutions.gesture_ablation import answers, data
+from droidlab_solutions.gesture_ablation import data, solution
 
 
 @dataclass(frozen=True)
@@ -99,11 +99,11 @@ class Runs:
 
 
 def run_setting(runs: Runs, setting: Setting) -> dict:
-    model = answers.build_network(setting.depth, setting.filters, setting.kernel, setting.pool)
+    model = solution.build_network(setting.depth, setting.filters, setting.kernel, setting.pool)
     optimizer = getattr(keras.optimizers, setting.optimizer)(0.001)
     result = {}
     for epochs in (25, 50):
-        losses = answers.train_network(model, optimizer, *runs.sets(*data.TRAINING_SETS), 25)
+        losses = solution.train_network(model, optimizer, *runs.sets(*data.TRAINING_SETS), 25)
         result[f"{epochs}"] = runs.accuracy(model, *data.TEST_SETS)
     return result | {"loss": losses[-1]}
 
@@ -114,15 +114,15 @@ def run_candidate(runs: Runs, candidate: Candidate, held_out: int) -> dict:
     if candidate.mirrored:
         images[len(images) // 2 :] = images[: len(images) // 2, :, ::-1]
     if candidate.augmented:
-        images = answers.augment(images, np.random.default_rng(held_out))
+        images = solution.augment(images, np.random.default_rng(held_out))
     inputs = x = keras.Input((32, 32, 1))
     if candidate.light == "local":
         x = keras.layers.Subtract()([x, keras.layers.AveragePooling2D(5, 1, "same")(x)])
     if candidate.light != "raw":
         x = keras.layers.LayerNormalization((1, 2, 3), 1e-6, center=False, scale=False)(x)
-    model = keras.Model(inputs, answers.build_network(3, candidate.filters, 3, 2)(x))
+    model = keras.Model(inputs, solution.build_network(3, candidate.filters, 3, 2)(x))
     rate = keras.optimizers.schedules.CosineDecay(0.003, len(images) // 50)
-    answers.train_network(model, keras.optimizers.Adam(rate), images, labels, 1)
+    solution.train_network(model, keras.optimizers.Adam(rate), images, labels, 1)
     return {"accuracy": runs.accuracy(model, held_out)}
 
 
@@ -137,7 +137,7 @@ def choose(runs: Runs) -> None:
 
 
 def run_final(runs: Runs) -> dict:
-    model = answers.train_final(*runs.sets(*data.TRAINING_SETS))
+    model = solution.train_final(*runs.sets(*data.TRAINING_SETS))
     by_set = {f"Set {number}": runs.accuracy(model, number) for number in data.TEST_SETS}
     return by_set | {"Both": runs.accuracy(model, *data.TEST_SETS)}
 

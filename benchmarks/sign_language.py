@@ -19,7 +19,7 @@ import keras
 import tensorflow as tf
 
 from droidlab_kit.quantising import load_rescaled
-from droidlab_solutions.sign_language import data, signs
+from droidlab_solutions.sign_language import data, solution
 
 PLAIN_EPOCHS, EPOCHS = 3, 10
 
@@ -35,9 +35,9 @@ def moves(degrees: float, zoom: float, shift: float) -> keras.Model:
 
 
 def trained(x: np.ndarray, y: np.ndarray, epochs: int, augment: keras.Model | None) -> keras.Model:
-    model, started = signs.neural_network(), time.process_time()
+    model, started = solution.neural_network(), time.process_time()
     with contextlib.redirect_stdout(io.StringIO()):
-        signs.train(model, x, y, (x[:64], y[:64]), epochs, augment)
+        solution.train(model, x, y, (x[:64], y[:64]), epochs, augment)
     print(f"  {epochs} epochs took {time.process_time() - started:.0f} CPU seconds", flush=True)
     return model
 
@@ -47,7 +47,7 @@ def accuracy(scores: np.ndarray, labels: np.ndarray) -> str:
 
 
 def leak(name: str, images: np.ndarray, train: np.ndarray) -> None:
-    best = signs.likeness(images[:: len(images) // 500].copy(), train).max(axis=1)
+    best = solution.likeness(images[:: len(images) // 500].copy(), train).max(axis=1)
     print(f"{name}: median likeness to the nearest training row {np.median(best):.4f}", flush=True)
 
 
@@ -70,7 +70,7 @@ def final(arrays: tuple[np.ndarray, ...], seeds: list[int], folder: Path) -> Non
     for kind, seed, epochs in runs:
         if not (path := folder / f"{kind}-{seed}.keras").exists():
             keras.utils.set_random_seed(seed)
-            augment = signs.augmentation() if kind == "augmented" else None
+            augment = solution.augmentation() if kind == "augmented" else None
             saved_models.save(trained(x, y, epochs, augment), path)
         model = keras.models.load_model(path, compile=False)
         print(
@@ -86,13 +86,13 @@ def final(arrays: tuple[np.ndarray, ...], seeds: list[int], folder: Path) -> Non
 def converted(source: Path, model: keras.Model, arrays: tuple[np.ndarray, ...]) -> None:
     x, _, x_validation, _, x_test, y_test = arrays
     keras.utils.set_random_seed(0)
-    altered = np.array(signs.augmentation()(x_validation, training=True))
+    altered = np.array(solution.augmentation()(x_validation, training=True))
     answers = model.predict(altered, verbose=0)
     with contextlib.redirect_stdout(io.StringIO()):
         contents = {
             "float": tf.lite.TFLiteConverter.from_keras_model(model).convert(),
-            "int8-direct": signs.to_int8(model, x[:300]),
-            "int8": signs.to_int8(load_rescaled(source, x[:16]), x[:300]),
+            "int8-direct": solution.to_int8(model, x[:300]),
+            "int8": solution.to_int8(load_rescaled(source, x[:16]), x[:300]),
         }
     for name, content in contents.items():
         (path := source.with_name(f"{source.stem}-{name}.tflite")).write_bytes(content)
@@ -119,7 +119,7 @@ if __name__ == "__main__":
         paths = [Path(scratch, name) for name in ("train.csv", "test.csv")]
         for table, csv in zip(tables, paths, strict=True):
             csv.write_bytes(table.as_csv())
-        parts = signs.extract_data(*map(str, paths))
+        parts = solution.extract_data(*map(str, paths))
         if arguments.only != "final":
             whole = np.concatenate(parts[0:4:2]), np.concatenate(parts[1:4:2])
             choose(*whole, data.look_alike_groups(tables[0]), epochs=4)

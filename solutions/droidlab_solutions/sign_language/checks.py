@@ -1,26 +1,31 @@
 """The sign language assignment's checks and points."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
-from droidlab_autograder.assignment import Assignment, ForStaff
-from droidlab_autograder.functions import FunctionCheck
-from droidlab_autograder.models import ModelCheck
-from droidlab_autograder.release_data import Draw
-from droidlab_autograder.saved_files import PredictionsCheck
-from droidlab_kit.judging.layers import Layer
-from droidlab_kit.judging.network import Network, NetworkProbe
-from droidlab_kit.judging.observation import Expectation
-from droidlab_kit.judging.parts import calls_for_parts
-from droidlab_kit.judging.trials import Call, Trial
-from droidlab_kit.judging.typed import Typed
-from droidlab_kit.judging.values import Values
+from numpy.random import Generator
+
+from droidlab_check import (
+    Mistake,
+    arguments,
+    by_hand,
+    check,
+    expect,
+    model_file,
+    numbers,
+    predictions_file,
+    settings,
+)
+from droidlab_check.vision.layers import Layer
+from droidlab_check.vision.network import expect_network
+
+from .tables import HELD, extract
 
 SHAPE = 28, 28, 1
-LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXY"
-HELD = 4000
 TOLERANCE = 1e-3
+SLOW = 120
+"""Seconds, for reading CSV in plain Python."""
 NETWORK = (
     Layer("Conv2D", 28, size=3, activation="relu", padding="same"),
     Layer("BatchNormalization"),
@@ -34,207 +39,216 @@ NETWORK = (
     Layer("Dropout", rate=0.4),
     Layer("Dense", 25, activation="softmax"),
 )
-VARIABLES: dict[str, Callable[[], object]] = {
-    f"{name}_{part}": make
-    for part in ("train", "validation", "test")
-    for name, make in [
-        ("x", partial(np.full, (25, *SHAPE), 0.5, np.float32)),
-        ("y", partial(np.eye, 25, dtype=np.float32)),
-    ]
-}
-"""Enough for `x_train.shape[1:]` or `y_train.shape[1]`."""
-_OWN_PIXELS = 8
-"""Rows differ in only so many pixels. The files stay small, and a shuffle can be recognised."""
+OUT_OF_ORDER = "Are the six arrays in the order that the docstring gives?"
 
-
-def extract_data(draw: Draw) -> Iterator[Trial]:
-    kept, tested = draw.random.integers([25, 35], [33, 43])
-    train, held, test = _rows(draw.random, [kept, HELD, tested])
-    whole = np.vstack([train, held])
-    anyhow = _pixels(train)
-    anyhow.reshape(kept, -1)[:, :_OWN_PIXELS] = np.nan
-    mistakes = {
-        "The first 4,000 rows were set aside; it should be the last.": _pixels(whole[HELD:]),
-        "These are not the file's first rows, in order. Do not shuffle.": anyhow,
-        "The values still run to 255. Divide by 255.": _pixels(train) * 255,
-        "The brightest pixel is 255, so divide by that and not 256.": _pixels(train) * 255 / 256,
-        "The pictures lie on their sides. Pixels come row by row.": _pixels(train).swapaxes(1, 2),
-        "The label was read as a pixel. It is the first column.": _pixels(np.roll(train, 1, 1)),
-    }
-    hints = {
-        (len(whole), *SHAPE): "The validation rows are still in it. Count them from the end of "
-        "the file, whatever its length.",
-        (HELD, *SHAPE): "The 4,000 rows are for validation, and the rest for training.",
-    }
-    parts: dict[str, Expectation] = {}
-    for name, rows in {"training": train, "validation": held, "test": test}.items():
-        count = len(rows)
-        shapes = {
-            (count, 28, 28): "Keras wants a last axis for the one channel.",
-            (count, 784): "Fold each row into a picture.",
-            (count - 1, *SHAPE): "A row is lost. Was the header skipped twice?",
-            (count + 1, *SHAPE): "There is a row too many. The first line is a header.",
-        }
-        known, more = (mistakes, hints) if rows is train else ({}, {})
-        images = Values(_pixels(rows), TOLERANCE, mistakes=known, shape_hints=shapes | more)
-        parts[f"{name} images"] = Typed(images, "float32")
-        shapes = {
-            (count,): "Make each label one-hot.",
-            (count, 1): "Make each label one-hot.",
-            (count, 24): "No row has the label 9 (J), but it keeps its column.",
-            (count, 26): "The labels end at 24 (Y): Z has no column.",
-            (HELD, *SHAPE): "Each array of images is followed by its own labels.",
-        }
-        parts[f"{name} labels"] = Values(np.eye(25)[rows[:, 0]], TOLERANCE, shape_hints=shapes)
-    files = {"short_train.csv": _csv(whole), "short_test.csv": _csv(test)}
-    about = f"files of {len(whole):,} and {tested} rows, not the real ones"
-    yield Trial(calls_for_parts(tuple(files), parts, about), files=files)
-
-
-def _rows(random: np.random.Generator, counts: list[int]) -> Iterator[np.ndarray]:
-    """Like the real parts, each has every letter, a black pixel and a white one."""
-    ground = random.integers(1, 100, 784)
-    for count in counts:
-        labels = random.permutation(np.resize(np.delete(np.arange(25), 9), count))
-        rows = np.column_stack([labels, np.tile(ground, (count, 1))])
-        rows[:, 1 : 1 + _OWN_PIXELS] = random.integers(256, size=(count, _OWN_PIXELS))
-        rows[0, 1:3] = 0, 255
-        yield rows
-
-
-def _pixels(rows: np.ndarray) -> np.ndarray:
-    return rows[:, 1:].reshape(-1, *SHAPE).astype(np.float32) / 255
-
-
-def _csv(rows: np.ndarray) -> bytes:
-    header = ",".join(["label", *(f"pixel{n}" for n in range(1, 785))])
-    shared = ",".join(map(str, rows[0, 1 + _OWN_PIXELS :]))
-    lines = (",".join([*map(str, own), shared]) for own in rows[:, : 1 + _OWN_PIXELS].tolist())
-    return "\n".join([header, *lines, ""]).encode()
-
-
-def neural_network(draw: Draw) -> Iterator[Trial]:
-    probe = NetworkProbe(SHAPE, int(draw.random.integers(2**31)))
-    yield Trial([Call((), Network(NETWORK, probe))], VARIABLES)
-
-
-def likeness(draw: Draw) -> Iterator[Trial]:
-    random = draw.random
-    blends = random.uniform(-1, 1, (12, 3)) @ random.uniform(-0.1, 0.1, (3, 784))
-    # As much contrast as real pictures, since TensorFlow will not standardise fainter ones.
-    blends *= random.uniform(0.07, 0.14, (12, 1)) / blends.std(axis=1, keepdims=True)
-    rows = (blends + random.uniform(0.35, 0.65, (12, 1))).astype(np.float32)
-    centred = rows - rows.mean(axis=1, keepdims=True)
-    by_pixel = np.vstack([part - part.mean(axis=0) for part in np.split(rows, [5])])
-
-    def products(rows: np.ndarray) -> np.ndarray:
-        return rows[:5] @ rows[5:].T
-
-    def cosines(rows: np.ndarray) -> np.ndarray:
-        return products(rows / np.linalg.norm(rows, axis=1, keepdims=True))
-
-    mistakes = {
-        "Brightness still counts. Subtract each picture's own mean first.": cosines(rows),
-        "Contrast still counts. Divide each centred picture by its length.": products(centred),
-        "You subtracted the mean picture. Subtract each picture's own mean.": cosines(by_pixel),
-        "You divided by standard deviations, so divide by 784 as well.": 784 * cosines(centred),
-    }
-    hints: dict[tuple[int, ...], str] = {
-        (12, 12): "np.corrcoef pairs everything with everything: cut out the part you need.",
-        (5,): "Return the likeness of every pair, and not only the best.",
-    }
-    # Wide enough for a standard deviation over 783.
-    expect = Values(cosines(centred), 5 * TOLERANCE, mistakes=mistakes, shape_hints=hints)
-    yield Trial([Call(tuple(np.split(rows.reshape(-1, *SHAPE), [5])), expect)], VARIABLES)
-
-
-def quantise(draw: Draw) -> Iterator[Trial]:
-    calls = []
-    for (scale, zero), reach in zip(_grids(draw.random), (127, 300), strict=True):
-        # Never halfway between two levels, where either is right.
-        levels = draw.random.integers(-reach, reach, (2, *SHAPE))
-        exact = levels + draw.random.uniform(-0.45, 0.45, levels.shape)
-        values = ((exact - zero) * scale).astype(np.float32)
-        steps = exact - zero
-        slips = {
-            "Round to the nearest level: `astype` alone cuts towards zero.": np.trunc(exact),
-            "Round to the nearest level: `int` cuts towards zero.": np.trunc(steps) + zero,
-            "Round to the nearest level, not down.": np.floor(exact),
-            "The zero point was not added.": steps.round(),
-            "The zero point was subtracted. Add it.": steps.round() - zero,
-            "You multiplied by the scale. Divide by it.": (values * scale).round() + zero,
-        }
-        mistakes = {message: slip.clip(-128, 127) for message, slip in slips.items()}
-        mistakes["Clip to -128 and 127 before `astype`, or large values wrap round."] = np.where(
-            abs(levels) > 127, np.nan, levels
-        )
-        expect = Typed(Values(levels.clip(-128, 127), TOLERANCE, mistakes=mistakes), "int8")
-        calls.append(Call((values, scale, zero), expect, _about(scale, zero)))
-    yield Trial(calls, VARIABLES)
-
-
-def dequantise(draw: Draw) -> Iterator[Trial]:
-    calls = []
-    for scale, zero in _grids(draw.random):
-        levels = draw.random.integers(-128, 128, (3, 25))
-        levels[0, :2] = -128, 127
-        mistakes = {
-            "The subtraction wrapped round in int8. Convert to floats first.": (
-                (levels - zero).astype(np.int8) * scale
-            ),
-            "The zero point was not subtracted.": levels * scale,
-            "The zero point was added. Subtract it.": (levels + zero) * scale,
-            "Subtract the zero point before you multiply.": levels * scale - zero,
-            "You divided by the scale. Multiply by it.": (levels - zero) / scale,
-        }
-        expect = Values((levels - zero) * scale, TOLERANCE, mistakes=mistakes)
-        calls.append(Call((levels.astype(np.int8), scale, zero), expect, _about(scale, zero)))
-    yield Trial(calls, VARIABLES)
-
-
-def _grids(random: np.random.Generator) -> list[tuple[float, int]]:
-    return [(1 / 255, -128), (int(random.integers(20, 90)) / 1000, int(random.integers(5, 40)))]
-
-
-def _about(scale: float, zero: int) -> str:
-    return f"scale {scale:.3g} and zero point {zero}"
-
-
-ASSIGNMENT = Assignment(
-    name="sign_language",
+settings(
     title="Sign language",
-    checks=[
-        FunctionCheck("extract_data", "1", 6, 2, extract_data, seconds=120),
-        FunctionCheck("neural_network", "2", 6, 0, neural_network, [*VARIABLES], seconds=30),
-        FunctionCheck("likeness", "3", 3, 2, likeness, [*VARIABLES]),
-        ModelCheck("signs.keras", "4", 10, share_of_reference=0.92, shape=SHAPE),
-        PredictionsCheck("predictions.p", "4", 0, share_of_reference=0.8),
-        FunctionCheck("quantise", "5", 3, 3, quantise, [*VARIABLES]),
-        FunctionCheck("dequantise", "5", 2, 3, dequantise, [*VARIABLES]),
-        ModelCheck("signs_int8.tflite", "5", 10, 0.92, SHAPE, max_bytes=2_000_000, int8=True),
-    ],
-    classes=[[letter] for letter in LETTERS],
+    classes=[[letter] for letter in "ABCDEFGHIJKLMNOPQRSTUVWXY"],
     ranked_file="predictions.p",
-    for_staff=[
-        ForStaff(
-            "GAP_ANSWER",
-            "Why validation and test disagree",
-            4,
-            "1 for quoting both accuracies, 2 for the cause with evidence from `likeness`, "
-            "1 for a split that would be honest.",
-        ),
-        ForStaff(
-            "comparison.png",
-            "Float beside int8",
-            2,
-            "1 for size, speed and accuracy of all three models, 1 for readable labels with units.",
-        ),
-        ForStaff(
-            "INT8_ANSWER",
-            "What int8 gains and costs",
-            4,
-            "1 for explaining the size from the parameter count, 1 for telling the gain due to "
-            "LiteRT from that due to int8, 1 for the change in accuracy, 1 for a reasoned choice.",
-        ),
-    ],
 )
+
+
+@check(points=2, section="1", question="extract_data", seconds=SLOW)
+def images(student: Any, solution: Any, rng: Generator) -> None:
+    read = extract(student, solution, rng)
+    count = len(read.right["x"])
+    shapes = _row_hints(count, SHAPE) | {
+        (count, 28, 28): "Keras wants a last axis for the one channel.",
+        (count, 784): "Fold each row into a picture.",
+        (HELD, *SHAPE): OUT_OF_ORDER,
+        (HELD, 25): OUT_OF_ORDER,
+    }
+    expect(read.got["x_test"], read.right["x"], tolerance=TOLERANCE, shapes=shapes, name="x_test")
+    for name in ("x_train", "x_validation", "x_test"):
+        kind = numbers(read.got[name]).dtype
+        assert kind == np.float32, f"{name} is {kind}. End with `.astype(np.float32)`."
+
+
+@check(points=2, question="extract_data", seconds=SLOW)
+def labels(student: Any, solution: Any, rng: Generator) -> None:
+    read = extract(student, solution, rng)
+    count = len(read.right["y"])
+    shapes = _row_hints(count, (25,)) | {
+        (count,): "Make each label one-hot.",
+        (count, 1): "Make each label one-hot.",
+        (count, 24): "No row has the label 9 (J), but it keeps its column.",
+        (count, 26): "The labels end at 24 (Y): Z has no column.",
+        (HELD, 25): OUT_OF_ORDER,
+    }
+    expect(read.got["y_test"], read.right["y"], tolerance=TOLERANCE, shapes=shapes, name="y_test")
+
+
+@check(points=2, question="extract_data", seconds=SLOW)
+def split(student: Any, solution: Any, rng: Generator) -> None:
+    """A mistake that the test arrays share has been charged above, so it is accepted here."""
+    read = extract(student, solution, rng)
+    kept = len(read.rows["train"])
+    shapes = _row_hints(kept, SHAPE) | _row_hints(HELD, SHAPE)
+    shapes[kept + HELD, *SHAPE] = (
+        "The validation rows are still in it. "
+        "Count them from the end of the file, whatever its length."
+    )
+    hints = {
+        "x_train": {(HELD, *SHAPE): "The 4,000 rows are for validation, the rest for training."},
+        "y_train": {(HELD, *SHAPE): "Each array of images is followed by its own labels."},
+    }
+
+    def shuffled(got: np.ndarray) -> str | None:
+        """Not a @wrong, since no two shuffles agree."""
+        known = {_levels(picture) for picture in read.right["x"]}
+        if all(_levels(picture) in known for picture in got):
+            return "These are the file's pictures, but not in its order. Do not shuffle."
+        return None
+
+    for part, rows in read.rows.items():
+        for letter, right in read.right.items():
+            name = f"{letter}_{part}"
+            expect(
+                read.got[name],
+                right[rows],
+                tolerance=TOLERANCE,
+                also=_repeated(read.got[f"{letter}_test"], len(right), rows),
+                shapes=shapes | hints.get(name, {}),
+                explain=shuffled,
+                name=name,
+            )
+
+
+@check(points=6, section="2", seconds=30)
+def neural_network(student: Any, rng: Generator) -> None:
+    expect_network(student, student.neural_network(), NETWORK, SHAPE, rng)
+
+
+@check(points=3, section="3")
+def likeness(student: Any, solution: Any, rng: Generator) -> None:
+    for count in (5, 8):
+        pictures = np.split(_related_pictures(rng, 12), [count])
+        shapes = {
+            (12, 12): "np.corrcoef pairs everything with everything: cut out the part you need.",
+            (count,): "Return the likeness of every pair, and not only the best.",
+        }
+        # Wide enough for a standard deviation over 783.
+        right, tolerance = solution.likeness(*pictures), 5 * TOLERANCE
+        expect(student.likeness(*pictures), right, tolerance=tolerance, shapes=shapes)
+
+
+model_file("signs.keras", points=10, section="4", share_of_reference=0.92, shape=SHAPE)
+predictions_file("predictions.p", points=0, section="4", share_of_reference=0.8)
+
+
+@check(points=1, section="5", question="quantise")
+def nearest_level(student: Any, solution: Any, rng: Generator) -> None:
+    for grid in _grids(rng):
+        # Never halfway between two levels, where either is right.
+        levels = rng.integers(-126, 127, (2, *SHAPE)) + rng.uniform(-0.45, 0.45, (2, *SHAPE))
+        values = solution.dequantise(levels, *grid)
+        expect(student.quantise(values, *grid), solution.quantise(values, *grid))
+
+
+@check(points=1, question="quantise")
+def clipping(student: Any, solution: Any, rng: Generator) -> None:
+    for grid in _grids(rng):
+        values = solution.dequantise(_far_levels(rng), *grid)
+        expect(student.quantise(values, *grid), solution.quantise(values, *grid))
+
+
+@check(points=0.5, question="quantise")
+def result_type(student: Any, solution: Any, rng: Generator) -> None:
+    _try_whole_steps(student, solution, rng, dtype=np.int8)
+
+
+@check(points=0.5, question="quantise")
+def values_unchanged(student: Any, solution: Any, rng: Generator) -> None:
+    _try_whole_steps(student, solution, rng)
+    for grid in _grids(rng):
+        values = solution.dequantise(_far_levels(rng), *grid)
+        student.quantise(values, *grid)
+        assert np.array_equal(arguments(student)[0], values), (
+            "It changed `values`, which the notebook goes on using. "
+            "Make a new array: `/=`, `+=` and `out=` write into the old one."
+        )
+
+
+@check(points=2, section="5")
+def dequantise(student: Any, solution: Any, rng: Generator) -> None:
+    for grid, shape in zip(_grids(rng), [(3, 25), (60,)], strict=True):
+        levels = rng.integers(-128, 128, shape, np.int8)
+        levels.flat[:2] = -128, 127
+        right = solution.dequantise(levels, *grid)
+        expect(student.dequantise(levels, *grid), right, tolerance=TOLERANCE)
+
+
+model_file(
+    "signs_int8.tflite",
+    points=10,
+    section="5",
+    share_of_reference=0.92,
+    shape=SHAPE,
+    max_bytes=2_000_000,
+    int8=True,
+)
+by_hand(
+    "GAP_ANSWER",
+    "Why validation and test disagree",
+    points=4,
+    rubric="1 for quoting both accuracies, 2 for the cause with evidence from `likeness`, "
+    "1 for a split that would be honest.",
+)
+by_hand(
+    "comparison.png",
+    "Float beside int8",
+    points=2,
+    rubric="1 for size, speed and accuracy of all three models, 1 for readable labels with units.",
+)
+by_hand(
+    "INT8_ANSWER",
+    "What int8 gains and costs",
+    points=4,
+    rubric="1 for explaining the size from the parameter count, 1 for telling the gain due to "
+    "LiteRT from that due to int8, 1 for the change in accuracy, 1 for a reasoned choice.",
+)
+
+
+def _row_hints(count: int, shape: tuple[int, ...]) -> dict[tuple[int, ...], str]:
+    return {
+        (count - 1, *shape): "A row is lost. Was the header skipped twice?",
+        (count + 1, *shape): "There is a row too many. The first line is a header.",
+    }
+
+
+def _levels(picture: np.ndarray) -> bytes:
+    return np.rint(picture * 255).astype(int).tobytes()
+
+
+def _repeated(theirs: Any, count: int, rows: np.ndarray) -> list[np.ndarray]:
+    """These rows of the student's own test array, unless it is too wrong to tell rows apart."""
+    with suppress(Mistake):
+        array = numbers(theirs)
+        if array.shape[:1] == (count,) and (array != array[0]).any():
+            return [array[rows]]
+    return []
+
+
+def _related_pictures(rng: Generator, count: int) -> np.ndarray:
+    """Blends of three patterns, so that they range from alike to opposite."""
+    blends = rng.uniform(-1, 1, (count, 3)) @ rng.uniform(-0.1, 0.1, (3, 784))
+    # As much contrast as real pictures, since TensorFlow will not standardise fainter ones.
+    blends *= rng.uniform(0.07, 0.14, (count, 1)) / blends.std(axis=1, keepdims=True)
+    return (blends + rng.uniform(0.35, 0.65, (count, 1))).astype(np.float32).reshape(-1, *SHAPE)
+
+
+def _grids(rng: Generator) -> list[tuple[float, int]]:
+    """Each is a scale and a zero point. The first is that of a model's input."""
+    return [(1 / 255, -128), (int(rng.integers(20, 90)) / 1000, int(rng.integers(5, 40)))]
+
+
+def _far_levels(rng: Generator) -> np.ndarray:
+    """So far past both ends that no mistake in rounding or in the zero point shows."""
+    return np.resize([-1, 1], 60) * rng.integers(400, 900, 60)
+
+
+def _try_whole_steps(student: Any, solution: Any, rng: Generator, dtype: Any = None) -> None:
+    """With nothing to round, add or clip, so that only an answer far from right fails."""
+    grid = 0.25, 0
+    values = solution.dequantise(rng.integers(-100, 100, 60), *grid)
+    expect(student.quantise(values, *grid), solution.quantise(values, *grid), dtype=dtype)

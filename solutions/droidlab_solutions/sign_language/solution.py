@@ -148,7 +148,10 @@ def likeness(images: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def quantise(values: np.ndarray, scale: float, zero_point: int) -> np.ndarray:
-    """Turn floats into their nearest levels. Returns an int8 array of the same shape."""
+    """Turn floats into their nearest levels. Returns an int8 array of the same shape.
+
+    Leave `values` unchanged: the notebook goes on using them.
+    """
     ### BEGIN SOLUTION
     return np.clip(np.round(values / scale) + zero_point, -128, 127).astype(np.int8)
     ### END SOLUTION

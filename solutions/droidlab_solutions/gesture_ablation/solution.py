@@ -1,7 +1,8 @@
-"""The solutions. Each function's source goes into the notebook as it stands."""
+"""The solutions, which go into the notebook as they stand, and two helpers for checks.py."""
 
 import csv
 from pathlib import Path
+from typing import Any
 
 import cv2
 import keras
@@ -172,3 +173,19 @@ def train_final(images: np.ndarray, labels: np.ndarray) -> keras.Model:
     train_network(model, keras.optimizers.Adam(rate), varied, np.tile(labels, copies), 1)
     return model
     ### END SOLUTION
+
+
+def network_layers(depth: int, filters: int, kernel: int, pool: int) -> list[dict[str, Any]]:
+    """What `build_network` builds, as the fields of each `Layer`."""
+    convolution = {"kind": "Conv2D", "size": kernel, "activation": "relu", "padding": "same"}
+    pooling = {"kind": "MaxPooling2D", "size": pool, "stride": pool}
+    layers = []
+    for block in range(depth):
+        layers += [convolution | {"width": filters * 2**block}, pooling]
+    return [*layers, {"kind": "Flatten"}, {"kind": "Dense", "width": 3}]
+
+
+def standardise_as_keras(images: np.ndarray) -> np.ndarray:
+    """With the large epsilon of LayerNormalization, which is right too."""
+    centred = images - images.mean(axis=(1, 2, 3), keepdims=True)
+    return np.asarray(centred / np.sqrt(centred.var(axis=(1, 2, 3), keepdims=True) + 1e-3))
