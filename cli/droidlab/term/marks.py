@@ -16,7 +16,7 @@ from filelock import FileLock
 from droidlab.term.folder import Folder
 from droidlab.term.records import Cohort, Entry, Question
 from droidlab.term.text import clean
-from droidlab_autograder.spreadsheet import Row, Table, read_number, write_csv
+from droidlab_autograder.spreadsheet import Row, Table, plain_number, read_number, write_csv
 from droidlab_check.errors import UserError
 
 COLUMNS = ("submission", "question", "points", "comment")
@@ -45,14 +45,14 @@ def parse_mark(question: Question, points: str, comment: str) -> Mark:
 
 
 def answer_digest(entry: Entry, question: Question) -> str:
-    """An override is of one score for one upload, so a change in either calls it into doubt."""
+    """Of all that a mark rests on. For an override, that is the upload and the grader's score."""
     answer = entry.answer(question.name)
     marked = (
         [answer.text, answer.picture]
         if question.by_staff
         else [entry.files_digest, entry.outcome(question.name).score]
     )
-    return hashlib.sha256(json.dumps(marked).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps([*marked, question.points]).encode()).hexdigest()[:16]
 
 
 @dataclass
@@ -151,7 +151,7 @@ class MarksFile:
             key = self._key(row)
             cells: list[object] = list(row.cells)
             if (number := read_number(row[self._columns[2]])) is not None and number < 0:
-                cells[self._columns[2]] = number  # As text, it would gain an apostrophe.
+                cells[self._columns[2]] = plain_number(number)  # Text would gain an apostrophe.
             self._rows.append((key, cells))
             try:
                 table.check_width(row)
