@@ -58,7 +58,8 @@ def images(student: Any, solution: Any, rng: Generator) -> None:
         (HELD, *SHAPE): OUT_OF_ORDER,
         (HELD, 25): OUT_OF_ORDER,
     }
-    expect(read.got["x_test"], read.right["x"], tolerance=TOLERANCE, shapes=shapes, name="x_test")
+    got, right = read.got["x_test"], read.right["x"]
+    expect(got, right, tolerance=TOLERANCE, shapes=shapes, name="array x_test")
     for name in ("x_train", "x_validation", "x_test"):
         kind = numbers(read.got[name]).dtype
         assert kind == np.float32, f"{name} is {kind}. End with `.astype(np.float32)`."
@@ -75,7 +76,8 @@ def labels(student: Any, solution: Any, rng: Generator) -> None:
         (count, 26): "The labels end at 24 (Y): Z has no column.",
         (HELD, 25): OUT_OF_ORDER,
     }
-    expect(read.got["y_test"], read.right["y"], tolerance=TOLERANCE, shapes=shapes, name="y_test")
+    got, right = read.got["y_test"], read.right["y"]
+    expect(got, right, tolerance=TOLERANCE, shapes=shapes, name="array y_test")
 
 
 @check(points=2, question="extract_data", seconds=SLOW)
@@ -110,7 +112,7 @@ def split(student: Any, solution: Any, rng: Generator) -> None:
                 also=_repeated(read.got[f"{letter}_test"], len(right), rows),
                 shapes=shapes | hints.get(name, {}),
                 explain=shuffled,
-                name=name,
+                name=f"array {name}",
             )
 
 
@@ -238,8 +240,8 @@ def _related_pictures(rng: Generator, count: int) -> np.ndarray:
 
 
 def _grids(rng: Generator) -> list[tuple[float, int]]:
-    """Each is a scale and a zero point. The first is that of a model's input."""
-    return [(1 / 255, -128), (int(rng.integers(20, 90)) / 1000, int(rng.integers(5, 40)))]
+    """Scales and zero points. A model's input has the second, where mistakes look alike."""
+    return [(int(rng.integers(20, 90)) / 1000, int(rng.integers(5, 40))), (1 / 255, -128)]
 
 
 def _far_levels(rng: Generator) -> np.ndarray:
