@@ -2,12 +2,11 @@ import zipfile
 
 import numpy as np
 import pytest
-from droidlab_autograder.release_data import Draw
 
 from droidlab_check.errors import UserError
 from droidlab_datasets.pixel_tables import PixelTable
 from droidlab_datasets.prepared import DataRequest
-from droidlab_solutions.sign_language import checks, data
+from droidlab_solutions.sign_language import data
 
 
 def table(count, seed, labels=data.LABELS):
@@ -84,43 +83,6 @@ def test_relit_copies_share_a_group():
     first, copies = np.split(data.look_alike_groups(both), 2)
     assert np.array_equal(first, copies)
     assert len(set(first)) == len(first)
-
-
-@pytest.fixture(scope="module")
-def trial():
-    return next(checks.extract_data(Draw(None, np.random.default_rng(0))))
-
-
-@pytest.fixture(scope="module")
-def rows(trial):
-    return [np.loadtxt(f.splitlines()[1:], np.uint8, delimiter=",") for f in trial.files.values()]
-
-
-def pictures(rows):
-    return rows[:, 1:].reshape(-1, 28, 28, 1) / np.float32(255)
-
-
-@pytest.mark.parametrize(
-    ("cut", "images", "says"),
-    [
-        (lambda a: (a[:-4000], a[-4000:]), pictures, "right"),
-        (lambda a: (a[4000:], a[:4000]), pictures, "it should be the last"),
-        (lambda a: (a[-4000:], a[:-4000]), pictures, "The 4,000 rows are for validation"),
-        (lambda a: (a[1:-4000], a[-4000:]), pictures, "header skipped twice"),
-        (None, lambda r: pictures(r).astype(float), "they are float64"),
-        (None, lambda r: pictures(r) * 255, "Divide by 255"),
-        (None, lambda r: pictures(r) * 255 / 256, "not 256"),
-        (None, lambda r: pictures(r)[..., 0], "a last axis"),
-        (None, lambda r: pictures(r).swapaxes(1, 2), "on their sides"),
-        (None, lambda r: pictures(np.c_[r[:, :1], r[:, :-1]]), "label was read as a pixel"),
-    ],
-)
-def test_mistakes_in_extract_data_are_named(trial, rows, cut, images, says):
-    parts = *(cut(rows[0]) if cut else np.split(rows[0], [-4000])), rows[1]
-    answer = [array for part in parts for array in (images(part), np.eye(25)[part[:, 0]])]
-    seen = ((call.expect, call.expect.probe(answer)) for call in trial.calls)
-    misses = (expect.explain(one).message for expect, one in seen if expect.distance(one) > 1)
-    assert says in next(misses, "right")
 
 
 def test_the_real_files(shared):

@@ -233,10 +233,10 @@ def load_images(csv_path):
 
 @right
 def build_network(depth=2, filters=16, kernel=5, pool=2):
-    """Functional, with ReLU after the pooling and sizes read from the notebook."""
+    """Functional, with ReLU after the pooling and the classes counted in the notebook."""
     from tensorflow.keras import Model, layers
 
-    x = inputs = layers.Input(shape=X_train.shape[1:])
+    x = inputs = layers.Input(shape=(32, 32, 1))
     for _ in range(depth):
         x = layers.Conv2D(filters, (kernel, kernel), padding="SAME")(x)
         x = layers.ReLU()(layers.MaxPooling2D((pool, pool), padding="same")(x))

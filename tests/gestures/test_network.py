@@ -1,13 +1,11 @@
-import pickle
-import tomllib
 from dataclasses import replace
-from importlib.resources import files
 
 import numpy as np
 import pytest
-from droidlab_kit.judging.layers import Layer
-from droidlab_kit.judging.network import Network, NetworkProbe
-from droidlab_solutions.r2d2_hw4.checks.picture_trials import CNN
+from in_process import told
+
+from droidlab_check.vision.layers import Layer
+from droidlab_check.vision.network import expect_network
 
 keras = pytest.importorskip("keras")
 L = keras.layers
@@ -40,10 +38,11 @@ def build(order="conv norm pool drop flat hidden drop2 last", **changed):
     return keras.Sequential([keras.Input(SHAPE), *(parts[name] for name in order.split())])
 
 
-def verdict(model, layers=SPECIFIED, shape=SHAPE, seed=0):
-    expect = pickle.loads(pickle.dumps(Network(layers, NetworkProbe(shape, seed)).evaluated()))
-    seen = expect.probe(model)
-    return "right" if expect.distance(seen) <= 1 else expect.explain(seen).message
+def verdict(model, layers=SPECIFIED, seed=0):
+    def check(student, rng):
+        expect_network(student, student.answer, layers, SHAPE, rng)
+
+    return told(check, model, seed)
 
 
 class OwnDropout(L.Layer):
@@ -131,11 +130,33 @@ def test_dropout_is_random_again_after_a_check():
     assert not np.allclose(model(images, training=True), model(images, training=True))
 
 
-def test_robot_exercise_4_keeps_its_verdicts():
-    samples = tomllib.loads((files("droidlab_solutions.r2d2_hw4") / "samples.toml").read_text())
-    answers = [s for s in samples["right"] + samples["wrong"] if s.get("question") == "build_cnn"]
-    assert answers
-    for sample in answers:
-        notebook = {"keras": keras, "np": np, "X_train": np.ones((1, 128, 128, 3))}
-        exec(sample["notebook"], notebook := notebook | {"y_train": [0, 1]})
-        assert sample.get("says", "right") in verdict(notebook["build_cnn"](), CNN, (128, 128, 3))
+class SlightlyOff(L.Dense):
+    """By 1% in its scores: over the tolerance, but no more than half precision could excuse."""
+
+    def call(self, inputs):
+        return super().call(inputs * 1.01)
+
+
+class ClaimingHalf(SlightlyOff):
+    compute_dtype = property(lambda self: "float16")
+
+
+SlightlyOff.__name__ = ClaimingHalf.__name__ = "Dense"
+
+
+@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
+def test_a_right_network_in_half_precision_is_right(policy):
+    conv = L.Conv2D(6, 3, padding="same", activation="relu", dtype=policy)
+    assert verdict(build(conv=conv, last=L.Dense(5, "softmax", dtype=policy))) == "right"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: SlightlyOff(5, "softmax"),
+        lambda: SlightlyOff(5, "softmax", dtype="mixed_float16"),
+        lambda: ClaimingHalf(5, "softmax"),
+    ],
+)
+def test_a_model_that_claims_half_precision_gets_no_wider_tolerance(make):
+    assert "computes something else" in verdict(build(last=make()))

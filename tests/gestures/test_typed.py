@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+from in_process import told
+
+from droidlab_check import expect
+
+LEVELS = np.array([-100, 3, 90, 41])
+
+
+@pytest.mark.parametrize(
+    ("value", "says"),
+    [
+        (LEVELS.astype(np.int8), "right"),
+        (LEVELS.astype(float), "The values are right, but they are float64"),
+        (-LEVELS, "The result has the wrong sign"),
+        (-LEVELS.astype(np.int8), "The result has the wrong sign"),
+        (None, "It returned None"),
+    ],
+)
+def test_the_type_is_blamed_only_when_the_values_are_right(value, says):
+    def check(student):
+        expect(student.answer, LEVELS, dtype=np.int8)
+
+    assert told(check, value).startswith(says)
