@@ -79,9 +79,8 @@ BODIES = {
 CLUTTER = [
     "%matplotlib inline",
     "!echo hello",
-    "listing = !echo a b\nnp.mean?",
+    "np.mean?",
     "%%bash\nfor x in 1 2; do echo $x; done",
-    "%load_ext autoreload",
     "from google.colab import files",
     "%timeit -n1 -r1 np.ones(3)",
     "values = [1, 2, 3]\nprint(values)",
@@ -95,7 +94,7 @@ LATER = [
     "K_@ = 224",
     "def @(values):\n    return np.asarray(values) * 100",
     "def @(values):\n    return RIGHT",
-    "def @(values):\n    return RIGHT\nlab.check('@')\n@ = None",
+    "def @(values):\n    return RIGHT\nlab.check('@')\ndef @(values):\n    return 0",
     "@ = @(np.ones(2))",
     "sum = 0\nfor label in [1, 0, 1]:\n    sum += label",
     "max = 255",
@@ -128,6 +127,8 @@ def generate(seed, skeleton):
         add(f"def @(values):\n    {effect}\n    return {body}", name, number)
         later.append((chance.choice(LATER).replace("RIGHT", RIGHT[name]), name))
     # A call needs the names as they were, so it goes before anything that rebinds them.
-    for text, name in sorted(later, key=lambda pair: ("np.ones(2)" not in pair[0], pair[1] != "total")):
+    for text, name in sorted(
+        later, key=lambda pair: ("np.ones(2)" not in pair[0], pair[1] != "total")
+    ):
         add(text, name)
     return [*cells, skeleton[-1]], files

@@ -7,10 +7,10 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from run_all.generating import generate
 
 from droidlab.workers import Worker, unpacked
 from droidlab_check.notebook.cells import notebook_cells
+from run_all.generating import generate
 from submissions import Results, released, write_files
 
 HERE = Path(__file__).parent
@@ -21,7 +21,9 @@ def habits(tmp_path_factory):
     return released(HERE / "habits", tmp_path_factory.mktemp("course"))
 
 
-@pytest.mark.parametrize("seeds", [range(25), pytest.param(range(1000, 2000), marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "seeds", [range(25), pytest.param(range(1000, 2000), marks=pytest.mark.slow)]
+)
 def test_marks_agree_with_ipython(habits, pinned_env, tmp_path, seeds):
     with zipfile.ZipFile(habits / "handout.zip") as handout:
         skeleton = [cell.text for cell in notebook_cells(handout.read("habits.ipynb"))]
@@ -39,10 +41,12 @@ def test_marks_agree_with_ipython(habits, pinned_env, tmp_path, seeds):
             print(write_files(tmp_path / f"run{seed}", files), file=oracle.stdin, flush=True)
             results = Results(worker.grade(write_files(tmp_path / str(seed), files)))
             wanted = json.loads(oracle.stdout.readline())
-            assert "error" not in wanted, seed
+            if "error" in wanted:
+                disagreements.append(f"seed {seed}: Run all stopped, with {wanted['error']}")
+                continue
             marks.update(right=len(wanted["right"]), wrong=3 - len(wanted["right"]))
             for name in results.passed ^ set(wanted["right"]):
                 disagreements.append(f"seed {seed}, {name}: {results.said(name)}")
     print(f"{len(seeds)} notebooks, {marks['right']} right answers and {marks['wrong']} wrong ones")
-    assert disagreements == []
+    assert not disagreements, "\n".join(disagreements)
     assert min(marks.values()) >= len(seeds) / 3
