@@ -9,8 +9,9 @@ import numpy as np
 from droidlab_check import arrays
 from droidlab_check.comparison import Comparison, listed
 from droidlab_check.errors import Mistake, Raised
-from droidlab_check.remote.proxy import Handle, describe
+from droidlab_check.remote.proxy import Handle, Namespace, describe
 from droidlab_check.run import current
+from droidlab_check.tools import arguments
 
 
 class Expect:
@@ -75,6 +76,12 @@ class Expect:
             error.message += f"\nIt should raise {' or '.join(names)}."
             raise
         raise Mistake(f"It should raise {' or '.join(names)}, and it did not.")
+
+    def unchanged(self, code: Namespace, **given: Any) -> None:
+        """The last call must have left its arguments as they were. Name them in their order."""
+        for (name, before), now in zip(given.items(), arguments(code), strict=False):
+            if Comparison(tolerance=0).distance(now, before) > 1:
+                raise Mistake(f"It changed its argument `{name}`. Work on a copy.")
 
     def parts(self, got: Any, *names: str) -> Sequence[Any]:
         """A result that should be a tuple of these parts, ready to unpack."""
