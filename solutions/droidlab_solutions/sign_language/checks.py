@@ -8,7 +8,6 @@ from numpy.random import Generator
 
 from droidlab_check import (
     Mistake,
-    arguments,
     by_hand,
     check,
     expect,
@@ -165,10 +164,7 @@ def values_unchanged(student: Any, solution: Any, rng: Generator) -> None:
     for grid in _grids(rng):
         values = solution.dequantise(_far_levels(rng), *grid)
         student.quantise(values, *grid)
-        assert np.array_equal(arguments(student)[0], values), (
-            "It changed `values`, which the notebook goes on using. "
-            "Make a new array: `/=`, `+=` and `out=` write into the old one."
-        )
+        expect.unchanged(student, values=values)
 
 
 @check(points=2, section="5")

@@ -269,7 +269,7 @@ def quantise(x, s, z):
     return np.round(x / s + z).clip(-128, 127)
 
 
-@wrong(says="It changed `values`")
+@wrong(says="It changed its argument `values`")
 def quantise(x, s, z):
     x /= s
     return int8(np.round(x) + z)
