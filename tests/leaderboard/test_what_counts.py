@@ -78,6 +78,7 @@ def test_a_file_that_the_daily_limit_held_back_is_not_ranked(final, key, tmp_pat
     (folder / "best.p").write_bytes(best_p(key, 0.2))
     rows, _ = final(export, "--earlier", folder.parent)
     assert (rows[0]["name"], rows[0]["score"]) == ("Student 0", score(key, 0.2))
+    assert rows[0]["entry"] == "S0@example.edu"
     assert rows[0]["submitted_at"] == "2027-02-01 11:00:00+00:00"
 
 

@@ -106,8 +106,8 @@ class ExportReader:
                 earlier = [replace(same[0], submitted_at=shown_at), *earlier]
         last = max(earlier, key=_time_of, default=None)
         if last:
-            notes.append(f"Ranked on the earlier predictions, from {last.id}.")
-            entry = replace(entry, predictions=last.predictions, submitted_at=last.submitted_at)
+            notes.append(f"Ranked on predictions from before {entry.id}.")
+            entry = replace(last, people=entry.people)
         else:
             notes.append("Not ranked.")
             entry = replace(entry, predictions=None)
