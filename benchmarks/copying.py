@@ -4,7 +4,6 @@ import argparse
 import ast
 import csv
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -32,12 +31,10 @@ print(json.dumps([detector.test_files, detector.ref_files, shares]))
 Ranking = list[frozenset[str]]
 
 
-def ours(made: Class, submissions: list) -> tuple[Ranking, float]:
-    start = time.perf_counter()
-    write_similar(made.folder, made.release, submissions, made.results_of, jobs=os.cpu_count() or 1)
-    took = time.perf_counter() - start
+def ours(made: Class) -> Ranking:
+    write_similar(made.folder, made.release, made.write(), made.results_of)
     with (made.folder / "similar.csv").open(encoding="utf-8-sig") as file:
-        return [frozenset((row["first"], row["second"])) for row in csv.DictReader(file)], took
+        return [frozenset((row["first"], row["second"])) for row in csv.DictReader(file)]
 
 
 def install_copydetect(folder: Path) -> Path:
@@ -76,14 +73,21 @@ def show(tool: str, made: Class, ranking: Ranking) -> int:
 def timing(folder: Path, size: int, reference: Path | None) -> None:
     made = Class(folder, size=size)
     submissions = made.write()
-    print(f"{size:,} submissions: {ours(made, submissions)[1]:.1f} s")
+
+    def run(what: str) -> None:
+        clock, processor = time.perf_counter(), time.process_time()
+        write_similar(made.folder, made.release, submissions, made.results_of, jobs=1)
+        clock, processor = time.perf_counter() - clock, time.process_time() - processor
+        print(f"{size:,} {what}, in one process: {clock:.1f} s ({processor:.1f} s of CPU)")
+
+    run("submissions")
     if reference:
         for submission in submissions:
             (submission.path / "best.keras").unlink()
             for file in reference.iterdir():
                 if file.suffix != ".p":
                     (submission.path / file.name).hardlink_to(file)
-        print(f"  with the reference's notebook and models: {ours(made, submissions)[1]:.1f} s")
+        run("with the reference's notebook, script and models")
 
 
 def main() -> None:
@@ -100,7 +104,7 @@ def main() -> None:
         mixes = {"copies of all the code": WHOLLY, "mostly partial copies": PARTLY}
         for mix, course, seed in product(mixes, options.courses, options.seeds):
             made = Class(Path(scratch, "class"), course, seed=seed, planted=mixes[mix])
-            ranking, _ = ours(made, made.write())
+            ranking = ours(made)
             print(f"{course}, {mix}, seed {seed}: {len(ranking)} pairs listed")
             found.append(show("droidlab", made, ranking))
             if peer and seed == options.seeds[0]:
