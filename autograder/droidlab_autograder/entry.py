@@ -9,6 +9,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,8 @@ def main(source: Path, arguments: list[str]) -> None:
     if mode == "gradescope":
         gradescope(source, Path(paths[0]))
     else:
-        serve(source, [Path(path) for path in paths])
+        with suppress(KeyboardInterrupt):  # The command that started this one reports it.
+            serve(source, [Path(path) for path in paths])
 
 
 def gradescope(source: Path, root: Path) -> None:

@@ -257,7 +257,7 @@ def load_assignment(folder: Path, name: str) -> Assignment:
     )
     names = [
         item.name for item in (*assignment.questions, *assignment.practice, *assignment.by_hand)
-    ]  # type: ignore[attr-defined]
+    ]
     for repeated in {name for name in names if names.count(name) > 1}:
         raise ValueError(f"{repeated} is declared twice")
     for question in assignment.questions:

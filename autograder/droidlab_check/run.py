@@ -233,13 +233,17 @@ def combined(parts: Sequence[tuple[Check, Result | CannotCheckHere]]) -> Result:
     total = sum(check.points or 0 for check, _ in parts)
     missed = sum(total if check.points is None else check.points for check, _ in failed)
     share = max(0, 1 - missed / total) if total else not failed
-    lines = [result.feedback for _, result in judged]
-    # What stops every part, such as a missing file, is said once.
-    if len(set(lines)) > 1:
-        lines = [f"{check.name}: {result.feedback}" for check, result in judged]
-    lines = [
-        *dict.fromkeys(lines),
-        *(["Gradescope has a hidden check of it too."] if reasons else []),
-    ]
+    lines = _said_of([*failed, *(part for part in judged if part[1].right)])
+    lines += ["Gradescope has a hidden check of it too."] if reasons else []
     worst = max((result for _, result in failed or judged), key=lambda result: result.distance or 0)
     return replace(worst, share=float(share), feedback="\n".join(lines))
+
+
+def _said_of(parts: Sequence[tuple[Check, Result]]) -> list[str]:
+    """Each message once, with the parts that it is about, unless it is about all of them."""
+    names: dict[str, list[str]] = {}
+    for check, result in parts:
+        names.setdefault(result.feedback, []).append(check.name.replace("_", " "))
+    if len(names) == 1:
+        return list(names)
+    return [f"[{', '.join(about)}] {message}" for message, about in names.items()]

@@ -107,8 +107,8 @@ def test_a_part_loses_only_its_own_points(grade):
     results = grade("def blend(a, b, w):\n    a *= w\n    return a + (1 - w) * b")
     assert results.score == 3
     assert (
-        results.said("blend")
-        == "values: Correct.\nleaves_its_arguments: It changed `first`.\nIt was called with float64 (5,), float64 (5,), 0.3."
+        results.said("blend") == "[leaves its arguments] It changed `first`.\n"
+        "It was called with float64 (5,), float64 (5,), 0.3.\n[values] Correct."
     )
 
 

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from in_process import told
 
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
+from in_process import told
 
 keras = pytest.importorskip("keras")
 L = keras.layers

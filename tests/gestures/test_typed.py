@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from in_process import told
 
 from droidlab_check import expect
+from in_process import told
 
 LEVELS = np.array([-100, 3, 90, 41])
 

@@ -48,7 +48,7 @@ def imitate(scratch: str, modules: list[str] | None) -> None:
     shutil.copymode = shutil.copystat = _nothing  # type: ignore[assignment]
     vars(builtins).update(get_ipython=_shell, display=print)
     if modules is not None:
-        builtins.__import__ = partial(_import, builtins.__import__, set(modules), scratch)  # type: ignore[assignment]
+        builtins.__import__ = partial(_import, builtins.__import__, set(modules), scratch)
 
 
 def _nothing(*_: Any, **__: Any) -> bool:

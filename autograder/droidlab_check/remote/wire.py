@@ -225,7 +225,7 @@ class _Decoder:
                 return _collection(name, list(map(inner, items)))
             case ["named", list(fields), list(items)] if len(fields) < 256:
                 names = [_expect(field, str)[:100] for field in fields]
-                return collections.namedtuple("result", names, rename=True)(*map(inner, items))  # type: ignore[misc]
+                return collections.namedtuple("result", names, rename=True)(*map(inner, items))
             case ["dict", keys, values]:
                 listed = _expect(inner(keys), list)
                 _refuse_shared_hashes(listed)

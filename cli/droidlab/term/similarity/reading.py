@@ -13,7 +13,7 @@ from droidlab.term.similarity.code import Block, read_code, texts_in
 from droidlab.term.similarity.pieces import ERRORS, LINKS, OUTPUT, WRITTEN, Piece, feature, phrases
 from droidlab.term.similarity.weights import weights_piece
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.intake import MB, Submission, SubmittedFile, open_submission
+from droidlab_autograder.intake import MB, SubmittedFile, Upload, open_submission
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import MAX_NOTEBOOK_BYTES, notebook_cells, script_cells
 from droidlab_leaderboard.entries import predictions_in
@@ -80,7 +80,7 @@ class Reader:
         return Piece(ERRORS, name, text, features, np.zeros(len(features), np.int32))
 
 
-def _with_suffix(submission: Submission, *suffixes: str) -> list[SubmittedFile]:
+def _with_suffix(submission: Upload, *suffixes: str) -> list[SubmittedFile]:
     return [file for end in suffixes for file in submission.with_suffix(end)[:MAX_FILES_OF_A_TYPE]]
 
 
