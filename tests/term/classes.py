@@ -1,9 +1,12 @@
 """A made-up class whose results are stored already, so that a regrade runs no student code."""
 
 import csv
+import io
 import json
 import shutil
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from droidlab.main import main
 from droidlab.term.folder import Folder
@@ -30,7 +33,11 @@ MANIFEST = {
     "ranked_file": "best.p",
     "bonus": [5],
     "daily_attempts": None,
+    "classes": [["no"], ["yes"]],
+    "reference_scores": {"best.p": 1},
 }
+KEY = io.BytesIO()
+np.savez(KEY, labels=[0, 1], is_public=[True, False], groups=[0, 1])
 
 
 @dataclass
@@ -63,9 +70,8 @@ class Term:
 
     def regrade(self, *submissions, first=1, **manifest):
         grader = self.path / "autograder.zip"
-        grader.write_bytes(
-            zipped({"release.json": json.dumps(MANIFEST | manifest), "grade.py": ECHO})
-        )
+        files = {"release.json": json.dumps(MANIFEST | manifest), "grade.py": ECHO}
+        grader.write_bytes(zipped(files | {"data/answer_key.npz": KEY.getvalue()}))
         shutil.rmtree(export := self.path / "export", ignore_errors=True)
         Folder(self.out).make()
         listed = {}

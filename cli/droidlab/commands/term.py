@@ -9,7 +9,6 @@ import click
 from droidlab.commands import GRADER_FAULT, PATH, pinned_option
 
 _INCOMPLETE = 3
-_EXISTING = click.Path(exists=True, path_type=Path)
 
 _folder = click.argument("folder", type=PATH, metavar="DIR")
 
@@ -23,12 +22,12 @@ _folder = click.argument("folder", type=PATH, metavar="DIR")
 @click.option(
     "--earlier",
     "other_years",
-    type=_EXISTING,
+    type=PATH,
     multiple=True,
     metavar="EXPORT",
     help="Also look for copies of these submissions from another year.",
 )
-@click.option("--reference", type=_EXISTING, help="Also look for copies of this solution.")
+@click.option("--reference", type=PATH, help="Also look for copies of this solution.")
 def regrade(autograder_zip: Path, export: Path, out: Path, **options: Any) -> int:
     """Grade a whole class.
 

@@ -43,6 +43,9 @@ def regrade(
         raise UserError("--jobs must be at least 1.")
     if out.resolve().is_relative_to(export.resolve()):
         raise UserError("Choose an --out folder outside the submissions, or it would become one.")
+    compared_with = [*other_years, *filter(None, [reference])]
+    if missing := [path for path in compared_with if not path.exists()]:
+        raise UserError(f"There is nothing at {missing[0]} to compare the class with.")
     manifest, folder = read_manifest(autograder_zip), Folder(out)
     policy = LatePolicy.of(course, manifest["name"])
     questions, grader = _questions(manifest), f"{digest(autograder_zip)} {pinned}"
@@ -55,7 +58,7 @@ def regrade(
     ):
         earlier = _earlier_run(folder, manifest)
         python = pinned_python(source) if pinned else None
-        hidden = [autograder_zip, export, out, *other_years, *filter(None, [reference])]
+        hidden = [autograder_zip, export, out, *compared_with]
         start_worker = partial(Worker, source, hidden, python)
         if not manifest["daily_attempts"]:
             submissions = [replace(submission, attempts=[]) for submission in submissions]
