@@ -5,12 +5,13 @@ attempts in its `extra_data`, and a run reads those from before its own submissi
 If a run left no result, the record is lost and the count starts again: that never withholds marks.
 """
 
-import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
+
+from droidlab_check.predictions import predictions_digest
 
 DAY = timedelta(hours=24)
 
@@ -39,7 +40,7 @@ class Attempts:
 
     def admit(self, name: str, predictions: np.ndarray, score: float, limit: int) -> bool:
         """Predictions that were scored before tell nothing new, so they are always admitted."""
-        digest = hashlib.sha256(predictions.astype("<i8").tobytes()).hexdigest()[:16]
+        digest = predictions_digest(predictions)
         if self.now and digest not in [file["digest"] for file in self._files(name)]:
             if len(self._today()) >= limit:
                 return False
