@@ -1,4 +1,4 @@
-"""The figures in docs/leap-gestures.md: both splits, augmentation, and the photo booth."""
+"""The figures in the assignment's README: both splits, augmentation, and the photo booth."""
 
 import argparse
 import subprocess

@@ -1,4 +1,4 @@
-"""Every figure in docs/rock-paper-scissors.md: the two models, on green and away from it."""
+"""Every figure in the assignment's README: the two models, on green and away from it."""
 
 import argparse
 import json

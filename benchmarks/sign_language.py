@@ -1,4 +1,4 @@
-"""The figures in docs/sign-language.md.
+"""The figures in the assignment's README.
 
 `choose` compares augmentations without the test file, on groups of look-alike training rows that
 are held out whole. `final` trains the reference solution and scores it on the test file.

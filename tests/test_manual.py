@@ -16,7 +16,11 @@ from droidlab.release.content import find_content
 from submissions import DROIDLAB, write_files, zipped
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    page
+    for pattern in ("*.md", "docs/*.md", "benchmarks/*.md", "tests/*.md", "solutions/*/*/README.md")
+    for page in sorted(ROOT.glob(pattern))
+]
 COMMANDS = [
     line.removeprefix(".venv/bin/")
     for page in PAGES
@@ -66,7 +70,7 @@ def test_the_example_course_is_valid(tmp_path):
     assert find_content([], course)[0].assignment.automatic_points == 57
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
