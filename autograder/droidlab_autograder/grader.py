@@ -25,6 +25,9 @@ class Grader:
     launcher: Launcher
     on_gradescope: bool = False
 
+    def __post_init__(self) -> None:
+        self.release.launcher = self.launcher
+
     def results(self, path: Path, metadata: dict[str, Any]) -> dict[str, Any]:
         with open_submission(path) as upload:
             report = self.report(upload, Attempts.from_metadata(metadata))

@@ -6,6 +6,8 @@ from typing import Protocol
 from droidlab_autograder import limits
 from droidlab_check.errors import GraderFault, Stopped
 
+TORCH = "torch._dynamo"
+"""The first optimiser imports it, which takes as long as the rest of PyTorch."""
 PRELOADED = {
     "IPython": "IPython.core.interactiveshell",
     "PIL": "PIL.Image",
@@ -18,8 +20,8 @@ PRELOADED = {
     "skimage": "skimage",
     "sklearn": "sklearn",
     "tensorflow": "keras",
-    "torch": "torch",
-    "torchvision": "torch",
+    "torch": TORCH,
+    "torchvision": TORCH,
     "tqdm": "tqdm",
 }
 """For each library, the module to load before the student's clock starts."""

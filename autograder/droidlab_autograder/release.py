@@ -5,7 +5,7 @@ import json
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ import numpy as np
 
 from droidlab_autograder import archive
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.process import Launcher
+from droidlab_autograder.student import own_code
 from droidlab_check.judge import Judge
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.sliced import Sliced
@@ -37,8 +39,9 @@ class KnownMistake:
 
 
 class Release(Judge):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, launcher: Launcher | None = None) -> None:
         super().__init__(folder)
+        self.launcher = launcher
         self.lesson = replace(self.lesson, folder=folder / archive.VALUES)
         self._symptoms: dict[Any, list[tuple[str, list[Symptom]]]] = {}
 
@@ -64,7 +67,8 @@ class Release(Judge):
         return int.from_bytes(self._keyed(subject))
 
     def solution(self, check: Check) -> Code:
-        return Sliced(self.solved, check.words, exact=True)
+        connect = partial(own_code.connect, self.launcher)
+        return Sliced(self.solved, check.words, connect, exact=True)
 
     def known_mistakes(self, run: Run, place: Place | None) -> list[tuple[str, list[Symptom]]]:
         """With no `place`, each is run to the end of the check."""
@@ -81,7 +85,8 @@ class Release(Judge):
             if names.isdisjoint(known.names):
                 continue
             work = self._work(known.cells, known.files)
-            student = _AsInNotebook(work, run.check.words, exact=True)
+            connect = partial(own_code.connect, self.launcher)
+            student = _AsInNotebook(work, run.check.words, connect, exact=True)
             student.assignment = self.assignment
             again = replace(run, student=student, lost=(), stop_at=place)
             again.play()

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import droidlab_autograder
-from droidlab_autograder.process import SETTINGS, NoConfinement, Process, to_preload
+from droidlab_autograder.process import SETTINGS, TORCH, NoConfinement, Process, to_preload
 from droidlab_autograder.sandbox.watchdog import Watchdog
 from droidlab_check.errors import GraderFault
 
 _INHERITED = ("HOME", "PATH", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-_LARGE_LIBRARIES = {"keras", "torch"}
+_LARGE_LIBRARIES = {"keras", TORCH}
 
 
 class Sandbox:

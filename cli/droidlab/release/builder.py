@@ -106,7 +106,7 @@ def _stage_and_hand_out(
     shared = staging.stage(staged, solved, samples, prepared, libraries, secret)
     (staged / archive.SKELETON).write_bytes(blank[solved.file])
     arrays = staging.check_arrays(solved, prepared, Release(staged), public=True)
-    checks = public_checks(solved, Release(staged), arrays, sandbox)
+    checks = public_checks(solved, Release(staged, sandbox), arrays, sandbox)
     write_handout(scratch / PRODUCTS[0], solved, shared | blank | checks, libraries)
 
 
