@@ -1,4 +1,4 @@
-"""Saving and running model files: Keras's `.keras` and LiteRT's `.tflite`."""
+"""Saving and running model files: Keras's `.keras`, LiteRT's `.tflite` and PyTorch's `.pt`."""
 
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,10 @@ __all__ = ["lite_interpreter", "predict", "save"]
 
 def save(model: Any, path: Path) -> None:
     """Without the optimiser's state, which would triple the file's size."""
+    if path.suffix in (".pt", ".pth"):
+        import torch
+
+        return torch.save(model.state_dict(), path)
     optimizer, compiled = getattr(model, "optimizer", None), model.compiled
     model.optimizer, model.compiled = None, False
     try:

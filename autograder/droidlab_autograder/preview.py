@@ -159,7 +159,7 @@ def _libraries(submission: Submission, judge: HandoutJudge) -> set[str]:
     written = [name for name in asked if source and source.is_written(name)]
     found = {library for name in written if source for library in source.slice(name).imports}
     models = [q for q in judge.assignment.questions if isinstance(q, Model)]
-    return found | ({"keras"} if any(submission.upload.named(m.name) for m in models) else set())
+    return found | {model.library for model in models if submission.upload.named(model.name)}
 
 
 if __name__ == "__main__":

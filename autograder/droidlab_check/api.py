@@ -3,6 +3,7 @@
 from droidlab_check.arrays import numbers
 from droidlab_check.errors import Mistake, NotWritten, Raised, Stopped
 from droidlab_check.expecting import expect
+from droidlab_check.pytorch import same_weights, tensor
 from droidlab_check.questions import by_hand, check, model_file, predictions_file, settings
 from droidlab_check.samples import right, wrong
 from droidlab_check.tools import (
@@ -13,6 +14,7 @@ from droidlab_check.tools import (
     excuse,
     handed_in,
     lazy,
+    library,
     lost,
     module,
     plots,
@@ -38,6 +40,7 @@ __all__ = [
     "expect",
     "handed_in",
     "lazy",
+    "library",
     "lost",
     "model_file",
     "module",
@@ -46,10 +49,12 @@ __all__ = [
     "predictions_file",
     "printed",
     "right",
+    "same_weights",
     "saved_array",
     "settings",
     "setup",
     "source",
+    "tensor",
     "written",
     "wrong",
 ]

@@ -1,6 +1,7 @@
 """What can go wrong, sorted by whose doing it is."""
 
 import builtins
+import importlib.util
 from collections.abc import Sequence
 from typing import Any
 
@@ -55,6 +56,12 @@ class Raised(Mistake):
     def feedback(self, hidden: bool) -> str:
         # The exception's text could carry a hidden input.
         return f"It raised {self.kind}." if hidden else super().feedback(hidden)
+
+
+def require_library(name: str) -> None:
+    """For one that the container has, whose absence is therefore no fault of the student's."""
+    if importlib.util.find_spec(name) is None:
+        raise GraderFault(f"{name} is not installed here. Grade again with --pinned")
 
 
 def raised(lineage: list[str], text: str, message: str, needs_newer_python: bool = False) -> Raised:

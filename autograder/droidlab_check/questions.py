@@ -83,6 +83,12 @@ class Model(Accuracy):
     int8: bool
     images: str
     """Which of the release's `model_tests` it is run on."""
+    network: str = ""
+    """For PyTorch's weights: the notebook's class or function that makes the network."""
+
+    @property
+    def library(self) -> str:
+        return "torch" if self.network else "keras"
 
 
 @dataclass(frozen=True)
@@ -215,10 +221,18 @@ def model_file(
     max_bytes: int = 60_000_000,
     int8: bool = False,
     images: str = "test",
+    network: str = "",
 ) -> None:
-    """A `.keras` or `.tflite` file that maps float images in [0, 1] to class scores."""
+    """A model that maps float images in [0, 1] to class scores.
+
+    It is a `.keras` or `.tflite` file, or a `.pt` file of weights for the notebook's `network()`.
+    """
     _refuse_bad_points(points)
-    declare(Model(name, points, section, share_of_reference, shape, max_bytes, int8, images))
+    if name.endswith((".pt", ".pth")) != bool(network):
+        raise TypeError('a .pt file, and no other, needs `network`, as in network="Net"')
+    declare(
+        Model(name, points, section, share_of_reference, shape, max_bytes, int8, images, network)
+    )
 
 
 def settings(**values: Any) -> None:

@@ -1,5 +1,6 @@
 """What a check can set up and look at, beyond the values that an answer returns."""
 
+import importlib
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -9,7 +10,7 @@ from typing import Any, NoReturn, cast
 import numpy as np
 
 from droidlab_check.arrays import numbers
-from droidlab_check.errors import Mistake, Raised, UserError
+from droidlab_check.errors import Mistake, Raised, UserError, require_library
 from droidlab_check.remote.code import Code, Lazy, Setup
 from droidlab_check.remote.proxy import Namespace
 from droidlab_check.run import Excused, current
@@ -55,6 +56,13 @@ def case(description: str) -> Iterator[None]:
 def module(code: Namespace, name: str) -> Any:
     """A module that was handed in, such as "detector" or "shapes.circle"."""
     return Namespace(code._owner, f"{name.removesuffix('.py').replace('.', '/')}.py")
+
+
+def library(code: Namespace, name: str) -> Any:
+    """A library as the code's own process has it, to make objects there: a model, say."""
+    require_library(top := name.partition(".")[0])
+    _code(code).libraries |= {top}
+    return beside(code, importlib.import_module, name)
 
 
 def arguments(code: Namespace) -> tuple[Any, ...]:

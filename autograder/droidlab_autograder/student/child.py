@@ -64,6 +64,8 @@ class _NotebookHost(Host):
         colab.imitate(self._scratch, modules)
         random.seed(0)
         np.random.seed(0)
+        if torch := sys.modules.get("torch"):
+            torch.default_generator.manual_seed(0)
 
     def run(self, file: str, place: str, line: int, text: str) -> None:
         super().run(file, place, line, colab.relocated(text, self._scratch))

@@ -24,6 +24,7 @@ from droidlab_check.remote import wire
 from droidlab_check.remote.host import Reply
 from droidlab_check.remote.link import TAMPERED, Link, too_slow
 from droidlab_check.remote.proxy import Handle, Owner
+from droidlab_check.remote.tensors import Tensor, to_torch
 
 _POLL_SECONDS = 0.025
 _OVERLOAD_FACTOR = 20
@@ -225,8 +226,14 @@ class _Pickler(cloudpickle.Pickler):
         self._link = link
 
     def persistent_id(self, value: Any) -> int | None:
+        value = value.original if isinstance(value, Tensor) else value
         is_theirs = isinstance(value, Handle) and value._owner is self._link.owner
         return value._number if is_theirs else None
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Tensor):
+            return to_torch, (np.asarray(value), value.requires_grad)
+        return super().reducer_override(value)
 
 
 def parse_header(text: bytes) -> dict[str, Any]:

@@ -5,19 +5,23 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
 from droidlab_autograder.intake import ZIP_ERRORS, open_member
-from droidlab_autograder.student.link import ChildLink, Children, OutOfTime
+from droidlab_autograder.student.link import ChildLink, Children, OutOfTime, in_child
+from droidlab_autograder.student.whole import Whole
 from droidlab_autograder.submission import Submission
 from droidlab_check.arrays import numbers
-from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped, UserError
+from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped, UserError, require_library
+from droidlab_check.notebook.sliced import Sliced
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 from droidlab_check.questions import Accuracy, Model
-from droidlab_check.vision import model_files
+from droidlab_check.remote.code import Setup
+from droidlab_check.vision import model_files, weights_files
 
 MODEL_SECONDS = 90
 
@@ -42,7 +46,10 @@ def run_model(
             advice = "Is it quantised to int8?" if model.int8 else "Save it with lab.save_model."
             sizes = f"{len(content) / 1e6:.2f} MB, over the limit of {model.max_bytes / 1e6:g} MB"
             raise Mistake(f"It is {sizes}. {advice}")
-        scores = _scores(model, content, images, children)
+        if model.network:
+            scores = _scores_of_weights(submission, model, content, images, children)
+        else:
+            scores = _scores(model, content, images, children)
         if scores.shape != (len(images), class_count):
             raise Mistake(
                 f"For each image it gives scores of shape {scores.shape[1:]}; there should be "
@@ -71,6 +78,29 @@ def _scores(model: Model, content: bytes, images: np.ndarray, children: Children
         ) from None
     finally:
         link.close()
+
+
+def _scores_of_weights(
+    submission: Submission, model: Model, content: bytes, images: np.ndarray, children: Children
+) -> np.ndarray:
+    """The network is the student's own, so its layers may have any names."""
+    require_library("torch")
+
+    def scores(reading: type[Sliced]) -> np.ndarray:
+        code = reading(submission.work, {model.network, "torch"}, partial(in_child, children))
+        code.start(Setup(MODEL_SECONDS, files={model.name: content}))
+        try:
+            network = code.get("", model.network)
+            return numbers(code.ask("apply", weights_files.scores, network, model.name, images))
+        finally:
+            code.close()
+
+    try:
+        return scores(Sliced)
+    except Stopped:
+        raise
+    except Mistake:
+        return scores(Whole)
 
 
 class _Nobody:

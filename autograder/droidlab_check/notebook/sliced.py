@@ -63,6 +63,7 @@ class Sliced(Code):
         notebook = self.work.notebook
         answers = [name for name in self.work.lesson.answers if name in self.words and notebook]
         others = {name for answer in answers for name in self.slice("", answer).imports}
+        others |= {"torch" for word in ("tensor", "torch") if word in self.words}
         self._done.clear()
         link = self._connect(self, self.libraries | others)
         link.ask("assign", "", "display", print)

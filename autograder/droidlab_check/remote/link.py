@@ -114,7 +114,7 @@ class LocalLink(Link):
         self._modules: dict[str, ModuleType] = {}
 
     def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply:
-        memo: dict[Any, Any] = {"objects": self._object}
+        memo: dict[Any, Any] = {"objects": self._object, "owner": self.owner}
         for array in _large_arrays(arguments) if self._seconds is None else ():
             memo[id(array)] = view = array.view()
             view.flags.writeable = False
@@ -157,7 +157,7 @@ class LocalLink(Link):
 
 
 def _large_arrays(value: Any) -> Iterator[np.ndarray]:
-    if isinstance(value, np.ndarray) and value.nbytes > _LARGE_BYTES:
+    if type(value) is np.ndarray and value.nbytes > _LARGE_BYTES:
         yield value
     for item in value if isinstance(value, tuple) else ():
         yield from _large_arrays(item)

@@ -16,6 +16,8 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.remote.tensors import as_tensor, is_torch_tensor
+
 MAX_DEPTH = 40
 MAX_ITEMS = 100_000
 """In one value. An array counts once, and so does a long list of numbers."""
@@ -27,6 +29,7 @@ MAX_LISTED_NUMBERS = 1_000_000
 
 _DTYPE = re.compile(r"[<>|](b1|[iu][1248]|f[248]|c8|c16|[US][1-9]\d{0,5}|[Mm]8\[[a-zA-Z]{1,2}\])")
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+_HOMES_OF_PLAIN_TYPES = ("builtins", "collections", "datetime", "pandas", "torch")
 _MAX_SHARING_A_HASH = 50
 
 Tree = Any
@@ -76,13 +79,16 @@ class _Encoder:
             return math.nan
         if isinstance(value, np.generic) and not isinstance(value, str):
             return ["scalar", self._array(np.asarray(value), depth)]
+        if is_torch_tensor(value):
+            array = self._array(_as_array(value), depth)
+            return ["tensor", array, bool(value.requires_grad), self.handle(value)]
         if isinstance(value, np.ndarray) or _is_tensor(value):
             return self._array(_as_array(value), depth)
         if pandas and isinstance(value, pandas.Index | pandas.Series | pandas.DataFrame):
             return self._table(value, pandas, depth)
         if isinstance(value, tuple) and hasattr(kind, "_fields"):
             return ["named", list(value._fields), [self.tree(v, depth + 1) for v in value]]  # type: ignore[attr-defined]
-        if kind.__module__.partition(".")[0] in ("builtins", "collections", "datetime", "pandas"):
+        if kind.__module__.partition(".")[0] in _HOMES_OF_PLAIN_TYPES:
             return self._built_in(value, depth)
         if isinstance(value, str | PurePath):
             return self._built_in(str(value), depth)
@@ -183,7 +189,9 @@ def _is_tensor(value: Any) -> bool:
 
 
 def _as_array(value: Any) -> np.ndarray:
-    array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+    if is_torch_tensor(value):
+        return (value.float() if "bfloat16" in str(value.dtype) else value).numpy(force=True)
+    array = np.asarray(value)
     return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
 
@@ -210,6 +218,11 @@ class _Decoder:
                 if not _DTYPE.fullmatch(dtype):
                     raise Malformed
                 return self._buffers.pop(number).view(dtype).reshape(_shape(shape), order=order)
+            case ["tensor", array, bool(requires_grad), ["handle", *_] as original]:
+                values = _expect(inner(array), np.ndarray)
+                if values.dtype.kind not in ("fc" if requires_grad else "biufc"):
+                    raise Malformed
+                return as_tensor(values, requires_grad, inner(original))
             case ["scalar", array]:
                 return _expect(inner(array), np.ndarray).reshape(())[()]
             case ["objects", shape, items]:
