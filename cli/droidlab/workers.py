@@ -37,9 +37,16 @@ def unpacked(autograder_zip: Path) -> Iterator[Path]:
 
 
 def pinned_python(source: Path) -> Path:
-    """The zip's own environment, built on first use and kept in the user's cache."""
+    """The zip's own environment, built on first use and kept in the user's cache.
+
+    DROIDLAB_ENV names one that setup.sh has built already.
+    """
     from platformdirs import user_cache_path
 
+    if built := os.environ.get("DROIDLAB_ENV"):
+        if not (python := Path(built, "bin", "python").absolute()).exists():
+            raise UserError(f"DROIDLAB_ENV is {built}, which has no bin/python.")
+        return python
     recipe = b"".join((source / name).read_bytes() for name in ("install.py", "requirements.txt"))
     environment = user_cache_path("droidlab") / f"env-{hashlib.sha256(recipe).hexdigest()[:12]}"
     if not (environment / "ready").exists():

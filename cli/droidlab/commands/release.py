@@ -20,7 +20,7 @@ from droidlab_check.errors import UserError
     "--handout-url", metavar="URL", help="Where notebooks fetch handout.zip; {name} is filled in."
 )
 @click.option("--secret", type=PATH, default=SECRET)
-def release(names: tuple[str, ...], out: Path, secret: Path, **given: str | None) -> None:
+def release(names: tuple[str, ...], out: Path, secret: Path, **given: str | None) -> int:
     """Build handouts and autograders.
 
     With no NAME, it builds every assignment.
@@ -28,6 +28,7 @@ def release(names: tuple[str, ...], out: Path, secret: Path, **given: str | None
     from droidlab.course import read_course
     from droidlab.release.content import find_content
     from droidlab.release.parallel import release_all
+    from droidlab.release.pinned import lacking, run_pinned
     from droidlab.release.secret import course_secret
     from droidlab_datasets.prepared import DataRequest
 
@@ -42,7 +43,13 @@ def release(names: tuple[str, ...], out: Path, secret: Path, **given: str | None
         raise UserError("Each assignment has its own handout, so put {name} in their address.")
     source = None if course.data == "sample" else course.data
     extra_test = Path(course.extra_test) if course.extra_test else None
-    release_all(chosen, DataRequest(source, course_secret(secret), extra_test), out)
+    request = DataRequest(source, course_secret(secret), extra_test)
+    values = {"out": out, "secret": secret, **given}.items()
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in values if value]
+    pinned = [content for content in chosen if lacking(content)]
+    statuses = [run_pinned(content, ["release", content.name, *options]) for content in pinned]
+    release_all([content for content in chosen if content not in pinned], request, out)
+    return int(any(statuses))
 
 
 @click.command()
@@ -71,7 +78,7 @@ def skeletons(names: tuple[str, ...], out: Path) -> None:
     "--draws", type=click.IntRange(1), default=1, help="Repeat on so many sets of inputs."
 )
 @click.option("--verbose", "-v", is_flag=True, help="Show what each sample is told.")
-def test(name: str, questions: tuple[str, ...], draws: int, verbose: bool) -> None:
+def test(name: str, questions: tuple[str, ...], draws: int, verbose: bool) -> int:
     """Run an assignment's checks on its solution and its samples, with no release."""
     from droidlab_autograder.sandbox.launcher import Sandbox
 
@@ -81,7 +88,13 @@ def test(name: str, questions: tuple[str, ...], draws: int, verbose: bool) -> No
     with Sandbox(hidden=[]) as sandbox:
         from droidlab.course import read_course
         from droidlab.release.content import find_content
-        from droidlab.release.rehearsal import rehearse
+        from droidlab.release.pinned import lacking, run_pinned
 
         (content,) = find_content([name], read_course())
+        if lacking(content):
+            options = [f"--draws={draws}", *["--verbose"] * verbose]
+            return run_pinned(content, ["test", name, *questions, *options])
+        from droidlab.release.rehearsal import rehearse
+
         rehearse(content, sandbox, questions, draws, verbose)
+    return 0

@@ -47,6 +47,8 @@ class Libraries:
     """The top-level names that can be imported in the container, Python's own among them."""
     versions: dict[str, str]
     """Those that the assignment asks for, and NumPy."""
+    for_students: dict[str, list[str]]
+    """Those that are not for the grader only, with the names that they are imported by."""
 
 
 def libraries_of(folder: Path) -> Libraries:
@@ -67,6 +69,7 @@ def libraries_of(folder: Path) -> Libraries:
             *(package.imports for package in installed.values())
         ),
         {name: packages[name].version for name in sorted(direct)},
+        {name: packages[name].imports for name in sorted(for_students & direct)},
     )
 
 
