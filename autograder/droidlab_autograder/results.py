@@ -49,6 +49,7 @@ def results(assignment: Assignment, report: Report, sample: bool) -> dict[str, A
             headline = result.mistake.message.partition("\n")[0]
             test["extra_data"] = {"mistake": headline if result.mistake.diagnosed else UNDIAGNOSED}
             test["extra_data"] |= {"returned": result.returned} if result.returned else {}
+    withheld = _hide_marks(data, assignment.visibility) if assignment.visibility_notice else {}
     plots = [item for item in assignment.by_hand if item.is_plot]
     data["tests"] += [_plot(item, assignment, report) for item in plots]
     # The clock is left out, so that one submission always gives one result.
@@ -63,8 +64,17 @@ def results(assignment: Assignment, report: Report, sample: bool) -> dict[str, A
             "flags": report.flags,
             "for_staff": report.written,
             "attempts": report.attempts,
+            **withheld,
         },
     }
+
+
+def _hide_marks(data: dict[str, Any], visibility: str) -> dict[str, Any]:
+    """A hidden test hides the total too. A leaderboard cannot be hidden, so it is taken out."""
+    for test in data["tests"]:
+        test["visibility"] = visibility
+    entries, data["leaderboard"] = data["leaderboard"], []
+    return {"leaderboard": entries}
 
 
 def _case(question: Question | Accuracy, points: float, report: Report) -> unittest.TestCase:
@@ -116,7 +126,7 @@ def _leaderboard_case(score: float) -> unittest.TestCase:
 def _summary(assignment: Assignment, report: Report, sample: bool) -> str:
     lines = [FAULT_NOTICE.format(why) for why in dict.fromkeys(map(reason, report.faults.values()))]
     lines += [SAMPLE_NOTICE] if sample else []
-    lines += report.notes
+    lines += filter(None, [assignment.visibility_notice, *report.notes])
     if assignment.by_hand:
         lines.append(f"Marked by staff, for {assignment.staff_points:g} more points:")
     for item in assignment.by_hand:

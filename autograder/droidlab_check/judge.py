@@ -24,6 +24,7 @@ from droidlab_check.remote.recording import Exchange, Replay
 from droidlab_check.run import Place, Result, Run, Symptom
 
 MANIFEST = "release.json"
+COURSE_SETTINGS = ("changed_points", "daily_attempts", "visibility")
 CHECKS = "checks"
 ARRAYS = "data/checks"
 RECORDED = "recorded.p"
@@ -62,7 +63,7 @@ class Judge(ABC):
 
     @cached_property
     def assignment(self) -> Assignment:
-        settings = {name: self.manifest[name] for name in ("daily_attempts", "changed_points")}
+        settings = {name: self.manifest[name] for name in COURSE_SETTINGS}
         return replace(load_assignment(self.folder / CHECKS, self.manifest["name"]), **settings)
 
     def judge(self, check: Check, student: Code, seed: int, lost: Collection[str] = ()) -> Result:

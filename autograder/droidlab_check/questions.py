@@ -17,6 +17,10 @@ PARAMETERS = ("student", "solution", "rng", "data")
 PACKAGE = "droidlab_checks"
 """Starts the name under which an assignment's modules are imported."""
 
+_HIDDEN_UNTIL = {
+    "after_due_date": "the deadline, and any late one, has passed",
+    "after_published": "grades are published",
+}
 _declared: ContextVar[list[Any]] = ContextVar("declared")
 _loads = itertools.count()
 
@@ -121,10 +125,18 @@ class Assignment:
     """Other names under which a file is accepted."""
     scripts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For each `.py` file to hand in: which notebook functions go into it, under what names."""
-    # A course can set these three.
+    # A course can set the rest.
     bonus: Sequence[float] = ()
     daily_attempts: int | None = 10
     changed_points: Mapping[str, float] = field(default_factory=dict)
+    visibility: str = "visible"
+    """When students see their marks, in Gradescope's words."""
+
+    @property
+    def visibility_notice(self) -> str:
+        """Empty if marks are shown at once."""
+        until = _HIDDEN_UNTIL.get(self.visibility)
+        return f"Gradescope hides marks and feedback until {until}." if until else ""
 
     @property
     def notebook(self) -> str:

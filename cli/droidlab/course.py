@@ -30,6 +30,9 @@ class Rules(BaseModel):
     daily_attempts: Annotated[int, Field(ge=1)] | Literal["unlimited"] | None = Field(
         default=None, description='a whole number from 1, or "unlimited"'
     )
+    visibility: Literal["visible", "after_due_date", "after_published"] | None = Field(
+        default=None, description='"visible", "after_due_date" or "after_published"'
+    )
     time_zone: str | None = Field(default=None, description='a name, as in "America/New_York"')
     grace_minutes: Annotated[int, Field(ge=0, le=100_000)] | None = Field(
         default=None, description="a whole number from 0"
@@ -98,6 +101,7 @@ class Course(Rules):
             bonus=bonus,
             daily_attempts=None if isinstance(attempts, str) else attempts,
             changed_points=own.points,
+            visibility=self.setting(assignment.name, "visibility") or assignment.visibility,
         )
 
 

@@ -54,6 +54,7 @@ def _as_text(results: dict[str, Any]) -> str:
     total = sum(test["max_score"] for test in marked)
     lines += ["", results["output"], ""]
     lines += [f"For staff: {flag}" for flag in results["extra_data"]["flags"]]
-    lines += [f"{entry['name']}: {entry['value']}" for entry in results["leaderboard"]]
+    ranked = results["extra_data"].get("leaderboard", results["leaderboard"])
+    lines += [f"{entry['name']}: {entry['value']}" for entry in ranked]
     final = "" if not results["extra_data"]["grader_faults"] else " (not final)"
     return "\n".join([*lines, f"Score: {results['score']:g} of {total:g}{final}"])

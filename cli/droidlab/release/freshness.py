@@ -33,7 +33,7 @@ def inputs_of(content: Content, request: DataRequest) -> str:
         [list(_listing(source)) for source in sources],
         sorted(f"{d.name} {d.version}" for d in importlib.metadata.distributions()),
         [sys.version, request, course.name, course.handout_address(content.name)],
-        [assignment.points, assignment.bonus, assignment.daily_attempts],
+        [assignment.points, assignment.bonus, assignment.daily_attempts, assignment.visibility],
     ]
     return hashlib.sha256(repr(inputs).encode()).hexdigest()
 

@@ -31,8 +31,7 @@ _MAX_SYMPTOM_BYTES = 3_000_000
 _PUBLIC = (
     "name",
     "sample",
-    "changed_points",
-    "daily_attempts",
+    *judge.COURSE_SETTINGS,
     "test_count",
     "data_id",
     "python",

@@ -27,7 +27,7 @@ def filled(text: str, assignment: Assignment) -> str:
         "table": "\n".join(["| Section | What | Points |", "|---|---|---|", *rows]),
         "how": template("how.md").strip(),
         "start": template("start.md").strip(),
-        "grading": template("grading.md").strip(),
+        "grading": f"{template('grading.md')}\n{assignment.visibility_notice}".strip(),
         "leaderboard": _leaderboard(assignment),
         "attempts": _attempts(assignment),
     }

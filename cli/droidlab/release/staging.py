@@ -134,6 +134,7 @@ def _manifest(
         "changed_points": dict(assignment.changed_points),
         "bonus": list(assignment.bonus),
         "daily_attempts": assignment.daily_attempts,
+        "visibility": assignment.visibility,
         "aliases": dict(assignment.aliases),
         "for_staff": [item.name for item in assignment.by_hand if not item.is_plot],
         "staff_marks": [
