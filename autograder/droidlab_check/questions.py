@@ -252,6 +252,9 @@ def settings(**values: Any) -> None:
     known = ("title", "classes", "ranked_file", "bonus", "aliases", "scripts", "model_input")
     for name in set(values) - set(known):
         raise TypeError(f"there is no setting `{name}`. Choose from: {', '.join(known)}")
+    if not isinstance(scripts := values.get("scripts", {}), Mapping):
+        names = [scripts] if isinstance(scripts, str) else scripts
+        values["scripts"] = {name: {} for name in names}
     declare(values)
 
 

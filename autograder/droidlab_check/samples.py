@@ -23,6 +23,8 @@ class Sample:
     """Takes the place of the answers that it defines."""
     file: str = ""
     """The `.py` file that `cell` is added to, if not the notebook."""
+    of: str = ""
+    """The class whose method it decorates. The rest of that class is the solution's."""
     append: Mapping[str, str] = field(default_factory=dict)
     """Code to add to the end of a file that is handed in, by the file's name."""
     edit: Callable[[], None] | None = None

@@ -11,8 +11,9 @@ import numpy as np
 
 from droidlab_check.arrays import numbers
 from droidlab_check.errors import Mistake, Raised, UserError, require_library
+from droidlab_check.remote import figures
 from droidlab_check.remote.code import Code, Lazy, Setup
-from droidlab_check.remote.proxy import Namespace
+from droidlab_check.remote.proxy import Handle, Namespace
 from droidlab_check.run import Excused, current
 
 
@@ -100,9 +101,19 @@ class Plot:
     images: list[np.ndarray]
 
 
-def plots(code: Namespace) -> list[Plot]:
-    """What has been drawn since this was last asked. To draw nothing is a mistake."""
-    if not (drawn := _code(code).ask("plots")):
+def plots(code: Any) -> list[Plot]:
+    """What `student` has drawn since this was last asked, or else what a variable of theirs shows.
+
+    To draw nothing is a mistake.
+    """
+    if isinstance(code, Namespace):
+        drawn = _code(code).ask("plots")
+    else:
+        parts = code.flat if isinstance(code, np.ndarray) else code
+        is_several = isinstance(code, list | tuple | np.ndarray)
+        held = [part for part in (parts if is_several else [code]) if isinstance(part, Handle)]
+        drawn = held and held[0]._owner.ask("apply", figures.describe, held)
+    if not drawn:
         raise Mistake("It drew no plot.")
     return [Plot(**axes) for axes in drawn]
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.errors import Mistake
+
 
 @contextmanager
 def collecting(figures: list[Any]) -> Iterator[None]:
@@ -40,7 +42,14 @@ def close(figures: list[Any]) -> None:
 
 
 def describe(figures: list[Any]) -> list[dict[str, Any]]:
-    return [_axes(axes) for f in figures for axes in f.axes if axes.get_label() != "<colorbar>"]
+    """Each may also be one set of axes, or something that is drawn in one."""
+    found: list[Any] = []
+    for drawn in figures:
+        drawn = drawn[0] if isinstance(drawn, tuple) and drawn else drawn  # What plt.bar returns.
+        if getattr(drawn, "figure", None) is None:
+            raise Mistake("It is not a plot. Keep what the plotting call returns.")
+        found += list(np.ravel(drawn.axes))
+    return [_axes(axes) for axes in dict.fromkeys(found) if axes.get_label() != "<colorbar>"]
 
 
 def _axes(axes: Any) -> dict[str, Any]:

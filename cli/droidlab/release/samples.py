@@ -34,10 +34,11 @@ def read_samples(solved: Solved) -> list[Sample]:
     shared = "\n".join(s.text for s in statements if s not in decorated.values() and s.binds)
     for sample in samples:
         if sample.name:
-            source = Source(
-                [Cell(FILE, shared), Cell("sample", _undecorated(decorated[sample.line]))]
-            )
-            sample.cell = source.slice(sample.name).text
+            text = _undecorated(decorated[sample.line])
+            if sample.of:
+                sample.file, text = _class_with(solved, sample, text)
+            source = Source([Cell(FILE, shared), Cell("sample", text)])
+            sample.cell = source.slice(sample.of or sample.name).text
         if not (sample.cell or sample.append or sample.edit):
             raise UserError(
                 f"{place_of(solved, sample)}: "
@@ -60,8 +61,9 @@ def questions_of(solved: Solved, sample: Sample) -> set[str]:
     """Those on which it may lose marks."""
     assignment = solved.assignment
     known = [question.name for question in (*assignment.questions, *assignment.practice)]
-    if (name := sample.question or sample.file or sample.name) in known:
-        return {name}
+    for name in [sample.question] if sample.question else [sample.file, sample.name]:
+        if name in known:
+            return {name}
     defined = answers_in(solved, sample)
     asking = {check.question for check in assignment.checks if check.words & defined}
     if sample.question or not (found := defined.intersection(known) or asking):
@@ -127,6 +129,18 @@ def _with_cell(solved: Solved, sample: Sample) -> bytes:
     else:
         cells.append({"cell_type": "code", "source": sample.cell})
     return json.dumps({"cells": cells}).encode()
+
+
+def _class_with(solved: Solved, sample: Sample, method: str) -> tuple[str, str]:
+    """The file that has the sample's class, and that class with `method` in place of its own."""
+    sources = {name: Source([Cell(name, text)]) for name, text in solved.scripts.items()}
+    for file, source in ({"": solved.source} | sources).items():
+        for statement in reversed(source.statements):
+            node = ast.parse(statement.text).body[0] if statement.is_definition else None
+            if isinstance(node, ast.ClassDef) and node.name == sample.of:
+                node.body += ast.parse(method).body
+                return file, ast.unparse(node)
+    raise UserError(f"{place_of(solved, sample)}: the solution has no class {sample.of}.")
 
 
 def _containing(statements: list[Statement], line: int) -> Statement:
