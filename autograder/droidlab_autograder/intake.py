@@ -22,7 +22,7 @@ _CLUTTER = {
     *("__macosx", "__pycache__", "site-packages"),
     *("droidlab_autograder", "droidlab_check", "droidlab_kit", "lab_checks"),
 }
-_SAME_SUFFIX = {".pkl": ".p", ".pickle": ".p", ".npy": ".p"}
+_SAME_SUFFIX = {".pkl": ".p", ".pickle": ".p", ".npy": ".p", ".pth": ".pt"}
 _UNOPENED = (".7z", ".rar", ".bz2", ".xz")
 
 

@@ -75,6 +75,7 @@ def test_a_table_overrides_the_course_in_a_file_saved_by_notepad(tmp_path):
         ("points = { best.p = 3 }", "points.*belongs in an assignment's table"),
         ("daily_attempts = 0", 'from 1, or "unlimited"'),
         ("daily_attempts = true", 'from 1, or "unlimited"'),
+        ('visibility = "hidden"', '"after_due_date" or'),
         ("bonus = [1, 5]", "a later place more"),
         ("name = “Robots”", "line 1.*straight quotes"),
         (r'data = "C:\Users\me"', "forward slashes"),

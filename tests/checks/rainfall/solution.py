@@ -1,0 +1,5 @@
+missing = rain.mm.isna().sum()
+wettest = rain.groupby("city").mm.sum().idxmax()
+by_month = rain.pivot(index="month", columns="city", values="mm")
+means = rain.groupby("city").mm.mean()
+chart = means.plot.bar(ylabel="mm")

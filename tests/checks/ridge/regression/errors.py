@@ -1,0 +1,2 @@
+def residuals(weights, features, targets):
+    return features @ weights - targets
