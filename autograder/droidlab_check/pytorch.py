@@ -6,7 +6,7 @@ import numpy as np
 
 from droidlab_check.errors import Mistake, require_library
 from droidlab_check.remote.proxy import Handle, describe
-from droidlab_check.remote.tensors import as_tensor
+from droidlab_check.remote.tensors import Tensor
 
 
 def tensor(values: Any, dtype: Any = None, requires_grad: bool = False) -> Any:
@@ -15,7 +15,9 @@ def tensor(values: Any, dtype: Any = None, requires_grad: bool = False) -> Any:
     array = np.array(values, dtype)
     if dtype is None and array.dtype.kind == "f":
         array = array.astype(np.float32)
-    return as_tensor(array, requires_grad)
+    marked = array.view(Tensor)
+    marked.requires_grad = requires_grad
+    return marked
 
 
 def same_weights(rng: np.random.Generator, theirs: Any, ours: Any) -> None:

@@ -24,7 +24,7 @@ from droidlab_check.remote import wire
 from droidlab_check.remote.host import Reply
 from droidlab_check.remote.link import TAMPERED, Link, too_slow
 from droidlab_check.remote.proxy import Handle, Owner
-from droidlab_check.remote.tensors import Tensor, to_torch
+from droidlab_check.remote.tensors import Tensor
 
 _POLL_SECONDS = 0.025
 _OVERLOAD_FACTOR = 20
@@ -231,9 +231,7 @@ class _Pickler(cloudpickle.Pickler):
         return value._number if is_theirs else None
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Tensor):
-            return to_torch, (np.asarray(value), value.requires_grad)
-        return super().reducer_override(value)
+        return value.recipe() if isinstance(value, Tensor) else super().reducer_override(value)
 
 
 def parse_header(text: bytes) -> dict[str, Any]:

@@ -146,7 +146,7 @@ def describe(value: Any) -> str:
         return value._description
     if value is None:
         return "None"
-    name = {"ndarray": "array", "str": "string", "result": "tuple"}.get(
+    name = {"ndarray": "array", "ReturnedTensor": "tensor", "str": "string", "result": "tuple"}.get(
         type(value).__name__, type(value).__name__
     )
     return f"{'an' if name[0] in 'aeiouI' else 'a'} {name}"

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_check.remote.tensors import as_tensor, is_torch_tensor
+from droidlab_check.remote.tensors import ReturnedTensor, is_torch_tensor
 
 MAX_DEPTH = 40
 MAX_ITEMS = 100_000
@@ -219,10 +219,11 @@ class _Decoder:
                     raise Malformed
                 return self._buffers.pop(number).view(dtype).reshape(_shape(shape), order=order)
             case ["tensor", array, bool(requires_grad), ["handle", *_] as original]:
-                values = _expect(inner(array), np.ndarray)
-                if values.dtype.kind not in ("fc" if requires_grad else "biufc"):
+                tensor = _expect(inner(array), np.ndarray).view(ReturnedTensor)
+                if tensor.dtype.kind not in ("fc" if requires_grad else "biufc"):
                     raise Malformed
-                return as_tensor(values, requires_grad, inner(original))
+                tensor.requires_grad, tensor.original = requires_grad, inner(original)
+                return tensor
             case ["scalar", array]:
                 return _expect(inner(array), np.ndarray).reshape(())[()]
             case ["objects", shape, items]:

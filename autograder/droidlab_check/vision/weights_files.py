@@ -26,7 +26,8 @@ def scores(network: Callable[[], Any], name: str, images: np.ndarray) -> np.ndar
             f"These weights do not fit the notebook's network. Train and save it again. ({cause})"
         ) from None
     model.eval()
-    pixels = torch.tensor(images).permute(0, 3, 1, 2).contiguous()
+    # Not torch's permute, which leaves grey images in a layout that a network's `view` refuses.
+    pixels = torch.from_numpy(images.transpose(0, 3, 1, 2).copy())
     with torch.no_grad():
         return torch.cat([model(batch / 255) for batch in pixels.split(_BATCH)]).numpy()
 
