@@ -4,6 +4,8 @@ import contextlib
 import datetime
 import json
 import random
+import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.remote import wire
 from droidlab_check.remote.host import Host
 from droidlab_check.remote.link import LocalLink
+from droidlab_check.remote.proxy import Handle
 
 keys = st.none() | st.booleans() | st.integers() | st.text() | st.binary() | st.dates()
 plain = st.recursive(
@@ -74,7 +77,16 @@ def test_very_long_lists_of_numbers_stay_arrays():
     assert [type(row) for row in rows] == [list, np.ndarray]
 
 
-WORDS = "handle array scalar objects numbers list tuple set named dict str int bytes complex date datetime timedelta index series frame C F <f8 |O <U1 |b1 <M8[ns]"
+def test_a_tensor_reaches_numpy_code_as_an_array(monkeypatch):
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    array, buffers = encoded(np.arange(3.0))
+    tree = ["tensor", array, True, ["handle", 0, "a Tensor", None, False]]
+    returned = wire.decode(tree, buffers, partial(Handle, "the student"))
+    with contextlib.closing(LocalLink(None, Host())) as solution:
+        assert solution.ask("apply", repr, returned) == "array([0., 1., 2.])"
+
+
+WORDS = "handle tensor array scalar objects numbers list tuple set named dict str int bytes complex date datetime timedelta index series frame C F <f8 |O <U1 |b1 <M8[ns]"
 junk = st.recursive(
     st.none()
     | st.booleans()

@@ -65,7 +65,10 @@ def released(course, run):
 def grade(released, pinned_env, tmp_path_factory):
     python = pinned_env / "bin" / "python"
     subprocess.run([python, "-c", SAVING], cwd=released, check=True)
-    with unpacked(released / "autograder.zip") as source, Worker(source, [released], python) as worker:
+    with (
+        unpacked(released / "autograder.zip") as source,
+        Worker(source, [released], python) as worker,
+    ):
         yield Graded(worker, NAME, tmp_path_factory.mktemp("submissions"))
 
 
@@ -85,8 +88,17 @@ def test_the_notebook_ticks_its_answers(released):
 
 
 @pytest.mark.slow
+def test_a_blank_network_is_not_a_mistake(grade, released):
+    with zipfile.ZipFile(released / "handout.zip") as handout:
+        results = grade(files={f"{NAME}.ipynb": handout.read(f"{NAME}.ipynb")})
+    assert results.said("GestureNet") == "GestureNet is not written yet."
+
+
+@pytest.mark.slow
 def test_layers_may_have_any_names_and_order(grade, released):
-    results = grade(IMPORTS, OWN_NAMES, files={"weights (1).pth": (released / "renamed.pt").read_bytes()})
+    results = grade(
+        IMPORTS, OWN_NAMES, files={"weights (1).pth": (released / "renamed.pt").read_bytes()}
+    )
     assert results.passed == {"GestureNet", "weights.pt"}
 
 

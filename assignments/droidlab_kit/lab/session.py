@@ -10,7 +10,9 @@ import sysconfig
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from droidlab_check.errors import NotWritten
@@ -124,6 +126,10 @@ class Session:
 
 
 def is_written(value: Any) -> bool:
+    if inspect.isclass(value):
+        kinds = (FunctionType, property, cached_property, staticmethod, classmethod)
+        methods = [member for member in vars(value).values() if isinstance(member, kinds)]
+        return not methods or any(map(is_written, methods))
     if not inspect.isfunction(value):
         return value is not None and value is not ...
     try:

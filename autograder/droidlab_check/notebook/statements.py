@@ -274,7 +274,12 @@ def _roots(expressions: list[ast.expr]) -> set[str]:
 
 
 def _is_blank(function: ast.FunctionDef) -> bool:
-    return all(map(_is_filler, function.body))
+    rest = [node for node in function.body if not _is_filler(node)]
+    # The skeleton of a subclass, such as an nn.Module, has this line before its `raise`.
+    return not rest or (
+        isinstance(function.body[-1], ast.Raise)
+        and [ast.unparse(node) for node in rest[:2]] == ["super().__init__()"]
+    )
 
 
 def _is_filler(node: ast.stmt) -> bool:
