@@ -1,6 +1,7 @@
 """Every kind of answer, through a real release and its confined grader."""
 
 import json
+import re
 import zipfile
 
 import pytest
@@ -190,7 +191,6 @@ def test_the_handout_holds_no_solution_mistake_or_hidden_check(toolbox):
         everything = b"".join(map(handout.read, handout.namelist()))
         skeleton = handout.read("toolbox.ipynb").decode()
     for secret in (
-        "4242",
         "HIDDEN_COUNT",
         "weight * first",
         "table.median",
@@ -198,6 +198,7 @@ def test_the_handout_holds_no_solution_mistake_or_hidden_check(toolbox):
         "weight.max",
     ):
         assert secret.encode() not in everything
+    assert not re.search(rb"\b4242\b", everything)  # A checksum may hold those digits.
     assert "@functools.cache" in skeleton
     assert "heaviest = None  # YOUR CODE HERE" in skeleton
 
