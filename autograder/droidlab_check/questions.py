@@ -17,6 +17,10 @@ PARAMETERS = ("student", "solution", "rng", "data")
 PACKAGE = "droidlab_checks"
 """Starts the name under which an assignment's modules are imported."""
 
+_HIDDEN_UNTIL = {
+    "after_due_date": "the deadline, and any late one, has passed",
+    "after_published": "grades are published",
+}
 _declared: ContextVar[list[Any]] = ContextVar("declared")
 _loads = itertools.count()
 
@@ -83,6 +87,12 @@ class Model(Accuracy):
     int8: bool
     images: str
     """Which of the release's `model_tests` it is run on."""
+    network: str = ""
+    """For PyTorch's weights: the notebook's class or function that makes the network."""
+
+    @property
+    def library(self) -> str:
+        return "torch" if self.network else "keras"
 
 
 @dataclass(frozen=True)
@@ -115,10 +125,18 @@ class Assignment:
     """Other names under which a file is accepted."""
     scripts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For each `.py` file to hand in: which notebook functions go into it, under what names."""
-    # A course can set these three.
+    # A course can set the rest.
     bonus: Sequence[float] = ()
     daily_attempts: int | None = 10
     changed_points: Mapping[str, float] = field(default_factory=dict)
+    visibility: str = "visible"
+    """When students see their marks, in Gradescope's words."""
+
+    @property
+    def visibility_notice(self) -> str:
+        """Empty if marks are shown at once."""
+        until = _HIDDEN_UNTIL.get(self.visibility)
+        return f"Gradescope hides marks and feedback until {until}." if until else ""
 
     @property
     def notebook(self) -> str:
@@ -215,10 +233,18 @@ def model_file(
     max_bytes: int = 60_000_000,
     int8: bool = False,
     images: str = "test",
+    network: str = "",
 ) -> None:
-    """A `.keras` or `.tflite` file that maps float images in [0, 1] to class scores."""
+    """A model that maps float images in [0, 1] to class scores.
+
+    It is a `.keras` or `.tflite` file, or a `.pt` file of weights for the notebook's `network()`.
+    """
     _refuse_bad_points(points)
-    declare(Model(name, points, section, share_of_reference, shape, max_bytes, int8, images))
+    if name.endswith((".pt", ".pth")) != bool(network):
+        raise TypeError('a .pt file, and no other, needs `network`, as in network="Net"')
+    declare(
+        Model(name, points, section, share_of_reference, shape, max_bytes, int8, images, network)
+    )
 
 
 def settings(**values: Any) -> None:
@@ -226,6 +252,9 @@ def settings(**values: Any) -> None:
     known = ("title", "classes", "ranked_file", "bonus", "aliases", "scripts", "model_input")
     for name in set(values) - set(known):
         raise TypeError(f"there is no setting `{name}`. Choose from: {', '.join(known)}")
+    if not isinstance(scripts := values.get("scripts", {}), Mapping):
+        names = [scripts] if isinstance(scripts, str) else scripts
+        values["scripts"] = {name: {} for name in names}
     declare(values)
 
 
