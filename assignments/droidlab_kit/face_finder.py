@@ -29,7 +29,7 @@ class FaceFinder:
 
     def __init__(self, weights: str | Path = WEIGHTS) -> None:
         files = np.fromfile(weights, np.uint8), np.empty(0, np.uint8)
-        # OpenCV 5 warns here about a choice of hardware that nobody made.
+        # OpenCV 5 prints a spurious warning here about the target device.
         level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         self._wide, self._close = (
             cv2.FaceDetectorYN.create("onnx", *files, (CLOSE_UP, CLOSE_UP), least, OVERLAP)
@@ -61,7 +61,7 @@ class FaceFinder:
         return boxes
 
     def _look_again(self, frame: np.ndarray, start: np.ndarray, extent: np.ndarray) -> float:
-        """The confidence in a mirrored close-up. A face survives that; a chance pattern seldom."""
+        """The confidence in a mirrored close-up. False detections rarely score well there."""
         # Cut at twice the size and halve, since warpAffine does not smooth what it shrinks.
         zoom, (x, y) = 2 * CLOSE_UP_FACE / extent.max(), start + extent / 2
         cut = np.array([[-zoom, 0, CLOSE_UP + zoom * x], [0, zoom, CLOSE_UP - zoom * y]])

@@ -34,7 +34,7 @@ def imagenet_backbone(stage: int = 4, size: int = 128, preset: str = RESNET_18) 
 
     try:
         resnet = keras_hub.models.ResNetBackbone.from_preset(preset)
-    except Exception as error:  # The hub's errors share no narrower base.
+    except Exception as error:  # huggingface_hub's errors have no common base class.
         raise _no_weights(preset, error) from error
     stages = keras.Model(resnet.input, resnet.pyramid_outputs[f"P{stage + 1}"])
     images = keras.Input((size, size, 3))

@@ -92,7 +92,7 @@ class LiveView:
             self._position = self._camera.frame_time - first
             if self._seconds is not None and self._position >= self._seconds:
                 return
-            # A file's frames come at once, and must wait their turn to be watched.
+            # A file is read faster than real time, so pace its frames for display.
             early = self._position - (time.perf_counter() - self._started) if recorded else 0
             if number and not self._screen.wait(early):
                 return

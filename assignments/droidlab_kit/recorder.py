@@ -62,7 +62,7 @@ class Recorder:
         return Path(self._folder.name, f"{number}.jpg")
 
     def _encode(self, numbers: np.ndarray, rate: int, draft: Path) -> None:
-        from imageio_ffmpeg import get_ffmpeg_exe  # The grader, which records nothing, lacks it.
+        from imageio_ffmpeg import get_ffmpeg_exe  # Imported late: the grader lacks it.
 
         options = (
             f"-v error -f image2pipe -c:v mjpeg -framerate {rate} -i - "

@@ -34,7 +34,7 @@ def load_saved_array(name: str, beside: str) -> np.ndarray:
 
 
 def checked(function: Callable[..., object], shape: tuple[int, ...]) -> Callable[..., np.ndarray]:
-    """The function, given copies to work on, and held to returning numbers of that shape."""
+    """Wrap the function to copy its arguments and check its result's shape."""
     name = getattr(function, "__name__", "function")
 
     def call(*arguments: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ class Screen:
         pass
 
     def wait(self, seconds: float) -> bool:
-        """Let that long pass, and say whether the viewer wants to go on."""
+        """Wait that long, and return whether the viewer wants to continue."""
         return True
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ _PIP_SECONDS = 180
 
 
 def prepare() -> None:
-    # Today's first cell has done this already. An older notebook's has not.
+    # Needed only for notebooks from older releases, whose first cell does not do this.
     if unpacking.update("*.files"):
         raise UserError("The handout has been updated. Run this cell again.")
     file = Path("requirements.txt")

@@ -56,7 +56,7 @@ def _post(address: str, token: str, file: Path) -> dict:
         response = requests.post(
             f"{address}/api/uploads",
             data=file.read_bytes(),
-            auth=with_token,  # A plain header would lose to a ~/.netrc.
+            auth=with_token,  # A ~/.netrc entry would override a plain Authorization header.
             timeout=(10, 120),
             allow_redirects=False,
         )

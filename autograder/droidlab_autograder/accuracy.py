@@ -58,7 +58,7 @@ class Scorer:
             key = self.release.key
             predicted = read_predictions_file(self.submission, question, len(key.labels), classes)
             return key.public_score(predicted), predicted
-        self.submission.read(question.name)  # Before the work of altering the images.
+        self.submission.read(question.name)  # Fail early if the file is missing or unreadable.
         images, labels = self._altered_images(question)
         scores = run_model(self.submission, question, images, len(classes), self.children)
         return balanced_accuracy(labels, predicted := scores.argmax(axis=1)), predicted
@@ -105,7 +105,7 @@ class Scorer:
 
     def _altered_images(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
         """Shuffled, relit and moved by up to a pixel: none is a picture that can be looked up."""
-        # Not drawn from the file: saving one model again must not give it another score.
+        # Not seeded by the file's bytes, so that saving a model again keeps its score.
         random = self.release.random(model.name)
         originals, labels = (
             self.release.array(f"{model.images}_{n}") for n in ("images", "labels")

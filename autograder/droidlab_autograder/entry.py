@@ -73,7 +73,7 @@ def serve(source: Path, private: list[Path]) -> None:
 
 
 def _sandbox(source: Path, private: list[Path], save_memory: bool = False) -> Sandbox:
-    """Only a release, grading its own solution, names nothing private."""
+    """The list of private paths is empty only when a release grades its own solution."""
     secrets = [".", MANIFEST, ANSWER_KEY, SOLUTION, "checks/checks.py"]
     return Sandbox([*(source / name for name in secrets), *private] if private else [], save_memory)
 

@@ -74,7 +74,7 @@ class Release(Judge):
         """With no `place`, each is run to the end of the check."""
         names = frozenset(self.assignment.in_notebook(*asked) for asked in run.student.names)
         key = run.check, run.seed, place, names
-        if key not in self._symptoms:  # One answer is often tried in several ways.
+        if key not in self._symptoms:  # Cached, since one answer is often judged several times.
             self._symptoms = {key: list(self._play_mistakes(run, place, names))}
         return self._symptoms[key]
 
@@ -111,7 +111,7 @@ class Release(Judge):
 
 
 class _AsInNotebook(Sliced):
-    """A mistake is written once, for the notebook, and serves for the script's copy too."""
+    """Applies a `@wrong` written for a notebook function to its copy in a script."""
 
     assignment: Assignment
 

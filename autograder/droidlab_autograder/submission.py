@@ -61,7 +61,7 @@ class Submission:
 
     @cached_property
     def digest(self) -> str:
-        """Of all that its code can read, so that inputs seen once cannot be written into it."""
+        """A hash of all that its code can read, so that hard-coding inputs changes them."""
         texts = (
             [cell.text.encode() for cell in self.work.notebook.cells] if self.work.notebook else []
         )

@@ -61,7 +61,7 @@ def _from_variable(name: str, submission: Submission, children: Children) -> str
     if (source := submission.work.notebook) is None:
         return ""
     touching = [s for s in source.statements if name in s.touches]
-    # The handout's own blank line may stand below the student's answer.
+    # The handout's empty assignment may come after the student's answer.
     written = [s for s in touching if getattr(getattr(s.node, "value", None), "value", None) != ""]
     if not written:
         return ""

@@ -40,7 +40,7 @@ def numbers(value: Any) -> np.ndarray:
 
 
 def usable(array: np.ndarray) -> np.ndarray:
-    """The array, unless it has a fault that needs no expected value to be named."""
+    """Return the array, or raise for a fault that shows without the expected value."""
     if not np.isfinite(array).all():
         raise Mistake("The result holds NaN or infinity. Is something divided by zero?")
     if array.dtype.kind == "c":
@@ -141,7 +141,7 @@ def _wrong_shape(got: np.ndarray, right: np.ndarray, apart: Distance) -> Mistake
 
 
 def _pattern(got: np.ndarray, right: np.ndarray, apart: Distance) -> str | None:
-    # With only a few values, any of these can fit by chance.
+    # With few values, these diagnoses could match by chance.
     several = right.size > 3
     rearranged = {
         "Rows and columns are swapped.": got.T,

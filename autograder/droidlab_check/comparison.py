@@ -21,7 +21,7 @@ _short.maxlist = _short.maxtuple = _short.maxset = 8
 _short.maxlevel = 3
 
 Pair = tuple[str, Any, Any]
-"""Where in the whole, what was returned there, and what should have been."""
+"""A position in the result, the value returned there, and the expected value."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class _Unlike(Mistake):
 
 
 def listed(got: Any, right: Any) -> tuple[Any, Any]:
-    """A right generator and its rival as lists, since each can be read only once."""
+    """The expected and returned generators as lists, since each can be read only once."""
     if not (isinstance(right, Iterator) and getattr(right, "_is_iterator", True)):
         return got, right
     right = list(iter(right))
@@ -119,7 +119,7 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
 def _is_numeric(value: Any) -> bool:
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype.kind in "biufc"
-    if isinstance(value, list):  # Each item of a tuple has a scale of its own.
+    if isinstance(value, list):  # The tolerance is scaled separately for each item of a tuple.
         return bool(value) and all(np.isscalar(item) and _is_numeric(item) for item in value)
     return isinstance(value, float | complex) or (isinstance(value, int) and abs(value) < 2**63)
 

@@ -82,7 +82,7 @@ class Judge(ABC):
 
 @dataclass
 class Recorded:
-    """Of one check, on the handout's inputs."""
+    """What was recorded for one check, on the handout's inputs."""
 
     solution: list[Exchange] = field(default_factory=list)
     mistakes: list[tuple[str, list[Symptom]]] = field(default_factory=list)

@@ -56,13 +56,13 @@ def as_predictions(values: Any, count: int, classes: list[list[str]]) -> np.ndar
 
 
 def predictions_digest(predictions: np.ndarray) -> str:
-    """What the record of attempts knows these predictions by."""
+    """The hash that identifies these predictions in the record of attempts."""
     return hashlib.sha256(predictions.astype("<i8").tobytes()).hexdigest()[:16]
 
 
 def _without_positions(rows: np.ndarray) -> np.ndarray:
     """Rows such as (index, label) lose the index, and are put in its order."""
-    # Two one-hot rows would pass for positions.
+    # With only two rows, a one-hot column would look like indices.
     if rows.ndim == 1 or len(rows) <= 2:
         return rows
     for column in (0, -1):

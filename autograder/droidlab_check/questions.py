@@ -72,7 +72,7 @@ class Accuracy:
     points: float
     section: str
     share_of_reference: float
-    """Full marks take this share of the reference's lead over chance."""
+    """The cut-off for full marks, as a share of the way from chance to the reference."""
 
 
 @dataclass(frozen=True)

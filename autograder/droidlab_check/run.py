@@ -16,7 +16,7 @@ from droidlab_check.remote.code import Code, Setup
 from droidlab_check.remote.proxy import Namespace
 
 Place = tuple[int, str, int]
-"""Which setup, and which `expect` or call within it."""
+"""A point in a check: which `setup`, and which `expect` or call after it."""
 
 _current: ContextVar["Run"] = ContextVar("run")
 
@@ -39,7 +39,7 @@ class Result:
     """How one check, or a whole question, came out."""
 
     share: float
-    """Of its points, from 0 to 1."""
+    """The share of its points earned, from 0 to 1."""
     feedback: str
     mistake: Mistake | None = None
     distance: float | None = None
@@ -127,7 +127,7 @@ class Run:
         return symptom if distance > 1 else None
 
     def note_distance(self, distance: float) -> None:
-        # A failure that the check went on from, as on a small input, is not the margin.
+        # A failure that the check caught, as on a small input, is left out of the distance.
         self.distance = distance if (self.distance or 0) > 1 else max(self.distance or 0, distance)
 
     def annotate(self, mistake: Mistake, symptom: Symptom | None = None) -> None:
@@ -200,7 +200,7 @@ def judge(run: Run, known: KnownMistakes) -> Result:
 
 
 def _name(mistake: Mistake, known: Iterable[tuple[str, list[Symptom]]]) -> None:
-    """Of the known mistakes that fail in the same place on the same value, the nearest."""
+    """Diagnose by the closest `@wrong` that fails at the same point with the same value."""
     seen, best = mistake.symptom, 1.0
     for message, symptoms in known:
         for other in symptoms:

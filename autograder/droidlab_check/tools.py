@@ -48,7 +48,7 @@ def case(description: str) -> Iterator[None]:
         run.annotate(mistake)
         raise
     except AssertionError:
-        outer = run.case  # It is put into words further up.
+        outer = run.case  # Keep the case's name for the handler that reports this.
         raise
     finally:
         run.case = outer

@@ -32,7 +32,7 @@ class VideoFile(Camera):
         frame = self._capture.retrieve()[1] if self._more else None
         if frame is None:
             raise EndOfFrames(f"{self.path} has no more frames.")
-        # Phones vary their frame rate, so stamps come first; a raw stream has none.
+        # Prefer timestamps, since phones vary their frame rate. A raw stream has none.
         stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         step = 1 / max(self._capture.get(cv2.CAP_PROP_FPS), 1)
         self._time = stamp if stamp > self._time else self._time + step

@@ -51,7 +51,7 @@ class RPiCamera(NewestFrameCamera):
             try:
                 while (frame := capture.read()[1]) is not None:
                     self._decoded = True
-                    # What piled up while the stream was opening is old already.
+                    # Skip the stale frames that were buffered while the stream opened.
                     if stream.caught_up or time.monotonic() > patience:
                         yield frame
             finally:

@@ -111,7 +111,7 @@ class Lab:
         return not (missing or endless)
 
     def guard(self) -> AbstractContextManager[None]:
-        """What stands under `if lab.ready(...)` runs in this, so that it cannot end Run all."""
+        """Wraps the body of `if lab.ready(...)`, so that an error there does not stop Run all."""
         checked = (self._scope.get(question.name) for question in self._assignment.questions)
         return guarding.guard({code for f in checked if (code := getattr(f, "__code__", None))})
 
@@ -128,7 +128,7 @@ class Lab:
         self._record_recipe(file, functions)
 
     def update_script(self, overwrite: bool = False) -> None:
-        """Carry the functions that you last ran into the script."""
+        """Copy the functions that you last ran into the script."""
         self._carry(self._session.history(), overwrite)
 
     def script(self) -> ModuleType:
@@ -206,7 +206,7 @@ class Lab:
         return WAITING if is_blank else WRONG, name, result["feedback"]
 
     def _carry(self, source: Source, overwrite: bool) -> None:
-        # Constants are carried like any code. The data, and what is made of it, never is.
+        # Constants are copied to the script. Data, and values derived from it, are not.
         variables = {name: self._scope.get(name) for name in self._judge.lesson.variables}
         data = [n for n, v in variables.items() if not isinstance(v, int | float | str | tuple)]
         for name, carried in self._assignment.scripts.items():

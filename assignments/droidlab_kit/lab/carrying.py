@@ -97,7 +97,7 @@ def _pieces(
 def _clashes(
     program: Slice, owners: dict[str, list[str]], script: Script, suffix: str
 ) -> dict[str, str]:
-    """New names for helpers and constants that mean something else to another function."""
+    """New names for helpers and constants whose names clash in the script."""
     own = [s for s in program.statements if not s.is_import]
     meaning = {name: [s.text for s in own if name in s.touches] for s in own for name in s.binds}
     helpers = meaning.keys() - script.carried.keys()

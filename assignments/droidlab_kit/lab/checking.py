@@ -50,7 +50,7 @@ def _connect(session: Session, scope: dict[str, Any] | None, code: Sliced, _: se
 
 
 class _Live(Sliced):
-    """The notebook's own objects. What the check changes among its variables is put back."""
+    """The live notebook's objects. Variables that the check changes are restored."""
 
     def __init__(self, session: Session, work: Work, check: Check) -> None:
         self._scope, self._before = session.scope, dict(session.scope)

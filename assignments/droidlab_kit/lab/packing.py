@@ -86,7 +86,7 @@ def write_zip(
 
 
 def preview(path: Path, session: Session, notebook: dict[str, Any]) -> dict[str, Any]:
-    """The grader's report on the zip. Its own variables stand for the handout's recorded ones."""
+    """The grader's report on the zip. Live variables replace the recorded values."""
     source, statements = Source(cells.cells_of(notebook)), session.lesson.statements
     used = source.reach(session.lesson.answers, stop=session.lesson.supplies)
     names = {key: sorted(used.intersection(made["names"])) for key, made in statements.items()}
@@ -107,7 +107,7 @@ def preview(path: Path, session: Session, notebook: dict[str, Any]) -> dict[str,
 def _from_colab() -> list[dict[str, Any]]:
     from google.colab import _message, errors
 
-    # Its extension for VS Code never answers.
+    # Colab's VS Code extension never replies.
     with contextlib.suppress(errors.Error):
         if reply := _message.blocking_request("get_ipynb", request="", timeout_sec=COLAB_SECONDS):
             return [reply["ipynb"]]

@@ -44,7 +44,7 @@ class Session:
     """The files that came with it."""
 
     def history(self) -> Source:
-        """The cells that have been run, each where it was run last."""
+        """The cells that have been run, ordered by their latest run."""
         texts = list(dict.fromkeys(reversed(self.scope.get("In", []))))[:_MAX_CELLS]
         return Source([Cell("<a cell>" + " " * n, text) for n, text in enumerate(reversed(texts))])
 

@@ -56,7 +56,7 @@ class Answer:
             if isinstance(result.mistake, OutOfTime):
                 notes.append("No time was left to try it with the whole notebook.")
                 break
-            # The student is told what went wrong where they saw it checked.
+            # Report the failure from the point where the student called lab.check.
             if isinstance(code, Whole) and code.moment == first.moment and not code.stand_ins:
                 told, teller = result, code
         if wrong and self.judge.solved is None:
@@ -77,7 +77,7 @@ class Answer:
         answers = self.check.words & self.work.lesson.answers.keys()
         is_named = self.check.question in self.work.lesson.answers
         checked = notebook.checked_at({self.check.question} | (set() if is_named else answers))
-        # The last is the latest that the student saw, and the first is the lesson's own.
+        # Try the latest lab.check calls, then the first, which came with the lesson.
         chosen: list[int | None] = [*checked[::-1][: MAX_CHECKPOINTS - 1], *checked[:1]]
         return list(dict.fromkeys([*(chosen or [None]), notebook.end]))
 

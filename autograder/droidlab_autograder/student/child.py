@@ -71,7 +71,7 @@ class _NotebookHost(Host):
         super().run(file, place, line, colab.relocated(text, self._scratch))
 
     def call(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        os.chdir(self._scratch)  # The check's files are there, wherever a `%cd` has led.
+        os.chdir(self._scratch)  # Return to the folder with the check's files, in case of a `%cd`.
         return super().call(function, arguments, keywords)
 
     def write_files(self, files: dict[str, bytes]) -> None:

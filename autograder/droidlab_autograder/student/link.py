@@ -49,7 +49,7 @@ class Children:
 
 
 class Solution(Protocol):
-    """Answers a child's calls of an earlier answer that it stands in for."""
+    """Serves a child's calls to the solution's version of an earlier wrong answer."""
 
     def call(self, name: str, arguments: Any, keywords: Any) -> Any: ...
     def close(self) -> None: ...
@@ -97,7 +97,7 @@ class ChildLink(Link):
 
     @contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:
-        """A time limit of its own, which leaves the answer's untouched."""
+        """Run a block under a separate time limit, not counted against the answer's."""
         limit, left = self._seconds, self._ends - self._used
         self._set_limit(seconds)
         try:

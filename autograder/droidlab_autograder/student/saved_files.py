@@ -102,7 +102,7 @@ def _scores_of_weights(
 
 
 class _Nobody:
-    """Owns the handles that a model has no business returning."""
+    """A dummy owner for handles, which a model should never return."""
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         raise Mistake("It does not give an array of scores.")

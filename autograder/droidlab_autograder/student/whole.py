@@ -28,7 +28,7 @@ class _TooCostly(Exception):
 
 class Whole(Sliced):
     everything = False
-    """Otherwise it leaves out the slow imports and the values that nothing seems to need."""
+    """If false, slow imports and recorded values that seem unused are skipped."""
     _left_out: frozenset[str] = frozenset()
     _needed: frozenset[str] = frozenset()
 
@@ -48,14 +48,14 @@ class Whole(Sliced):
             raise not_written(source, name)
 
     def source(self, file: str, name: str) -> str:
-        """Any of the student's loose statements may bear on the answer."""
+        """Includes all the student's top-level statements, since any may affect the answer."""
         own = [s for s in self.work.source(file).statements if not self.work.lesson.supplies(s)]
         return (
             f"{super().source(file, name)}\n{self.text_of([s for s in own if not s.is_definition])}"
         )
 
     def could_differ(self, sliced: Sliced, mistake: Mistake) -> bool:
-        """Whether this would run anything that can matter, and that has not been tried."""
+        """Whether a whole run would execute relevant code that the slice did not."""
         self.start(sliced.setup)
         is_later = self.moment != sliced.moment and self.moment == getattr(
             self.work.notebook, "end", 0
@@ -87,7 +87,7 @@ class Whole(Sliced):
         )
 
     def skipped_lines(self) -> list[str]:
-        """Those that the answer may depend on."""
+        """Notes on the skipped statements that the answer may depend on."""
         return [
             f"Skipped {statement.place}, line {statement.line}. {why}."
             for statement, (_, why) in self.work.too_costly.items()
@@ -111,7 +111,7 @@ class Whole(Sliced):
         return source.reach({name, *self._answers}, stop=self._is_replaced)
 
     def _is_replaced(self, statement: Statement) -> bool:
-        """Whether it is the handout's, and all that it makes is known without running it."""
+        """Whether it is a handout statement whose results are all recorded or supplied."""
         known = {
             name for name, value in self.values.get(statement.key, {}).items() if value.is_whole
         }
@@ -156,7 +156,7 @@ class Whole(Sliced):
             try:
                 return self._run_all(file, statements, wanted)
             except _TooCostly as error:
-                if holds_objects:  # The check would be left with those of a process that has ended.
+                if holds_objects:  # A restart would invalidate the check's handles.
                     raise error.args[0] from None
                 self.close()
 
@@ -171,7 +171,7 @@ class Whole(Sliced):
 
     def _run_all(self, file: str, statements: list[Statement], wanted: set[str]) -> None:
         supplies = self.work.lesson.supplies
-        # One of the handout's runs only if the answer needs a value of it that is not known.
+        # Run a handout statement only if the answer needs a value that was not recorded.
         running = {
             s
             for s in statements

@@ -52,7 +52,7 @@ class Lesson:
         return cls(answers, statements)
 
     def supplies(self, statement: Statement) -> bool:
-        """Whether it is one of the handout's statements that do the lesson's work."""
+        """Whether it came with the handout, and is not a definition or an import."""
         return statement.key in self.statements and not (
             statement.is_definition or statement.is_import
         )

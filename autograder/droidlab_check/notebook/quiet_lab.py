@@ -7,7 +7,7 @@ from typing import Any
 
 
 class QuietLab:
-    """Loads and saves in the scratch folder, and agrees to everything else."""
+    """The grader's `lab`: loads and saves in the scratch folder; other calls do nothing."""
 
     def __init__(self, sample: bool) -> None:
         self.sample = sample

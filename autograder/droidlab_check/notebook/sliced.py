@@ -36,7 +36,7 @@ class Sliced(Code):
         stand_ins: Mapping[str, Any] | None = None,
         exact: bool = False,
     ) -> None:
-        """`words` are those of the check, among them the answers that it will ask for.
+        """`words` are the names in the check's code, including the answers that it uses.
 
         `stand_ins` take the place of earlier answers that are wrong. With `exact`, no recorded
         value is used that was shortened.
@@ -49,7 +49,7 @@ class Sliced(Code):
             for key, values in work.lesson.values_for(words).items()
         }
         self.ran: set[Statement] = set()
-        """In any of its setups."""
+        """The statements run so far, across all `setup` calls."""
         self.used_shortened = False
         super().__init__()
 
@@ -59,7 +59,7 @@ class Sliced(Code):
         self._done: set[object] = set()
 
     def connect(self) -> Link:
-        # The check's other answers are counted in, since a library loads quickly only at the start.
+        # Include the check's other answers, since libraries can be preloaded only at the start.
         notebook = self.work.notebook
         answers = [name for name in self.work.lesson.answers if name in self.words and notebook]
         others = {name for answer in answers for name in self.slice("", answer).imports}
@@ -78,7 +78,7 @@ class Sliced(Code):
         return self.text_of(self.slice(file, name).statements)
 
     def text_of(self, statements: Collection[Statement]) -> str:
-        """With that of the student's modules which they use."""
+        """The statements' source, and that of the student's modules which they use."""
         modules = [self.work.modules[name] for name in sorted(self.work.modules_used(statements))]
         return "\n".join(
             [*(s.text for s in statements), *(m.decode(errors="replace") for m in modules)]
@@ -184,7 +184,7 @@ class Sliced(Code):
     def _run_until_settled(
         self, file: str, steps: list[tuple[Statement, str]], piece: Slice
     ) -> None:
-        # Cells can be run in any order, so a statement that lacked a name gets another turn.
+        # Cells can be run in any order, so retry a statement that raised a NameError.
         steps = [step for step in steps if step not in self._done]
         self._done.update(steps)
         while steps:

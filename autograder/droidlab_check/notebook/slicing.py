@@ -24,7 +24,7 @@ class Slice:
     statements: tuple[Statement, ...]
     """In the order of the source."""
     given: frozenset[str]
-    """The names that it takes from outside, of those on offer."""
+    """The names that it takes from those supplied by the check."""
     recorded: frozenset[tuple[Statement, str]]
     """Statements that need not run, since the value that each gives a name is known."""
     undefined: frozenset[str]
@@ -64,7 +64,7 @@ class Source:
     def definition(
         self, name: str, moment: int | None = None, argument_count: int | None = None
     ) -> Statement | None:
-        """The one in force at `moment`. Cells can be run in any order, so else the last."""
+        """The definition in force at `moment`, or else the last: cells can run in any order."""
         definitions = self.definitions(name, argument_count)
         earlier = [s for s in definitions if moment is None or s.index < moment]
         return next(reversed(earlier or definitions), None)
@@ -137,7 +137,7 @@ class Source:
                     sources = sources[sources.index(known[-1]) + 1 :]
                 elif not sources:
                     undefined.add(used)
-                # Only a function minds when it is called.
+                # The time of the call matters only for functions.
                 pending += [(s, at if s.reads_later else 0) for s in sources]
                 if used in statement.reads_now:
                     # A decorator or an aliased function runs again when this is called.

@@ -36,11 +36,11 @@ class Statement:
     changes_later: set[str] = field(default_factory=set)
     changes_arguments: bool = False
     calls: list[ast.Call] = field(default_factory=list)
-    """Those that it makes when it is run."""
+    """The calls that it makes when it is run."""
 
     @cached_property
     def outer_nodes(self) -> list[ast.AST]:
-        """Its nodes, short of the bodies of functions and classes."""
+        """Its AST nodes, excluding the bodies of functions and classes."""
         nodes: list[ast.AST] = [self.node]
         for node in nodes:
             if not isinstance(node, _SCOPES):
@@ -56,7 +56,7 @@ class Statement:
 
     @cached_property
     def key(self) -> str:
-        """The same for the same code, in any Python."""
+        """An identifier of its code that is stable across Python versions."""
         return hashlib.sha256("".join(self.text.split()).encode()).hexdigest()[:16]
 
     @cached_property
@@ -161,7 +161,7 @@ def _read_cell(text: str) -> list[Statement | Broken]:
     return pieces
 
 
-# Most cells are the handout's, and so the same for a whole class.
+# Cached, since most cells come from the handout and repeat across a class.
 _read_short_cell = lru_cache(maxsize=500)(_read_cell)
 
 
@@ -173,7 +173,7 @@ def _split(piece: Parsed) -> Iterator[tuple[int, str, ast.stmt]]:
     for node in _unguarded(piece.tree.body):
         first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
         line = piece.first_line + first - 1
-        # One import each, so that a missing library does not take its neighbours with it.
+        # Split `import a, b`, so that one missing library does not block the others.
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 single: ast.stmt = ast.Import([alias])

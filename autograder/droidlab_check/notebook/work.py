@@ -52,7 +52,7 @@ class Work:
         return self._scripts[file]
 
     def has_source(self, file: str) -> bool:
-        """Not so for what is missing or unreadable, nor for a package, which is imported whole."""
+        """False for a missing or unreadable file, and for a package, which is imported whole."""
         try:
             return not (file and self.is_package(file)) and bool(self.source(file))
         except Mistake:

@@ -16,7 +16,7 @@ from droidlab_check.pickles.assembling import Array, Bytes, Dtype, Floats
 MAX_STRING = 100
 MAX_STEPS = 3_000_000
 _STEPS_PER_VALUE = 32  # A numpy scalar in an old protocol takes nearly as many.
-_STEPS_PER_OBJECT = 2  # Charged on top, because one byte of pickle can make a 64-byte container.
+_STEPS_PER_OBJECT = 2  # Containers cost extra, since one byte of pickle can make a 64-byte object.
 _FLOAT_RUN = re.compile(rb"(?:G.{8}){16,}+", re.DOTALL)
 
 

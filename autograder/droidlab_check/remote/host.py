@@ -88,7 +88,7 @@ class Host:
             }
         return self.scopes[file]
 
-    # The rest is what the judge can ask for.
+    # The methods below are the requests that the judge can make.
 
     def run(self, file: str, place: str, line: int, text: str) -> None:
         known = linecache.cache.get(place, (0, None, [], place))[2]  # type: ignore[misc]

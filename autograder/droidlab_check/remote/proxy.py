@@ -49,7 +49,7 @@ class Handle:
     _number: int
     _description: str
     _shape: tuple[int, ...] | None
-    """Of an array that is too large to cross."""
+    """Set for an array that is too large to send between processes."""
     _is_iterator: bool
 
     def __init__(

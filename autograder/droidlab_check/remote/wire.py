@@ -34,7 +34,7 @@ _MAX_SHARING_A_HASH = 50
 
 Tree = Any
 Keep = Callable[[Any], int]
-"""Stores an object that does not cross, and gives its number."""
+"""Stores an object that cannot be serialised, and returns its handle number."""
 
 
 class _TooLarge(Exception):

@@ -22,7 +22,7 @@ _FILLS = {
     "constant": "filled with one colour",
 }
 _LEGIBLE_DEGREES = 60
-"""Larger turns cannot be told from flips."""
+"""Larger rotations cannot be distinguished from flips."""
 
 
 def run_pipeline(pipeline: Any, images: Any, *arguments: Any) -> Any:
@@ -62,7 +62,7 @@ def augmented_cards(
 def _first_channel(
     pipeline: Any, shape: tuple[int, int, int], white: float, *arguments: Any
 ) -> np.ndarray:
-    """Runs beside the pipeline, since all that it gives may be too large to send."""
+    """Runs in the student's process, since the full output may be too large to send."""
     cards = draw_cards(shape, white)
     images = numbers(run_pipeline(pipeline, cards, *arguments))
     if images.shape != cards.shape:
@@ -127,7 +127,7 @@ def expect_turns(cards: Cards, degrees: float, shear: float = 0) -> None:
     `shear` is what the handout asks for besides. Give it to `expect_shear` too.
     """
     _expect_own_draws(cards)
-    # Too much shear is expect_shear's to charge, though it also shifts and turns a card.
+    # Excess shear also shifts and rotates a card, but only expect_shear penalises it.
     sheared = np.quantile(cards.shears, 0.9)
     slack = np.degrees(np.arctan(cards.shears.max())) if _too_sheared(cards, shear) else 0
     # Keras shears about a corner, which shifts the middle.

@@ -96,7 +96,7 @@ class Cards:
             steps = slopes @ usual / max(usual @ usual, 1e-12)
             level, painted = np.abs(steps) < 0.1, np.abs(here - 0.5) > 0.45
             kinds = np.dstack([np.abs(steps + 1) < 0.5, level & ~painted, level & painted])
-            # Whole patches only, since a seam can pass for any of them.
+            # Use only whole patches, since a seam can look like any fill mode.
             patches = cv2.erode(kinds.astype(np.uint8), np.ones((4, 4)), borderValue=(0, 0, 0))
             shares.append(patches.mean(axis=(0, 1)))
             jumps |= (steps < -3).any()

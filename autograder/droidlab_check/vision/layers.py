@@ -63,7 +63,7 @@ def first_difference(records: list[dict[str, Any]], wanted: Sequence[Layer]) -> 
     for i, layer in enumerate(wanted[: len(records)]):
         kinds = [str(record.get("kind"))[:40] for record in records[i : i + 2]]
         if sorted(kinds) == ["Dropout", "Flatten"] and kinds[1] == layer.kind:
-            # Their order changes nothing, so it is not to blame.
+            # Their order does not affect the output, so do not report it.
             records[i : i + 2] = records[i + 1], records[i]
         elif kinds[0] != layer.kind:
             return f"Layer {i + 1} is {kinds[0]}; the handout asks for {layer.kind} there."

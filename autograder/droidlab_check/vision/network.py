@@ -44,7 +44,7 @@ class NetworkProbe:
         images = self.images()
         try:
             for layer in [model, *leaves(model)]:
-                # One tolerance serves all, since nothing that a child reports may widen it.
+                # The tolerance is fixed, since a child could forge a reason to widen it.
                 if "16" in str(getattr(layer, "compute_dtype", "")):
                     layer.dtype_policy = "float32"
                 if hasattr(layer, "epsilon"):  # No specification fixes it.

@@ -336,5 +336,5 @@ def _list(heading: str, lines: list[str]) -> None:
 
 
 def _say(text: str) -> None:
-    """Print text that holds names, without letting one steer the terminal."""
+    """Print text that holds names, with terminal control characters removed."""
     print("".join(c if c.isprintable() else " " for c in text))

@@ -61,7 +61,7 @@ def students_repo(
     if not repository:
         raise UserError("Give --github as OWNER/REPO, as in my-school/vision-2027.")
     chosen = find_releases(release, list(names))
-    # Those of later weeks too, which are not being written.
+    # Scan for the secrets of unpublished releases too.
     every = find_releases(release, [])
     secrets = Secrets(every, SECRET.read_bytes().strip() if SECRET.exists() else b"")
     search = partial(secrets.refuse_leaks, allowed=list(allow))

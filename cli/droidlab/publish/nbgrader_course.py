@@ -54,7 +54,7 @@ def _source_notebook(release: Released) -> NotebookNode:
             cell.update(outputs=[], execution_count=None)
     for item in reversed(release.manifest["staff_marks"]):
         name = item["name"]
-        # A task, since nbgrader would blank the whole of an answer's cell, variable and all.
+        # Use a task cell: nbgrader would clear an answer cell, including its variable.
         text = f"**Marked by staff: {item['title']}** (`{name}`). {item['rubric']}"
         task = _marked(v4.new_markdown_cell(text), name, task=True, points=item["points"])
         mentions = (

@@ -107,7 +107,7 @@ def _git(out: Path, *arguments: str) -> bytes:
 
 
 def _write_readme(out: Path, course_name: str, github: str, branch: str) -> None:
-    """Only what lies between the two marks is ours."""
+    """Replace only the text between the two marker comments."""
     lines = [
         "Choose a badge, then run the notebook's first cell: it fetches everything else. In Colab,",
         "use *File → Save a copy in Drive* before you start, or your work is not kept.",

@@ -118,7 +118,7 @@ def _solve_and_prove(
     sandbox: Sandbox,
     say: Progress,
 ) -> dict[str, float]:
-    """Returns the reference's scores, which the cut-offs follow, held to their `ceilings`."""
+    """Returns the reference's scores, capped at `ceilings`. They set the cut-offs."""
     handout, autograder, reference = (scratch / name for name in PRODUCTS)
     staged, assignment = scratch / "staged", solved.assignment
     say("Running the solved notebook")

@@ -52,7 +52,7 @@ def check_files(content: Content, for_handout: bool) -> dict[str, str]:
 
 
 def _without(text: str, hidden_lines: Collection[int]) -> str:
-    """Hidden checks keep only their names and points, and what only they use goes too."""
+    """Strip hidden checks' bodies, and any helpers that only they use."""
     tree = ast.parse(text)
     for node in tree.body:
         if isinstance(node, ast.FunctionDef) and any(

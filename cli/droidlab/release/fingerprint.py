@@ -56,7 +56,7 @@ def recorded(name: str) -> Fingerprint | None:
 
 
 def record(name: str, fingerprint: Fingerprint) -> bool:
-    """Whether that changed the file."""
+    """Write the fingerprint, and return whether the file changed."""
     if fingerprint == recorded(name):
         return False
     FOLDER.mkdir(exist_ok=True)

@@ -23,7 +23,7 @@ _ENGINE = (droidlab, droidlab_autograder, droidlab_check, droidlab_datasets, dro
 
 
 def inputs_of(content: Content, request: DataRequest) -> str:
-    """Code counts by content. Data, which is large, counts by its files' sizes and times."""
+    """A hash of the code's content, and of the data files' sizes and modification times."""
     assignment, course = content.assignment, content.course
     folders = [content.folder, *(Path(package.__path__[0]) for package in _ENGINE)]
     sources = [Path(path).expanduser() for path in (request.source, request.extra_test) if path]
@@ -47,7 +47,7 @@ def mark_fresh(target: Path, inputs: str) -> None:
 
 
 def _stamp(target: Path, inputs: str) -> str:
-    """Covers the products too, so that one that was changed or deleted is made again."""
+    """Includes the output files, so that a changed or deleted one is rebuilt."""
     state = [inputs, list(_listing(target)), fingerprint.recorded(target.name)]
     return hashlib.sha256(repr(state).encode()).hexdigest()
 

@@ -43,7 +43,7 @@ def _in_names(solved: Solved) -> Iterator[str]:
 
 
 def _unguarded(solved: Solved) -> Iterator[str]:
-    """Statements that would stop a blank notebook, for want of an answer or of what it makes."""
+    """Statements that would raise in a blank notebook, since they depend on an answer."""
     waits, always = set(solved.answer_cells.values()), set[str]()
     for cell in solved.source.cells:
         trees = (p.tree for p in parse_cell(cell) if isinstance(p, Parsed))

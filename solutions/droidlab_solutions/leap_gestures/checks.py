@@ -191,7 +191,7 @@ by_hand(
     "ANSWER_3",
     "What the vote costs",
     points=2,
-    rubric="1 for the delay in frames and seconds, 1 for a steady mistake that no vote mends.",
+    rubric="1 for the delay in frames and seconds, 1 for a steady mistake that no vote corrects.",
 )
 
 

@@ -141,7 +141,7 @@ def _thinned(recordings: dict[tuple[int, int], dict[bytes, File]]) -> list[tuple
     owners = Counter(digest for _, digest in owned)
     kept = set()
     for files in recordings.values():
-        # One shared frame always stays, or thinning could hide that two subjects are linked.
+        # Always keep one shared frame, so that subsampling cannot hide a leak between subjects.
         shared = sorted(digest for digest in files if owners[digest] > 1)
         kept |= {*sorted(files)[:each], *shared[:1]}
     return [

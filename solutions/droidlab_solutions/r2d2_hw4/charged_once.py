@@ -22,7 +22,7 @@ STEPS = {
 
 @contextmanager
 def excused_by(questions: Sequence[str], follows: Callable[[], bool]) -> Iterator[None]:
-    """A mistake inside is not charged if it `follows` from one that `questions` were."""
+    """Excuse a mistake inside if it `follows` from one already penalised in `questions`."""
     try:
         yield
     except NotWritten:
@@ -64,7 +64,7 @@ def saved_by_answers(
 
 
 def same_in_script(student: Any, name: str, inputs: Sequence[tuple[Any, ...]]) -> bool:
-    """Whether detector.py's copy does just what the notebook's does, and that is an attempt."""
+    """Whether detector.py's copy matches the notebook's, and depends on its input."""
     notebook = [_outcome(student, name, arguments) for arguments in inputs]
     copy = [_outcome(module(student, "detector"), name, arguments) for arguments in inputs]
     is_made_up = isinstance(notebook[0], np.ndarray) and _same(notebook[0], notebook[1])
@@ -72,7 +72,7 @@ def same_in_script(student: Any, name: str, inputs: Sequence[tuple[Any, ...]]) -
 
 
 def same_but_for_signs(got: Any, right: np.ndarray) -> bool:
-    """Of the first few rows, on which all solvers agree."""
+    """Compares only the first few rows, on which all solvers agree."""
     rows = numbers(got)
     return rows.shape == right.shape and _same(abs(rows[:5]), abs(right[:5]), 1e-2)
 

@@ -140,7 +140,7 @@ def small_then_full(
     attempt: Callable[[FaceSpace], None],
     always_full: bool = False,
 ) -> None:
-    """A few faces settle it, unless the answer crashed on them or may be written for one size."""
+    """Test on a few faces, and on all if the answer crashes or may hard-code a size."""
     small, full = spaces
     is_general = not holds_a_size(source(student, name), small.count)
     try:
