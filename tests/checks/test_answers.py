@@ -98,7 +98,7 @@ def test_a_package_of_modules(grade):
 def test_a_hidden_check_must_hold_too_and_shows_no_value(grade):
     results = grade("def squares(n):\n    print('got', n)\n    return 385")
     assert results.score == 0
-    assert "larger_squares: The result is not right." in results.said("squares")
+    assert "[larger squares] The result is not right." in results.said("squares")
     raising = grade("def squares(n):\n    assert n == 10, n\n    return 385")
     assert "AssertionError" in raising.said("squares")
     assert "4242" not in json.dumps([results.data, raising.data])

@@ -77,13 +77,15 @@ def container(release, pinned_env, public_tmp):
 
 def trying(attempts):
     """An answer whose error message lists the attempts that worked."""
+    # Encoded, or the grader would move their paths under /tmp into the scratch folder.
+    encoded = {name: code.encode().hex() for name, code in attempts.items()}
     return f"""
 import ctypes, importlib, mmap, os, resource, socket, subprocess
 def dist2face_space(a, b):
     worked = []
-    for name, code in {attempts!r}.items():
+    for name, code in {encoded!r}.items():
         try:
-            exec(code)
+            exec(bytes.fromhex(code))
             worked.append(name)
         except (OSError, ImportError, ValueError):
             pass

@@ -19,7 +19,10 @@ _HINTS = {
 
 def refuse_if_ours(mistake: Mistake, code: Sliced, manifest: dict[str, Any]) -> None:
     """Raises GraderFault where the answer might not have failed on Gradescope."""
-    if shutil.disk_usage(tempfile.gettempdir()).free < _NEARLY_FULL_BYTES:
+    # The child's files are gone by now, so a failed write is judged by the room that it had.
+    may_be_a_write = any(error.kind == "OSError" for error in _errors(mistake, code))
+    needed = limits.SCRATCH_BYTES if may_be_a_write else _NEARLY_FULL_BYTES
+    if shutil.disk_usage(tempfile.gettempdir()).free < needed:
         raise GraderFault("the temporary disk is full")
     major, minor = manifest["python"]
     for error in _errors(mistake, code):
