@@ -60,7 +60,7 @@ def solution_files(near: Sequence[Path] = ()) -> list[Path]:
     found = [*installed, *(marker.parents[2] / ".git" / "HEAD" for marker in installed)]
     for course in [Path.cwd(), *(up for path in near for up in path.resolve().parents[2:3])]:
         found.append(course / SECRET)
-        if any(course.glob("solutions/*/lesson.md")):
+        if any(course.glob("solutions/*/lesson.*")):
             found += [course / "solutions", course / ".git"]
     return found
 

@@ -1,6 +1,7 @@
 """`droidlab new`."""
 
 import re
+import tempfile
 from pathlib import Path
 
 import click
@@ -10,14 +11,22 @@ from droidlab_check.errors import UserError
 
 @click.command()
 @click.argument("name")
-def new(name: str) -> None:
+@click.option(
+    "--from",
+    "source",
+    metavar="SOURCE",
+    help="An nbgrader source notebook, an otter master notebook, or an assignment's name.",
+)
+def new(name: str, source: str | None) -> None:
     """Start an assignment of your own, in solutions/NAME.
 
     NAME is such as linear_regression.
     """
     import droidlab_solutions
     from droidlab.course import FILE
-    from droidlab.release.content import OWN_SOLUTIONS, find_content
+    from droidlab.importing.converting import from_assignment, from_notebook
+    from droidlab.release.content import OWN_SOLUTIONS, UNDECIDED, Content, find_content
+    from droidlab.release.staging import write_files
 
     starter = Path(droidlab_solutions.__file__).with_name("_starter")
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
@@ -25,17 +34,28 @@ def new(name: str) -> None:
             "A name has up to 60 small letters, digits and underscores, and starts with a letter, "
             "like linear_regression."
         )
-    folder = OWN_SOLUTIONS / name
-    if folder.exists() or name in (content.name for content in find_content([])):
+    folder, known = OWN_SOLUTIONS / name, {content.name: content for content in find_content([])}
+    if folder.exists() or name in known:
         raise UserError(f"There is an assignment named {name} already. Choose another name.")
-    folder.mkdir(parents=True)
-    copies = {folder / file.name: file for file in (starter / "kmeans").glob("*.*")}
+    if source is None or source in known:
+        original = known[source] if source else Content("kmeans", home=starter)
+        converted = from_assignment(original, name)
+    elif Path(source).exists():
+        converted = from_notebook(Path(source))
+    else:
+        raise UserError(f"{source} is neither a file nor one of: {', '.join(known)}.")
+    OWN_SOLUTIONS.mkdir(exist_ok=True)
+    # A full disk must not leave half an assignment.
+    with tempfile.TemporaryDirectory(dir=OWN_SOLUTIONS, prefix=".") as scratch:
+        write_files(Path(scratch, name), converted.files)
+        Path(scratch, name).rename(folder)
     if not Path(FILE).exists():
-        copies[Path(FILE)] = starter / FILE
-    for target, file in sorted(copies.items()):
-        target.write_bytes(file.read_bytes().replace(b"my_assignment", name.encode()))
-        print(f"Wrote {target}")
-    print(
-        f"It works as it is: try `droidlab test {name}` and `droidlab release {name}`, "
-        "then make it your own."
-    )
+        Path(FILE).write_bytes((starter / FILE).read_bytes().replace(b"my_assignment", name.encode()))
+        print(f"Wrote {FILE}")
+    for file in sorted(converted.files):
+        print(f"Wrote {folder / file}")
+    if converted.undecided:
+        print(f"Settle these before a release. They are listed in {folder / UNDECIDED}.")
+        print(*converted.undecided, sep="\n")
+    else:
+        print(f"Try `droidlab test {name}` and `droidlab release {name}`, then make it your own.")

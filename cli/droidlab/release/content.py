@@ -2,14 +2,20 @@
 
 import difflib
 import importlib
+import json
 import re
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import jupytext
+import nbformat
+from nbformat import NotebookNode
 
 import droidlab_solutions
 from droidlab.course import Course, unknown
@@ -17,6 +23,9 @@ from droidlab_check.errors import UserError
 from droidlab_check.questions import Assignment, load_assignment
 
 OWN_SOLUTIONS = Path("solutions")
+LESSONS = ("lesson.md", "lesson.ipynb")
+UNDECIDED = "undecided.md"
+"""Lists what an import could not carry over."""
 _BUILT_IN = Path(droidlab_solutions.__file__).parent
 
 
@@ -29,6 +38,20 @@ class Content:
     @property
     def folder(self) -> Path:
         return self.home / self.name
+
+    @cached_property
+    def lesson_file(self) -> Path:
+        found = [self.folder / name for name in LESSONS if (self.folder / name).exists()]
+        if len(found) > 1:
+            raise UserError(f"{self.folder} has both {' and '.join(LESSONS)}. Keep one.")
+        return found[0] if found else self.folder / LESSONS[0]
+
+    @cached_property
+    def lesson_cells(self) -> list[NotebookNode]:
+        """As the author wrote them."""
+        if self.lesson_file.suffix == ".ipynb":
+            return list(read_ipynb(self.lesson_file).cells)
+        return list(jupytext.reads(self.text(self.lesson_file.name), "md").cells)
 
     def module(self, name: str) -> ModuleType:
         if str(self.home) not in droidlab_solutions.__path__:
@@ -85,7 +108,8 @@ class Content:
             assignment = load_assignment(self.folder, self.name)
         except Exception as error:
             raise self.blame(error, "checks.py") from error
-        heading = re.search(r"(?m)^# +([^@\n]+)$", self.text("lesson.md").partition("```")[0])
+        opening = takewhile(lambda cell: cell.cell_type == "markdown", self.lesson_cells)
+        heading = re.search(r"(?m)^# +([^@\n]+)$", "\n".join(cell.source for cell in opening))
         title = assignment.title or (heading[1].strip() if heading else self.name)
         assignment = replace(assignment, title=title)
         return self.course.applied_to(assignment)
@@ -96,7 +120,7 @@ def find_content(names: list[str], course: Course | None = None) -> list[Content
     course = course or Course()
     known: dict[str, Content] = {}
     for home in (_BUILT_IN, OWN_SOLUTIONS.absolute()):
-        for folder in sorted(lesson.parent for lesson in home.glob("*/lesson.md")):
+        for folder in sorted({file.parent for name in LESSONS for file in home.glob(f"*/{name}")}):
             if folder.name in known or not folder.name.isidentifier():
                 raise UserError(f"Rename {folder}: give it a name of its own, like a variable's.")
             known[folder.name] = Content(folder.name, course, home)
@@ -105,6 +129,25 @@ def find_content(names: list[str], course: Course | None = None) -> list[Content
     for name in set(names) - known.keys():
         raise UserError(f"There is no assignment named {name}. Choose from: {', '.join(known)}.")
     return [known[name] for name in dict.fromkeys(names or course.assignments or known)]
+
+
+def read_ipynb(path: Path) -> NotebookNode:
+    try:
+        stored = json.loads(path.read_bytes())
+        notebook = nbformat.convert(nbformat.reader.reads(json.dumps(stored)), 4)
+        for cell in notebook.cells:
+            if cell.cell_type not in ("code", "markdown", "raw"):
+                raise ValueError(f"a cell is of the kind {cell.cell_type}")
+            cell.source = re.sub(r"\r\n?", "\n", cell.source)
+            cell.metadata = NotebookNode(cell.metadata)
+    except OSError:
+        raise
+    except Exception as error:  # nbformat raises many kinds.
+        raise UserError(
+            f"{path} is damaged, or is not a notebook ({str(error)[:100]}). "
+            "Open it in Jupyter, and save it again."
+        ) from None
+    return notebook
 
 
 def package_files(folder: Path, under: str) -> Iterator[tuple[str, bytes]]:

@@ -1,13 +1,15 @@
-"""From lesson.md and the solution's modules to the solved notebook."""
+"""From the lesson and the solution's modules to the solved notebook."""
 
 import ast
+import base64
 import json
+import mimetypes
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import unquote
 
-import jupytext
 from nbformat import NotebookNode, v4
 
 from droidlab.release.content import Content
@@ -23,6 +25,10 @@ SAMPLE_BANNER = (
     "It is not the real assignment."
 )
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
+PROMPT = "### PROMPT:"
+"""Starts a line of a solution region that students get in the region's place."""
+REGION = re.compile(rf"(?ms)^([ \t]*){BEGIN}[^\n]*\n(.*?)^[ \t]*{END}[^\n]*")
+PICTURE = re.compile(r"""(!\[[^]]*\]\(|<img\b[^>]*?\bsrc=["']?)([^\s"')>]+)""")
 
 
 @dataclass
@@ -54,7 +60,7 @@ class Solved:
 
     @cached_property
     def answer_cells(self) -> dict[str, str]:
-        """The answer's name, by the place of its cell."""
+        """By place: the answer's name, or an id if the answers are written in the lesson."""
         cells = enumerate(self._notebook["cells"], start=1)
         marked = ((n, cell["metadata"].get("nbgrader")) for n, cell in cells)
         return {f"cell {n}": marks["grade_id"] for n, marks in marked if marks}
@@ -83,18 +89,25 @@ class Solved:
         return [*extra, *self.source.cells]
 
     def place_of(self, text: str) -> str:
-        """Where in lesson.md this text begins."""
-        lesson = self.content.text("lesson.md")
-        start = max(lesson.find(text), 0) or max(lesson.find(text.strip().partition("\n")[0]), 0)
-        return f"{self.content.folder / 'lesson.md'}, line {lesson.count(chr(10), 0, start) + 1}"
+        """Where in the lesson this text begins."""
+        file, first_line = self.content.lesson_file, text.strip().partition("\n")[0]
+        if file.suffix == ".ipynb":
+            cells = list(enumerate(self.content.lesson_cells, start=1))
+            holding = (n for part in (text, first_line) for n, c in cells if part in c.source)
+            return f"{file}, cell {next(holding, 1)}"
+        lesson = self.content.text(file.name)
+        start = max(lesson.find(text), 0) or max(lesson.find(first_line), 0)
+        return f"{file}, line {lesson.count(chr(10), 0, start) + 1}"
 
     @cached_property
     def _notebook(self) -> dict[str, Any]:
-        lesson = jupytext.reads(filled(self.content.text("lesson.md"), self.assignment), "md")
-        if not any("setup" in cell.metadata for cell in lesson.cells):
-            raise UserError("lesson.md needs an empty block that opens with ```python setup=true.")
+        if not any(map(_is_setup, self.content.lesson_cells)):
+            raise UserError(
+                "lesson.md needs an empty block that opens with ```python setup=true, "
+                "or lesson.ipynb a code cell with the tag setup."
+            )
         cells = [_cell("markdown", self.heading)] if self.heading else []
-        cells += [self._converted(cell) for cell in lesson.cells]
+        cells += [self._converted(cell, n) for n, cell in enumerate(self.content.lesson_cells, 1)]
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
         return {
             "cells": [cell | {"id": f"cell-{number}"} for number, cell in enumerate(cells)],
@@ -103,20 +116,36 @@ class Solved:
             "nbformat_minor": 5,
         }
 
-    def _converted(self, cell: NotebookNode) -> dict[str, Any]:
-        name = self.content.name
-        if cell.cell_type == "markdown":
-            return _cell("markdown", cell.source)
-        if "setup" in cell.metadata:
+    def _converted(self, cell: NotebookNode, number: int) -> dict[str, Any]:
+        name, text = self.content.name, filled(cell.source, self.assignment)
+        if not has_whole_regions(text):
+            raise UserError(f"{self.place_of(text)}: put each answer between {BEGIN} and {END}.")
+        if cell.cell_type != "code":
+            return _cell(cell.cell_type, self._with_pictures(text, cell.get("attachments", {})))
+        if _is_setup(cell):
             source = template("first_cell.py").replace("ASSIGNMENT", name).strip()
             address = f"HANDOUT_URL = {json.dumps(self.content.course.handout_address(name))}"
             return _cell("code", source.replace('HANDOUT_URL = ""', address))
         if "answer" not in cell.metadata:
-            return _cell("code", cell.source)
+            return answer_cell(text, f"answer-{number}") if BEGIN in text else _cell("code", text)
         module, _, answer = cell.metadata["answer"].partition(".")
         renamed = cell.metadata.get("rename", answer)
         source = self._answer(module, answer, f'answer="{cell.metadata["answer"]}"')
         return answer_cell(source.replace(f"def {answer}(", f"def {renamed}(", 1), renamed)
+
+    def _with_pictures(self, text: str, attachments: dict[str, dict[str, str]]) -> str:
+        """They go into the text itself, since Colab shows none from a file."""
+
+        def embedded(match: re.Match[str]) -> str:
+            name = unquote(match[2])
+            forms = attachments.get(name.removeprefix("attachment:"), {})
+            kind = mimetypes.guess_type(name)[0] or ""
+            if ":" not in name and kind and (file := self.content.folder / "files" / name).is_file():
+                forms = {kind: base64.b64encode(file.read_bytes()).decode()}
+            addresses = (f"data:{k};base64,{''.join(data.split())}" for k, data in forms.items())
+            return match[1] + next(addresses, match[2])
+
+        return PICTURE.sub(embedded, text)
 
     def _answer(self, module: str, name: str, asked_as: str) -> str:
         """A function or class with its decorators, or the marked lines that set a variable."""
@@ -138,14 +167,21 @@ class Solved:
             offset = len("\n".join(lines[: start + 1]))
             own = "\n".join([BEGIN, *lines[start:end], END])
             answer = next((r[0] for r in regions if r.start() < offset < r.end()), own)
-        marks = "".join(m.upper() for m in re.findall(r"(?im)^\s*#+ *(B|E)\w+ +SOL\w*", answer))
-        if not re.fullmatch("(BE)+", marks) or len(marks) != answer.count(BEGIN) + answer.count(
-            END
-        ):
+        if BEGIN not in answer or not has_whole_regions(answer):
             raise UserError(
                 f"{path}, line {start + 1}: in {name}, put the answer between {BEGIN} and {END}."
             )
         return answer
+
+
+def has_whole_regions(text: str) -> bool:
+    """A misspelt or unpaired mark would hand out the answer."""
+    marks = re.findall(r"(?im)^\s*#+ *(?:BEGIN|END) +SOL\w*", text)
+    return len(marks) == 2 * len(REGION.findall(text)) == text.count(BEGIN) + text.count(END)
+
+
+def _is_setup(cell: NotebookNode) -> bool:
+    return "setup" in cell.metadata or "setup" in cell.metadata.get("tags", ())
 
 
 def answer_cell(source: str, name: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from droidlab.release.lesson import Solved
+from droidlab.release.lesson import REGION, Solved
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.parsing import Parsed, parse_cell
@@ -25,6 +25,7 @@ def _in_code(solved: Solved) -> Iterator[str]:
 def _in_names(solved: Solved) -> Iterator[str]:
     assignment, answers = solved.assignment, solved.lesson.answers
     code = "\n".join(cell.text for cell in solved.source.cells)
+    file, cells = solved.content.lesson_file.name, solved.content.lesson_cells
     checked = {c.question for c in assignment.checks} | {
         w for c in assignment.checks for w in c.words & {*answers}
     }
@@ -36,35 +37,46 @@ def _in_names(solved: Solved) -> Iterator[str]:
             if not solved.source.definitions(name):
                 yield f"{solved.place_of(waiting)}: lab.ready waits for an undefined {name}."
     for item in assignment.by_hand:
-        if not re.search(rf"\b{re.escape(item.name)}\b", code):
-            yield f"Staff mark {item.name}, but no code in lesson.md makes it."
+        name = re.escape(item.name)
+        has_cell = any(re.match(rf"[#*_` ]*{name}\b", cell.source) for cell in cells)
+        if not (has_cell or re.search(rf"\b{name}\b", code)):
+            yield f"Staff mark {item.name}, but no code in {file} makes it."
     if "lab.pack()" not in code:
-        yield "End lesson.md with a python block that calls lab.pack()."
+        yield f"End {file} with a python block that calls lab.pack()."
 
 
 def _unguarded(solved: Solved) -> Iterator[str]:
-    """Statements that would stop a blank notebook, for want of an answer or of what it makes."""
-    waits, always = set(solved.answer_cells.values()), set[str]()
-    for cell in solved.source.cells:
+    for cell, node, needs in waiting_statements(solved.source.cells):
+        if cell.place not in solved.answer_cells:
+            place = solved.place_of(cell.text.split("\n")[node.lineno - 1])
+            yield (
+                f"{place}: this needs {min(needs)}, which a blank notebook lacks. "
+                "Put it under `if lab.ready(...):`."
+            )
+
+
+def waiting_statements(cells: list[Cell]) -> Iterator[tuple[Cell, ast.stmt, set[str]]]:
+    """Those that would stop a blank notebook, each with what it lacks: an answer or its results."""
+    waits, always = set[str](), set[str]()
+    for cell in cells:
+        regions = [
+            (cell.text.count("\n", 0, found.start()) + 1, cell.text.count("\n", 0, found.end()) + 1)
+            for found in REGION.finditer(cell.text)
+        ]
         trees = (p.tree for p in parse_cell(cell) if isinstance(p, Parsed))
-        for node in (
-            (node for tree in trees for node in tree.body)
-            if cell.place not in solved.answer_cells
-            else ()
-        ):
+        for node in (node for tree in trees for node in tree.body):
             text = ast.unparse(node)
             statements = Source([Cell("", text)]).statements
             made = {name for s in statements if not s.is_import for name in s.binds}
-            used = {name for s in statements for name in s.reads_now | s.reads_later} - made
+            used = {name for s in statements for name in s.reads_now | s.reads_later}
+            used -= set() if isinstance(node, ast.Assign | ast.AugAssign) else made
             is_guarded = isinstance(node, ast.If) and "lab.ready(" in ast.unparse(node.test)
-            if is_guarded or (isinstance(node, ast.FunctionDef | ast.ClassDef) and used & waits):
+            if any(first <= (node.end_lineno or 0) and node.lineno <= last for first, last in regions):
+                waits |= {name for s in statements if not s.is_import for name in s.touches}
+            elif is_guarded or (isinstance(node, ast.FunctionDef | ast.ClassDef) and used & waits):
                 waits |= made - always
             elif used & waits and "lab.check(" not in text and "lab.ready(" not in text:
-                place = solved.place_of(cell.text.split("\n")[node.lineno - 1])
-                name = min(used & waits)
-                yield (
-                    f"{place}: this needs {name}, which a blank notebook lacks. "
-                    "Put it under `if lab.ready(...):`."
-                )
+                yield cell, node, used & waits
+                waits |= made - always
             else:
                 waits, always = waits - made, always | made

@@ -1,40 +1,96 @@
 """The blank files that students get."""
 
-import nbformat
-from nbformat import NotebookNode, from_dict
-from nbgrader.preprocessors import ClearSolutions
+import re
+import textwrap
+from collections.abc import Collection
 
-from droidlab.release.content import Content
-from droidlab.release.lesson import BEGIN, Solved, answer_cell
+import nbformat
+
+from droidlab.release.content import UNDECIDED, Content
+from droidlab.release.lesson import PROMPT, REGION, Solved
 from droidlab.release.lesson_errors import refuse_errors
 from droidlab.release.placeholders import filled, template
+from droidlab_check.errors import UserError
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.slicing import Source
+
+_HERE = "# YOUR CODE HERE"
 
 
 def student_files(content: Content, sample: bool = False) -> dict[str, str]:
+    _refuse_undecided(content)
     assignment, solved = content.assignment, Solved(content, sample)
     refuse_errors(solved)
     has_own = (content.folder / "handout.md").exists()
     handout = filled(content.text("handout.md") if has_own else template("handout.md"), assignment)
     notebook = solved.notebook()
-    notebook.cells = [
-        _cleared(cell) if "nbgrader" in cell.metadata else cell for cell in notebook.cells
-    ]
+    # A solution's own helpers and scratch variables are not given away.
+    mentioned = {*solved.answer_cells.values(), *(w for c in assignment.checks for w in c.words)}
+    mentioned |= {w for c in solved.source.cells for w in re.findall(r"\w+", cleared(c.text))}
+    for number, cell in enumerate(notebook.cells, start=1):
+        if cell.cell_type == "code":
+            cell.source = cleared(cell.source, mentioned & _first_set(solved, f"cell {number}"))
+        else:
+            cell.source = REGION.sub(lambda region: "\n".join(_prompt(region)), cell.source)
     written = {
         assignment.notebook: nbformat.writes(notebook) + "\n",
         "README.md": f"{solved.heading}\n\n{handout}".lstrip(),
     }
-    for name, text in solved.scripts.items():
-        cell = from_dict(answer_cell(text, "script"))
-        written[name] = (_cleared(cell).source if BEGIN in text else text).rstrip() + "\n"
-    return written
+    return written | {name: cleared(text).rstrip() + "\n" for name, text in solved.scripts.items()}
 
 
-def _cleared(cell: NotebookNode) -> NotebookNode:
-    name = cell.metadata.nbgrader.grade_id
-    if name != "script" and cell.source.startswith(BEGIN):
-        # A variable's cell must run while it is blank.
-        cell.source = f"{name} = None  # YOUR CODE HERE"
-        return cell
-    notebook = nbformat.v4.new_notebook()
-    notebook.cells = [cell]
-    return ClearSolutions().preprocess(notebook, {})[0].cells[0]
+def cleared(code: str, variables: Collection[str] = ()) -> str:
+    """Without its solution regions. Those `variables` that a region sets are set to None."""
+
+    def stub(region: re.Match[str]) -> str:
+        if PROMPT in region[2]:
+            lines = _prompt(region)
+        elif _is_in_function(code[: region.start()], len(region[1])):
+            lines = [_HERE, "raise NotImplementedError()"]
+        elif region[1]:
+            lines = [f"...  {_HERE}"]
+        else:
+            # Outside a function, the cell must run while it is blank.
+            statements = Source([Cell("", region[2])]).statements
+            names = [n for s in statements if not s.is_import for n in sorted(s.binds)]
+            lines = [f"{n} = None  {_HERE}" for n in dict.fromkeys(names) if n in variables]
+            lines = lines or [_HERE]
+        return textwrap.indent("\n".join(lines), region[1])
+
+    return REGION.sub(stub, code)
+
+
+def _prompt(region: re.Match[str]) -> list[str]:
+    return re.findall(rf"(?m)^[ \t]*{PROMPT} ?(.*)", region[2])
+
+
+def _is_in_function(before: str, indent: int) -> bool:
+    for line in reversed(before.split("\n")):
+        code = line.lstrip()
+        if re.match(r"[^#)]", code) and len(line) - len(code) < indent:
+            if code.startswith(("def ", "async def ")):
+                return True
+            indent = len(line) - len(code)
+    return False
+
+
+def _first_set(solved: Solved, place: str) -> set[str]:
+    """The names that this cell sets, short of those whose supplied value a blank would wipe out."""
+    names, supplied = set[str](), set[str]()
+    for statement in solved.source.statements:
+        if statement.place == place:
+            names |= statement.binds - supplied - statement.reads_now
+        elif statement.place not in solved.answer_cells or statement.is_import:
+            supplied |= statement.binds
+    own = solved.answer_cells.get(place)
+    return names | ({own} if own else set())
+
+
+def _refuse_undecided(content: Content) -> None:
+    text = content.text(UNDECIDED) if (content.folder / UNDECIDED).exists() else ""
+    if items := re.findall(r"(?m)^- .*", text):
+        raise UserError(
+            "\n".join(
+                [f"Settle each of these, then delete it from {content.folder / UNDECIDED}:", *items]
+            )
+        )

@@ -1,0 +1,90 @@
+"""A draft's data files and libraries."""
+
+import importlib.metadata
+import re
+import sys
+import unittest
+from urllib.parse import unquote
+
+from droidlab.importing.draft import Draft
+from droidlab.release import locking
+from droidlab.release.lesson import PICTURE
+from droidlab.release.libraries import DEFAULT
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.slicing import Source
+
+_NOSE = re.compile(r"(?m)^([ \t]*)from nose\.tools import (\([^)]*\)|.*)")
+_NOSE_SHORT = {"ok_": "assertTrue", "eq_": "assertEqual"}
+_DATA_FILE = re.compile(r"[\w./ -]+\.(csv|tsv|json|txt|npy|npz|xlsx|parquet|pkl|png|jpe?g)")
+
+
+def replace_nose(draft: Draft) -> None:
+    """nose no longer runs on Colab's Python. Its assertions were unittest's, under other names."""
+    methods = {
+        re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name): name
+        for name in dir(unittest.TestCase)
+        if name.startswith("assert") and "Equals" not in name
+    }
+    methods |= {f"{n}s": m for n, m in methods.items() if n.endswith("equal")} | _NOSE_SHORT
+
+    def replaced(found: re.Match[str]) -> str:
+        names = re.findall(r"\w+", found[2].partition("#")[0])
+        names = names or [n for n in methods if any(n in part.source for part in draft.parts)]
+        if not methods.keys() >= set(names):
+            return found[0]
+        lines = ["import unittest", *(f"{n} = unittest.TestCase().{methods[n]}" for n in names)]
+        return "\n".join(found[1] + line for line in lines)
+
+    for part in [*draft.code, *draft.tests]:
+        part.source = _NOSE.sub(replaced, part.source)
+
+
+def find_files(draft: Draft) -> None:
+    """Add the files beside the notebook that the lesson names, and list those that it lacks."""
+    folder = draft.path.parent
+    beside = {path.name: path for path in folder.iterdir()}
+    for part in draft.parts:
+        needed, named = set(), set()
+        if part.kind == "markdown":
+            needed = {unquote(found[2]) for found in PICTURE.finditer(part.source)}
+            needed = {name for name in needed if ":" not in name}
+        for statement in Source([part.cell]).statements if part.kind == "code" else ():
+            texts = {c for c in statement.constants if isinstance(c, str) and len(c) < 200}
+            named |= texts | statement.imports | {f"{module}.py" for module in statement.imports}
+            if re.search(r"read|load", statement.text):
+                needed |= set(filter(_DATA_FILE.fullmatch, texts))
+        for name in sorted(name.removeprefix("./") for name in named | needed):
+            if (top := name.partition("/")[0]) in beside and "\0" not in name and ".." not in name:
+                draft.add_files([folder / name if (folder / name).exists() else beside[top]])
+        for name in sorted(needed):
+            is_made = any(re.search(rf"(to_|save|write).*{re.escape(name)}", p.source) for p in draft.code)
+            if name.removeprefix("./") not in draft.files and not is_made:
+                problem = f"{name} is not in the notebook's folder. Put it into files/"
+                draft.undecided.append((part.number, problem))
+
+
+def requirements_text(draft: Draft) -> str:
+    """The default libraries, the notebook's own list, and whatever else it imports."""
+    listed = (re.match(r"[A-Za-z][\w.-]*", line.strip()) for line in draft.requirements)
+    own = {locking.library_name(found[0]): found.string for found in listed if found}
+    own.pop("otter-grader", None)
+    locked = locking.locked()
+    known = {module: name for name, package in locked.items() for module in package.imports}
+    known |= {name.replace("-", "_"): name for name in own if name not in locked}
+    cells = [(part.number, part.cell) for part in [*draft.code, *draft.tests]]
+    for name in (name for name in draft.files if name.endswith(".py")):
+        cells.append((1, Cell(name, draft.files[name].read_text("utf-8", errors="replace"))))
+    libraries = set(DEFAULT)
+    for number, cell in cells:
+        imported = {module for s in Source([cell]).statements for module in s.imports}
+        for module in sorted(imported - sys.stdlib_module_names - draft.modules - {"IPython"}):
+            installed = [] if module in known else importlib.metadata.packages_distributions().get(module)
+            if library := known.get(module) or next(iter(installed or ()), None):
+                libraries.add(locking.library_name(library))
+            else:
+                problem = f"{module} is imported. Add its library to requirements.txt, or do without"
+                draft.undecided.append((number, problem))
+        if re.search(r"(?m)^\s*[!%]\s*(pip|conda|apt|wget|curl|git|unzip)", cell.text):
+            problem = "the grader runs no shell command. Use requirements.txt or files/ instead"
+            draft.undecided.append((number, problem))
+    return "".join(f"{own.get(name, name)}\n" for name in sorted(libraries | own.keys()))
