@@ -33,12 +33,12 @@ class Lesson:
     def of(cls, solved: Source, answer_cells: Collection[str]) -> "Lesson":
         """`answer_cells` are the places of the cells that students fill in."""
         own = [s for s in solved.statements if s.place in answer_cells]
-        answers = {
-            name: {"position": s.index, "argument_count": _argument_count(s.function(name))}
-            for s in own
-            for name in s.binds
-            if not s.is_import
-        }
+        answers: dict[str, Any] = {}
+        # An answer may only change a value, as `table["new"] = ...` does.
+        for s in own:
+            for name in [] if s.is_import else sorted(s.touches):
+                answer = answers.setdefault(name, {"position": s.index})
+                answer["argument_count"] = _argument_count(s.function(name))
         statements: dict[str, Any] = {}
         for s in (s for s in solved.statements if s.place not in answer_cells):
             used = solved.reach(s.reads_now | s.reads_later | s.changes, stop=lambda _: False)
