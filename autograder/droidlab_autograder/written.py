@@ -20,8 +20,10 @@ _ESCAPES = {"\a": "a", "\b": "b", "\f": "f", "\v": "v", "\t": "t", "\r": "r", "\
 
 
 def written_answer(name: str, submission: Submission, children: Children) -> str:
-    text = _from_text_cell(name, submission) or _with_latex(
-        _from_variable(name, submission, children)
+    text = (
+        _from_text_cell(name, submission)
+        or _from_code_cells(name, submission)
+        or _with_latex(_from_variable(name, submission, children))
     )
     text = text.encode(errors="replace").decode().strip()
     return (
@@ -51,6 +53,16 @@ def _from_text_cell(name: str, submission: Submission) -> str:
         if (m := start.match(text))
     ]
     return next(filter(None, reversed(found)), "")
+
+
+def _from_code_cells(name: str, submission: Submission) -> str:
+    """Those that start with the comment `# NAME:`, unless NAME is a variable or they are blank."""
+    if (source := submission.work.notebook) is None or source.definitions(name):
+        return ""
+    own = (cell.text.partition("\n") for cell in source.cells)
+    code = "\n\n".join(rest for first, _, rest in own if first.strip() == f"# {name}:")
+    blank = r"(?m)^\s*(#.*|raise NotImplementedError\(\)|([\w, ]+= *)?(\.\.\.|None) *(#.*)?)$"
+    return code if re.sub(blank, "", code).strip() else ""
 
 
 def _from_variable(name: str, submission: Submission, children: Children) -> str:
