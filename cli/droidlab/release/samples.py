@@ -124,6 +124,12 @@ def _with_cell(solved: Solved, sample: Sample) -> bytes:
         cells[index]["source"] = ""
     if index := replaced.get(sample.question or sample.name) or min(replaced.values(), default=0):
         cells[index]["source"] = sample.cell.strip("\n")
+    elif defined := [s for s in solved.source.statements if s.binds & names]:
+        # A cell that is written in the lesson may hold other answers too, which stay.
+        last = max(defined, key=lambda s: s.place in solved.answer_cells and s.index + 1)
+        cell, end = cells[int(last.place[5:]) - 1], last.line + last.text.count("\n")
+        lines = cell["source"].split("\n")
+        cell["source"] = "\n".join([*lines[:end], sample.cell.strip("\n"), *lines[end:]])
     else:
         cells.append({"cell_type": "code", "source": sample.cell})
     return json.dumps({"cells": cells}).encode()
