@@ -21,6 +21,7 @@ bench: RELEASE = "$(OUT)/r2d2_hw4"
 bench: release
 	$(BIN)/pytest -m slow
 	$(BIN)/python benchmarks/peers.py --release $(RELEASE)
+	$(BIN)/python benchmarks/imported.py $(NOTEBOOKS)
 	$(BIN)/python benchmarks/whole_class.py --release $(RELEASE)
 	$(BIN)/python benchmarks/marking.py
 	$(BIN)/python benchmarks/honest_runs.py --release $(RELEASE)

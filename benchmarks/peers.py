@@ -77,8 +77,8 @@ def run(environment: Path, command: str, folder: Path) -> None:
         sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
 
 
-def install(peer: str, environment: Path) -> Path:
-    pins = [f"{name}=={version(name)}" for name in LIBRARIES.split()]
+def install(peer: str, environment: Path, libraries: str = LIBRARIES) -> Path:
+    pins = [f"{name}=={version(name)}" for name in libraries.split()]
     subprocess.run([find_uv_bin(), "venv", "-q", "-p", sys.executable, environment], check=True)
     command = [find_uv_bin(), "pip", "install", "-q", "--compile-bytecode", "-p", environment]
     subprocess.run([*command, f"{peer}=={PEERS[peer]}", *pins], check=True)

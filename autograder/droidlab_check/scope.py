@@ -168,8 +168,10 @@ class _Names(dict[str, Any]):
         try:
             return self._wrapped(self._send(ask, *arguments))
         except Raised as error:
-            if own := [self._exceptions[n] for n in error.lineage if n in self._exceptions]:
-                error.__class__ = type("Raised", (type(error), *own), {})
+            # A test may catch it by the student's own class, and may read its text.
+            own = [self._exceptions[name] for name in error.lineage if name in self._exceptions]
+            error.__class__ = type(error.kind, (type(error), *own), {"__str__": lambda e: e.text})
+            error.args = (error.text,)
             raise
 
     def _send(self, ask: Callable[..., Any], *arguments: Any) -> Any:
@@ -186,9 +188,8 @@ class _Names(dict[str, Any]):
     def _noting_the_untestable(self) -> Iterator[None]:
         try:
             yield
-        except Mistake as mistake:
-            if isinstance(mistake, NotWritten | Stopped | NotImplementedError):
-                self.untestable = self.untestable or mistake
+        except (NotWritten, Stopped) as mistake:
+            self.untestable = self.untestable or mistake
             raise
 
     def _wrapped(self, value: Any) -> Any:
@@ -237,9 +238,10 @@ def _overwrite(ours: Any, theirs: Any) -> None:
     elif isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray):
         if ours.flags.writeable and ours.shape == theirs.shape:
             ours[...] = theirs
-    # Through text, since a table's copy has lost any categories and other special types.
-    elif _is_table(ours) and type(theirs) is type(ours) and ours.to_csv() != theirs.to_csv():
-        ours._update_inplace(theirs)
+    elif _is_table(ours) and type(theirs) is type(ours):
+        # Through text too, since a table's copy has lost any categories and other special types.
+        is_same = ours.equals(theirs) or ours.to_csv() == theirs.to_csv()
+        ours._update_inplace(ours if is_same else theirs)
 
 
 class _Object:
@@ -258,9 +260,6 @@ class _Object:
         if name.startswith(("__array", "_typ", "__pandas")):
             raise AttributeError(name)
         return self._names.apply(getattr, self, name)
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self._names._wrapped, self._handle)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         return self._handle.__array__(dtype)
@@ -310,7 +309,23 @@ _ABOUT_CLASSES = {
 }
 
 for _function in (
-    *(len, next, str, repr, format, hash, bool, int, float, abs, round, dir, setattr, delattr),
+    *(
+        len,
+        iter,
+        next,
+        str,
+        repr,
+        format,
+        hash,
+        bool,
+        int,
+        float,
+        abs,
+        round,
+        dir,
+        setattr,
+        delattr,
+    ),
     *(operator.neg, operator.contains, operator.getitem, operator.setitem, operator.delitem),
 ):
     setattr(_Object, f"__{_function.__name__}__", _forwarded(_function))

@@ -50,7 +50,9 @@ def new(name: str, source: str | None) -> None:
         write_files(Path(scratch, name), converted.files)
         Path(scratch, name).rename(folder)
     if not Path(FILE).exists():
-        Path(FILE).write_bytes((starter / FILE).read_bytes().replace(b"my_assignment", name.encode()))
+        Path(FILE).write_bytes(
+            (starter / FILE).read_bytes().replace(b"my_assignment", name.encode())
+        )
         print(f"Wrote {FILE}")
     for file in sorted(converted.files):
         print(f"Wrote {folder / file}")

@@ -18,7 +18,10 @@ def checks_text(draft: Draft) -> str:
         draft.undecided += [(test.number, f"the test {problem}") for problem in needs.problems]
         blocks.append("\n".join(_check(test, _name(test, draft), needs)))
     if draft.by_hand:
-        calls = (f"by_hand({_quoted(i.name)}, {_quoted(i.title)}, points={i.points:g})" for i in draft.by_hand)
+        calls = (
+            f"by_hand({_quoted(i.name)}, {_quoted(i.title)}, points={i.points:g})"
+            for i in draft.by_hand
+        )
         blocks.append("\n".join(calls))
     return "\n\n\n".join(["from droidlab_check import Scope, by_hand, check", *blocks]) + "\n"
 

@@ -33,7 +33,9 @@ class Converted:
 
 def from_assignment(original: Content, name: str) -> Converted:
     files = dict(package_files(original.folder, ""))
-    own_name = re.compile(rf"(?<=droidlab_solutions\.){original.name}\b|\b{original.name}(?=\.ipynb)")
+    own_name = re.compile(
+        rf"(?<=droidlab_solutions\.){original.name}\b|\b{original.name}(?=\.ipynb)"
+    )
     for file, content in files.items():
         if file.endswith((".py", ".md", ".ipynb")) and not file.startswith("files/"):
             files[file] = own_name.sub(name, content.decode()).encode()

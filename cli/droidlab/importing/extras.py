@@ -6,10 +6,11 @@ import sys
 import unittest
 from urllib.parse import unquote
 
-from droidlab.importing.draft import Draft
+from droidlab.importing.draft import Draft, Part
 from droidlab.release import locking
 from droidlab.release.lesson import PICTURE
 from droidlab.release.libraries import DEFAULT
+from droidlab.release.skeleton import cleared
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.slicing import Source
 
@@ -40,27 +41,34 @@ def replace_nose(draft: Draft) -> None:
 
 
 def find_files(draft: Draft) -> None:
-    """Add the files beside the notebook that the lesson names, and list those that it lacks."""
+    """Add the files beside the notebook that students are told of, and list those that it lacks."""
     folder = draft.path.parent
     beside = {path.name: path for path in folder.iterdir()}
+    visible = unquote("\n".join(cleared(p.source) for p in draft.parts if p.kind != "test"))
     for part in draft.parts:
-        needed, named = set(), set()
-        if part.kind == "markdown":
-            needed = {unquote(found[2]) for found in PICTURE.finditer(part.source)}
-            needed = {name for name in needed if ":" not in name}
-        for statement in Source([part.cell]).statements if part.kind == "code" else ():
-            texts = {c for c in statement.constants if isinstance(c, str) and len(c) < 200}
-            named |= texts | statement.imports | {f"{module}.py" for module in statement.imports}
-            if re.search(r"read|load", statement.text):
-                needed |= set(filter(_DATA_FILE.fullmatch, texts))
+        named, needed = _files_in(part)
         for name in sorted(name.removeprefix("./") for name in named | needed):
-            if (top := name.partition("/")[0]) in beside and "\0" not in name and ".." not in name:
+            top = name.partition("/")[0]
+            if top in beside and top.removesuffix(".py") in visible and ".." not in name:
                 draft.add_files([folder / name if (folder / name).exists() else beside[top]])
-        for name in sorted(needed):
-            is_made = any(re.search(rf"(to_|save|write).*{re.escape(name)}", p.source) for p in draft.code)
+        for name in needed:
+            is_made = re.search(rf"(to_|save|write).*{re.escape(name)}", visible)
             if name.removeprefix("./") not in draft.files and not is_made:
-                problem = f"{name} is not in the notebook's folder. Put it into files/"
+                problem = f"{name} is not handed out. If students need it, put it into files/"
                 draft.undecided.append((part.number, problem))
+
+
+def _files_in(part: Part) -> tuple[set[str], set[str]]:
+    """What could be the name of a file, and what surely is."""
+    named, needed = set[str](), set[str]()
+    if part.kind == "markdown":
+        needed = {unquote(m[2]) for m in PICTURE.finditer(part.source) if ":" not in m[2]}
+    for statement in Source([part.cell]).statements if part.kind == "code" else ():
+        texts = {c for c in statement.constants if isinstance(c, str) and len(c) < 200}
+        named |= texts | statement.imports | {f"{module}.py" for module in statement.imports}
+        if re.search(r"read|load", statement.text):
+            needed |= set(filter(_DATA_FILE.fullmatch, texts))
+    return named, needed
 
 
 def requirements_text(draft: Draft) -> str:
@@ -78,11 +86,15 @@ def requirements_text(draft: Draft) -> str:
     for number, cell in cells:
         imported = {module for s in Source([cell]).statements for module in s.imports}
         for module in sorted(imported - sys.stdlib_module_names - draft.modules - {"IPython"}):
-            installed = [] if module in known else importlib.metadata.packages_distributions().get(module)
+            installed = (
+                [] if module in known else importlib.metadata.packages_distributions().get(module)
+            )
             if library := known.get(module) or next(iter(installed or ()), None):
                 libraries.add(locking.library_name(library))
             else:
-                problem = f"{module} is imported. Add its library to requirements.txt, or do without"
+                problem = (
+                    f"{module} is imported. Add its library to requirements.txt, or do without"
+                )
                 draft.undecided.append((number, problem))
         if re.search(r"(?m)^\s*[!%]\s*(pip|conda|apt|wget|curl|git|unzip)", cell.text):
             problem = "the grader runs no shell command. Use requirements.txt or files/ instead"

@@ -16,6 +16,7 @@ from droidlab_check.errors import UserError
 _HIDDEN = re.compile(r"(?ms)^[^\n]*BEGIN HIDDEN TESTS.*?END HIDDEN TESTS[^\n]*\n?")
 _MARK_SCHEME = re.compile(r"(?ms)^[^\n]*BEGIN MARK SCHEME[^\n]*\n(.*?)^[^\n]*END MARK SCHEME[^\n]*")
 _AUTOTEST = re.compile(r"(?m)^\s*#.*\bAUTOTEST\b")
+_SETTINGS = re.compile(r"(?m)^\s*c\.(\w+\.(?:\w+_delim[ei]ter|header|footer))\b")
 _TEMPLATES = "autotests.yml"
 
 
@@ -32,6 +33,9 @@ def read(notebook: NotebookNode, draft: Draft) -> None:
     if draft.path.absolute().parent.parent.name == "source":
         draft.add_files([draft.path.parent])
         draft.files.pop(_TEMPLATES, None)
+        config = draft.path.absolute().parents[2] / "nbgrader_config.py"
+        for setting in _SETTINGS.findall(config.read_text("utf-8") if config.exists() else ""):
+            draft.undecided.append((1, f"{config.name} sets {setting}, which is not followed"))
     for number, cell in enumerate(_with_autotests(notebook, draft).cells, start=1):
         _read_cell(number, cell, draft)
 
@@ -42,7 +46,7 @@ def _read_cell(number: int, cell: NotebookNode, draft: Draft) -> None:
     is_graded, is_answer = marks.get("grade") or marks.get("task"), marks.get("solution")
     label = marks.get("grade_id") or f"cell_{number}"
     points = draft.points(number, marks.get("points")) if is_graded else 0
-    if not source.count("BEGIN HIDDEN TESTS") == len(_HIDDEN.findall(source)):
+    if source.count("BEGIN HIDDEN TESTS") != len(_HIDDEN.findall(source)):
         raise draft.error(number, "BEGIN HIDDEN TESTS has no END HIDDEN TESTS")
     if is_code and marks.get("grade") and not is_answer:
         return _add_test(number, source, draft.new_name(label), points, draft)

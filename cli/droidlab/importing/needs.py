@@ -7,9 +7,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
 from droidlab.importing.draft import Draft, Part, Test
 from droidlab.release.lesson import BEGIN
+from droidlab.release.skeleton import cleared
 from droidlab_check.notebook.slicing import Source
 from droidlab_check.notebook.statements import Statement
 
@@ -30,6 +32,8 @@ _ONE_PROCESS = {
     ),
     r"\b(np\.)?random\.seed\(|manual_seed": "seeds the judge's random numbers, not the student's",
 }
+_BUILT_IN = set(dir(builtins)) - {"_"}
+_CHANGING = ("next", "pop", "popitem", "popleft", "send", "setdefault")
 
 
 @dataclass
@@ -50,11 +54,11 @@ class Notebook:
         self._defined = {n for s in self._lesson.statements if s.is_definition for n in s.binds}
         self._imported = {n for s in self._lesson.statements if s.is_import for n in s.binds}
         self._answer_cells = {part.cell.place for part in draft.code if BEGIN in part.source}
-
-    @cached_property
-    def _answers(self) -> set[str]:
         own = (s for s in self._lesson.statements if s.place in self._answer_cells)
-        return {name for s in own if not s.is_import for name in s.touches}
+        known = [*(cleared(part.source) for part in draft.code), *(t.source for t in draft.tests)]
+        # The solution's own helpers are left out, since students get the checks.
+        self._answers = {name for s in own if not s.is_import for name in s.touches}
+        self._answers &= set(re.findall(r"\w+", "\n".join(known)))
 
     def needs(self, test: Test) -> Needs:
         own, needs = Source([test.cell]).statements, Needs()
@@ -65,21 +69,16 @@ class Notebook:
         if re.search(r"\b(globals|locals|vars|dir)\(\)", test.source):
             wanted |= set(re.findall(r"\w+", test.source)) & self._touched.keys() - bound
         self._look_back(test, wanted, self._replaced(own), needs)
-        needs.shared |= self._replaced([s for s in needs.first if s.place not in self._places])
+        needs.shared |= self._replaced(needs.first)
         needs.shared |= self._lesson.reach(needs.shared, stop=lambda _: False) & self._answers
         needs.problems = list(dict.fromkeys(self._problems(test, [*needs.first, *own], needs)))
         return needs
 
-    @cached_property
-    def _places(self) -> set[str]:
-        return {cell.place for cell in self._lesson.cells}
-
     def _replaced(self, statements: list[Statement]) -> set[str]:
         """The names that a test sets or deletes for the answers to see."""
-        seen = (self._globals & self._touched.keys()) | self._defined | set(dir(builtins)) - {"_"}
-        return {n for s in statements if not s.is_import for n in s.touches & seen} - (
-            self._imported - {name for s in statements for name in s.binds if not s.is_import}
-        )
+        seen = (self._globals & self._touched.keys()) | self._defined | _BUILT_IN
+        own = (s for s in statements if not s.is_import and s not in self._lesson.statements)
+        return {name for s in own for name in s.binds | (s.changes - self._imported)} & seen
 
     def _look_back(self, test: Test, wanted: set[str], replaced: set[str], needs: Needs) -> None:
         needs.shared |= replaced
@@ -100,7 +99,7 @@ class Notebook:
                 else:
                     needs.shared |= names
         needs.shared |= wanted & self._touched.keys()
-        unknown = wanted - self._touched.keys() - set(dir(builtins))
+        unknown = wanted - self._touched.keys() - _BUILT_IN
         if any(star.imports & self._draft.modules for star in stars):
             needs.shared |= unknown
         # A supplied function may use an import that comes after it.
@@ -111,30 +110,33 @@ class Notebook:
         needs.first.reverse()
 
     def _before(self, test: Test) -> Iterator[tuple[Part, Statement]]:
-        for part in self._draft.parts:
-            if part is test:
-                return
+        """Nothing of a hidden test may reach the handout, through a public one."""
+        for part in takewhile(lambda part: part is not test, self._draft.parts):
+            statements = []
             if part.kind == "code":
-                own = (s for s in self._lesson.statements if s.place == part.cell.place)
-                yield from ((part, statement) for statement in own)
-            # Nothing of a hidden test may reach the handout.
+                statements = [s for s in self._lesson.statements if s.place == part.cell.place]
             elif isinstance(part, Test) and part.number != test.number:
-                if test.hidden or not part.hidden:
-                    yield from ((part, statement) for statement in Source([part.cell]).statements)
+                statements = [] if part.hidden > test.hidden else Source([part.cell]).statements
+            yield from ((part, statement) for statement in statements)
 
     def _leaves_something(self, statement: Statement, wanted: set[str]) -> bool:
         """Whether an earlier test's statement sets one of these names, or may change its value."""
-        variables = wanted - self._defined - self._imported - set(dir(builtins))
+        variables = wanted - self._defined - self._imported - _BUILT_IN
+        changed = set(statement.touches)
         # An assertion can change an object too, as `assert stack.pop() == 1` does.
-        changed = {
-            getattr(used, "id", "")
-            for call in statement.calls
-            for used in ([call.func.value] if isinstance(call.func, ast.Attribute) else call.args)
-            if re.search(r"(^next|\.pop\w*)$", ast.unparse(call.func))
-            or isinstance(statement.node, ast.Expr)
-            and not re.search(r"(?i)assert|print|^np\.|^len$", ast.unparse(call.func))
-        }
-        return bool((statement.touches | changed) & variables)
+        for call in statement.calls:
+            if getattr(call.func, "attr", getattr(call.func, "id", "")) in self._may_change:
+                changed |= {node.id for node in ast.walk(call) if isinstance(node, ast.Name)}
+        return bool(changed & variables)
+
+    @cached_property
+    def _may_change(self) -> set[str]:
+        """The functions and methods whose call may change an object."""
+        own = set(_CHANGING)
+        for statement in self._lesson.statements:
+            if isinstance(statement.node, ast.ClassDef) or statement.changes_arguments:
+                own |= {n.name for n in ast.walk(statement.node) if isinstance(n, ast.FunctionDef)}
+        return own
 
     def _is_trusted(self, statement: Statement) -> bool:
         """Whether the judge can run its own copy, which a student's edits then cannot reach."""
@@ -162,9 +164,9 @@ class Notebook:
             for module in sorted(statement.imports & self._draft.modules):
                 yield f"imports {module}, which the judge lacks. Import it in the lesson"
             for node in statement.outer_nodes:
-                if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
-                    if ast.unparse(node).partition(".")[0] in self._imported:
-                        yield f"replaces {ast.unparse(node)} in the judge, not for the student"
+                is_set = isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load)
+                if is_set and ast.unparse(node).partition(".")[0] in self._imported:
+                    yield f"replaces {ast.unparse(node)} in the judge, not for the student"
         if test.points and not needs.shared & self._answers:
             yield "uses no answer, so a blank notebook would pass it"
 

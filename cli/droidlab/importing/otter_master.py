@@ -26,7 +26,6 @@ _NO_COUNTERPART = {
     "plugins": "They are not run",
     "points_possible": "Scale the points in checks.py or course.toml",
     "score_threshold": "Marks are the sum of the points, with no pass mark",
-    "seed": "Make each random answer from a generator with a seed of its own",
 }
 """Settings that bear on marks. The rest concern PDFs, logs and otter's own cells."""
 
@@ -65,7 +64,9 @@ def read(notebook: NotebookNode, draft: Draft) -> None:
         elif "tests" in blocks:
             question.tests.append(_test(number, cell, config, draft))
         elif kind == "code":
-            draft.parts.append(part := Part(number, kind, otter_marks.converted(text, number, draft)))
+            draft.parts.append(
+                part := Part(number, kind, otter_marks.converted(text, number, draft))
+            )
             question.answers += [part] if "solution" in blocks else []
         elif "solution" in blocks and "otter_include" not in cell.metadata.get("tags", ()):
             question.model_answer.append(text)
@@ -73,6 +74,28 @@ def read(notebook: NotebookNode, draft: Draft) -> None:
             draft.parts.append(Part(number, kind, text, cell.get("attachments", {})))
     if blocks:
         raise draft.error(question.number, f"this question has no # END {blocks[-1].upper()}")
+    _seed(config, draft)
+
+
+def _seed(config: dict[str, Any], draft: Draft) -> None:
+    """otter grades with a seed that students lack. Here their notebook must be the graded one."""
+    generate = config["generate"] if isinstance(config.get("generate"), dict) else {}
+    seed = config["seed"] if isinstance(config.get("seed"), dict) else {}
+    variable = seed.get("variable") or generate.get("seed_variable")
+    value = seed.get("autograder_value", generate.get("seed"))
+    for part in draft.code if value is not None else ():
+        before = part.source
+        if variable:
+            setting = rf"(?m)^{re.escape(str(variable))}\s*=.*"
+            part.source, changes = re.subn(setting, f"{variable} = {value}", part.source)
+        else:
+            modules = re.findall(r"(?<![\w.])((?:np\.|numpy\.)?random)\.(?!seed)", before)
+            modules += ["np.random"] * bool(re.search(r"(?<!random)\.(sample|rvs)\(", before))
+            part.source = "".join(f"{m}.seed({value})\n" for m in sorted({*modules})) + before
+            changes = len(modules)
+        if changes:
+            problem = f"students now see the seed {value}, which only otter's autograder had"
+            draft.undecided.append((part.number, problem))
 
 
 def _pieces(notebook: NotebookNode) -> Iterator[tuple[int, str, str]]:
@@ -94,7 +117,11 @@ def _yaml(number: int, text: str, draft: Draft) -> dict[str, Any]:
 def _read_config(number: int, text: str, draft: Draft) -> dict[str, Any]:
     def beside(name: object) -> list[Path]:
         path = draft.path.parent / str(name)
-        if path.exists() and not Path(str(name)).is_absolute() and ".." not in Path(str(name)).parts:
+        if (
+            path.exists()
+            and not Path(str(name)).is_absolute()
+            and ".." not in Path(str(name)).parts
+        ):
             return [path]
         draft.undecided.append((number, f"{name} is not in the notebook's folder, so is left out"))
         return []
@@ -138,10 +165,10 @@ def _test(number: int, cell: NotebookNode, config: dict[str, Any], draft: Draft)
         output.get("text", "") + output.get("data", {}).get("text/plain", "")
         for output in cell.get("outputs", [])
     )
-    if not cell.get("execution_count") and not test.shows and statements:
-        if isinstance(statements[-1], ast.Expr):
-            problem = "the test was saved without its output. Give the right one as `shows=`"
-            draft.undecided.append((number, problem))
+    was_run = cell.get("execution_count") or test.shows
+    if not was_run and any(isinstance(last, ast.Expr) for last in statements[-1:]):
+        problem = "the test was saved without its output. Give the right one as `shows=`"
+        draft.undecided.append((number, problem))
     return test
 
 
@@ -169,10 +196,10 @@ def _finish(question: _Question, draft: Draft) -> None:
     if not config.get("manual"):
         draft.parts += [Part(number, "markdown", region([model_answer]))] if model_answer else []
         return
-    if config.get("points") is None or question.tests:
-        problem = f"{config['name']} is marked by hand, with no points of its own. Set them"
-        draft.undecided.append((number, problem + " in checks.py"))
-    by_hand = 0 if question.tests else draft.points(number, config.get("points") or 0)
+    if question.tests:
+        problem = f"{config['name']} has tests and is marked by hand too. Share out its points"
+        draft.undecided.append((number, problem))
+    by_hand = 0 if question.tests else draft.points(number, config.get("points", 1))
     name = draft.mark_by_hand(config["name"], by_hand)
     coded = [part for part in question.answers if BEGIN in part.source]
     for part in coded:

@@ -140,7 +140,11 @@ class Solved:
             name = unquote(match[2])
             forms = attachments.get(name.removeprefix("attachment:"), {})
             kind = mimetypes.guess_type(name)[0] or ""
-            if ":" not in name and kind and (file := self.content.folder / "files" / name).is_file():
+            if (
+                ":" not in name
+                and kind
+                and (file := self.content.folder / "files" / name).is_file()
+            ):
                 forms = {kind: base64.b64encode(file.read_bytes()).decode()}
             addresses = (f"data:{k};base64,{''.join(data.split())}" for k, data in forms.items())
             return match[1] + next(addresses, match[2])

@@ -63,7 +63,9 @@ def waiting_statements(cells: list[Cell]) -> Iterator[tuple[Cell, ast.stmt, set[
             (cell.text.count("\n", 0, found.start()) + 1, cell.text.count("\n", 0, found.end()) + 1)
             for found in REGION.finditer(cell.text)
         ]
-        trees = (p.tree for p in parse_cell(cell) if isinstance(p, Parsed))
+        pieces = (piece for piece in parse_cell(cell) if isinstance(piece, Parsed))
+        # A cell that is broken, or is not Python, cannot be put under a guard.
+        trees = (p.tree for p in pieces if p.first_line == 1 and "run_cell_magic" not in p.lines[0])
         for node in (node for tree in trees for node in tree.body):
             text = ast.unparse(node)
             statements = Source([Cell("", text)]).statements
@@ -71,7 +73,9 @@ def waiting_statements(cells: list[Cell]) -> Iterator[tuple[Cell, ast.stmt, set[
             used = {name for s in statements for name in s.reads_now | s.reads_later}
             used -= set() if isinstance(node, ast.Assign | ast.AugAssign) else made
             is_guarded = isinstance(node, ast.If) and "lab.ready(" in ast.unparse(node.test)
-            if any(first <= (node.end_lineno or 0) and node.lineno <= last for first, last in regions):
+            if any(
+                first <= (node.end_lineno or 0) and node.lineno <= last for first, last in regions
+            ):
                 waits |= {name for s in statements if not s.is_import for name in s.touches}
             elif is_guarded or (isinstance(node, ast.FunctionDef | ast.ClassDef) and used & waits):
                 waits |= made - always

@@ -26,7 +26,8 @@ def student_files(content: Content, sample: bool = False) -> dict[str, str]:
     notebook = solved.notebook()
     # A solution's own helpers and scratch variables are not given away.
     mentioned = {*solved.answer_cells.values(), *(w for c in assignment.checks for w in c.words)}
-    mentioned |= {w for c in solved.source.cells for w in re.findall(r"\w+", cleared(c.text))}
+    given = Source([Cell(cell.place, cleared(cell.text)) for cell in solved.source.cells])
+    mentioned |= {name for s in given.statements for name in s.reads_now | s.reads_later}
     for number, cell in enumerate(notebook.cells, start=1):
         if cell.cell_type == "code":
             cell.source = cleared(cell.source, mentioned & _first_set(solved, f"cell {number}"))

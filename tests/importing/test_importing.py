@@ -1,0 +1,165 @@
+"""`droidlab new --from`: what it writes, what it lists, and what it refuses."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from droidlab.main import main
+from droidlab.release.content import find_content
+from droidlab.release.libraries import libraries_of
+from droidlab.release.skeleton import student_files
+from importing.notebooks import QUIZ, answer, code, graded, otter_config, question, saved
+
+DOUBLE = answer("def double(x):\n    ### BEGIN SOLUTION\n    return 2 * x\n    ### END SOLUTION")
+TEST = graded("t", "assert double(1) == 2")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    return lambda *words: (main(list(map(str, words))), "".join(capsys.readouterr()))
+
+
+@pytest.fixture
+def imported(run):
+    return lambda cells: run("new", "mine", "--from", saved(Path("in/hw.ipynb"), cells))
+
+
+def blank_cells():
+    notebook = json.loads(student_files(find_content(["mine"])[0])["mine.ipynb"])
+    return ["".join(cell["source"]) for cell in notebook["cells"]]
+
+
+def test_an_otter_master_keeps_its_prompts_and_points(imported):
+    assert imported(QUIZ)[0] == 0
+    cells, assignment = blank_cells(), find_content(["mine"])[0].assignment
+    assert "side = ...\narea = ..." in cells
+    assert "def greet(name):\n\n    print(...)" in cells
+    assert not any(word in "".join(cells) for word in ("polite", "Hello", "otter", "unused"))
+    assert assignment.points == {"q1": 4, "q2": 2, "q3": 5}
+    assert [(check.points, check.hidden) for check in assignment.checks] == [
+        *((1, False), (1, True), (2, False)),
+        *((None, False), (2, True)),
+    ]
+
+
+def test_otters_answers_are_marked_by_what_they_show(imported, run):
+    imported(QUIZ)
+    Path("solutions/mine/samples.py").write_text(
+        "from droidlab_check import right, wrong\n"
+        "right(cell='import numpy\\narea = numpy.float64(9)')\n"
+        "wrong(cell='side = 3.0', says='Use an int.')\n"
+        "wrong(cell='def greet(name): print(\"Hi,\", name)', says='Got: Hi, Ada')\n"
+        "wrong(cell='def greet(name): print(\"Hello, Ada\")', says='A test failed.')\n"
+    )
+    status, said = run("test", "mine")
+    assert (status, "1 right answers got full marks; 3 wrong" in said) == (0, True), said
+
+
+def test_a_test_sees_errors_iterators_and_arguments_as_in_one_process(imported, run):
+    solution = """
+        LIMIT = 2
+        def count(table):
+            table["seen"] = True
+            if LIMIT < 0:
+                raise ValueError("too low")
+            return iter(range(LIMIT))
+    """
+    test = """
+        import pandas
+        table = pandas.DataFrame({"a": [1]})
+        assert list(count(table)) == [0, 1] and list(table) == ["a", "seen"]
+        LIMIT = -1
+        try:
+            count({})
+        except ValueError as error:
+            message = str(error)
+        assert message == "too low"
+    """
+    imported([answer(solution), graded("t", test)])
+    assert "The solution passes t." in run("test", "mine")[1]
+
+
+def test_otters_test_functions_get_the_variables_that_they_name(imported, run):
+    test = code("def test_it(np, env):\n    assert np.isclose(env['x'], 2)\n\ntest_it(0, 0)")
+    config = otter_config("tests:\n  ok_format: false")
+    imported(
+        [config, code("import numpy as np"), *question("name: q", code("x = 2 # SOLUTION"), test)]
+    )
+    assert "The solution passes q." in run("test", "mine")[1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "says"),
+    [
+        ([DOUBLE, graded("t", "score = double(1) / 4\nscore")], "Cell 2: nbgrader takes a number"),
+        ([DOUBLE, graded("t", "assert double(int(open('a').read()))")], "Cell 2: the test uses files"),
+        ([DOUBLE, graded("t", "import inspect\nassert inspect.getsource(double)")], "Cell 2: the test reads code"),
+        ([DOUBLE, graded("t", "assert eval(double('1'))")], "Cell 2: the test could run a student's text"),
+        ([DOUBLE, graded("t", "a = [1]\nassert double(a) is not a")], "Cell 2: the test tells values apart"),
+        ([code("import math"), DOUBLE, graded("t", "math.pi = 3\nassert double(1)")], "Cell 3: the test replaces math.pi"),
+        ([DOUBLE, graded("t", "assert 1 + 1 == 2")], "Cell 2: the test uses no answer"),
+        ([code("import no_such_library"), DOUBLE, TEST], "Cell 1: no_such_library is imported"),
+        ([code("import pandas\npandas.read_csv('../a.csv')"), DOUBLE, TEST], "Cell 1: ../a.csv is not handed"),
+        ([code("print 'old'"), DOUBLE, TEST], "Cell 1: the code has a SyntaxError"),
+        ([otter_config("plugins: [a.B]"), *QUIZ[1:]], "Cell 1: the setting `plugins`"),
+        ([otter_config("generate: {seed: 4}"), code("import random\nx = random.random()"), *QUIZ[1:]], "Cell 2: students now see the seed 4"),
+    ],
+)  # fmt: skip
+def test_what_is_not_carried_over_stops_the_release_until_it_is_settled(imported, run, cells, says):
+    status, said = imported(cells)
+    assert (status, says in said) == (0, True), said
+    status, said = run("skeletons", "mine")
+    assert (status, says in said) == (1, True)
+    Path("solutions/mine/undecided.md").write_text("# Not carried over\n")
+    assert "Settle" not in run("skeletons", "mine")[1]
+
+
+@pytest.mark.parametrize(
+    ("make", "says"),
+    [
+        (lambda path: saved(path, [DOUBLE, TEST], "R"), "is in R"),
+        (lambda path: path.write_bytes(saved(path, [DOUBLE]).read_bytes()[:200]), "is damaged"),
+        (lambda path: path.write_text("[1, 2]"), "is damaged"),
+        (lambda path: path.write_text('{"nbformat": 4, "cells": [3]}'), "is damaged"),
+        (lambda path: saved(path, [code("x = 1")]), "has neither"),
+        (lambda path: saved(path, [answer("### BEGIN SOLUTION\nx = 1"), TEST]), "cell 1: BEGIN SOLUTION and"),
+        (lambda path: saved(path, [DOUBLE, graded("t", "### BEGIN HIDDEN TESTS\n1")]), "cell 2: BEGIN HIDDEN"),
+        (lambda path: saved(path, [DOUBLE, graded("t", "double(1)", "")]), "cell 2: points must be"),
+        (lambda path: saved(path, [code("pass", solution=True, checksum="0"), TEST]), "a student's copy"),
+        (lambda path: saved(path, QUIZ[:-1]), "has no # END QUESTION"),
+        (lambda path: saved(path, question("name: [", code("x = 1"))), "cell 1: these settings"),
+        (lambda path: None, "is neither a file nor one of"),
+    ],
+)  # fmt: skip
+def test_a_notebook_that_cannot_be_read_writes_nothing(run, tmp_path, make, says):
+    make(tmp_path / "hw.ipynb")
+    status, said = run("new", "mine", "--from", "hw.ipynb")
+    assert (status, says in said) == (1, True), said
+    assert {path.name for path in tmp_path.iterdir()} <= {"hw.ipynb"}
+
+
+def test_a_notebook_saved_on_windows_gives_the_same_checks(imported, run):
+    imported([DOUBLE, TEST])
+    windows = Path("in/hw.ipynb").read_text().replace("\\n", "\\r\\n")
+    Path("in/hw.ipynb").write_text(windows, encoding="utf-8-sig")
+    assert run("new", "other", "--from", "in")[0] == 0
+    assert len({path.read_text() for path in Path("solutions").glob("*/checks.py")}) == 1
+
+
+def test_only_the_files_that_a_loose_notebook_names_are_handed_out(imported):
+    Path("in").mkdir()
+    for name in ("a.csv", "key.csv", "grades.csv"):
+        Path("in", name).write_text("1")
+    imported([code("text = open('a.csv').read()"), answer("open('key.csv')"), DOUBLE, TEST])
+    assert [path.name for path in Path("solutions/mine/files").iterdir()] == ["a.csv"]
+
+
+def test_a_copy_of_a_built_in_assignment_stands_alone(run):
+    assert run("new", "letters", "--from", "sign_language")[0] == 0
+    original, copy = find_content(["sign_language", "letters"])
+    assert not any("sign_language" in path.read_text() for path in copy.folder.glob("*.*"))
+    assert libraries_of(copy.folder) == libraries_of(original.folder)
+    assert copy.assignment.points == original.assignment.points
+    assert "`letters.ipynb`" in student_files(copy)["README.md"]
