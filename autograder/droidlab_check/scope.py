@@ -37,7 +37,7 @@ class Scope:
         """Run what the test needs first. A statement that fails is passed over."""
         for statement in self._parse(textwrap.dedent(text)):
             with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
-                self._execute(statement)
+                self._execute(statement, "<prepared>")
         self._names.untestable = None
 
     def run(self, text: str, shows: str | None = None, message: str = "") -> None:
@@ -47,14 +47,14 @@ class Scope:
         try:
             with contextlib.redirect_stdout(io.StringIO()) as output:
                 for statement in statements:
-                    value = self._execute(statement)
+                    value = self._execute(statement, _FILE)
                 if shows is not None and value is not None:
                     print(repr(value))
         except (Mistake, GraderFault, KeyboardInterrupt):
             raise
         except BaseException as error:  # pytest's failures are not of the kind Exception.
             self._names.raise_if_untestable()
-            frames = traceback.extract_tb(error.__traceback__)
+            frames = reversed(traceback.extract_tb(error.__traceback__))
             line = next((frame.lineno or 1 for frame in frames if frame.filename == _FILE), 1)
             details = [text.split("\n")[line - 1].strip(), _in_words(error)]
             raise Mistake(message or "A test failed.", details, bool(message)) from None
@@ -73,10 +73,10 @@ class Scope:
                 call.func.id = f"__{call.func.id}__"  # type: ignore[attr-defined]
         return tree.body
 
-    def _execute(self, statement: ast.stmt) -> Any:
+    def _execute(self, statement: ast.stmt, file: str) -> Any:
         if isinstance(statement, ast.Expr):
-            return eval(compile(ast.Expression(statement.value), _FILE, "eval"), self._names)
-        return exec(compile(ast.Module([statement], []), _FILE, "exec"), self._names)
+            return eval(compile(ast.Expression(statement.value), file, "eval"), self._names)
+        return exec(compile(ast.Module([statement], []), file, "exec"), self._names)
 
 
 def _in_words(error: BaseException) -> str:

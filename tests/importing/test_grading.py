@@ -77,6 +77,12 @@ def test_staff_get_the_written_answer_and_the_code(grade):
     assert "Because it is cheap." in said and "print('secret', gross(1))" in said
 
 
+def test_the_author_can_run_the_lesson(shop):
+    lesson = shop.parents[1] / "solutions" / "shop" / "lesson.ipynb"
+    run_notebook(notebook := nbformat.read(lesson, 4), lesson.with_name("run.ipynb"))
+    assert "secret 1.25" in json.dumps([cell.get("outputs") for cell in notebook.cells])
+
+
 def test_the_blank_notebook_runs_to_its_end(shop, tmp_path):
     zipfile.ZipFile(shop / "handout.zip").extractall(tmp_path)
     run_notebook(notebook := nbformat.read(tmp_path / "shop.ipynb", 4), tmp_path / "shop.ipynb")
