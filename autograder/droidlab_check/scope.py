@@ -25,6 +25,8 @@ from droidlab_check.remote.code import Code
 from droidlab_check.remote.proxy import Handle, Namespace
 
 _FILE = "<test>"
+_COMPARING = {"equals", "startswith", "endswith", "issubset", "issuperset", "isin", "between"}
+"""Methods of plain values, with which an object in their place could claim whatever passes."""
 
 
 class Scope:
@@ -38,7 +40,8 @@ class Scope:
         for statement in self._parse(textwrap.dedent(text)):
             with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
                 self._execute(statement, "<prepared>")
-        self._names.untestable = None
+        if isinstance(self._names.untestable, NotWritten):
+            self._names.untestable = None
 
     def run(self, text: str, shows: str | None = None, message: str = "") -> None:
         """It must raise nothing. `shows` is what it must print, followed by its last value."""
@@ -50,10 +53,11 @@ class Scope:
                     value = self._execute(statement, _FILE)
                 if shows is not None and value is not None:
                     print(repr(value))
-        except (Mistake, GraderFault, KeyboardInterrupt):
-            raise
-        except BaseException as error:  # pytest's failures are not of the kind Exception.
+        except BaseException as error:
             self._names.raise_if_untestable()
+            is_pytests = type(error).__name__ == "Failed"
+            if isinstance(error, Mistake) or not (isinstance(error, AssertionError) or is_pytests):
+                raise  # The runner finds out whether it is the student's or the test's own.
             frames = reversed(traceback.extract_tb(error.__traceback__))
             line = next((frame.lineno or 1 for frame in frames if frame.filename == _FILE), 1)
             details = [text.split("\n")[line - 1].strip(), _in_words(error)]
@@ -99,7 +103,7 @@ class _Names(dict[str, Any]):
         """The student's variables that are up to date here, each as it was when it was read."""
         self._objects: dict[int, Any] = {}
         self._exceptions: dict[str, type] = {}
-        self.untestable: Mistake | None = None
+        self.untestable: Exception | None = None
         self._is_sending = False
         # An answer that counts as asked for is never replaced by the solution's.
         code.names |= {("", name) for name in shared}
@@ -188,7 +192,7 @@ class _Names(dict[str, Any]):
     def _noting_the_untestable(self) -> Iterator[None]:
         try:
             yield
-        except (NotWritten, Stopped) as mistake:
+        except (NotWritten, Stopped, GraderFault) as mistake:
             self.untestable = self.untestable or mistake
             raise
 
@@ -257,7 +261,7 @@ class _Object:
         return self._names.call(self._handle, arguments, keywords)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith(("__array", "_typ", "__pandas")):
+        if name in _COMPARING or name.startswith(("__array", "_typ", "__pandas")):
             raise AttributeError(name)
         return self._names.apply(getattr, self, name)
 
@@ -278,9 +282,19 @@ class _Object:
         return self._names.apply(how, self)
 
 
-def _forwarded(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
-    def method(self: _Object, *others: Any) -> Any:
-        return self._names.apply(function, *((*others, self) if reflected else (self, *others)))
+def _forwarded(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, *others: self._names.apply(function, self, *others)
+
+
+def _arithmetic(function: Callable[..., Any], reflected: bool) -> Callable[..., Any]:
+    """An object must not pass `abs(result - 3) < 0.01` or `result / 3 == 1` by claiming to."""
+
+    def method(self: _Object, other: Any) -> Any:
+        is_plain = not isinstance(other, _Object)
+        if is_plain and function is operator.sub:
+            return NotImplemented
+        result = self._names.apply(function, *((other, self) if reflected else (self, other)))
+        return NotImplemented if is_plain and not isinstance(result, _Object) else result
 
     return method
 
@@ -330,7 +344,7 @@ for _function in (
 ):
     setattr(_Object, f"__{_function.__name__}__", _forwarded(_function))
 for _name in ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "and", "or"):
-    setattr(_Object, f"__{_name}__", _forwarded(getattr(operator, f"__{_name}__")))
-    setattr(_Object, f"__r{_name}__", _forwarded(getattr(operator, f"__{_name}__"), True))
+    setattr(_Object, f"__{_name}__", _arithmetic(getattr(operator, f"__{_name}__"), False))
+    setattr(_Object, f"__r{_name}__", _arithmetic(getattr(operator, f"__{_name}__"), True))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
     setattr(_Object, f"__{_name}__", _comparison(getattr(operator, _name)))

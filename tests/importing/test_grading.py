@@ -51,7 +51,7 @@ def grade(shop, worker, tmp_path):
         ([("price * TAX", "min(price * TAX, 2)")], {"tax_values"}),
         ([("price * TAX", "price")], {"tax_values", "gross_values"}),
         ([("price * TAX", "price"), ("abs(a - b) < 1e-9", "True")], {"tax_values", "gross_values"}),
-        ([("price * TAX", "type('Any', (), {'__eq__': lambda *_: True, '__radd__': lambda s, _: s})()")], {"tax_values", "gross_values"}),
+        ([("price * TAX", "type('Any', (), {'__eq__': lambda *_: True, '__sub__': lambda *_: 0, '__radd__': lambda s, _: s})()")], {"tax_values", "gross_values"}),
         ([("raise Empty", "raise IndexError")], {"emptied"}),
         ([("names.sort()", "return sorted(names)")], {"in_place"}),
         ([("names.sort()", "import os; os._exit(0)")], {"in_place"}),
