@@ -33,6 +33,7 @@ class Converted:
 
 def from_assignment(original: Content, name: str) -> Converted:
     files = dict(package_files(original.folder, ""))
+    files.pop("README.md", None)  # Its commands, links and figures are the original's.
     own_name = re.compile(
         rf"(?<=droidlab_solutions\.){original.name}\b|\b{original.name}(?=\.ipynb)"
     )
