@@ -5,7 +5,7 @@ import json
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ import numpy as np
 
 from droidlab_autograder import archive
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.process import Launcher
+from droidlab_autograder.student import own_code
 from droidlab_check.judge import Judge
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.sliced import Sliced
@@ -37,8 +39,9 @@ class KnownMistake:
 
 
 class Release(Judge):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, launcher: Launcher | None = None) -> None:
         super().__init__(folder)
+        self.launcher = launcher
         self.lesson = replace(self.lesson, folder=folder / archive.VALUES)
         self._symptoms: dict[Any, list[tuple[str, list[Symptom]]]] = {}
 
@@ -64,13 +67,14 @@ class Release(Judge):
         return int.from_bytes(self._keyed(subject))
 
     def solution(self, check: Check) -> Code:
-        return Sliced(self.solved, check.words, exact=True)
+        connect = partial(own_code.connect, self.launcher)
+        return Sliced(self.solved, check.words, connect, exact=True)
 
     def known_mistakes(self, run: Run, place: Place | None) -> list[tuple[str, list[Symptom]]]:
         """With no `place`, each is run to the end of the check."""
         names = frozenset(self.assignment.in_notebook(*asked) for asked in run.student.names)
         key = run.check, run.seed, place, names
-        if key not in self._symptoms:  # One answer is often tried in several ways.
+        if key not in self._symptoms:  # Cached, since one answer is often judged several times.
             self._symptoms = {key: list(self._play_mistakes(run, place, names))}
         return self._symptoms[key]
 
@@ -81,7 +85,8 @@ class Release(Judge):
             if names.isdisjoint(known.names):
                 continue
             work = self._work(known.cells, known.files)
-            student = _AsInNotebook(work, run.check.words, exact=True)
+            connect = partial(own_code.connect, self.launcher)
+            student = _AsInNotebook(work, run.check.words, connect, exact=True)
             student.assignment = self.assignment
             again = replace(run, student=student, lost=(), stop_at=place)
             again.play()
@@ -106,7 +111,7 @@ class Release(Judge):
 
 
 class _AsInNotebook(Sliced):
-    """A mistake is written once, for the notebook, and serves for the script's copy too."""
+    """Applies a `@wrong` written for a notebook function to its copy in a script."""
 
     assignment: Assignment
 

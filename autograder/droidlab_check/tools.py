@@ -1,5 +1,6 @@
 """What a check can set up and look at, beyond the values that an answer returns."""
 
+import importlib
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -9,9 +10,10 @@ from typing import Any, NoReturn, cast
 import numpy as np
 
 from droidlab_check.arrays import numbers
-from droidlab_check.errors import Mistake, Raised, UserError
+from droidlab_check.errors import Mistake, Raised, UserError, require_library
+from droidlab_check.remote import figures
 from droidlab_check.remote.code import Code, Lazy, Setup
-from droidlab_check.remote.proxy import Namespace
+from droidlab_check.remote.proxy import Handle, Namespace
 from droidlab_check.run import Excused, current
 
 
@@ -46,7 +48,7 @@ def case(description: str) -> Iterator[None]:
         run.annotate(mistake)
         raise
     except AssertionError:
-        outer = run.case  # It is put into words further up.
+        outer = run.case  # Keep the case's name for the handler that reports this.
         raise
     finally:
         run.case = outer
@@ -55,6 +57,13 @@ def case(description: str) -> Iterator[None]:
 def module(code: Namespace, name: str) -> Any:
     """A module that was handed in, such as "detector" or "shapes.circle"."""
     return Namespace(code._owner, f"{name.removesuffix('.py').replace('.', '/')}.py")
+
+
+def library(code: Namespace, name: str) -> Any:
+    """A library as the code's own process has it, to make objects there: a model, say."""
+    require_library(top := name.partition(".")[0])
+    _code(code).libraries |= {top}
+    return beside(code, importlib.import_module, name)
 
 
 def arguments(code: Namespace) -> tuple[Any, ...]:
@@ -92,9 +101,19 @@ class Plot:
     images: list[np.ndarray]
 
 
-def plots(code: Namespace) -> list[Plot]:
-    """What has been drawn since this was last asked. To draw nothing is a mistake."""
-    if not (drawn := _code(code).ask("plots")):
+def plots(code: Any) -> list[Plot]:
+    """What `student` has drawn since this was last asked, or else what a variable of theirs shows.
+
+    To draw nothing is a mistake.
+    """
+    if isinstance(code, Namespace):
+        drawn = _code(code).ask("plots")
+    else:
+        parts = code.flat if isinstance(code, np.ndarray) else code
+        is_several = isinstance(code, list | tuple | np.ndarray)
+        held = [part for part in (parts if is_several else [code]) if isinstance(part, Handle)]
+        drawn = held and held[0]._owner.ask("apply", figures.describe, held)
+    if not drawn:
         raise Mistake("It drew no plot.")
     return [Plot(**axes) for axes in drawn]
 

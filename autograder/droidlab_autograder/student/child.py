@@ -64,12 +64,14 @@ class _NotebookHost(Host):
         colab.imitate(self._scratch, modules)
         random.seed(0)
         np.random.seed(0)
+        if torch := sys.modules.get("torch"):
+            torch.default_generator.manual_seed(0)
 
     def run(self, file: str, place: str, line: int, text: str) -> None:
         super().run(file, place, line, colab.relocated(text, self._scratch))
 
     def call(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        os.chdir(self._scratch)  # The check's files are there, wherever a `%cd` has led.
+        os.chdir(self._scratch)  # Return to the folder with the check's files, in case of a `%cd`.
         return super().call(function, arguments, keywords)
 
     def write_files(self, files: dict[str, bytes]) -> None:

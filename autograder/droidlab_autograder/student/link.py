@@ -24,6 +24,7 @@ from droidlab_check.remote import wire
 from droidlab_check.remote.host import Reply
 from droidlab_check.remote.link import TAMPERED, Link, too_slow
 from droidlab_check.remote.proxy import Handle, Owner
+from droidlab_check.remote.tensors import Tensor
 
 _POLL_SECONDS = 0.025
 _OVERLOAD_FACTOR = 20
@@ -48,7 +49,7 @@ class Children:
 
 
 class Solution(Protocol):
-    """Answers a child's calls of an earlier answer that it stands in for."""
+    """Serves a child's calls to the solution's version of an earlier wrong answer."""
 
     def call(self, name: str, arguments: Any, keywords: Any) -> Any: ...
     def close(self) -> None: ...
@@ -96,7 +97,7 @@ class ChildLink(Link):
 
     @contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:
-        """A time limit of its own, which leaves the answer's untouched."""
+        """Run a block under a separate time limit, not counted against the answer's."""
         limit, left = self._seconds, self._ends - self._used
         self._set_limit(seconds)
         try:
@@ -225,8 +226,12 @@ class _Pickler(cloudpickle.Pickler):
         self._link = link
 
     def persistent_id(self, value: Any) -> int | None:
+        value = value.original if isinstance(value, Tensor) else value
         is_theirs = isinstance(value, Handle) and value._owner is self._link.owner
         return value._number if is_theirs else None
+
+    def reducer_override(self, value: Any) -> Any:
+        return value.recipe() if isinstance(value, Tensor) else super().reducer_override(value)
 
 
 def parse_header(text: bytes) -> dict[str, Any]:

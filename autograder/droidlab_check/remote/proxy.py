@@ -49,7 +49,7 @@ class Handle:
     _number: int
     _description: str
     _shape: tuple[int, ...] | None
-    """Of an array that is too large to cross."""
+    """Set for an array that is too large to send between processes."""
     _is_iterator: bool
 
     def __init__(
@@ -146,7 +146,7 @@ def describe(value: Any) -> str:
         return value._description
     if value is None:
         return "None"
-    name = {"ndarray": "array", "str": "string", "result": "tuple"}.get(
+    name = {"ndarray": "array", "ReturnedTensor": "tensor", "str": "string", "result": "tuple"}.get(
         type(value).__name__, type(value).__name__
     )
     return f"{'an' if name[0] in 'aeiouI' else 'a'} {name}"

@@ -56,7 +56,7 @@ def _unguarded(solved: Solved) -> Iterator[str]:
 
 
 def waiting_statements(cells: list[Cell]) -> Iterator[tuple[Cell, ast.stmt, set[str]]]:
-    """Those that would stop a blank notebook, each with what it lacks: an answer or its results."""
+    """Statements that would raise in a blank notebook, each with the names that it would lack."""
     waits, always = set[str](), set[str]()
     for cell in cells:
         regions = [
