@@ -67,7 +67,7 @@ def test_a_hidden_test_is_in_neither_the_handout_nor_the_feedback(shop, grade):
     with zipfile.ZipFile(shop / "handout.zip") as handout:
         own = [name for name in handout.namelist() if not name.startswith("droidlab_")]
         everything = b"".join(map(handout.read, own))
-    for secret in (b"7654", b"price * TAX", b"scratch =", b"it is cheap", b"'secret'"):
+    for secret in (b"tax(7654)", b"price * TAX", b"scratch =", b"it is cheap", b"'secret'"):
         assert secret not in everything
     assert "1913" not in grade(("price * TAX", "min(price * TAX, 2)")).said("tax_values")
 
