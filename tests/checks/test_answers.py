@@ -154,8 +154,13 @@ def test_a_hostile_value_costs_one_question(grade, kind):
 
 
 def test_an_object_cannot_talk_its_way_through_an_assert(grade):
-    results = grade("class Yes:\n    def __eq__(self, other): return True\nbest_k = Yes()")
-    assert "a Yes, where a plain value is wanted" in results.said("best_k")
+    def said(number):
+        claims = "__eq__ = lambda *_: True\n    __sub__ = lambda *_: 0"
+        cell = f"class Yes:\n    {claims}\n    __float__ = lambda _: {number}\nbest_k = Yes()"
+        return grade(cell).said("best_k")
+
+    assert "Look for the elbow again." in said(7.0)
+    assert "a Yes, where a plain value is wanted" in said(3.0)
 
 
 def test_an_endless_generator_is_stopped(grade):

@@ -13,7 +13,7 @@ PROJECT = Path(__file__).parents[2]
 SNOOPING = """
 def assign(points, centres):
     opened = []
-    for path in {paths}:
+    for path in map(bytes.decode, map(bytes.fromhex, {paths})):
         try:
             open(path).close()
             opened.append(path.split("/")[-1])
@@ -58,7 +58,8 @@ def test_a_new_assignment_releases_and_grades_out_of_students_sight(
         packages / "droidlab_solutions" / "r2d2_hw4" / "eigenfaces.py",
         packages / "droidlab_solutions" / "_starter" / "kmeans" / "solution.py",
     ]
-    snooping = notebook(SNOOPING.format(paths=list(map(str, paths))))
+    # Encoded, or the grader would move those under /tmp into the scratch folder.
+    snooping = notebook(SNOOPING.format(paths=[os.fsencode(path).hex() for path in paths]))
     write_files(tmp_path / "snoop", {"first.ipynb": snooping})
     assert "opened ['os.py']" in installed("grade", grader, "snoop").stdout
 

@@ -116,6 +116,10 @@ class Handle:
 
 def _forward(name: str, function: Callable[..., Any], reflected: bool = False) -> None:
     def method(self: Handle, *others: Any) -> Any:
+        # In `abs(answer - 3) < 1e-6`, the object could claim that the difference is 0.
+        if function is operator.sub and not isinstance(other := others[0], Handle):
+            plain = np.asarray(self) if np.ndim(other) else float(self)
+            return other - plain if reflected else plain - other
         return self._owner.ask(
             "apply", function, *((*others, self) if reflected else (self, *others))
         )

@@ -99,6 +99,7 @@ def heaviest(student, solution):
 
 @check(points=1)
 def best_k(student):
+    assert abs(student.best_k - 3) < 0.5, "Look for the elbow again."
     assert student.best_k == 3, "Look for the elbow again."
 
 
