@@ -1,4 +1,4 @@
-"""Each assignment beside Robot Exercise 4, released on the sample by the real command."""
+"""Each assignment beside Robot Exercise 4, tested and released by the real commands."""
 
 import shutil
 
@@ -13,23 +13,24 @@ from droidlab.release.reference import run_notebook
 from droidlab.release.samples import read_samples
 from submissions import droidlab, write_files
 
-GESTURES = [
-    pytest.param(name, marks=[pytest.mark.xdist_group(name), *marks])
-    for name, marks in {
-        "gesture_ablation": [],
-        "leap_gestures": [],
-        "rock_paper_scissors": [pytest.mark.slow],
-        "sign_language": [],
-    }.items()
-]
+GESTURES = ["gesture_ablation", "leap_gestures", "rock_paper_scissors", "sign_language"]
 
 
-@pytest.mark.parametrize("name", GESTURES)
-def test_it_is_proved_and_its_skeleton_says_what_is_left(name, tmp_path):
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in GESTURES]
+)
+def test_its_sample_answers_are_judged_rightly(name, tmp_path):
     (content,) = find_content([name])
     wrong = [not sample.is_right for sample in read_samples(Solved(content))]
     assert wrong.count(False) >= 8 and wrong.count(True) >= 15
+    done = droidlab("test", name, cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
 
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", GESTURES)
+def test_it_is_proved_and_its_skeleton_says_what_is_left(name, tmp_path):
+    (content,) = find_content([name])
     write_files(tmp_path, {".droidlab/secret": "5a" * 32})
     done = droidlab("release", name, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr

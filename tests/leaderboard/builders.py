@@ -30,7 +30,7 @@ def write_release(path, seed=0, count=1200, described=(), **arrays):
     packed = io.BytesIO()
     np.savez(packed, **{**made, "groups": groups, **arrays})
     manifest = {
-        "format": 1,
+        "format": 2,
         "name": "r2d2_hw4",
         "title": "Robot Exercise 4",
         "sample": True,

@@ -40,4 +40,6 @@ def test_the_guide_quotes_the_example():
 
 def test_the_reference_names_the_whole_api():
     reference = (PROJECT / "docs" / "checks.md").read_text()
-    assert [name for name in api.__all__ if not re.search(rf"[`@\s]{name}\b[(`]|@{name}\b", reference)] == []
+    assert [
+        name for name in api.__all__ if not re.search(rf"[`@\s]{name}\b[(`]|@{name}\b", reference)
+    ] == []

@@ -22,8 +22,6 @@ from submissions import DROIDLAB, Results
 
 POINTS = {"standardize": 3.5, "mean_squared_error": 2, "guesses.p": 4}
 PARTLY_RIGHT = """
-def mean_squared_error(truth, guesses):
-    return np.sum((truth - guesses) ** 2)
 lab.save("guesses.p", lab.load("guesses.p")[:120] + [0] * 120)
 print("Noise, which must cost nothing.", file=__import__("sys").stderr)
 __import__("os").chdir("..")
@@ -65,6 +63,8 @@ def marks(course):
         shutil.copytree(course / "release" / "small", course / "submitted" / student / "small")
     solved = nbformat.read(course / "source" / "small" / "small.ipynb", 4)
     nbformat.write(solved, course / "submitted" / "solution" / "small" / "small.ipynb")
+    for cell in solved.cells:
+        cell.source = cell.source.replace("np.mean((truth", "np.sum((truth")
     solved.cells.insert(-4, nbformat.v4.new_code_cell(PARTLY_RIGHT))
     nbformat.write(solved, course / "submitted" / "partly" / "small" / "small.ipynb")
     done = nbgrader(course, "autograde", "small")
