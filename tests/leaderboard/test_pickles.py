@@ -112,7 +112,7 @@ def test_real_models_and_tables_are_named():
         (b"0\n1\n1\n", "text"),
         (b"[0, 1, 1]", "text"),
         (b"PK\x03\x04", "zip"),
-        (gzip.compress(b"x"), "compressed"),
+        (gzip.compress(b"x", mtime=0), "compressed"),
         (b"\x80\x02c__builtin__\ngetattr\nckeras.src.models.sequential\nSequential\n", "model"),
         (b"\x80\x02ctensorflow.python.framework.ops\nconvert_to_tensor\n", r"\.numpy\(\)"),
         (b"\x80\x02ctorch._utils\n_rebuild_tensor_v2\n", "PyTorch"),
