@@ -52,7 +52,6 @@ def test_grey_images_three_classes_keras_hub_layers_and_no_sealed_set(tmp_path):
     keras.Model(image, scores).save(tmp_path / "model.keras")
     labels = np.arange(30) % 3
     described = {
-        "aliases": {},
         "classes": [["left"], ["middle"], ["right"]],
         "model_input": {"function": "prepare", "shape": [1, 3, 1], "range": [0, 1]},
     }

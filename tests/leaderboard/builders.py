@@ -36,6 +36,9 @@ def write_release(path, seed=0, count=1200, described=(), **arrays):
         "sample": True,
         "classes": CLASSES,
         "ranked_file": "best.p",
+        "aliases": {},
+        "bonus": [5, 3, 3, 1, 1, 1, 1, 1, 1, 1],
+        "daily_attempts": None,
         "reference_scores": {"perceptron.p": 0.815, "cnn.p": 0.919, "best.p": 0.938},
     }
     with zipfile.ZipFile(path, "w") as archive:

@@ -50,7 +50,7 @@ def test_staff_set_the_bonus_and_exclude(final, key):
 
 @pytest.mark.parametrize(("bonus", "given"), [([4, 2], ["4", "2", "0"]), ([], ["0", "0", "0"])])
 def test_the_courses_bonus_is_the_default(final, release, bonus, given):
-    key = write_release(release, described={"format": 2, "bonus": bonus})
+    key = write_release(release, described={"bonus": bonus})
     rows, page = final([([person(n)], with_errors(key, n)) for n in range(3)])
     assert column(rows, "bonus") == given
     assert ("Bonus" in page) == bool(bonus)

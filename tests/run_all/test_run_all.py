@@ -22,7 +22,7 @@ def habits(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(25), pytest.param(range(1000, 2000), marks=pytest.mark.slow)]
+    "seeds", [[*range(25), 1579], pytest.param(range(1000, 2000), marks=pytest.mark.slow)]
 )
 def test_marks_agree_with_ipython(habits, pinned_env, tmp_path, seeds):
     with zipfile.ZipFile(habits / "handout.zip") as handout:

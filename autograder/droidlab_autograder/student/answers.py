@@ -9,7 +9,7 @@ import hashlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -81,6 +81,16 @@ class Answer:
         chosen: list[int | None] = [*checked[::-1][: MAX_CHECKPOINTS - 1], *checked[:1]]
         return list(dict.fromkeys([*(chosen or [None]), notebook.end]))
 
+    @cached_property
+    def _a_script_may_rebind(self) -> bool:
+        """A slice cannot see that `%run` changes a variable which the answer uses."""
+        statements = self.work.notebook.statements if self.work.notebook else []
+        if not (self.work.notebook and (runs := [s for s in statements if s.runs_a_file])):
+            return False
+        used = self.work.notebook.reach(self.check.words, stop=self.work.lesson.supplies)
+        bound = {name for s in statements if not s.is_import for name in s.binds}
+        return bool(used & bound & self.work.module_words(runs))
+
     def _other_readings(
         self, first: Sliced, mistake: Mistake, wrong: list[str]
     ) -> Iterator[tuple[Sliced, Result]]:
@@ -109,6 +119,7 @@ class Answer:
     def _reading(
         self, kind: type[Reading], moment: int | None, replaced: Collection[str] = ()
     ) -> Reading:
+        kind = cast(type[Reading], Whole) if self._a_script_may_rebind else kind
         if not (replaced and self.judge.solved):
             return kind(self.work, self.check.words, partial(in_child, self.children), moment)
         stand_ins = StandIns(replaced, self.judge.solved, self.check.words, self.children)

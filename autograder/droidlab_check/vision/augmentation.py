@@ -23,6 +23,7 @@ _FILLS = {
 }
 _LEGIBLE_DEGREES = 60
 """Larger rotations cannot be distinguished from flips."""
+_BATCHES = 4
 
 
 def run_pipeline(pipeline: Any, images: Any, *arguments: Any) -> Any:
@@ -63,11 +64,15 @@ def _first_channel(
     pipeline: Any, shape: tuple[int, int, int], white: float, *arguments: Any
 ) -> np.ndarray:
     """Runs in the student's process, since the full output may be too large to send."""
-    cards = draw_cards(shape, white)
-    images = numbers(run_pipeline(pipeline, cards, *arguments))
-    if images.shape != cards.shape:
-        raise Mistake(f"It returned shape {images.shape} for images of shape {cards.shape}.")
-    return images[..., 0].astype(np.float32)
+    # Keras keeps a dozen copies of a batch, which for all the cards would fill a child's memory.
+    # A seed, though, would give every batch the same draws.
+    channels = []
+    for cards in np.array_split(draw_cards(shape, white), 1 if arguments else _BATCHES):
+        images = numbers(run_pipeline(pipeline, cards, *arguments))
+        if images.shape != cards.shape:
+            raise Mistake(f"It returned shape {images.shape} for images of shape {cards.shape}.")
+        channels.append(images[..., 0].astype(np.float32))
+    return np.concatenate(channels)
 
 
 def expect_scale(cards: Cards, clipped: bool = False) -> None:

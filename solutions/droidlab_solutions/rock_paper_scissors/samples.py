@@ -54,6 +54,15 @@ def make_augmenter():
     return lambda images: np.array([one(image) for image in images]) / 255
 
 
+@right
+def make_augmenter():
+    """Flipped last, which takes the most memory."""
+    shear = keras.layers.RandomShear(0.2, fill_mode="wrap")
+    turn = keras.layers.RandomRotation(20 / 360, fill_mode="wrap")
+    flip = keras.layers.RandomFlip("horizontal")
+    return keras.Sequential([keras.layers.Rescaling(1 / 255), shear, turn, flip])
+
+
 @wrong(says="counts shear in degrees")
 def make_augmenter():
     return older_generator(shear=0.2)
