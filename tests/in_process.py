@@ -19,8 +19,8 @@ class Answers(Code):
         pass
 
 
-def told(check, **answers):
+def told(check, seed=0, **answers):
     """What the check says is wrong, or None."""
     described = Check(check, check.__name__, 1, "", hidden=False, graded=True, seconds=30)
-    mistake = Run(described, Answers(answers), Answers({}), seed=0).play()
+    mistake = Run(described, Answers(answers), Answers({}), seed).play()
     return mistake and mistake.message

@@ -21,4 +21,4 @@ def test_the_type_is_blamed_only_when_the_values_are_right(value, says):
     def check(student):
         expect(student.answer, LEVELS, dtype=np.int8)
 
-    assert told(check, value).startswith(says)
+    assert (told(check, answer=value) or "right").startswith(says)

@@ -45,6 +45,7 @@ def variables(release):
     average_face = face_vectors.mean(0)
     A = face_vectors - average_face
     C, eigenfaces = A @ A.T, eigenvectors.T @ A
+    X_train = np.zeros((4, 128, 128, 3), np.float32)
     return {name: value for name, value in locals().items() if isinstance(value, np.ndarray)}
 
 
@@ -175,7 +176,7 @@ def test_a_later_fix_is_carried_but_a_hand_edit_is_kept(student):
     script.write_text(script.read_text().replace("np.hypot.reduce(a - b)", "123.0"))
     said = student.run("lab.pack()")
     assert "You edited detector.py" in said
-    assert "✗ detector.py" in said and "its_dist2face_space: The result is not right" in said
+    assert "✗ detector.py" in said and "[its dist2face space] The result is not right" in said
     student.run("lab.update_script(overwrite=True)")
     assert "123.0" not in script.read_text()
     assert "123.0" in (student.folder / "detector.py.bak").read_text()
@@ -196,7 +197,8 @@ def test_what_is_packed_is_what_is_graded(student):
         "def helper(v):\n    return v.mean(0)", "def cal_avgface(v):\n    return helper(v)"
     )
     assert student.run("lab.check('cal_avgface')") == "✓ cal_avgface\n"
-    student.write("def helper(v):\n    return v.sum(0)")
+    student.cells[-2] = "def helper(v):\n    return v.sum(0)"
+    student.write()
     student.run("def flatten_faces(f):\n    return f.reshape(len(f), 4096)")
     said = student.run("lab.pack()")
     assert "✗ cal_avgface: This is the sum of the faces" in said

@@ -31,6 +31,7 @@ MANIFEST = {
         {"name": "loss.png", "title": "The loss", "points": 2, "rubric": "2 for <axes>."},
     ],
     "ranked_file": "best.p",
+    "aliases": {},
     "bonus": [5],
     "daily_attempts": None,
     "classes": [["no"], ["yes"]],

@@ -175,7 +175,7 @@ class Sliced(Code):
                 f"A line that it depends on {e.message.removeprefix('It ')}" for e in causes[:2]
             ]
         elif name in self.setup.variables or name in self.work.lesson.variables:
-            where = f"{file} does not have" if file else "comes after this answer"
+            where = f"{file} does not have" if file else "has not been made yet"
             lines = [
                 f"`{name}` is a variable of the lesson's that {where}. Did you mean an argument?"
             ]
