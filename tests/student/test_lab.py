@@ -45,7 +45,7 @@ def variables(release):
     average_face = face_vectors.mean(0)
     A = face_vectors - average_face
     C, eigenfaces = A @ A.T, eigenvectors.T @ A
-    X_train = np.zeros((4, 128, 128, 3), np.float32)
+    X_train, y_train = np.zeros((4, 128, 128, 3), np.float32), np.arange(4) % 2
     return {name: value for name, value in locals().items() if isinstance(value, np.ndarray)}
 
 
@@ -198,6 +198,7 @@ def test_what_is_packed_is_what_is_graded(student):
     )
     assert student.run("lab.check('cal_avgface')") == "✓ cal_avgface\n"
     student.cells[-2] = "def helper(v):\n    return v.sum(0)"
+    student.run(student.cells[-2])
     student.write()
     student.run("def flatten_faces(f):\n    return f.reshape(len(f), 4096)")
     said = student.run("lab.pack()")
