@@ -203,7 +203,7 @@ def test_what_is_packed_is_what_is_graded(student):
     student.run("def flatten_faces(f):\n    return f.reshape(len(f), 4096)")
     said = student.run("lab.pack()")
     assert "✗ cal_avgface: This is the sum of the faces" in said
-    assert "differs from the notebook in flatten_faces." in said
+    assert "differs from the notebook in flatten_faces, build_cnn." in said
 
 
 def test_with_no_notebook_file_the_cells_that_ran_are_packed(student, worker):

@@ -153,7 +153,9 @@ class Lab:
         except UserError as error:
             notes.append(f"The zip could not be graded here, through no fault of yours ({error}).")
         print(
-            *notes, f"Upload {SUBMISSION} to Gradescope ({max(size / 1e6, 0.1):.1f} MB unpacked).", sep="\n"
+            *notes,
+            f"Upload {SUBMISSION} to Gradescope ({max(size / 1e6, 0.1):.1f} MB unpacked).",
+            sep="\n",
         )
         if size > packing.MAX_UPLOAD_BYTES:
             print("That is too much for Gradescope. Save arrays as float32, and keep models small.")

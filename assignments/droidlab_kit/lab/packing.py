@@ -132,6 +132,6 @@ def _differences(notebook: dict[str, Any], history: Source, session: Session) ->
         for name in answers
         if any(
             s.key not in saved and s.binds and not s.is_import
-            for s in history.slice(name).statements
+            for s in history.slice(name, history.end).statements
         )
     ]
