@@ -75,10 +75,12 @@ def distance(got: np.ndarray, right: np.ndarray, allowed: float, on_average: boo
         return 0 if (got.ravel() == right.ravel()).all() else np.inf
     if got.flags.f_contiguous and right.flags.f_contiguous:
         got, right = got.T, right.T
-    got, right = got.reshape(-1), right.reshape(-1)
-    errors = [0.0]
-    for start in range(0, right.size, _BLOCK):
-        ours, theirs = right[start : start + _BLOCK], got[start : start + _BLOCK]
+    errors, right = [0.0], np.atleast_1d(right)
+    got = got.reshape(right.shape)
+    # Some rows at a time, so that no array is copied whole.
+    rows = max(1, _BLOCK * len(right) // max(1, right.size))
+    for start in range(0, len(right) if right.size else 0, rows):
+        ours, theirs = right[start : start + rows], got[start : start + rows]
         gaps = _gaps(theirs, ours)
         errors.append(gaps.sum() / right.size if on_average else gaps.max())
     error = np.sum(errors) if on_average else np.max(errors)

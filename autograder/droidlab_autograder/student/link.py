@@ -1,5 +1,6 @@
 """The judge's side of one child. Pickles go in; only JSON and raw buffers come out."""
 
+import gc
 import json
 import pickle
 import signal
@@ -28,6 +29,7 @@ from droidlab_check.remote.tensors import Tensor
 
 _POLL_SECONDS = 0.025
 _OVERLOAD_FACTOR = 20
+_COLLECT_AFTER_BYTES = 30 * limits.MB
 _OURS = {"begin", "write_files", "assign_pickled"}
 """Requests that run none of the student's code."""
 
@@ -46,6 +48,14 @@ class Children:
     deadline: float = float("inf")
     """On the monotonic clock."""
     memory_bytes: int = limits.MEMORY_BYTES
+    moved_bytes: int = 0
+    """To and from them, since the last collection."""
+
+    def free_arrays(self) -> None:
+        """A finished check's arrays lie in cycles, and Python's collector takes no heed of size."""
+        if self.moved_bytes > _COLLECT_AFTER_BYTES:
+            self.moved_bytes = 0
+            gc.collect()
 
 
 class Solution(Protocol):
@@ -78,6 +88,7 @@ class ChildLink(Link):
         self._used = self._returned = self._seconds = self._ends = 0.0
         self._set_limit(seconds)
         self._watch_the_clock()
+        children.free_arrays()
         self._process = children.launcher.start(libraries, children.memory_bytes)
         self._exit_code: int | None = None
         self.folder = self._process.scratch
@@ -186,6 +197,7 @@ class ChildLink(Link):
             self._watch_the_clock()
             try:
                 if count := move(buffer):
+                    self._children.moved_bytes += count
                     return count
             except TimeoutError:
                 continue
