@@ -146,7 +146,7 @@ def test_mistakes_in_a_function_are_named(options, parts, words):
         (lambda x: None, "`return` missing"),
         (lambda x: x * np.nan, "NaN"),
         (lambda x: x * 0 + 1, "blank"),
-        (lambda x: x[:, :50], "shape (208, 50, 96, 1)"),
+        (lambda x: x[:, :50], "shape (52, 50, 96, 1)"),
     ],
 )
 def test_what_is_no_augmentation_is_named(pipeline, words):

@@ -93,11 +93,14 @@ def test_every_answer_that_gradescope_accepts_passes_here(student):
         assert checked(student, sample).startswith("✓"), sample
 
 
-def test_wrong_answers_get_the_autograders_diagnosis(student):
+@pytest.mark.parametrize("step", [5, pytest.param(1, marks=pytest.mark.slow)])
+def test_wrong_answers_get_the_autograders_diagnosis(student, step):
     # One stops at its import, and the other would break NumPy for the tests that follow.
     elsewhere = {"a missing library", "claims to equal anything"}
     for sample in (
-        s for s in SAMPLES if not s.is_right and s.about.lower().rstrip(".") not in elsewhere
+        s
+        for s in SAMPLES[::step]
+        if not s.is_right and s.about.lower().rstrip(".") not in elsewhere
     ):
         said = checked(student, sample)
         assert said.startswith("✗") and sample.says in said, (sample, said)
