@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression, Perceptron
 from sklearn.model_selection import StratifiedGroupKFold
 
 from droidlab.workers import unpacked
-from droidlab_autograder.accuracy import cut_off
+from droidlab_autograder.accuracy import scale_of
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.release import Release
 from droidlab_check.questions import Accuracy
@@ -37,7 +37,7 @@ def main() -> None:
     with unpacked(options.release / "autograder.zip") as source:
         release = Release(source)
         scored = [q for q in release.assignment.questions if isinstance(q, Accuracy)]
-        cut_offs = {question.name: cut_off(release, question) for question in scored}
+        cut_offs = {question.name: scale_of(release, question).full for question in scored}
     with zipfile.ZipFile(options.release / "handout.zip") as handout:
         train, test = (pickle.loads(handout.read(n)) for n in ("train_data.p", "test_images.p"))
     images = np.array([masks.preprocess(item["image"]) for item in train])

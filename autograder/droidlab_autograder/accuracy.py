@@ -1,6 +1,6 @@
 """Marks for accuracy, measured against the staff's own model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -18,6 +18,11 @@ from droidlab_check.run import Result
 LUCK = 0.2
 """The share of the way from chance to the cut-off that earns nothing, since guessing gets there."""
 
+_SAME_ERRORS = 0.8
+"""The share of two files' errors that both must make, for the files to count as one."""
+_MIN_SHARED_ERRORS = 8
+"""A few images can be hard enough to fool every good model."""
+
 _IF_PREDICTIONS_GUESS = (
     "Are they in the order of this handout's test images, and were those preprocessed like the "
     "training images?"
@@ -34,9 +39,34 @@ def chance(release: Release, question: Accuracy) -> float:
     return release.key.chance
 
 
-def cut_off(release: Release, question: Accuracy) -> float:
-    lead = release.manifest["reference_scores"][question.name] - chance(release, question)
-    return round(chance(release, question) + question.share_of_reference * lead, 3)
+@dataclass(frozen=True)
+class Scale:
+    """Marks rise in a straight line, from none at `start` to all at `full`."""
+
+    start: float
+    full: float
+
+    @classmethod
+    def of(
+        cls, question: Accuracy, chance: float, reference: float, baseline: float | None = None
+    ) -> "Scale":
+        full = round(chance + question.share_of_reference * (reference - chance), 3)
+        start = chance + LUCK * (full - chance)
+        if baseline is None:
+            return cls(start, full)
+        raised = round(baseline + question.over_baseline * (reference - baseline), 3)
+        return cls(max(start, baseline), max(full, raised))
+
+    def share(self, score: float) -> float:
+        if score >= self.full:
+            return 1
+        return 0 if score <= self.start else (score - self.start) / (self.full - self.start)
+
+
+def scale_of(release: Release, question: Accuracy) -> Scale:
+    reference = release.manifest["reference_scores"][question.name]
+    baseline = release.manifest["baseline_scores"].get(question.name)
+    return Scale.of(question, chance(release, question), reference, baseline)
 
 
 @dataclass
@@ -79,15 +109,31 @@ class Scorer:
 
     def _marks(self, question: Accuracy, score: float, mistake: Mistake, tested_on: str) -> Result:
         """`mistake` is told only if the score falls short."""
-        least, full = chance(self.release, question), cut_off(self.release, question)
-        floor = least + LUCK * (full - least)
+        scale = scale_of(self.release, question)
         feedback = f"Balanced accuracy on {tested_on}: {score:.4f}."
         if self.release.assignment.points[question.name]:
-            feedback += f" Marks start at {floor:.3f} and are full from {full:.3f}."
-        if score >= full:
+            feedback += f" Marks start at {scale.start:.3f} and are full from {scale.full:.3f}."
+        if score >= scale.full:
             return Result(1, feedback)
-        share = max(0.0, (score - floor) / (full - floor))
-        return Result(share, f"{mistake.message}\n{feedback}", mistake)
+        return Result(scale.share(score), f"{mistake.message}\n{feedback}", mistake)
+
+    def repeats(self, results: Mapping[str, Result]) -> Iterator[tuple[str, str]]:
+        """Each file that repeats another's predictions, and that other, which earns the most."""
+        points = self.release.assignment.points
+        earned = {n: points[n] * results[n].share for n in self.predictions if n in results}
+        counted: list[str] = []
+        for name in sorted((n for n in earned if earned[n]), key=lambda name: -earned[name]):
+            if same := next((other for other in counted if self._alike(name, other)), None):
+                yield name, same
+            else:
+                counted.append(name)
+
+    def _alike(self, *names: str) -> bool:
+        """By their errors, since any two very good models agree nearly everywhere."""
+        key = self.release.key
+        one, other = ((self.predictions[n] != key.labels)[key.is_public] for n in names)
+        shared = np.sum(one & other)
+        return bool(shared >= _MIN_SHARED_ERRORS and shared >= _SAME_ERRORS * np.sum(one | other))
 
     def _held_back(self, question: Accuracy, limit: int) -> Result:
         mistake = Mistake(

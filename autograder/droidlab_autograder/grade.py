@@ -1,13 +1,10 @@
 """Grading one submission: every question in turn, then what staff will mark."""
 
-import itertools
 import time
 import traceback
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
-
-import numpy as np
 
 from droidlab_autograder import limits, written
 from droidlab_autograder.process import NoConfinement
@@ -114,14 +111,6 @@ class Grading:
                 hint = f"Your {name} is in a text cell, which does not run. Move it to a code cell."
                 return replace(result, feedback=f"{result.feedback}\n{hint}")
         return result
-
-
-def identical(predictions: dict[str, np.ndarray]) -> list[str]:
-    return [
-        f"{first} and {second} hold identical predictions."
-        for (first, a), (second, b) in itertools.combinations(predictions.items(), 2)
-        if np.array_equal(a, b) and np.ptp(a)
-    ]
 
 
 def reason(fault: Exception) -> str:

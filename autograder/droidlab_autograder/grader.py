@@ -9,14 +9,15 @@ from typing import Any
 from droidlab_autograder import limits
 from droidlab_autograder.accuracy import Scorer
 from droidlab_autograder.attempts import Attempts
-from droidlab_autograder.grade import Grading, Report, identical
+from droidlab_autograder.grade import Grading, Report
 from droidlab_autograder.intake import Upload, open_submission
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.release import Release
 from droidlab_autograder.results import results
 from droidlab_autograder.student.link import Children, OutOfTime
 from droidlab_autograder.submission import Submission
-from droidlab_check.errors import GraderFault
+from droidlab_check.errors import GraderFault, Mistake
+from droidlab_check.run import Result
 
 
 @dataclass
@@ -51,7 +52,14 @@ class Grader:
                 report.faults[name] = GraderFault(
                     "time ran out, which depends on this machine's speed"
                 )
-        report.flags = identical(scorer.predictions)
+        for name, same in scorer.repeats(report.results):
+            report.flags.append(f"{name} repeats the predictions of {same}.")
+            report.results[name] = Result.of(
+                Mistake(
+                    f"These predictions are the same as those in {same}, or nearly. One model "
+                    f"counts once, so save this section's own model's predictions as {name}."
+                )
+            )
         report.ranked_score = scorer.scores.get(assignment.ranked_file or "", 0.0)
         report.attempts = scorer.attempts.record
         if scorer.attempts.now and scorer.predictions and (limit := assignment.daily_attempts):

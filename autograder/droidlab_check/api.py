@@ -5,7 +5,7 @@ from droidlab_check.errors import Mistake, NotWritten, Raised, Stopped
 from droidlab_check.expecting import expect
 from droidlab_check.pytorch import same_weights, tensor
 from droidlab_check.questions import by_hand, check, model_file, predictions_file, settings
-from droidlab_check.samples import right, wrong
+from droidlab_check.samples import baseline, right, wrong
 from droidlab_check.scope import Scope
 from droidlab_check.tools import (
     arguments,
@@ -33,6 +33,7 @@ __all__ = [
     "Scope",
     "Stopped",
     "arguments",
+    "baseline",
     "beside",
     "by_hand",
     "case",

@@ -24,7 +24,7 @@ from droidlab_check.remote.recording import Exchange, Replay
 from droidlab_check.run import Place, Result, Run, Symptom
 
 MANIFEST = "release.json"
-COURSE_SETTINGS = ("changed_points", "daily_attempts", "visibility")
+COURSE_SETTINGS = ("changed_points", "daily_attempts", "visibility", "ranked_file")
 CHECKS = "checks"
 ARRAYS = "data/checks"
 RECORDED = "recorded.p"

@@ -73,6 +73,8 @@ class Accuracy:
     section: str
     share_of_reference: float
     """The cut-off for full marks, as a share of the way from chance to the reference."""
+    over_baseline: float
+    """With a baseline, the cut-off is also at least this share of the way from there."""
 
 
 @dataclass(frozen=True)
@@ -217,11 +219,15 @@ def by_hand(name: str, title: str, points: float, rubric: str = "") -> None:
 
 
 def predictions_file(
-    name: str, points: float, share_of_reference: float, section: str = ""
+    name: str,
+    points: float,
+    share_of_reference: float,
+    section: str = "",
+    over_baseline: float = 0.5,
 ) -> None:
     """A file with a class for each test item."""
     _refuse_bad_points(points)
-    declare(Predictions(name, points, section, share_of_reference))
+    declare(Predictions(name, points, section, share_of_reference, over_baseline))
 
 
 def model_file(
@@ -234,6 +240,7 @@ def model_file(
     int8: bool = False,
     images: str = "test",
     network: str = "",
+    over_baseline: float = 0.5,
 ) -> None:
     """A model that maps float images in [0, 1] to class scores.
 
@@ -242,9 +249,8 @@ def model_file(
     _refuse_bad_points(points)
     if name.endswith((".pt", ".pth")) != bool(network):
         raise TypeError('a .pt file, and no other, needs `network`, as in network="Net"')
-    declare(
-        Model(name, points, section, share_of_reference, shape, max_bytes, int8, images, network)
-    )
+    shares = share_of_reference, over_baseline
+    declare(Model(name, points, section, *shares, shape, max_bytes, int8, images, network))
 
 
 def settings(**values: Any) -> None:

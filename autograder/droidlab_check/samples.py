@@ -1,4 +1,4 @@
-"""What a `samples.py` declares: right and wrong answers, which prove the checks."""
+"""What `samples.py` and `baselines.py` declare: answers and shortcuts that prove the marks."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -59,3 +59,29 @@ def wrong(message: Any = "", /, **options: Any) -> Any:
         sample := Sample(False, sys._getframe(1).f_lineno, message, **{"says": message} | options)
     )
     return sample if answer is None else sample(answer)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    files: tuple[str, ...]
+    function: Callable[..., Any]
+
+    @property
+    def about(self) -> str:
+        return (self.function.__doc__ or self.function.__name__).partition("\n")[0].rstrip(".")
+
+
+def baseline(*files: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """A shortcut that skips what the lesson teaches. Marks for these files start at its score.
+
+    The function's parameters are variables of the solved notebook. It returns a model, bytes, or
+    a list of predictions.
+    """
+    if not files or not all(isinstance(file, str) for file in files):
+        raise TypeError('name the files that it stands in for, as in @baseline("best.p")')
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        declare(Baseline(files, function))
+        return function
+
+    return decorate

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+EDITION = 2
+"""Of the data and lessons that a new course gets. Raise it when you change a course's data."""
+
 
 @dataclass(frozen=True)
 class DataRequest:
@@ -13,6 +16,8 @@ class DataRequest:
     secret: bytes
     extra_test: Path | None = None
     """An instructor's own class-folder set, for the test side only."""
+    edition: int = EDITION
+    """A running course stays with the edition that it was first released with."""
 
 
 def _none() -> np.ndarray:
@@ -38,3 +43,5 @@ class PreparedData:
     """Named sets of uint8 images and their labels, which the grader runs model files on."""
     needs_download: bool = True
     """False where generated data is the real thing, and so is not marked as a sample."""
+    ranks: bool = True
+    """False where the data cannot tell good models apart, so that there is no leaderboard."""

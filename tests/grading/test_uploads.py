@@ -94,11 +94,18 @@ def test_nothing_shown_depends_on_the_private_part(grade, key):
     assert results(key.labels)["leaderboard"][0]["value"] == 1
 
 
-def test_one_file_for_several_models_is_flagged_for_staff_only(grade, release):
-    best = (release / "reference" / "best.p").read_bytes()
-    results = grade(files={"best.p": best, "cnn.p": best})
-    assert results.data["extra_data"]["flags"] == ["cnn.p and best.p hold identical predictions."]
-    assert "identical" not in results.output + results.said("cnn.p")
+@pytest.mark.parametrize("changed", [0, 2])
+def test_one_set_of_predictions_counts_for_one_model(grade, release, changed):
+    key = AnswerKey.from_zip(release / "autograder.zip")
+    masked = np.flatnonzero(key.is_public & (key.labels == 1))
+
+    def wrong_on(rows):
+        return pickle.dumps(np.where(np.isin(np.arange(len(key.labels)), rows), 0, key.labels))
+
+    files = {"best.p": wrong_on(masked[:10]), "cnn.p": wrong_on(masked[: 10 + changed])}
+    results = grade(files=files | {"perceptron.p": wrong_on(masked[5:15])})
+    assert results.score == 15 and "same as those in best.p" in results.said("cnn.p")
+    assert results.data["extra_data"]["flags"] == ["cnn.p repeats the predictions of best.p."]
 
 
 def test_staff_get_the_video_links_and_the_rubric(grade):

@@ -7,26 +7,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from droidlab.release import fingerprint, staging
+from droidlab.release import cut_offs, fingerprint, staging
 from droidlab.release.content import Content
 from droidlab.release.fingerprint import Fingerprint
 from droidlab.release.handout import public_checks, write_handout
 from droidlab.release.lesson import Solved
 from droidlab.release.libraries import libraries_of
-from droidlab.release.proof import Prover, reference_scores
+from droidlab.release.proof import Prover
 from droidlab.release.reference import write_reference
 from droidlab.release.samples import read_samples
 from droidlab.release.skeleton import student_files
 from droidlab.workers import Worker, unpacked
 from droidlab_autograder import archive
-from droidlab_autograder.accuracy import cut_off
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.release import Release
 from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.work import folder_files
-from droidlab_check.questions import Accuracy
 from droidlab_check.samples import Sample
 from droidlab_datasets.prepared import DataRequest, PreparedData
 
@@ -46,7 +44,9 @@ class Progress:
 def release(content: Content, request: DataRequest, out: Path, scratch_prefix: str) -> None:
     say = Progress(content.name, time.monotonic())
     target = out / content.name
+    request = replace(request, edition=fingerprint.edition_of(content.name))
     prepared = _prepare(content, request, say)
+    content = replace(content, edition=request.edition, ranks=prepared.ranks)
     sample = request.source is None and prepared.needs_download
     if sample:
         _refuse_to_replace_real(target)
@@ -64,10 +64,11 @@ def release(content: Content, request: DataRequest, out: Path, scratch_prefix: s
         scratch, samples = Path(folder), read_samples(solved)
         _stage_and_hand_out(scratch, solved, samples, prepared, request.secret, sandbox)
         del prepared
-        ceilings = {} if sample else earlier.reference_scores
-        scores = _solve_and_prove(scratch, solved, samples, ceilings, sandbox, say)
+        scores = _solve_and_prove(
+            scratch, solved, samples, now if sample else earlier, sandbox, say
+        )
         _publish(scratch, target)
-    kept = earlier if sample else replace(now, reference_scores=scores)
+    kept = earlier if sample else replace(now, edition=request.edition, **scores)
     if fingerprint.record(content.name, kept):
         say(f"Commit {fingerprint.path_of(content.name)}: it guards students' work from changes.")
     say("Done.")
@@ -114,11 +115,10 @@ def _solve_and_prove(
     scratch: Path,
     solved: Solved,
     samples: list[Sample],
-    ceilings: dict[str, float],
+    earlier: Fingerprint,
     sandbox: Sandbox,
     say: Progress,
-) -> dict[str, float]:
-    """Returns the reference's scores, capped at `ceilings`. They set the cut-offs."""
+) -> dict[str, Any]:
     handout, autograder, reference = (scratch / name for name in PRODUCTS)
     staged, assignment = scratch / "staged", solved.assignment
     say("Running the solved notebook")
@@ -127,9 +127,13 @@ def _solve_and_prove(
     )
     say("Proving the grader")
     files = {name: read() for name, read in folder_files(reference).items()}
-    measured = reference_scores(Grader(Release(staged), sandbox), files)
-    scores = {name: min(score, ceilings.get(name, score)) for name, score in measured.items()}
-    release = staging.amend_manifest(Release(staged), reference_scores=scores)
+    baselines = [
+        ((folder / "about").read_text(), {f.name: f.read_bytes() for f in folder.glob("*.*")})
+        for folder in sorted(scratch.glob("baselines/*"))
+    ]
+    measured = cut_offs.measure(Grader(Release(staged), sandbox), files, baselines)
+    scores = cut_offs.settled(Release(staged), measured, earlier)
+    release = staging.amend_manifest(Release(staged), **scores)
     prover = Prover(solved, Grader(release, sandbox), files)
     report = prover.try_solution([q.name for q in (*assignment.questions, *assignment.practice)])
     if not (problems := prover.problems_of_solution(report)):
@@ -141,15 +145,8 @@ def _solve_and_prove(
         )
     staging.write_autograder(autograder, staged)
     _prove_ends(solved.content, autograder, reference, handout, say)
-    for line in proof.summary():
+    for line in (*proof.summary(), *cut_offs.summary(release, measured)):
         say(f"  {line}")
-    for question in assignment.questions:
-        if isinstance(question, Accuracy):
-            full = cut_off(release, question)
-            say(
-                f"  {question.name}: reference {scores[question.name]:.3f}, "
-                f"full marks from {full:.3f}"
-            )
     return scores
 
 

@@ -21,6 +21,7 @@ import droidlab_solutions
 from droidlab.course import Course, unknown
 from droidlab_check.errors import UserError
 from droidlab_check.questions import Assignment, load_assignment
+from droidlab_datasets.prepared import EDITION
 
 OWN_SOLUTIONS = Path("solutions")
 LESSONS = ("lesson.md", "lesson.ipynb")
@@ -34,6 +35,8 @@ class Content:
     name: str
     course: Course = field(default_factory=Course)
     home: Path = _BUILT_IN
+    edition: int = EDITION
+    ranks: bool = True
 
     @property
     def folder(self) -> Path:
@@ -111,7 +114,8 @@ class Content:
         opening = takewhile(lambda cell: cell.cell_type == "markdown", self.lesson_cells)
         heading = re.search(r"(?m)^# +([^@\n]+)$", "\n".join(cell.source for cell in opening))
         title = assignment.title or (heading[1].strip() if heading else self.name)
-        assignment = replace(assignment, title=title)
+        ranked_file = assignment.ranked_file if self.ranks else None
+        assignment = replace(assignment, title=title, ranked_file=ranked_file)
         return self.course.applied_to(assignment)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from droidlab_check import atomic
 from droidlab_check.errors import UserError
-from droidlab_datasets.prepared import PreparedData
+from droidlab_datasets.prepared import EDITION, PreparedData
 
 FOLDER = Path("fingerprints")
 
@@ -26,8 +26,10 @@ class Fingerprint:
     data: dict[str, str] = field(default_factory=dict)
     """Of the test split, and of each file or folder handed out. Empty until real data is used."""
     reference_scores: dict[str, float] = field(default_factory=dict)
-    """Kept so that a luckier reference model cannot raise a cut-off in the middle of term."""
-    format: int = 1
+    baseline_scores: dict[str, float] = field(default_factory=dict)
+    """Both are kept so that training again cannot move a cut-off in the middle of term."""
+    edition: int = 1
+    format: int = 2
 
     @classmethod
     def of(cls, secret: bytes, prepared: PreparedData | None = None) -> "Fingerprint":
@@ -53,6 +55,11 @@ def recorded(name: str) -> Fingerprint | None:
         return Fingerprint(**json.loads(path_of(name).read_bytes()))
     except (ValueError, TypeError):
         raise UserError(f"{path_of(name)} is damaged. Restore it from git.") from None
+
+
+def edition_of(name: str) -> int:
+    earlier = recorded(name)
+    return earlier.edition if earlier and earlier.data else EDITION
 
 
 def record(name: str, fingerprint: Fingerprint) -> bool:

@@ -107,7 +107,11 @@ class Solved:
                 "or lesson.ipynb a code cell with the tag setup."
             )
         cells = [_cell("markdown", self.heading)] if self.heading else []
-        cells += [self._converted(cell, n) for n, cell in enumerate(self.content.lesson_cells, 1)]
+        cells += [
+            self._converted(cell, number)
+            for number, cell in enumerate(self.content.lesson_cells, 1)
+            if cell.metadata.get("edition") in (None, self.content.edition)
+        ]
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
         return {
             "cells": [cell | {"id": f"cell-{number}"} for number, cell in enumerate(cells)],

@@ -44,6 +44,8 @@ def filled(text: str, assignment: Assignment) -> str:
 
 
 def _leaderboard(assignment: Assignment) -> str:
+    if assignment.ranked_file is None:
+        return ""
     prizes = []
     for points, group in itertools.groupby(enumerate(assignment.bonus, 1), lambda pair: pair[1]):
         first, *rest = (place for place, _ in group)

@@ -7,18 +7,14 @@ from pathlib import PurePosixPath
 
 from droidlab.release.lesson import Solved
 from droidlab.release.samples import place_of, questions_of, submission_of
-from droidlab_autograder.accuracy import chance
 from droidlab_autograder.grade import Report, reason
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.intake import SubmittedFile, Upload
-from droidlab_check.errors import GraderFault, Mistake, UserError
+from droidlab_check.errors import GraderFault
 from droidlab_check.notebook.cells import Cell, notebook_cells
 from droidlab_check.notebook.slicing import Source
-from droidlab_check.questions import Accuracy
 from droidlab_check.run import Result
 from droidlab_check.samples import Sample
-
-MIN_LEAD_OVER_CHANCE = 0.1
 
 
 @dataclass
@@ -54,24 +50,6 @@ class Proof:
 
 def upload_of(files: dict[str, bytes]) -> Upload:
     return Upload([SubmittedFile(PurePosixPath(n), len(f), f.__bytes__) for n, f in files.items()])
-
-
-def reference_scores(grader: Grader, reference: dict[str, bytes]) -> dict[str, float]:
-    scorer, scores = grader.scorer(upload_of(reference)), {}
-    for question in grader.release.assignment.questions:
-        if isinstance(question, Accuracy):
-            try:
-                scores[question.name], _ = scorer.measure(question)
-            except Mistake as mistake:
-                raise UserError(
-                    f"The solution's {question.name} cannot be scored. {mistake}"
-                ) from None
-            if scores[question.name] < chance(grader.release, question) + MIN_LEAD_OVER_CHANCE:
-                raise UserError(
-                    f"The reference {question.name} scores {scores[question.name]:.3f}, too near "
-                    "chance to set a cut-off from. Check that the data is labelled rightly."
-                )
-    return scores
 
 
 @dataclass

@@ -39,9 +39,8 @@ def run_notebook(
         if code := (after_cell or {}).get(cell_index):
             reply = await kernel.execute_interactive(code, silent=True, output_hook=lambda _: None)
             if reply["content"]["status"] != "ok":
-                raise UserError(
-                    f"The lesson's variables could not be saved: {reply['content']['evalue']}"
-                )
+                said = "{ename}: {evalue}".format(**reply["content"])
+                raise UserError(f"After cell {cell_index + 1} of {path.name}: {said}")
 
     def starting(cell: NotebookNode, **_: object) -> None:
         if cell.cell_type == "markdown" and (heading := re.match(r"#+ ([^(\n]*)", cell.source)):
@@ -88,7 +87,13 @@ def write_reference(
         if not solved.assignment.scripts[script]:  # The others get their answers from the notebook.
             (work / script).write_text(text, encoding="utf-8")
     notebook = solved.notebook()
-    run_notebook(notebook, work / name, on_heading, _recording(solved, values))
+    after = _recording(solved, values)
+    if (solved.content.folder / "baselines.py").exists():
+        last = max(n for n, cell in enumerate(notebook.cells) if cell.cell_type == "code")
+        folders = str(solved.content.folder), str(reference.with_name("baselines"))
+        make = "__import__('droidlab.release.baselines').release.baselines.make"
+        after[last] = f"{after.get(last, '')}\n{make}(globals(), *{folders})"
+    run_notebook(notebook, work / name, on_heading, after)
     for cell in notebook.cells:
         printed = "".join(output.get("text", "") for output in cell.get("outputs", []))
         for trouble in (STOPPED, "could not be graded here", WRONG):

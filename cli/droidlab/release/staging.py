@@ -148,6 +148,7 @@ def _manifest(
         ],
         "model_input": assignment.model_input,
         "reference_scores": {},
+        "baseline_scores": {},
         "test_count": len(prepared.test_labels),
         "data_id": data_id,
         "python": _PYTHON,
