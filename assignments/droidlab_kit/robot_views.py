@@ -45,7 +45,7 @@ def _moved(image: np.ndarray, rng: np.random.Generator) -> Image.Image:
 
 
 def _relit(picture: Image.Image, rng: np.random.Generator) -> Image.Image:
-    level = np.clip(np.mean(picture) / 255, 0.1, 0.8)
+    level = np.clip(np.asarray(picture).mean() / 255, 0.1, 0.8)
     gamma = np.log(rng.uniform(*BRIGHTNESSES)) / np.log(level)
     gains = rng.uniform(DIMMEST_CHANNEL, 1, (3, 1))
     levels = 255 * gains / gains.max() * np.linspace(0, 1, 256) ** gamma

@@ -78,7 +78,7 @@ def test_an_interrupted_release_ends_its_processes_and_keeps_the_old_files(clone
         process.terminate()
     alive = psutil.wait_procs(children, timeout=20)[1]
     assert process.returncode == 130 and all(child.status() == "zombie" for child in alive)
-    assert set((clone / "dist").iterdir()) == {clone / "dist" / "coins", another}
+    assert {path.name for path in (clone / "dist").iterdir()} == {"coins", ".cache", another.name}
 
 
 def test_a_fingerprint_notices_the_images_that_models_are_marked_on():
@@ -90,3 +90,33 @@ def test_a_fingerprint_notices_the_images_that_models_are_marked_on():
         refuse_other_data("coins", taken(1), taken(2))
     # Those of version 0.2 have no such entry.
     refuse_other_data("coins", Fingerprint.of(b"secret", PreparedData()), taken(2))
+
+
+def edited(clone, file, old, new):
+    path = clone / "solutions/coins" / file
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    return droidlab("release", cwd=clone)
+
+
+def test_new_wording_points_and_checks_reach_a_release_without_running_the_notebook(clone):
+    edited(clone, "lesson.md", "# Coins", "# Coins\n\nHeads are brighter.")
+    for file, old, new in [
+        ("lesson.md", "Heads are", "Heads look"),
+        ("checks.py", "points=2", "points=3"),
+    ]:
+        done = edited(clone, file, old, new)
+        assert "Done." in done.stdout and "Running the solved notebook" not in done.stdout
+    assert "The solution gets 11 of 11" in done.stdout
+    reference = (clone / "dist/coins/reference/coins.ipynb").read_text()
+    assert "Heads look" in reference and "Saved best.p" in reference
+    lax = edited(clone, "checks.py", "tolerance=1e-6", "tolerance=1e6")
+    assert "kept its marks" in lax.stderr and "Running the solved notebook" not in lax.stdout
+
+
+def test_a_changed_check_is_tried_on_the_handouts_inputs_too(clone):
+    edited(clone, "lesson.md", "# Coins", "# Coins\n\nHeads are brighter.")
+    first = np.random.default_rng(0).uniform(1, 9, 7)[0]
+    picky = f"    assert weights[0] != {first}, 'unlucky'\n    expect(theirs"
+    done = edited(clone, "checks.py", "    expect(theirs", picky)
+    assert "In the handout, the solution fails read_weights: unlucky" in done.stderr

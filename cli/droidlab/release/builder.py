@@ -2,19 +2,21 @@
 
 import shutil
 import tempfile
-import time
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from droidlab.release import cut_offs, fingerprint, staging
+from droidlab.release import cut_offs, fingerprint, handout, inputs, reference, staging
+from droidlab.release.cache import Cache
 from droidlab.release.content import Content
 from droidlab.release.fingerprint import Fingerprint
-from droidlab.release.handout import public_checks, write_handout
+from droidlab.release.inputs import Inputs
 from droidlab.release.lesson import Solved
 from droidlab.release.libraries import libraries_of
-from droidlab.release.proof import Prover
-from droidlab.release.reference import write_reference
+from droidlab.release.progress import Progress
+from droidlab.release.proof import Proof, Prover
+from droidlab.release.reproof import Reproof
 from droidlab.release.samples import read_samples
 from droidlab.release.skeleton import student_files
 from droidlab.workers import Worker, unpacked
@@ -25,49 +27,40 @@ from droidlab_autograder.release import Release
 from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.work import folder_files
-from droidlab_check.samples import Sample
+from droidlab_check.questions import Accuracy
 from droidlab_datasets.prepared import DataRequest, PreparedData
 
-PRODUCTS = ("handout.zip", "autograder.zip", "reference")
-
-
-@dataclass
-class Progress:
-    name: str
-    started: float
-
-    def __call__(self, text: str) -> None:
-        minutes, seconds = divmod(round(time.monotonic() - self.started), 60)
-        print(f"[{self.name} {minutes}:{seconds:02}] {text}", flush=True)
+HANDOUT, AUTOGRADER, REFERENCE = PRODUCTS = "handout.zip", "autograder.zip", "reference"
 
 
 def release(content: Content, request: DataRequest, out: Path, scratch_prefix: str) -> None:
-    say = Progress(content.name, time.monotonic())
-    target = out / content.name
+    say, target = Progress(content.name), out / content.name
     request = replace(request, edition=fingerprint.edition_of(content.name))
-    prepared = _prepare(content, request, say)
-    content = replace(content, edition=request.edition, ranks=prepared.ranks)
-    sample = request.source is None and prepared.needs_download
-    if sample:
-        _refuse_to_replace_real(target)
-    now = Fingerprint.of(request.secret, None if sample else prepared)
-    earlier = fingerprint.recorded(content.name) or now
-    if not sample:
-        fingerprint.refuse_other_data(content.name, earlier, now)
     out.mkdir(parents=True, exist_ok=True)
-    solved = Solved(content, sample)
     with (
         tempfile.TemporaryDirectory(dir=out.absolute(), prefix=scratch_prefix) as folder,
         Sandbox(hidden=[]) as sandbox,
     ):
-        say("Writing the handout")
-        scratch, samples = Path(folder), read_samples(solved)
-        _stage_and_hand_out(scratch, solved, samples, prepared, request.secret, sandbox)
-        del prepared
-        scores = _solve_and_prove(
-            scratch, solved, samples, now if sample else earlier, sandbox, say
+        cache, data = Cache(out, content.name, Path(folder)), inputs.of_data(content, request)
+        prepared = cache.value(data, partial(_prepare, content, request, say))
+        for line in prepared.summary:
+            say(f"  {line}")
+        sample = request.source is None and prepared.needs_download
+        now = Fingerprint.of(request.secret, None if sample else prepared)
+        earlier = fingerprint.recorded(content.name) or now
+        if sample:
+            _refuse_to_replace_real(target)
+        else:
+            fingerprint.refuse_other_data(content.name, earlier, now)
+        solved = Solved(replace(content, edition=request.edition, ranks=prepared.ranks), sample)
+        build = _Build(
+            Inputs(solved, read_samples(solved), data), Path(folder), cache, sandbox, say
         )
-        _publish(scratch, target)
+        build.stage_and_hand_out(prepared, request.secret)
+        del prepared
+        scores = build.solve_and_prove(now if sample else earlier)
+        _publish(Path(folder), target)
+    cache.drop_unused()
     kept = earlier if sample else replace(now, edition=request.edition, **scores)
     if fingerprint.record(content.name, kept):
         say(f"Commit {fingerprint.path_of(content.name)}: it guards students' work from changes.")
@@ -79,93 +72,111 @@ def _prepare(content: Content, request: DataRequest, say: Progress) -> PreparedD
         return PreparedData(needs_download=False)
     say("Reading the data" if request.source else "Generating data")
     prepared: PreparedData = prepare(request)
-    for line in prepared.summary:
-        say(f"  {line}")
     return prepared
 
 
 def _refuse_to_replace_real(target: Path) -> None:
-    if (target / PRODUCTS[1]).exists() and not read_manifest(target / PRODUCTS[1])["sample"]:
+    if (target / AUTOGRADER).exists() and not read_manifest(target / AUTOGRADER)["sample"]:
         raise UserError(
             f"{target} holds the real release, which the sample would replace. Give the data, or "
             "write the sample to another folder with OUT= or --out."
         )
 
 
-def _stage_and_hand_out(
-    scratch: Path,
-    solved: Solved,
-    samples: list[Sample],
-    prepared: PreparedData,
-    secret: bytes,
-    sandbox: Sandbox,
-) -> None:
-    staged, libraries = scratch / "staged", libraries_of(solved.content.folder)
-    blank = {
-        name: text.encode() for name, text in student_files(solved.content, solved.sample).items()
-    }
-    shared = staging.stage(staged, solved, samples, prepared, libraries, secret)
-    (staged / archive.SKELETON).write_bytes(blank[solved.file])
-    arrays = staging.check_arrays(solved, prepared, Release(staged), public=True)
-    checks = public_checks(solved, Release(staged, sandbox), arrays, sandbox)
-    write_handout(scratch / PRODUCTS[0], solved, shared | blank | checks, libraries)
+@dataclass
+class _Build:
+    inputs: Inputs
+    scratch: Path
+    cache: Cache
+    sandbox: Sandbox
+    say: Progress
 
+    @property
+    def solved(self) -> Solved:
+        return self.inputs.solved
 
-def _solve_and_prove(
-    scratch: Path,
-    solved: Solved,
-    samples: list[Sample],
-    earlier: Fingerprint,
-    sandbox: Sandbox,
-    say: Progress,
-) -> dict[str, Any]:
-    handout, autograder, reference = (scratch / name for name in PRODUCTS)
-    staged, assignment = scratch / "staged", solved.assignment
-    say("Running the solved notebook")
-    write_reference(
-        reference, solved, handout, staged / archive.VALUES, lambda text: say(f"  {text}")
-    )
-    say("Proving the grader")
-    files = {name: read() for name, read in folder_files(reference).items()}
-    baselines = [
-        ((folder / "about").read_text(), {f.name: f.read_bytes() for f in folder.glob("*.*")})
-        for folder in sorted(scratch.glob("baselines/*"))
-    ]
-    measured = cut_offs.measure(Grader(Release(staged), sandbox), files, baselines)
-    scores = cut_offs.settled(Release(staged), measured, earlier)
-    release = staging.amend_manifest(Release(staged), **scores)
-    prover = Prover(solved, Grader(release, sandbox), files)
-    report = prover.try_solution([q.name for q in (*assignment.questions, *assignment.practice)])
-    if not (problems := prover.problems_of_solution(report)):
-        proof = prover.prove(samples, report.used)
-        problems = proof.problems
-    if problems:
-        raise UserError(
-            "\n".join(["The grader failed its proof, so nothing was written.", *problems])
+    @cached_property
+    def staged(self) -> Path:
+        """What autograder.zip will hold."""
+        return self.scratch / "staged"
+
+    def stage_and_hand_out(self, prepared: PreparedData, secret: bytes) -> None:
+        self.say("Writing the handout")
+        solved, libraries = self.solved, libraries_of(self.solved.content.folder)
+        blank = {n: t.encode() for n, t in student_files(solved.content, solved.sample).items()}
+        shared = staging.stage(
+            self.staged, solved, self.inputs.samples, prepared, libraries, secret
         )
-    staging.write_autograder(autograder, staged)
-    _prove_ends(solved.content, autograder, reference, handout, say)
-    for line in (*proof.summary(), *cut_offs.summary(release, measured)):
-        say(f"  {line}")
-    return scores
+        (self.staged / archive.SKELETON).write_bytes(blank[solved.file])
+        release = Release(self.staged, self.sandbox)
+        private, public = (
+            self.cache.value(
+                [self.inputs.data, is_public],
+                partial(staging.check_arrays, solved, prepared, release, is_public),
+            )
+            for is_public in (False, True)
+        )
+        staging.stage_arrays(self.staged, private)
+        recorded = {
+            number: self.cache.value(
+                ["recorded", self.inputs.check(solved.assignment.checks[number])],
+                partial(handout.record, solved, release, check, public, self.sandbox),
+            )
+            for number, check in self.say.each([*enumerate(release.assignment.checks)], "checks")
+            if not check.hidden
+        }
+        checks = handout.public_checks(solved, release, public, recorded)
+        staging.write_files(self.scratch, checks)
+        handout.write_handout(self.scratch / HANDOUT, solved, shared | blank | checks, libraries)
+
+    def solve_and_prove(self, earlier: Fingerprint) -> dict[str, Any]:
+        """Returns the scores that set the cut-offs."""
+        is_reused = self.cache.holds(self.inputs.notebook)
+        run = self.cache.folder(
+            self.inputs.notebook,
+            partial(reference.run_solved, self.solved, self.scratch / HANDOUT, self.say),
+        )
+        reference.copy_out(run, self.solved, self.scratch / REFERENCE, self.staged / archive.VALUES)
+        self.say("Proving the grader")
+        files = {name: read() for name, read in folder_files(self.scratch / REFERENCE).items()}
+        unmarked = Grader(Release(self.staged), self.sandbox)
+        scored = [q for q in self.solved.assignment.questions if isinstance(q, Accuracy)]
+        measured = self.cache.value(
+            ["scores", self.inputs.notebook, *map(self.inputs.question, scored)],
+            lambda: cut_offs.measure(unmarked, files, reference.baselines_in(run)),
+        )
+        scores = cut_offs.settled(unmarked.release, measured, earlier)
+        release = staging.amend_manifest(unmarked.release, **scores)
+        prover = Prover(self.solved, Grader(release, self.sandbox), files)
+        # A notebook that has just run has tried the handout's checks itself.
+        in_handout = partial(handout.problems_in_handout, self.scratch, prover.grader, files)
+        proof = Reproof(
+            prover, self.inputs, self.cache, self.say, in_handout if is_reused else None
+        ).prove()
+        self._write_autograder(proof)
+        for line in (*proof.summary(), *cut_offs.summary(release, measured)):
+            self.say(f"  {line}")
+        return scores
+
+    def _write_autograder(self, proof: Proof) -> None:
+        """Through the zip itself, the solution gets everything, and the blank handout nothing."""
+        if proof.problems:
+            lines = ["The grader failed its proof, so nothing was written.", *proof.problems]
+            raise UserError("\n".join(lines))
+        staging.write_autograder(self.scratch / AUTOGRADER, self.staged)
+        total = self.solved.assignment.automatic_points
+        with unpacked(self.scratch / AUTOGRADER) as source, Worker(source, private=[]) as worker:
+            for what, name, wanted in (("solution", REFERENCE, total), ("skeleton", HANDOUT, 0)):
+                _expect_score(what, worker.grade(self.scratch / name), wanted)
+                self.say(f"  The {what} gets {wanted:g} of {total:g}.")
 
 
-def _prove_ends(
-    content: Content, autograder: Path, reference: Path, handout: Path, say: Progress
-) -> None:
-    """Through the zip itself: the solution gets everything, and the untouched handout nothing."""
-    total = content.assignment.automatic_points
-    with unpacked(autograder) as source, Worker(source, private=[]) as worker:
-        for what, path, wanted in (("solution", reference, total), ("skeleton", handout, 0)):
-            results: dict[str, Any] = worker.grade(path)
-            if results["score"] != wanted or results["extra_data"]["grader_faults"]:
-                marked = [test for test in results["tests"] if "max_score" in test]
-                odd = [
-                    test for test in marked if test.get("score") != (wanted and test["max_score"])
-                ]
-                details = "".join(f"\n- {test['name']}: {test['output']}" for test in odd)
-                raise UserError(f"The {what} gets {results['score']:g}, not {wanted:g}.{details}")
-            say(f"  The {what} gets {wanted:g} of {total:g}.")
+def _expect_score(what: str, results: dict[str, Any], wanted: float) -> None:
+    if results["score"] != wanted or results["extra_data"]["grader_faults"]:
+        marked = [test for test in results["tests"] if "max_score" in test]
+        odd = [test for test in marked if test.get("score") != (wanted and test["max_score"])]
+        details = "".join(f"\n- {test['name']}: {test['output']}" for test in odd)
+        raise UserError(f"The {what} gets {results['score']:g}, not {wanted:g}.{details}")
 
 
 def _publish(built: Path, target: Path) -> None:
@@ -175,5 +186,5 @@ def _publish(built: Path, target: Path) -> None:
             shutil.rmtree(target / name)
         (built / name).replace(target / name)
     # These two hold the answers.
-    (target / PRODUCTS[1]).chmod(0o600)
-    (target / PRODUCTS[2]).chmod(0o700)
+    (target / AUTOGRADER).chmod(0o600)
+    (target / REFERENCE).chmod(0o700)

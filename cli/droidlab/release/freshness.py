@@ -1,10 +1,10 @@
 """Telling whether a release is what building it again would give."""
 
-import hashlib
 import importlib.metadata
 import os
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import droidlab
@@ -13,29 +13,42 @@ import droidlab_check
 import droidlab_datasets
 import droidlab_kit
 from droidlab.release import fingerprint
+from droidlab.release.cache import digest
 from droidlab.release.content import Content, package_files
 from droidlab.release.libraries import libraries_of
 from droidlab_datasets.prepared import DataRequest
 from droidlab_datasets.tree import paths_under
 
+FOR_STAFF = "README.md"
+"""The one file of an assignment that no release uses."""
 _STAMP = ".built-from"
 _ENGINE = (droidlab, droidlab_autograder, droidlab_check, droidlab_datasets, droidlab_kit)
 
 
-def inputs_of(content: Content, request: DataRequest) -> str:
-    """A hash of the code's content, and of the data files' sizes and modification times."""
-    assignment, course = content.assignment, content.course
-    folders = [content.folder, *(Path(package.__path__[0]) for package in _ENGINE)]
+def surroundings(content: Content, request: DataRequest) -> list[object]:
+    """All but the assignment's own folder. Data files go by their sizes and modification times."""
     sources = [Path(path).expanduser() for path in (request.source, request.extra_test) if path]
-    inputs = [
-        [list(package_files(folder, "")) for folder in folders],
-        libraries_of(content.folder).container_requirements,
-        [list(_listing(source)) for source in sources],
-        sorted(f"{d.name} {d.version}" for d in importlib.metadata.distributions()),
-        [sys.version, request, course.name, course.handout_address(content.name)],
-        [assignment.points, assignment.bonus, assignment.daily_attempts, assignment.visibility],
-    ]
-    return hashlib.sha256(repr(inputs).encode()).hexdigest()
+    libraries = libraries_of(content.folder).container_requirements
+    return [_installed(), libraries, request, [list(_listing(source)) for source in sources]]
+
+
+def inputs_of(content: Content, request: DataRequest) -> str:
+    assignment, course = content.assignment, content.course
+    return digest(
+        [
+            surroundings(content, request),
+            [file for file in package_files(content.folder, "") if file[0] != FOR_STAFF],
+            [course.name, course.handout_address(content.name)],
+            [assignment.points, assignment.bonus, assignment.daily_attempts, assignment.visibility],
+        ]
+    )
+
+
+@cache
+def _installed() -> str:
+    engine = [list(package_files(Path(package.__path__[0]), "")) for package in _ENGINE]
+    libraries = sorted(f"{d.name} {d.version}" for d in importlib.metadata.distributions())
+    return digest([engine, libraries, sys.version])
 
 
 def is_fresh(target: Path, inputs: str) -> bool:
@@ -48,8 +61,7 @@ def mark_fresh(target: Path, inputs: str) -> None:
 
 def _stamp(target: Path, inputs: str) -> str:
     """Includes the output files, so that a changed or deleted one is rebuilt."""
-    state = [inputs, list(_listing(target)), fingerprint.recorded(target.name)]
-    return hashlib.sha256(repr(state).encode()).hexdigest()
+    return digest([inputs, list(_listing(target)), fingerprint.recorded(target.name)])
 
 
 def _listing(root: Path) -> Iterator[tuple[str, int, int]]:

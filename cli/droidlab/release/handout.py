@@ -13,12 +13,15 @@ import numpy as np
 from droidlab.release import bundling
 from droidlab.release.lesson import Solved
 from droidlab.release.libraries import Libraries
+from droidlab.release.proof import upload_of
 from droidlab.release.staging import write_zip
+from droidlab_autograder.grade import Grading, reason
+from droidlab_autograder.grader import Grader
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.release import Release
 from droidlab_autograder.student.link import Children, in_child
 from droidlab_check import judge
-from droidlab_check.errors import UserError
+from droidlab_check.errors import CannotCheckHere, UserError
 from droidlab_check.judge import HandoutJudge, Recorded
 from droidlab_check.notebook.sliced import Sliced
 from droidlab_check.questions import Check
@@ -57,14 +60,9 @@ def write_handout(
 
 
 def public_checks(
-    solved: Solved, release: Release, arrays: dict[str, np.ndarray], launcher: Launcher
+    solved: Solved, release: Release, arrays: dict[str, np.ndarray], recorded: dict[int, Recorded]
 ) -> dict[str, bytes]:
     """The handout's copy of the checks, with what the solution and the mistakes gave for it."""
-    recorded = {
-        number: _record(solved, release, check, arrays, launcher)
-        for number, check in enumerate(release.assignment.checks)
-        if not check.hidden
-    }
     files = {
         judge.MANIFEST: json.dumps({key: release.manifest[key] for key in _PUBLIC}).encode(),
         judge.RECORDED: pickle.dumps(recorded, protocol=4),
@@ -77,6 +75,18 @@ def public_checks(
     return {f"{judge.IN_HANDOUT}/{name}": content for name, content in files.items()}
 
 
+def problems_in_handout(
+    folder: Path, grader: Grader, reference: dict[str, bytes], question: str
+) -> list[str]:
+    """What `lab.check` would hold against the solution. `folder` holds the `public_checks`."""
+    copy, scorer = HandoutJudge(folder / judge.IN_HANDOUT), grader.scorer(upload_of(reference))
+    copy.lesson = grader.release.lesson
+    report = Grading(copy, scorer.submission, scorer.children, scorer.result).run([question])
+    found = [result.feedback for result in report.results.values() if not result.right]
+    found += [reason(f) for f in report.faults.values() if not isinstance(f, CannotCheckHere)]
+    return [f"In the handout, the solution fails {question}: {text}" for text in found]
+
+
 def _modules_in(members: dict[str, bytes]) -> list[str]:
     return [
         name[:-3].replace("/", ".")
@@ -85,7 +95,7 @@ def _modules_in(members: dict[str, bytes]) -> list[str]:
     ]
 
 
-def _record(
+def record(
     solved: Solved,
     release: Release,
     check: Check,
@@ -96,7 +106,7 @@ def _record(
     student = Sliced(release.solved, check.words, partial(in_child, Children(launcher)), exact=True)
     solution = Recording(release.solution(check), recorded.solution)
     run = Run(check, student, solution, HandoutJudge.SEED, arrays)
-    # A failure is left for the solved notebook's own run to report.
+    # A failure is reported later, once the files that the notebook saves are there.
     run.play()
     for message, symptoms in release.known_mistakes(
         replace(run, solution=release.solution(check)), None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from droidlab.release.lesson import Solved
@@ -71,28 +71,42 @@ class Prover:
 
     def prove(self, samples: list[Sample], used: dict[str, set[str]]) -> Proof:
         """`used` is from the solution's report, and names the questions to prove."""
-        proof, tried = Proof(), set()
+        proof = Proof()
         for sample in samples:
-            if not (own := questions_of(self.solved, sample) & used.keys()):
-                continue
-            try:
-                files = submission_of(self.solved, sample, self.reference)
-            except Exception as error:
-                raise self.solved.content.blame(error, "samples.py") from error
-            report = self.grader.report(
-                upload_of(files), only=own | self._affected(sample, files, used)
-            )
-            problems = [*self._faults(report), *_problems(sample, own, report)]
-            proof.problems += [f"{place_of(self.solved, sample)}: {text}" for text in problems]
-            if results := [report.results[name] for name in sorted(own) if name in report.results]:
-                proof.graded.append((sample, min(results, key=lambda result: result.share)))
-                self.on_result(*proof.graded[-1])
-            tried |= set() if sample.is_right else own
-        points = self.solved.assignment.points
-        proof.unproved = [name for name in used if name not in tried and points.get(name)]
-        return proof
+            if own := questions_of(self.solved, sample) & used.keys():
+                files = self.files_of(sample)
+                asked = own | self.affected(sample, files, used)
+                result, problems = self.try_sample(sample, files, asked)
+                proof.problems += problems
+                if result:
+                    proof.graded.append((sample, result))
+                    self.on_result(sample, result)
+        return self.with_unproved(proof, used)
 
-    def _affected(
+    def files_of(self, sample: Sample) -> dict[str, bytes]:
+        try:
+            return submission_of(self.solved, sample, self.reference)
+        except Exception as error:
+            raise self.solved.content.blame(error, "samples.py") from error
+
+    def try_sample(
+        self, sample: Sample, files: dict[str, bytes], asked: Collection[str]
+    ) -> tuple[Result | None, list[str]]:
+        """Its worst result on its own questions, and how it fails the proof."""
+        own = questions_of(self.solved, sample) & {*asked}
+        report = self.grader.report(upload_of(files), only=asked)
+        problems = [*self._faults(report), *_problems(sample, own, report)]
+        results = [report.results[name] for name in sorted(own) if name in report.results]
+        worst = min(results, key=lambda result: result.share, default=None)
+        return worst, [f"{place_of(self.solved, sample)}: {text}" for text in problems]
+
+    def with_unproved(self, proof: Proof, names: Collection[str]) -> Proof:
+        wrong = [sample for sample, _ in proof.graded if not sample.is_right]
+        tried = {name for sample in wrong for name in questions_of(self.solved, sample)}
+        points = self.solved.assignment.points
+        return replace(proof, unproved=[n for n in names if n not in tried and points.get(n)])
+
+    def affected(
         self, sample: Sample, files: dict[str, bytes], used: dict[str, set[str]]
     ) -> set[str]:
         """The questions that ask for something which the sample has changed."""

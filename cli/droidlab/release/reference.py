@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 import subprocess
+import time
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,30 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
 from droidlab.release.lesson import Solved
+from droidlab.release.progress import Progress
 from droidlab_check.errors import UserError
 from droidlab_kit.lab import SUBMISSION, WRONG
 from droidlab_kit.lab.guarding import STOPPED
 
 
+class _Client(NotebookClient):
+    """Passes on how far Keras has come."""
+
+    say: Progress | None = None
+    _training_since = 0.0
+
+    def output(self, outs: Any, msg: Any, display_id: Any, cell_index: int) -> Any:
+        if self.say and (epoch := re.search(r"Epoch (\d+)/(\d+)", msg["content"].get("text", ""))):
+            if epoch[1] == "1":
+                self._training_since = time.monotonic()
+            self.say.count("epochs", int(epoch[1]) - 1, int(epoch[2]), self._training_since)
+        return super().output(outs, msg, display_id, cell_index)
+
+
 def run_notebook(
     notebook: NotebookNode,
     path: Path,
-    on_heading: Callable[[str], None] = lambda heading: None,
+    say: Progress | None = None,
     after_cell: Mapping[int, str] | None = None,
 ) -> None:
     """Run it in its folder, and save it at `path` with its outputs.
@@ -43,13 +59,14 @@ def run_notebook(
                 raise UserError(f"After cell {cell_index + 1} of {path.name}: {said}")
 
     def starting(cell: NotebookNode, **_: object) -> None:
-        if cell.cell_type == "markdown" and (heading := re.match(r"#+ ([^(\n]*)", cell.source)):
-            on_heading(heading[1].strip())
+        heading = cell.cell_type == "markdown" and re.match(r"#+ ([^(\n]*)", cell.source)
+        if say and heading:
+            say(f"  {heading[1].strip()}")
 
     nbformat.write(notebook, path)
     # With no kernel folders, "python3" is this very Python and not one the user has registered.
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    client = NotebookClient(
+    client = _Client(
         notebook,
         manager,
         timeout=None,
@@ -57,6 +74,7 @@ def run_notebook(
         on_cell_start=starting,
         on_cell_executed=ended,
     )
+    client.say = say
     try:
         client.execute(
             cwd=str(path.parent),
@@ -77,23 +95,22 @@ def run_notebook(
     nbformat.write(notebook, path)
 
 
-def write_reference(
-    reference: Path, solved: Solved, handout: Path, values: Path, on_heading: Callable[[str], None]
-) -> None:
-    """What the solved notebook packs, with its outputs and models. `values` gets its variables."""
-    work, name = reference.with_name("run"), solved.file
+def run_solved(solved: Solved, handout: Path, say: Progress, out: Path) -> None:
+    """`out` gets what the notebook packs, its models, its variables, and the baselines."""
+    say("Running the solved notebook")
+    work, name = handout.with_name("run"), solved.file
     shutil.unpack_archive(handout, work)
     for script, text in solved.scripts.items():
         if not solved.assignment.scripts[script]:  # The others get their answers from the notebook.
             (work / script).write_text(text, encoding="utf-8")
     notebook = solved.notebook()
-    after = _recording(solved, values)
+    after = _recording(solved, out / "values")
     if (solved.content.folder / "baselines.py").exists():
         last = max(n for n, cell in enumerate(notebook.cells) if cell.cell_type == "code")
-        folders = str(solved.content.folder), str(reference.with_name("baselines"))
+        folders = str(solved.content.folder), str(out / "baselines")
         make = "__import__('droidlab.release.baselines').release.baselines.make"
         after[last] = f"{after.get(last, '')}\n{make}(globals(), *{folders})"
-    run_notebook(notebook, work / name, on_heading, after)
+    run_notebook(notebook, work / name, say, after)
     for cell in notebook.cells:
         printed = "".join(output.get("text", "") for output in cell.get("outputs", []))
         for trouble in (STOPPED, "could not be graded here", WRONG):
@@ -103,12 +120,34 @@ def write_reference(
                     f"{solved.place_of(cell.source)}: with the solution, this cell printed:\n{said}"
                 )
     with zipfile.ZipFile(work / SUBMISSION) as packed:
-        packed.extractall(reference)
-    saved = nbformat.read(reference / name, 4)
-    notebook.metadata = saved.metadata
-    nbformat.write(notebook, reference / name)
+        packed.extractall(out / "packed")
+    notebook.metadata = nbformat.read(out / "packed" / name, 4).metadata
+    nbformat.write(notebook, out / "packed" / name)
     for file in work.glob("*.keras"):
-        shutil.copyfile(file, reference / file.name)
+        shutil.copyfile(file, out / "packed" / file.name)
+
+
+def copy_out(run: Path, solved: Solved, reference: Path, values: Path) -> None:
+    """The notebook has the lesson's present wording, and the outputs of the run."""
+    shutil.copytree(run / "packed", reference)
+    if (run / "values").exists():
+        shutil.copytree(run / "values", values)
+    notebook, ran = solved.notebook(), nbformat.read(reference / solved.file, 4)
+    code, outputs = ([c for c in n.cells if c.cell_type == "code"] for n in (notebook, ran))
+    for cell, same in zip(code, outputs, strict=True):
+        cell.outputs, cell.execution_count = same.outputs, same.execution_count
+    notebook.metadata = ran.metadata
+    nbformat.write(notebook, reference / solved.file)
+
+
+def baselines_in(run: Path) -> list[tuple[str, dict[str, bytes]]]:
+    return [
+        (
+            (folder / "about").read_text("utf-8"),
+            {f.name: f.read_bytes() for f in folder.glob("*.*")},
+        )
+        for folder in sorted(run.glob("baselines/*"))
+    ]
 
 
 def _recording(solved: Solved, values: Path) -> dict[int, str]:

@@ -12,7 +12,7 @@ from droidlab.release.lesson_errors import refuse_errors
 from droidlab.release.libraries import libraries_of
 from droidlab.release.proof import Prover
 from droidlab.release.samples import read_samples
-from droidlab.release.staging import amend_manifest, stage
+from droidlab.release.staging import amend_manifest, check_arrays, stage, stage_arrays
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.release import Release
@@ -45,6 +45,7 @@ def rehearse(
     reference[solved.file] = json.dumps(solved.notebook()).encode()
     with tempfile.TemporaryDirectory(prefix="droidlab-") as folder:
         stage(Path(folder), solved, samples, prepared, libraries_of(content.folder), _SECRET)
+        stage_arrays(Path(folder), check_arrays(solved, prepared, Release(Path(folder)), False))
         for draw in range(draws):
             release = amend_manifest(Release(Path(folder)), input_key=f"{draw:064x}")
             prover = Prover(

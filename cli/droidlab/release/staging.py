@@ -43,7 +43,7 @@ def stage(
     content = solved.content
     data = {name: _as_file(value) for name, value in prepared.handout_files.items()}
     data |= package_files(content.folder / "files", "")
-    texts = [cell["source"] for cell in solved.notebook().cells[:]]
+    texts = [cell["source"] for cell in solved.notebook().cells]
     texts = [text for text in texts if "import Lab" not in text] + [*solved.scripts.values()]
     shared = data | {
         n: c for n, c in bundling.modules_for(texts).items() if n.startswith("droidlab_kit")
@@ -65,7 +65,7 @@ def stage(
             "requirements.txt": libraries.container_requirements,
         },
     )
-    _stage_data(folder, solved, prepared)
+    _stage_data(folder, prepared)
     write_zip(folder / archive.HANDOUT, shared)
     return shared
 
@@ -78,6 +78,11 @@ def check_arrays(
     return (
         dict(make(prepared, release.random(f"check data, public {public}"), public)) if make else {}
     )
+
+
+def stage_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    for name, array in arrays.items():
+        np.save(folder / judge.ARRAYS / name, array)
 
 
 def amend_manifest(release: Release, **values: Any) -> Release:
@@ -102,11 +107,10 @@ def write_zip(
     """By default not compressed: inflating the arrays would take longer than grading does."""
     with zipfile.ZipFile(path, "w") as written:
         for name, member in members.items():
-            info = zipfile.ZipInfo(
-                name
-            )  # With a fixed date, so that the same content is the same file.
+            # With a fixed date, so that the same content is the same file.
+            info = zipfile.ZipInfo(name)
             info.external_attr = (0o100755 if name in _EXECUTABLE else 0o100644) << 16
-            written.writestr(info, member, compression)
+            written.writestr(info, member, compression, compresslevel=1)
 
 
 def write_files(folder: Path, files: Mapping[str, bytes | str]) -> None:
@@ -160,7 +164,7 @@ def _manifest(
     }
 
 
-def _stage_data(folder: Path, solved: Solved, prepared: PreparedData) -> None:
+def _stage_data(folder: Path, prepared: PreparedData) -> None:
     (folder / judge.ARRAYS).mkdir(parents=True)
     np.savez(
         folder / archive.ANSWER_KEY,
@@ -173,8 +177,6 @@ def _stage_data(folder: Path, solved: Solved, prepared: PreparedData) -> None:
     for name, (images, labels) in prepared.model_tests.items():
         np.save(folder / "data" / f"{name}_images", images)
         np.save(folder / "data" / f"{name}_labels", labels)
-    for name, array in check_arrays(solved, prepared, Release(folder), public=False).items():
-        np.save(folder / judge.ARRAYS / name, array)
 
 
 def _refuse_missing_libraries(solved: Solved, checks: dict[str, str], libraries: Libraries) -> None:
