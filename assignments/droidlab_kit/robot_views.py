@@ -27,14 +27,14 @@ def robot_views(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def robot_view(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A random view of one uint8 RGB picture, of the same size."""
     # Pillow gives the same pixels on every processor, which a course's fingerprint relies on.
-    return np.asarray(_relit(_moved(image, rng), rng))
+    return np.array(_relit(_moved(image, rng), rng))
 
 
 def _moved(image: np.ndarray, rng: np.random.Generator) -> Image.Image:
     height, width = image.shape[:2]
     tilt = np.radians(rng.uniform(-MAX_TILT_DEGREES, MAX_TILT_DEGREES))
     turn = np.array([[np.cos(tilt), -np.sin(tilt)], [np.sin(tilt), np.cos(tilt)]])
-    turn = turn * [rng.choice([-1, 1]), 1] * rng.uniform(*ZOOMS)
+    turn = turn * [np.sign(rng.random() - 0.5), 1] * rng.uniform(*ZOOMS)
     size, margin = np.array([width, height]), max(width, height) // 2
     centre = margin + size * (0.5 + rng.uniform(-MAX_SHIFT, MAX_SHIFT, 2))
     to_source = np.column_stack([turn, centre - turn @ size / 2]).round(4).ravel().tolist()

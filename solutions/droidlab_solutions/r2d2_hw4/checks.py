@@ -233,7 +233,7 @@ def flatten(student: Any, solution: Any, rng: Generator) -> None:
     expect(student.flatten(images), right, tolerance=10 * TOLERANCE, also=also, shapes=shapes)
 
 
-predictions_file("perceptron.p", points=5, section="2.2", share_of_reference=0.6)
+predictions_file("perceptron.p", points=5, section="2.2", share_of_reference=0.6, over_baseline=0.4)
 
 
 @check(points=5, section="2.3", seconds=SLOW)

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from droidlab_check.errors import UserError
 from droidlab_datasets import cartoons, lfw
@@ -20,6 +21,7 @@ from droidlab_datasets.prepared import DataRequest, PreparedData
 from droidlab_datasets.split import draw, split
 from droidlab_datasets.tree import open_tree
 from droidlab_datasets.voc import Box, Photo, read_voc
+from droidlab_kit.robot_views import robot_view
 
 from . import eigenfaces
 
@@ -36,6 +38,9 @@ SETS = (LFWCROP, FACE_MASK_DETECTION)
 FACES = 2000
 TRIALS = 1000
 MIN_SIDE = 12
+MIN_VIEWED_SIDE = 16
+"""A smaller face, once tilted and relit, is often unclear even to a person."""
+VIEW_SIDE = 64
 SHARES = {"train": 55, "public": 18, "private": 18, "sealed": 9}
 SAMPLE_SHARES = {"train": 45, "public": 25, "private": 22, "sealed": 8}
 """The sample is small, so more of it goes to the test side to keep marks steady."""
@@ -85,6 +90,11 @@ def prepare(request: DataRequest) -> PreparedData:
         part_of = split(secret, [c.group for c in extra], [c.label for c in extra], shares)
         for crop in extra:
             parts[part_of[crop.group]].append(crop)
+
+    if request.edition > 1:
+        for part in ("public", "private", "sealed"):
+            clear = (c for c in parts[part] if min(c.image.shape[:2]) >= MIN_VIEWED_SIDE)
+            parts[part] = [_as_the_robot_sees(crop, secret) for crop in clear]
 
     train, test, sealed = (
         sorted(crops, key=lambda crop: draw(secret, "order", crop.key))
@@ -159,7 +169,13 @@ def read_photos(source: str | None) -> tuple[list[MaskPhoto], list[str]]:
 
 def assign_parts(photos: list[MaskPhoto], request: DataRequest) -> dict[str, list[MaskPhoto]]:
     shares = SAMPLE_SHARES if request.source is None else SHARES
-    kept = [(p.group, face.label) for p in photos for face in p.boxes if not face.dropped]
+    least = MIN_VIEWED_SIDE if request.edition > 1 else MIN_SIDE
+    kept = [
+        (photo.group, face.label)
+        for photo in photos
+        for face in photo.boxes
+        if not face.dropped and face.short_side >= least
+    ]
     pinned = {photo.group: "train" for photo in photos if photo.in_series}
     groups, labels = [group for group, _ in kept], [label for _, label in kept]
     part_of = split(request.secret, groups, labels, shares, pinned)
@@ -181,6 +197,12 @@ def crops_of(photos: list[MaskPhoto]) -> list[Crop]:
         for number, face in enumerate(photo.boxes)
         if not face.dropped
     ]
+
+
+def _as_the_robot_sees(crop: Crop, secret: bytes) -> Crop:
+    square = Image.fromarray(crop.image).resize((VIEW_SIDE, VIEW_SIDE), Image.Resampling.BILINEAR)
+    rng = np.random.default_rng(draw(secret, "view", crop.key))
+    return replace(crop, image=robot_view(np.asarray(square), rng))
 
 
 def _face(box: Box) -> Face:

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, Perceptron
 
 from droidlab_kit.imagenet import imagenet_backbone
+from droidlab_kit.robot_views import robot_views
 
 SEED = 0
 
@@ -99,24 +100,25 @@ def train_cnn(
 
     `images` has shape (n, 128, 128, 3). `labels` has shape (n,): 1 for masked, 0 for not.
     `validation` is another (images, labels) pair, to watch but not to learn from.
-    The labels are plain integers, so the loss is "sparse_categorical_crossentropy". About ten
-    epochs are enough. Give the rarer class more weight with `class_weight`.
+    The labels are plain integers, so the loss is "sparse_categorical_crossentropy". Train on new
+    `robot_views` in every batch, with both classes equally likely. About 12,000 views are enough.
     """
     ### BEGIN SOLUTION
-    epochs, batch_size = 8, 16
+    rng, chances = np.random.default_rng(SEED), 1 / np.bincount(labels)[labels] / 2
+
+    def batches() -> object:
+        while True:
+            rows = rng.choice(len(labels), 16, p=chances)
+            yield robot_views(images[rows], rng), labels[rows]
+
+    epochs, steps = 8, max(1, len(images) // 16)
     # A rate that falls to zero lets the last epochs settle.
-    rate = keras.optimizers.schedules.CosineDecay(1e-3, epochs * len(images) // batch_size)
+    rate = keras.optimizers.schedules.CosineDecay(1e-3, epochs * steps)
     model.compile(
         keras.optimizers.Adam(rate), loss="sparse_categorical_crossentropy", metrics=["accuracy"]
     )
     return model.fit(
-        images,
-        labels,
-        batch_size=batch_size,
-        epochs=epochs,
-        validation_data=validation,
-        class_weight=dict(enumerate(len(labels) / (2 * np.bincount(labels)))),
-        verbose=2,
+        batches(), epochs=epochs, steps_per_epoch=steps, validation_data=validation, verbose=2
     )
     ### END SOLUTION
 
@@ -127,9 +129,10 @@ def train_best(images: np.ndarray, labels: np.ndarray) -> keras.Model:
     `images` has shape (n, 128, 128, 3). `labels` has shape (n,): 1 for masked, 0 for not.
     Return one Keras model that maps such images to class probabilities of shape (n, 2).
 
-    A good start: leave `imagenet_backbone()` frozen, work out its features once, and fit a small
-    classifier to them. Then try its other stages, other pooling, and mirrored images. Use only
-    Keras's own layers, and no `Lambda`, so that the saved model loads in `detector.py`.
+    A good start: leave `imagenet_backbone(stage=3)` frozen, work out its features once for a few
+    `robot_views` of each image, and fit a small classifier to them. Then try other stages and
+    other pooling. Use only Keras's own layers, and no `Lambda`, so that the saved model loads in
+    `detector.py`.
     """
     ### BEGIN SOLUTION
     # A 4×4 grid keeps where things are: a mask is cloth on the lower half of a face.
@@ -137,11 +140,14 @@ def train_best(images: np.ndarray, labels: np.ndarray) -> keras.Model:
         [imagenet_backbone(stage=3), keras.layers.AveragePooling2D(2), keras.layers.Flatten()]
     )
     batches = [images[start : start + 32] for start in range(0, len(images), 32)]
-    mirrored = [batch[:, :, ::-1] for batch in batches]
-    rows = np.vstack([features.predict_on_batch(batch) for batch in batches + mirrored])
+    rng = np.random.default_rng(SEED)
+    rows = np.vstack(
+        [features.predict_on_batch(batch) for batch in batches]
+        + [features.predict_on_batch(robot_views(batch, rng)) for batch in 2 * batches]
+    )
     mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-3
     classifier = LogisticRegression(C=0.0005, class_weight="balanced")
-    classifier.fit((rows - mean) / spread, np.tile(labels, 2))
+    classifier.fit((rows - mean) / spread, np.tile(labels, 3))
 
     # Logistic regression is a two-way softmax whose first score is always zero.
     head = keras.layers.Dense(2, activation="softmax")
