@@ -16,34 +16,10 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
-# The documented figures are from `make bench DATA=folder`, as root. It takes about four hours.
-bench: RELEASE = "$(OUT)/r2d2_hw4"
+# The documented figures are from `make bench DATA=folder`, as root, which takes hours.
 bench: release
-	$(BIN)/pytest -m slow
-	$(BIN)/python benchmarks/peers.py --release $(RELEASE)
-	$(BIN)/python benchmarks/imported.py $(NOTEBOOKS)
-	$(BIN)/python benchmarks/whole_class.py --release $(RELEASE)
-	$(BIN)/python benchmarks/marking.py
-	$(BIN)/python benchmarks/honest_runs.py --release $(RELEASE)
-	$(BIN)/python benchmarks/leaderboard_probing.py --autograder $(RELEASE)/autograder.zip
-	$(BIN)/python benchmarks/leaderboard_intervals.py --autograder $(RELEASE)/autograder.zip
-	$(BIN)/python benchmarks/leaderboard_reading.py
-	$(BIN)/python benchmarks/leaderboard_load.py
-	$(BIN)/python benchmarks/leaderboard_kills.py
-	$(BIN)/python benchmarks/copying.py --release $(RELEASE)
-	$(BIN)/python benchmarks/nbgrader_route.py --release "$(OUT)"
-	for release in "$(OUT)"/*/; do $(BIN)/droidlab test "$$(basename "$$release")" --draws 10 || exit; done
-	$(BIN)/python benchmarks/split_luck.py $(if $(DATA),--data "$(DATA)")
-ifdef DATA
-	$(BIN)/python benchmarks/detectors.py --data "$(DATA)"
-	$(BIN)/python benchmarks/gesture_ablation.py --data "$(DATA)"
-	$(BIN)/python benchmarks/sign_language.py --data "$(DATA)"
-	$(BIN)/python benchmarks/rock_paper_scissors.py --data "$(DATA)" --seeds 0 1
-	$(BIN)/python benchmarks/leap_gestures.py --data "$(DATA)"
-endif
-ifeq ($(shell id -u),0)
-	for release in "$(OUT)"/*/; do $(BIN)/python benchmarks/small_container.py --release "$$release" || exit; done
-endif
+	$(BIN)/python benchmarks/run.py --release "$(OUT)" $(if $(DATA),--data "$(DATA)") \
+		$(if $(QUICK),--quick) $(NOTEBOOKS)
 
 skeletons: $(READY)
 	$(BIN)/droidlab skeletons

@@ -15,6 +15,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
+from figures import report
+
 from droidlab.term.similarity.report import write_similar
 from similarity.classes import PARTLY, WHOLLY, Class
 
@@ -114,9 +116,7 @@ def main() -> None:
         )
         for size in options.sizes:
             timing(Path(scratch, str(size)), size, reference)
-    print(
-        f"Target (19 of 20): met in {sum(count >= 19 for count in found)} of {len(found)} classes"
-    )
+    report("Copies found, of 20", f"{min(found)} to {max(found)}", "19")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from pathlib import Path
 
 import nbformat
 import nbgrader
+from figures import report
 from nbformat import NotebookNode
 from peers import PEERS, install, run
 
@@ -191,11 +192,11 @@ def main() -> None:
         for number, source in enumerate(sources):
             print(Path(*source.parts[-2:]), flush=True)
             measure(source, Path(scratch, str(number)), environments, tally)
-    print(f"{tally.released} of {len(sources)} released with no edit.")
-    print(f"The marks agree for {sum(tally.agreed)} of {len(tally.agreed)} submissions.")
+    report("Imported notebooks that release unedited", f"{tally.released} of {len(sources)}")
+    report("Their marks that agree with the peer's", f"{sum(tally.agreed)} of {len(tally.agreed)}")
     for name, pairs in tally.seconds.items():
         theirs, ours = (statistics.median(times) for times in zip(*pairs, strict=True))
-        print(f"Median: {name} {theirs:.2f} s, droidlab {ours:.2f} s: {theirs / ours:.1f} times.")
+        report(f"Grading them, beside {name}", f"{ours:.2f} s: {theirs / ours:.1f} times as fast")
 
 
 if __name__ == "__main__":

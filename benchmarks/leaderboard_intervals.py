@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from figures import report
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_leaderboard.standings.intervals import Uncertainty
@@ -67,6 +68,7 @@ def main() -> int:
             f"(at most {apart.max():.1%})"
         )
         lowest = min(lowest, held.mean())
+    report("95% intervals: the lowest coverage", f"{lowest:.1%}", "95%")
     return int(lowest < 0.95)
 
 

@@ -17,6 +17,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
+from figures import report
+
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_leaderboard.server import students
 from droidlab_leaderboard.server.contest import Contest
@@ -79,7 +81,9 @@ def rush(url: str, key: AnswerKey, tokens: list[str], seconds: float) -> bool:
     for kind, values in times.items():
         median, p95, worst = np.percentile(values, [50, 95, 100])
         print(f"  {kind:11} median {median:5.1f} ms   p95 {p95:5.1f} ms   worst {worst:5.0f} ms")
-    return not failed and all(np.percentile(values, 95) < TARGET_MS for values in times.values())
+    slowest = max(np.percentile(values, 95) for values in times.values())
+    report("The board under load: slowest p95", f"{slowest:.0f} ms", f"{TARGET_MS} ms")
+    return not failed and slowest < TARGET_MS
 
 
 def main() -> int:

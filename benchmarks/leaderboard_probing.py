@@ -10,6 +10,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
+from figures import report
+
 from droidlab_autograder.answer_key import AnswerKey, balanced_accuracy
 from leaderboard.builders import guesses, write_release
 
@@ -61,7 +63,9 @@ def probing(key: AnswerKey) -> bool:
                     row[seed] = score(end) - score(start)
             public, private = map(mean_and_margin, gains)
             print(f"{name:26}{method.__name__:15}{public:20}{private}")
-            gained |= "ours" in name and gains[1].mean() > 0
+            if "ours" in name:
+                report(f"Probing the board {method.__name__}: private gain", private, "≤ 0")
+                gained |= gains[1].mean() > 0
     return not gained
 
 

@@ -14,6 +14,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
+from figures import report
+
 from droidlab_autograder.export import METADATA
 from droidlab_check.errors import UserError
 from droidlab_check.pickles import read_array
@@ -62,7 +64,7 @@ def standings(folder: Path, count: int) -> None:
     command = ["leaderboard", "final", folder / "autograder.zip", archive, "--out", folder / "out"]
     subprocess.run([*DROIDLAB, *command], check=True, stdout=subprocess.DEVNULL)
     size, took = metadata.stat().st_size / 1e6, time.perf_counter() - start
-    print(f"final standings of {count:,} submissions, {size:.0f} MB of YAML: {took:.1f} s")
+    report(f"Final standings of {count:,} submissions, {size:.0f} MB of YAML", f"{took:.1f} s")
 
 
 if __name__ == "__main__":

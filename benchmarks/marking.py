@@ -12,6 +12,7 @@ from pathlib import Path
 
 from bs4 import BeautifulSoup
 from fastapi.testclient import TestClient
+from figures import report
 
 from droidlab.course import Course
 from droidlab.term.folder import Folder
@@ -44,9 +45,9 @@ def measure(term: Term, count: int) -> None:
         marker.post("save", json=form | {"points": "1", "comment": ""}).raise_for_status()
 
     step = statistics.median(seconds(mark_one) for _ in range(9))
-    print(
-        f"{count:,} submissions: a regrade with nothing new {again:.1f} s; open an answer and save "
-        f"its mark {step:.2f} s; gradebook {seconds(term.gradebook):.1f} s"
+    report(
+        f"{count:,} submissions: a regrade with nothing new; a mark; the gradebook",
+        f"{again:.1f} s; {step:.2f} s; {seconds(term.gradebook):.1f} s",
     )
 
 

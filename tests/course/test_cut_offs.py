@@ -41,7 +41,11 @@ def released(folder):
 
 
 def test_marks_start_at_a_baseline_but_a_running_course_keeps_its_cut_offs(clone):
-    assert read_manifest(released(clone)[1])["baseline_scores"] == {}
+    recorded = clone / "fingerprints/coins.json"
+    keyed = {name: json.loads(recorded.read_text())[name] for name in ("secret", "data")}
+    recorded.write_text(json.dumps(keyed | {"reference_scores": {"best.p": 0.9}, "format": 1}))
+    assert "Marks start at 0.564, and are full from 0.820" in released(clone)[0]
+    assert json.loads(recorded.read_text())["edition"] == 1
 
     shutil.rmtree(clone / "fingerprints")
     said, autograder = released(clone)

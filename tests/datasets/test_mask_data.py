@@ -51,7 +51,8 @@ def folder(tmp_path_factory, write, mask_files, face_files):
 
 @pytest.fixture(scope="module")
 def prepared(folder):
-    return prepare(DataRequest(folder, SECRET))
+    """In the first edition, test images are plain crops, which can be traced to their photos."""
+    return prepare(DataRequest(folder, SECRET, edition=1))
 
 
 def pixels(images):
@@ -79,7 +80,7 @@ def test_every_usable_face_lands_in_one_part_with_its_label(prepared, scenes):
 
 
 def test_whole_photos_are_in_the_part_of_their_crops(prepared, folder):
-    parts = split_photos(DataRequest(folder, SECRET))
+    parts = split_photos(DataRequest(folder, SECRET, edition=1))
     group_of = {i["image"].tobytes(): i["group"] for i in prepared.handout_files["train_data.p"]}
     public = {
         image
@@ -91,6 +92,18 @@ def test_whole_photos_are_in_the_part_of_their_crops(prepared, folder):
         assert len({group_of[crop.image.tobytes()] for crop in data.crops_of([photo])}) == 1
     dropped = {face.dropped for part in parts.values() for photo in part for face in photo.boxes}
     assert dropped == {None, "worn wrongly", "too small"}
+
+
+def test_a_new_course_tests_on_a_robots_views_of_the_clearer_faces(folder):
+    request = DataRequest(folder, SECRET)
+    prepared, parts = prepare(request), split_photos(request)
+    crops = data.crops_of(parts["public"] + parts["private"])
+    clear = [crop.label == "good" for crop in crops if min(crop.image.shape[:2]) >= 16]
+    assert sorted(prepared.test_labels) == sorted(clear)
+    images = np.array(prepared.test_images + prepared.sealed_images)
+    assert images.shape[1:] == (64, 64, 3)
+    assert 0.15 < np.mean([not np.ptp(image, axis=2).any() for image in images]) < 0.5
+    assert pixels(prepare(request).test_images) == pixels(prepared.test_images)
 
 
 def test_trial_faces_are_of_other_people(prepared):
@@ -113,7 +126,8 @@ def test_packing_and_names_change_nothing(tmp_path, write, prepared, mask_files,
     write(tmp_path / "masks", renamed)
     write(tmp_path / "masks/nested copy", renamed)
     write(tmp_path / "lfw", face_files)
-    assert pickle.dumps(prepare(DataRequest(str(tmp_path), SECRET))) == pickle.dumps(prepared)
+    repacked = prepare(DataRequest(str(tmp_path), SECRET, edition=1))
+    assert pickle.dumps(repacked) == pickle.dumps(prepared)
 
 
 def test_both_kaggle_sets_together_do_not_leak(
@@ -148,7 +162,8 @@ def test_an_extra_set_adds_to_the_test_side_and_moves_nothing(
     tmp_path, write, encode, prepared, folder, extra_files
 ):
     known = {"Masked/known.png": encode(prepared.handout_files["train_data.p"][0]["image"])}
-    more = prepare(DataRequest(folder, SECRET, write(tmp_path / "own.zip", extra_files | known)))
+    own = write(tmp_path / "own.zip", extra_files | known)
+    more = prepare(DataRequest(folder, SECRET, own, edition=1))
     for name in "train_data.p", "face_trials.p":
         assert pickle.dumps(more.handout_files[name]) == pickle.dumps(prepared.handout_files[name])
     old = np.array([image.shape != (128, 128, 3) for image in more.test_images])
@@ -204,7 +219,7 @@ def test_test_images_show_nothing_but_pixels(sample):
 
 
 def test_the_real_photos(shared):
-    parts = split_photos(DataRequest(str(shared / "data"), SECRET))
+    parts = split_photos(DataRequest(str(shared / "data"), SECRET, edition=1))
     assert sum(photo.in_series for photo in parts["train"]) == 183
     groups = [{photo.group for photo in photos} for photos in parts.values()]
     assert sum(map(len, groups)) == len(set.union(*groups))
