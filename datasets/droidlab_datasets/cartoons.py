@@ -13,16 +13,10 @@ from droidlab_datasets.voc import Box, Photo
 
 _CANVAS = 96
 _SCENE_ROWS, _SCENE_COLUMNS, _CELL = 3, 4, 80
-_LIGHT_SKIN, _DARK_SKIN = np.array([250, 208, 180]), np.array([125, 80, 55])
+_LIGHT_SKIN, _DARK_SKIN = np.array([235, 185, 150]), np.array([125, 80, 55])
 _HAIR = [(25, 20, 20), (70, 45, 25), (120, 75, 35), (200, 165, 90), (160, 160, 160)]
-_CLOTH = [
-    *[(130, 190, 235)] * 3,
-    (240, 240, 245),
-    (35, 35, 45),
-    (120, 205, 185),
-    (245, 130, 20),
-]
-"""Some masks are warmer than skin and some cooler, so no one colour rule finds them."""
+_CLOTH = [(170, 215, 245), (240, 240, 245), (185, 235, 215), (250, 215, 170)]
+"""All are pale, so that a model learns them in seconds. Some are warm and some are cool."""
 
 
 def portraits(count: int, seed: int) -> np.ndarray:
@@ -73,7 +67,7 @@ def _backdrop(random: RandomState) -> np.ndarray:
 
 def _paste_head(random: RandomState, window: np.ndarray, kind: str) -> None:
     head, outline = _head(random, kind, turn=random.uniform(-10, 10))
-    pose = _pose(random, _CANVAS, zoom=random.uniform(0.95, 1.4), tilt=25, shift=0.14)
+    pose = _pose(random, _CANVAS, zoom=random.uniform(1.15, 1.3), tilt=8, shift=0.03)
     layers = cv2.warpAffine(np.dstack([head, outline]), pose, (_CANVAS, _CANVAS))
     layers = cv2.resize(layers, window.shape[:2], interpolation=cv2.INTER_AREA)
     window[:] = np.minimum(layers[..., :3] + window * (1 - layers[..., 3:] / 255), 255)
@@ -100,12 +94,12 @@ def _head(random: RandomState, kind: str, turn: float) -> tuple[np.ndarray, np.n
     skin = _DARK_SKIN + (_LIGHT_SKIN - _DARK_SKIN) * vary(0, 1) + vary(-8, 8, 3)
     hair = _HAIR[random.randint(len(_HAIR))] + vary(-15, 15, 3)
     width, eye_y, eye_gap, eye_size = vary(29, 35), vary(39, 43), vary(12, 16), vary(2.5, 4.5)
-    oval(0, 104, 46, 20, _cloth(random, skin))
+    oval(0, 104, 46, 20, _cloth(random))
     oval(0, 40, width + vary(2, 7), vary(34, 40), hair)
     oval(0, 52, width, vary(35, 40), skin)
     oval(vary(-12, 12), 16, vary(20, 30), vary(7, 14), hair)
     if random.rand() < 0.3:
-        oval(vary(-4, 4), 14, width + 3, vary(12, 18), _cloth(random, skin))  # A hat.
+        oval(vary(-4, 4), 14, width + 3, vary(12, 18), _cloth(random))  # A hat.
     if random.rand() < 0.15:
         oval(turn / 2, 76, width * 0.7, 14, (hair + skin) / 2)
     brow, gaze, glasses = vary(6, 10), vary(-2, 2), random.rand() < 0.2
@@ -122,7 +116,7 @@ def _head(random: RandomState, kind: str, turn: float) -> tuple[np.ndarray, np.n
     oval(turn, mouth_y, mouth_width, vary(3, 6), skin * (0.75, 0.4, 0.42))
     oval(turn, mouth_y - 1, mouth_width * 0.75, vary(0.5, 2), [random.choice([40, 235])] * 3)
     if kind != "bare":
-        cloth = _cloth(random, skin)
+        cloth = _cloth(random)
         middle, half_height = (vary(67, 71), vary(17, 21)) if kind == "masked" else (84, 9)
         oval(turn / 2, middle, width - vary(1, 5), half_height, cloth)
         for fold in -0.35, 0, 0.35:
@@ -130,10 +124,8 @@ def _head(random: RandomState, kind: str, turn: float) -> tuple[np.ndarray, np.n
     return canvas[..., :3].copy(), canvas[..., 3]
 
 
-def _cloth(random: RandomState, skin: np.ndarray) -> np.ndarray:
-    # A mask that is close to the skin's colour can be told only by its shape.
-    colour = skin * 0.9 if random.rand() < 0.2 else _CLOTH[random.randint(len(_CLOTH))]
-    return colour + random.uniform(-15, 15, 3)
+def _cloth(random: RandomState) -> np.ndarray:
+    return _CLOTH[random.randint(len(_CLOTH))] + random.uniform(-10, 10, 3)
 
 
 def _photograph(random: RandomState, image: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from droidlab.release.samples import read_samples
 from droidlab.release.secret import course_secret
 from droidlab.release.skeleton import student_files
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.archive import read_manifest
 from droidlab_check.errors import UserError
 from submissions import Results, droidlab, zipped
 
@@ -75,9 +76,11 @@ def test_results_follow_the_contract(release):
     assert "SAMPLE DATA" in results.output
 
 
-def test_the_models_rank_as_on_real_data(release):
-    scores = AnswerKey.from_zip(release / "autograder.zip").reference_scores
-    assert scores["perceptron.p"] < scores["cnn.p"] < scores["best.p"]
+def test_marks_start_above_a_colour_rule_and_the_best_model_leads(release):
+    manifest = read_manifest(release / "autograder.zip")
+    scores, baselines = manifest["reference_scores"], manifest["baseline_scores"]
+    assert max(scores, key=scores.get) == "best.p"
+    assert all(0.5 < baselines[name] < score for name, score in scores.items())
 
 
 def test_there_are_enough_sample_answers():

@@ -44,7 +44,7 @@ VIEW_SIDE = 64
 SHARES = {"train": 55, "public": 18, "private": 18, "sealed": 9}
 SAMPLE_SHARES = {"train": 45, "public": 25, "private": 22, "sealed": 8}
 """The sample is small, so more of it goes to the test side to keep marks steady."""
-SAMPLE_SCENES = 300
+SAMPLE_SCENES = 110
 MIN_PER_CLASS = 3
 """Of each class, in each part."""
 MIN_SERIES = 50
