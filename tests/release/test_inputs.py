@@ -1,6 +1,10 @@
 """Which of a release's steps each kind of edit makes stale."""
 
+import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -26,7 +30,9 @@ def keys(home):
 
 @pytest.fixture(scope="module")
 def before():
-    return keys(Content(NAME).home)
+    """From another process, where sets have another order."""
+    settings = os.environ | {"PYTHONHASHSEED": "1"}
+    return json.loads(subprocess.check_output([sys.executable, __file__], env=settings))
 
 
 @pytest.mark.parametrize(
@@ -50,3 +56,7 @@ def test_an_edit_makes_stale_just_what_depends_on_it(before, tmp_path, file, old
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new, 1))
     assert {name for name, key in keys(tmp_path).items() if key != before[name]} == stale
+
+
+if __name__ == "__main__":
+    print(json.dumps(keys(Content(NAME).home)))

@@ -62,8 +62,8 @@ class Inputs:
             for statement in self._checks.statements
             if not (statement.binds & others or statement.text.startswith(_MARKS_ONLY))
         ]
-        declared = vars(check) | {"function": check.name, "section": ""}
-        return digest([self._grading, code, declared | {"points": check.points and 1}])
+        declared = [check.name, check.question, check.hidden, check.graded, check.seconds]
+        return digest([self._grading, code, declared, check.points and 1])
 
     def question(self, question: Question | Accuracy) -> str:
         if isinstance(question, Accuracy):
