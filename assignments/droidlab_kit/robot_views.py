@@ -1,5 +1,6 @@
 """Pictures as a robot's camera gets them: tilted, off-centre, and in poor or coloured light."""
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -22,6 +23,19 @@ def robot_views(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     views /= 127.5
     views -= 1
     return views
+
+
+def from_farther_away(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A copy of a batch of square images, with about half shrunk and set against clutter."""
+    result = np.array(images, np.float32)
+    side = result.shape[1]
+    for index in np.flatnonzero(rng.random(len(result)) < 0.5):
+        small = round(side * rng.uniform(0.6, 0.9))
+        face = cv2.resize(result[index], (small, small), interpolation=cv2.INTER_AREA)
+        result[index] = np.rot90(images[rng.integers(len(images))], rng.integers(1, 4))
+        top, left = round((side - small) * rng.uniform(1 / 3, 1)), (side - small) // 2
+        result[index, top : top + small, left : left + small] = face
+    return result
 
 
 def robot_view(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

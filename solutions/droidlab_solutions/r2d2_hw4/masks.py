@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, Perceptron
 
 from droidlab_kit.imagenet import imagenet_backbone
-from droidlab_kit.robot_views import robot_views
+from droidlab_kit.robot_views import from_farther_away, robot_views
 
 SEED = 0
 
@@ -101,17 +101,24 @@ def train_cnn(
     `images` has shape (n, 128, 128, 3). `labels` has shape (n,): 1 for masked, 0 for not.
     `validation` is another (images, labels) pair, to watch but not to learn from.
     The labels are plain integers, so the loss is "sparse_categorical_crossentropy". Train on new
-    `robot_views` in every batch, with both classes equally likely. About 12,000 views are enough.
+    `robot_views` in every batch, with both classes equally likely. With the optimiser "adam",
+    about 12,000 views are enough.
     """
     ### BEGIN SOLUTION
-    rng, chances = np.random.default_rng(SEED), 1 / np.bincount(labels)[labels] / 2
+    # Most crops are blurry and a live camera's faces are not, so sharp ones come up more often.
+    bends = [np.abs(np.diff(image[::2, ::2, 1], 2, axis=0)).mean() for image in images]
+    sharpness = np.sqrt(np.array(bends, float) + 1e-6)
+    rng, chances = (
+        np.random.default_rng(SEED),
+        sharpness / np.bincount(labels, sharpness)[labels] / 2,
+    )
 
     def batches() -> object:
         while True:
             rows = rng.choice(len(labels), 16, p=chances)
-            yield robot_views(images[rows], rng), labels[rows]
+            yield robot_views(from_farther_away(images[rows], rng), rng), labels[rows]
 
-    epochs, steps = 8, max(1, len(images) // 16)
+    epochs, steps = 10, max(1, len(images) // 16)
     # A rate that falls to zero lets the last epochs settle.
     rate = keras.optimizers.schedules.CosineDecay(1e-3, epochs * steps)
     model.compile(
