@@ -4,6 +4,7 @@ The command line talks to a zip's own copy of this module, so an old release is 
 the engine that it was proved with. So the command line must keep speaking each format's lines.
 """
 
+import gc
 import json
 import os
 import sys
@@ -81,8 +82,11 @@ def _sandbox(source: Path, private: list[Path], save_memory: bool = False) -> Sa
 def _grader(
     source: Path, sandbox: Sandbox, on_gradescope: bool
 ) -> Callable[[Path, dict[str, Any]], dict[str, Any]]:
-    # Imported late, so that the fork server starts up meanwhile.
+    # Imported late, so that the fork server starts up meanwhile. Modules are never garbage.
+    gc.disable()
     from droidlab_autograder.grader import Grader
     from droidlab_autograder.release import Release
 
+    gc.freeze()
+    gc.enable()
     return Grader(Release(source), sandbox, on_gradescope).results

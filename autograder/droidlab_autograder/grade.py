@@ -1,5 +1,7 @@
 """Grading one submission: every question in turn, then what staff will mark."""
 
+import shutil
+import tempfile
 import time
 import traceback
 from collections.abc import Callable, Collection
@@ -13,7 +15,7 @@ from droidlab_autograder.student.link import Children
 from droidlab_autograder.submission import Submission
 from droidlab_check.errors import CannotCheckHere, GraderFault, Mistake, NotWritten
 from droidlab_check.judge import Judge
-from droidlab_check.questions import Accuracy, Check, Predictions, Question
+from droidlab_check.questions import Accuracy, Check, Model, Predictions, Question
 from droidlab_check.run import Result, combined
 
 
@@ -49,6 +51,7 @@ class Grading:
         ends = self.children.deadline
         questions = [q for q in assignment.questions if only is None or q.name in only]
         questions += [q for q in assignment.practice if q.name in (only or ())]
+        self.children.launcher.prepare(self._libraries(questions))
         for number, question in enumerate(questions, start=1):
             # A slow answer cannot use up the time of those after it.
             later = sum(not isinstance(other, Predictions) for other in questions[number:])
@@ -67,11 +70,23 @@ class Grading:
         report.notes = [*report.problems, *self.submission.notes]
         return report
 
+    def _libraries(self, questions: list[Question | Accuracy]) -> set[str]:
+        """Those that the written answers import, and that the models need."""
+        source, upload = self.submission.work.notebook, self.submission.upload
+        checks = [check for q in questions if isinstance(q, Question) for check in q.checks]
+        asked = {word for check in checks for word in check.words} & {*self.judge.lesson.answers}
+        slices = [source.slice(name) for name in asked if source and source.is_written(name)]
+        models = [q for q in questions if isinstance(q, Model) and upload.named(q.name)]
+        return {name for piece in slices for name in piece.imports} | {q.library for q in models}
+
     def _grade(self, question: Question | Accuracy) -> None:
         self.submission.choices.clear()
         self.report.used[question.name] = {question.name}
         try:
             result = self._result(question)
+            # A failed write can show as any mistake, so the disk must have had a child's share.
+            if result.mistake and _free_bytes() < limits.SCRATCH_BYTES:
+                raise GraderFault("the temporary disk is full")
         except NoConfinement:
             raise
         except Exception as error:
@@ -111,6 +126,10 @@ class Grading:
                 hint = f"Your {name} is in a text cell, which does not run. Move it to a code cell."
                 return replace(result, feedback=f"{result.feedback}\n{hint}")
         return result
+
+
+def _free_bytes() -> int:
+    return shutil.disk_usage(tempfile.gettempdir()).free
 
 
 def reason(fault: Exception) -> str:

@@ -48,8 +48,10 @@ _FORBIDDEN = {
 class _Launcher:
     """Linux forks children from a server that has loaded the libraries. Others start afresh."""
 
-    def __init__(self, libraries: set[str]) -> None:
+    def __init__(self) -> None:
         self._context: Any = multiprocessing.get_context(START_METHOD)
+
+    def prepare(self, libraries: set[str]) -> None:
         self._context.set_forkserver_preload([__spec__.name, *to_preload(libraries)])
 
     def start(self, libraries: set[str], memory_bytes: int) -> Process:
@@ -117,7 +119,7 @@ def preview(handout: Path, values: Path, packed: Path) -> dict[str, Any]:
 
     with open_submission(packed) as upload:
         submission = Submission(upload, assignment, judge.lesson, handout_files)
-        children = Children(_Launcher(_libraries(submission, judge)), judge.manifest["modules"])
+        children = Children(_Launcher(), judge.manifest["modules"])
 
         def score(question: Accuracy) -> Result:
             if isinstance(question, Model):
@@ -149,17 +151,6 @@ def preview(handout: Path, values: Path, packed: Path) -> dict[str, Any]:
         "plots": plots,
         "notes": report.notes,
     }
-
-
-def _libraries(submission: Submission, judge: HandoutJudge) -> set[str]:
-    source = submission.work.notebook
-    asked = {word for check in judge.assignment.checks for word in check.words} & {
-        *judge.lesson.answers
-    }
-    written = [name for name in asked if source and source.is_written(name)]
-    found = {library for name in written if source for library in source.slice(name).imports}
-    models = [q for q in judge.assignment.questions if isinstance(q, Model)]
-    return found | {model.library for model in models if submission.upload.named(model.name)}
 
 
 if __name__ == "__main__":

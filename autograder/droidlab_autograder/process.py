@@ -61,6 +61,9 @@ class Process(Protocol):
 
 
 class Launcher(Protocol):
+    def prepare(self, libraries: set[str]) -> None:
+        """Children will soon want these, so start loading them."""
+
     def start(self, libraries: set[str], memory_bytes: int) -> Process: ...
 
 

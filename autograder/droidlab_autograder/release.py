@@ -43,7 +43,6 @@ class Release(Judge):
         super().__init__(folder)
         self.launcher = launcher
         self.lesson = replace(self.lesson, folder=folder / archive.VALUES)
-        self._symptoms: dict[Any, list[tuple[str, list[Symptom]]]] = {}
 
     @cached_property
     def key(self) -> AnswerKey:
@@ -70,17 +69,9 @@ class Release(Judge):
         connect = partial(own_code.connect, self.launcher)
         return Sliced(self.solved, check.words, connect, exact=True)
 
-    def known_mistakes(self, run: Run, place: Place | None) -> list[tuple[str, list[Symptom]]]:
+    def known_mistakes(self, run: Run, place: Place | None) -> Iterator[tuple[str, list[Symptom]]]:
         """With no `place`, each is run to the end of the check."""
         names = frozenset(self.assignment.in_notebook(*asked) for asked in run.student.names)
-        key = run.check, run.seed, place, names
-        if key not in self._symptoms:  # Cached, since one answer is often judged several times.
-            self._symptoms = {key: list(self._play_mistakes(run, place, names))}
-        return self._symptoms[key]
-
-    def _play_mistakes(
-        self, run: Run, place: Place | None, names: frozenset[str]
-    ) -> Iterator[tuple[str, list[Symptom]]]:
         for known in (KnownMistake(**fields) for fields in self._code["mistakes"]):
             if names.isdisjoint(known.names):
                 continue

@@ -2,6 +2,7 @@
 
 import builtins
 import importlib.util
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,12 +29,22 @@ class Mistake(Exception):
         self.diagnosed = diagnosed
         self.symptom: Any = None
         """Where the check failed and on what value, to compare with the known mistakes."""
+        _mistakes.add(self)
 
     def __str__(self) -> str:
         return self.feedback(hidden=False)
 
     def feedback(self, hidden: bool) -> str:
         return "\n".join([self.message, *([] if hidden else self.details)])
+
+
+_mistakes: weakref.WeakSet[Mistake] = weakref.WeakSet()
+
+
+def forget_tracebacks() -> None:
+    """Those of all mistakes so far. Each would keep a finished check's arrays in memory."""
+    for mistake in _mistakes:
+        mistake.__traceback__ = mistake.__context__ = mistake.__cause__ = None
 
 
 class NotWritten(Mistake):

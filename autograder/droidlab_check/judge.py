@@ -14,14 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_check import run as running
-from droidlab_check.errors import CannotCheckHere
+from droidlab_check.errors import CannotCheckHere, Stopped
 from droidlab_check.notebook.lesson import Lesson
 from droidlab_check.notebook.work import Work
 from droidlab_check.questions import Assignment, Check, load_assignment
 from droidlab_check.remote.code import Code
 from droidlab_check.remote.recording import Exchange, Replay
-from droidlab_check.run import Place, Result, Run, Symptom
+from droidlab_check.run import Place, Result, Run, Symptom, diagnose
 
 MANIFEST = "release.json"
 COURSE_SETTINGS = ("changed_points", "daily_attempts", "visibility", "ranked_file")
@@ -66,9 +65,21 @@ class Judge(ABC):
         settings = {name: self.manifest[name] for name in COURSE_SETTINGS}
         return replace(load_assignment(self.folder / CHECKS, self.manifest["name"]), **settings)
 
-    def judge(self, check: Check, student: Code, seed: int, lost: Collection[str] = ()) -> Result:
-        run = Run(check, student, self.solution(check), seed, self.data, lost)
-        return running.judge(run, self.known_mistakes)
+    def judge(self, check: Check, student: Code, seed: int) -> Result:
+        run = self.run_of(check, student, seed)
+        return self.diagnosed(run, run.result())
+
+    def run_of(self, check: Check, student: Code, seed: int, lost: Collection[str] = ()) -> Run:
+        return Run(check, student, self.solution(check), seed, self.data, lost)
+
+    def diagnosed(self, run: Run, result: Result) -> Result:
+        """The run's result, with the message of a known mistake if it matches one."""
+        if not ((mistake := result.mistake) and mistake.symptom):
+            return result
+        if not isinstance(mistake, Stopped):
+            diagnose(mistake, self.known_mistakes(run, mistake.symptom.place))
+        mistake.symptom = replace(mistake.symptom, got=None)  # It may be large.
+        return Result.of(mistake, run.check.hidden, result.distance)
 
     @abstractmethod
     def seed(self, subject: str) -> int: ...
@@ -77,7 +88,8 @@ class Judge(ABC):
     def solution(self, check: Check) -> Code: ...
 
     @abstractmethod
-    def known_mistakes(self, run: Run, place: Place) -> Iterable[tuple[str, list[Symptom]]]: ...
+    def known_mistakes(self, run: Run, place: Place) -> Iterable[tuple[str, list[Symptom]]]:
+        """Each `@wrong`'s message, and the symptoms that it shows on the failed run's inputs."""
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from droidlab_check.comparison import Comparison
-from droidlab_check.errors import CannotCheckHere, GraderFault, Mistake, NotWritten, Raised, Stopped
+from droidlab_check.errors import (
+    CannotCheckHere,
+    GraderFault,
+    Mistake,
+    NotWritten,
+    Raised,
+    Stopped,
+    forget_tracebacks,
+)
 from droidlab_check.questions import Check
 from droidlab_check.remote.code import Code, Setup
 from droidlab_check.remote.proxy import Namespace
@@ -53,8 +61,7 @@ class Result:
 
     @classmethod
     def of(cls, mistake: Mistake, hidden: bool = False, distance: float | None = None) -> "Result":
-        # Its traceback would keep the check's arrays alive.
-        mistake.__traceback__ = mistake.__context__ = mistake.__cause__ = None
+        forget_tracebacks()
         feedback = mistake.feedback(hidden)
         if hidden:
             mistake.message, mistake.details = feedback, []
@@ -106,9 +113,21 @@ class Run:
             pass
         finally:
             _current.reset(token)
-            self.student.close()
-            self.solution.close()
+            self.student.finish()
+            self.solution.finish()
+            forget_tracebacks()
         return None
+
+    def result(self) -> Result:
+        """Plays it. A mistake is not yet matched with the known ones."""
+        try:
+            mistake = self.play()
+        except Excused as excuse:
+            return Result(1, str(excuse))
+        is_near = (self.distance or 0) <= 1
+        if mistake is None:
+            return Result(1, "Correct.", distance=self.distance if is_near else None)
+        return Result.of(mistake, self.check.hidden, None if is_near else self.distance)
 
     def start(self, setup: Setup) -> None:
         self._setups, self._comparisons = self._setups + 1, 0
@@ -183,24 +202,8 @@ def _failed_assertion(error: AssertionError) -> Mistake:
     return Mistake("The result is not right.", [detail], diagnosed=False)
 
 
-KnownMistakes = Callable[[Run, Place], Iterable[tuple[str, list[Symptom]]]]
-"""For a failed run, each `@wrong`'s message and the symptoms that it shows on the same inputs."""
-
-
-def judge(run: Run, known: KnownMistakes) -> Result:
-    try:
-        mistake = run.play()
-    except Excused as excuse:
-        return Result(1, str(excuse))
-    if mistake is None:
-        return Result(1, "Correct.", distance=run.distance if (run.distance or 0) <= 1 else None)
-    if mistake.symptom and not isinstance(mistake, Stopped):
-        _name(mistake, known(run, mistake.symptom.place))
-    return Result.of(mistake, run.check.hidden, run.distance if (run.distance or 0) > 1 else None)
-
-
-def _name(mistake: Mistake, known: Iterable[tuple[str, list[Symptom]]]) -> None:
-    """Diagnose by the closest `@wrong` that fails at the same point with the same value."""
+def diagnose(mistake: Mistake, known: Iterable[tuple[str, list[Symptom]]]) -> None:
+    """Name it by the closest `@wrong` that fails at the same point with the same value."""
     seen, best = mistake.symptom, 1.0
     for message, symptoms in known:
         for other in symptoms:
@@ -214,6 +217,8 @@ def _name(mistake: Mistake, known: Iterable[tuple[str, list[Symptom]]]) -> None:
                 continue
             if apart <= best:
                 best, named = apart * 0.999, message
+        if best == 0:  # None can be closer, and each costs a run of the check.
+            break
     if best < 1:
         if isinstance(mistake, Raised):
             named = f"{named}\n{mistake.message}"

@@ -1,5 +1,6 @@
 """Starting and ending confined children, through the fork servers."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -12,11 +13,13 @@ from typing import Any
 
 import droidlab_autograder
 from droidlab_autograder.process import SETTINGS, TORCH, NoConfinement, Process, to_preload
-from droidlab_autograder.sandbox.watchdog import Watchdog
+from droidlab_autograder.sandbox.watchdog import Watchdog, status_numbers
 from droidlab_check.errors import GraderFault
 
 _INHERITED = ("HOME", "PATH", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _LARGE_LIBRARIES = {"keras", TORCH}
+# Collecting garbage would take a fifth of the time that the libraries take to load.
+_START = "import gc; gc.disable(); from droidlab_autograder.sandbox.server import serve; serve()"
 
 
 class Sandbox:
@@ -26,7 +29,8 @@ class Sandbox:
         """No child is run that could open one of the `hidden` paths.
 
         With none, the code is the course's own, and runs under whatever confinement there is.
-        To `save_memory`, only one of the large servers runs at a time.
+        To `save_memory`, nothing starts before it is needed, and only one of the large servers
+        runs at a time.
         """
         if sys.platform != "linux":
             raise NoConfinement("confining student code needs Linux")
@@ -44,30 +48,42 @@ class Sandbox:
             server.close()
         _remove(self._folder)
 
+    def prepare(self, libraries: set[str]) -> None:
+        if not self._save_memory:
+            for module in _LARGE_LIBRARIES.intersection(to_preload(libraries)):
+                self._server(frozenset([module]))
+
     def start(self, libraries: set[str], memory_bytes: int) -> Process:
         modules = to_preload(libraries)
         server = self._server(frozenset(_LARGE_LIBRARIES.intersection(modules)))
-        return _Child(server, modules, memory_bytes)
+        child = server.take_spare(modules, memory_bytes) or _Child(server, modules, memory_bytes)
+        if not self._save_memory:
+            with contextlib.suppress(OSError):  # A full disk is for the next start to report.
+                server.spare = _Child(server, modules, memory_bytes)
+        return child
 
     def _server(self, large: frozenset[str]) -> "_Server":
         if large not in self._servers or not self._servers[large].running:
             for other, server in self._servers.items():
-                if self._save_memory and other and not server.children:
+                if other == large or (self._save_memory and other and not server.children):
                     server.close()
-            self._servers[large] = _Server(self._hidden, self._folder)
+            self._servers[large] = _Server(self._hidden, self._folder, large)
         return self._servers[large]
 
 
 class _Server:
-    def __init__(self, hidden: list[Path], folder: str) -> None:
+    def __init__(self, hidden: list[Path], folder: str, large: frozenset[str]) -> None:
         self.children = 0
+        self.loaded: set[str] = set()
+        self.spare: _Child | None = None
+        """The next child, which confines itself while the last one works."""
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         home = str(Path(droidlab_autograder.__path__[0]).parent)
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        start = "from droidlab_autograder.sandbox.server import serve; serve()"
+        arguments = [str(theirs.fileno()), " ".join(sorted(large)), *map(str, hidden)]
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", start, str(theirs.fileno()), *map(str, hidden)],
+                [sys.executable, "-P", "-c", _START, *arguments],
                 env=inherited | SETTINGS | {"PYTHONPATH": home, "KERAS_HOME": folder},
                 cwd=folder,
                 pass_fds=[theirs.fileno()],
@@ -75,6 +91,13 @@ class _Server:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )
+
+    def take_spare(self, modules: list[str], memory_bytes: int) -> "_Child | None":
+        spare, self.spare = self.spare, None
+        if spare is None or spare.suits(modules, memory_bytes):
+            return spare
+        spare.end()
+        return None
 
     def ask(self, request: dict[str, Any], *descriptors: int) -> dict[str, Any]:
         try:
@@ -100,11 +123,14 @@ class _Server:
         self._control.close()
         self._process.kill()
         self._process.wait()
+        if self.spare:
+            self.spare.clean_up()
+        self.spare = None
 
 
 class _Child:
     def __init__(self, server: _Server, modules: list[str], memory_bytes: int) -> None:
-        self._server = server
+        self._server, self._memory_bytes = server, memory_bytes
         self.scratch = tempfile.mkdtemp(prefix="droidlab-answer-")
         self.channel, theirs = socket.socketpair()
         request = {"libraries": modules, "scratch": self.scratch, "memory_bytes": memory_bytes}
@@ -112,19 +138,25 @@ class _Child:
             with theirs:
                 self._pid = server.ask(request, theirs.fileno())["pid"]
         except BaseException:
-            self._clean_up()
+            self.clean_up()
             raise
         server.children += 1
+        self._loaded = server.loaded = server.loaded | set(modules)
         self.seconds_used = Watchdog(self._pid, self.scratch, memory_bytes).seconds_used
+
+    def suits(self, modules: list[str], memory_bytes: int) -> bool:
+        # While it waited, the system may have ended it for lack of memory.
+        is_alive = "VmData" in status_numbers(self._pid)
+        return is_alive and self._loaded >= set(modules) and self._memory_bytes == memory_bytes
 
     def end(self) -> int:
         self._server.children -= 1
         try:
             return int(self._server.ask({"end": self._pid})["exit"])
         finally:
-            self._clean_up()
+            self.clean_up()
 
-    def _clean_up(self) -> None:
+    def clean_up(self) -> None:
         self.channel.close()
         _remove(self.scratch)
 

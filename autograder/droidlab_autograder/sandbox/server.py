@@ -4,6 +4,7 @@ It starts afresh and never sees an input, an expected value or a student's code,
 memory holds nothing of the judge or of another student.
 """
 
+import contextlib
 import gc
 import importlib.util
 import json
@@ -21,8 +22,10 @@ from droidlab_autograder.student import child
 
 def serve() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
-    hidden = [Path(path) for path in sys.argv[2:]]
+    hidden = [Path(path) for path in sys.argv[3:]]
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with contextlib.suppress(Exception):  # It is reported when a child needs the library.
+        _load(sys.argv[2].split())
     confinement = None
     while True:
         text, channels, _, _ = socket.recv_fds(control, 4096, 1)
@@ -44,17 +47,22 @@ def serve() -> None:
         control.send(json.dumps(reply).encode())
 
 
+def _load(modules: list[str]) -> None:
+    for module in modules:
+        if module not in sys.modules and importlib.util.find_spec(module.partition(".")[0]):
+            importlib.import_module(module)
+
+
 def _fork(
     request: dict[str, Any], control: socket.socket, channel: int, confinement: Confinement
 ) -> int:
-    for module in request["libraries"]:
-        if module not in sys.modules and importlib.util.find_spec(module.partition(".")[0]):
-            importlib.import_module(module)
+    _load(request["libraries"])
     # Otherwise each child's first collection would copy every library's pages.
     gc.freeze()
     if pid := os.fork():
         return pid
     try:
+        gc.enable()
         control.close()
         scratch = request["scratch"]
         child.serve(

@@ -9,7 +9,7 @@ import hashlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 
@@ -45,12 +45,12 @@ class Answer:
 
     def result(self) -> Result:
         first = self._reading(Sliced, self._moments[0])
-        told, teller = self._try(first), first
+        teller, (told_run, told) = first, self._try(first)
         self.names = first.names
         if told.mistake is None:
             return self._noted(told, first)
         wrong, notes = self._wrong_answers_used(), []
-        for code, result in self._other_readings(first, told.mistake, wrong):
+        for code, run, result in self._other_readings(first, told.mistake, wrong):
             if result.mistake is None:
                 return self._noted(result, code)
             if isinstance(result.mistake, OutOfTime):
@@ -58,9 +58,10 @@ class Answer:
                 break
             # Report the failure from the point where the student called lab.check.
             if isinstance(code, Whole) and code.moment == first.moment and not code.stand_ins:
-                told, teller = result, code
+                teller, told_run, told = code, run, result
         if wrong and self.judge.solved is None:
             raise CannotCheckHere(f"it uses {wrong[0]}, so get that right first")
+        told = self.judge.diagnosed(told_run, told)
         assert told.mistake
         self._refuse_if_the_check_is_at_fault(told.mistake)
         notes += [f"It uses {name}, which is not right yet." for name in wrong]
@@ -81,34 +82,25 @@ class Answer:
         chosen: list[int | None] = [*checked[::-1][: MAX_CHECKPOINTS - 1], *checked[:1]]
         return list(dict.fromkeys([*(chosen or [None]), notebook.end]))
 
-    @cached_property
-    def _a_script_may_rebind(self) -> bool:
-        """A slice cannot see that `%run` changes a variable which the answer uses."""
-        statements = self.work.notebook.statements if self.work.notebook else []
-        if not (self.work.notebook and (runs := [s for s in statements if s.runs_a_file])):
-            return False
-        used = self.work.notebook.reach(self.check.words, stop=self.work.lesson.supplies)
-        bound = {name for s in statements if not s.is_import for name in s.binds}
-        return bool(used & bound & self.work.module_words(runs))
-
     def _other_readings(
         self, first: Sliced, mistake: Mistake, wrong: list[str]
-    ) -> Iterator[tuple[Sliced, Result]]:
+    ) -> Iterator[tuple[Sliced, Run, Result]]:
         replacements = [[], wrong] if wrong and self.judge.solved else [[]]
         distinct = {self._slices(first, moment): moment for moment in reversed(self._moments)}
         for replaced in replacements:
             for moment in reversed(distinct.values()):
                 if replaced or moment != first.moment:
-                    yield (code := self._reading(Sliced, moment, replaced)), self._try(code)
+                    yield (code := self._reading(Sliced, moment, replaced)), *self._try(code)
         for replaced in replacements:
             for moment in self._moments:
                 whole = self._reading(Whole, moment, replaced)
                 if whole.could_differ(first, mistake):
-                    yield whole, (result := self._try(whole))
+                    run, result = self._try(whole)
+                    yield whole, run, result
                     if whole.left_out_too_much(result.mistake):
                         whole = self._reading(Whole, moment, replaced)
                         whole.everything = True
-                        yield whole, self._try(whole)
+                        yield whole, *self._try(whole)
 
     def _slices(self, first: Sliced, moment: int | None) -> tuple[Slice, ...]:
         code = self._reading(Sliced, moment)
@@ -119,17 +111,17 @@ class Answer:
     def _reading(
         self, kind: type[Reading], moment: int | None, replaced: Collection[str] = ()
     ) -> Reading:
-        kind = cast(type[Reading], Whole) if self._a_script_may_rebind else kind
         if not (replaced and self.judge.solved):
             return kind(self.work, self.check.words, partial(in_child, self.children), moment)
         stand_ins = StandIns(replaced, self.judge.solved, self.check.words, self.children)
         return kind(self.work, self.check.words, stand_ins.connect, moment, stand_ins.values)
 
-    def _try(self, code: Sliced) -> Result:
-        result = self.judge.judge(self.check, code, self.seed, self.lost)
+    def _try(self, code: Sliced) -> tuple[Run, Result]:
+        run = self.judge.run_of(self.check, code, self.seed, self.lost)
+        result = run.result()
         if result.mistake:
             causes.refuse_if_ours(result.mistake, code, self.judge.manifest)
-        return result
+        return run, result
 
     def _wrong_answers_used(self) -> list[str]:
         answers = self.work.lesson.answers.keys()
@@ -146,7 +138,7 @@ class Answer:
         if isinstance(mistake, CheckCrashed) and self.judge.solved:
             connect = partial(in_child, self.children)
             solution = Sliced(self.judge.solved, self.check.words, connect, exact=True)
-            if not self.judge.judge(self.check, solution, self.seed).right:
+            if not self.judge.run_of(self.check, solution, self.seed).result().right:
                 raise mistake.cause
 
     def _noted(self, result: Result, code: Sliced, notes: Collection[str] = ()) -> Result:
@@ -179,8 +171,8 @@ class Answer:
         ):
             return None
         seed = self.judge.seed(f"the whole class, {self.check.name}")
-        again, solution = self._reading(type(code), code.moment), self.judge.solution(self.check)
-        run = Run(self.check, again, solution, seed, self.judge.data, stop_at=place)
+        again = self._reading(type(code), code.moment)
+        run = replace(self.judge.run_of(self.check, again, seed), stop_at=place)
         run.play()
         got = next((symptom.got for symptom in run.symptoms if symptom.place == place), None)
         if got is None:

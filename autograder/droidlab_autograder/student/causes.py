@@ -1,16 +1,12 @@
 """Whether a failure is ours, and if it is the student's, what more can be said about it."""
 
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from droidlab_autograder import limits
 from droidlab_check.errors import GraderFault, Mistake, Raised
 from droidlab_check.notebook.sliced import Sliced
 
-_NEARLY_FULL_BYTES = 10 * limits.MB
 _HINTS = {
     "PermissionError": "Answers cannot use the network, start programs or open the grader's files.",
     "FileNotFoundError": "Only the handout's files and those that you handed in are here.",
@@ -19,11 +15,6 @@ _HINTS = {
 
 def refuse_if_ours(mistake: Mistake, code: Sliced, manifest: dict[str, Any]) -> None:
     """Raises GraderFault where the answer might not have failed on Gradescope."""
-    # The child's files are gone by now, so a failed write is judged by the room that it had.
-    may_be_a_write = any(error.kind == "OSError" for error in _errors(mistake, code))
-    needed = limits.SCRATCH_BYTES if may_be_a_write else _NEARLY_FULL_BYTES
-    if shutil.disk_usage(tempfile.gettempdir()).free < needed:
-        raise GraderFault("the temporary disk is full")
     major, minor = manifest["python"]
     for error in _errors(mistake, code):
         if error.needs_newer_python and sys.version_info < (major, minor):

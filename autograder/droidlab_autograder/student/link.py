@@ -1,6 +1,5 @@
 """The judge's side of one child. Pickles go in; only JSON and raw buffers come out."""
 
-import gc
 import json
 import pickle
 import signal
@@ -18,6 +17,7 @@ import numpy as np
 
 from droidlab_autograder import limits
 from droidlab_autograder.process import Launcher, NoConfinement, out_of_memory
+from droidlab_check import vision
 from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped
 from droidlab_check.notebook.sliced import Sliced
 from droidlab_check.questions import PACKAGE
@@ -29,9 +29,6 @@ from droidlab_check.remote.tensors import Tensor
 
 _POLL_SECONDS = 0.025
 _OVERLOAD_FACTOR = 20
-_COLLECT_AFTER_BYTES = 30 * limits.MB
-_OURS = {"begin", "write_files", "assign_pickled"}
-"""Requests that run none of the student's code."""
 
 
 class OutOfTime(Stopped):
@@ -48,14 +45,6 @@ class Children:
     deadline: float = float("inf")
     """On the monotonic clock."""
     memory_bytes: int = limits.MEMORY_BYTES
-    moved_bytes: int = 0
-    """To and from them, since the last collection."""
-
-    def free_arrays(self) -> None:
-        """A finished check's arrays lie in cycles, and Python's collector takes no heed of size."""
-        if self.moved_bytes > _COLLECT_AFTER_BYTES:
-            self.moved_bytes = 0
-            gc.collect()
 
 
 class Solution(Protocol):
@@ -88,7 +77,7 @@ class ChildLink(Link):
         self._used = self._returned = self._seconds = self._ends = 0.0
         self._set_limit(seconds)
         self._watch_the_clock()
-        children.free_arrays()
+        _send_helpers_by_value()
         self._process = children.launcher.start(libraries, children.memory_bytes)
         self._exit_code: int | None = None
         self.folder = self._process.scratch
@@ -123,8 +112,6 @@ class ChildLink(Link):
         except Raised as error:
             if "MemoryError" in error.lineage:
                 raise self._stop(out_of_memory(self._children.memory_bytes)) from None
-            if method in _OURS and "No space left" in error.text:
-                raise GraderFault("the temporary disk is full") from None
             raise
         except Stopped as stop:
             raise self._stop(stop) from None
@@ -152,9 +139,6 @@ class ChildLink(Link):
             rest = rest[self._transfer(self._process.channel.send, rest) :]
 
     def _send(self, message: object) -> None:
-        # The child cannot import an author's helper, so it goes by value, with only what it uses.
-        for name in [n for n in sys.modules if n.startswith((PACKAGE, "droidlab_check.vision"))]:
-            cloudpickle.register_pickle_by_value(sys.modules[name])
         _Pickler(self).dump(message)
 
     def _for_stand_in(self, header: dict[str, Any], buffers: list[np.ndarray]) -> tuple[bool, Any]:
@@ -197,7 +181,6 @@ class ChildLink(Link):
             self._watch_the_clock()
             try:
                 if count := move(buffer):
-                    self._children.moved_bytes += count
                     return count
             except TimeoutError:
                 continue
@@ -230,6 +213,13 @@ class ChildLink(Link):
         if code < 0:
             return Stopped(f"It crashed Python ({signal.strsignal(-code)}).")
         return Stopped("It made Python exit instead of returning a result.")
+
+
+def _send_helpers_by_value() -> None:
+    """The child cannot import an author's helper, so it is sent whole, with only what it uses."""
+    cloudpickle.register_pickle_by_value(vision)
+    for name in [name for name in sys.modules if name.startswith(PACKAGE) and "." not in name]:
+        cloudpickle.register_pickle_by_value(sys.modules[name])
 
 
 class _Pickler(cloudpickle.Pickler):

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -109,6 +108,8 @@ class _Nobody:
 
 
 def _cause(model: Model, content: bytes, error: str) -> Exception:
+    from importlib.metadata import version  # Slow to import, and seldom needed.
+
     if re.search("Lambda|lambda", error) or re.search(
         r"Could not locate(?!.*'module': 'keras)", error, re.S
     ):

@@ -35,7 +35,7 @@ class StandIns:
         return self._solution.get("", name)(*arguments, **keywords)
 
     def close(self) -> None:
-        self._solution.close()
+        self._solution.finish()
 
     def _value(self, name: str) -> Any:
         value = self._solution.get("", name)

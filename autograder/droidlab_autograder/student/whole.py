@@ -6,6 +6,7 @@ the network, the files or the time that it lacks here.
 """
 
 import ast
+import re
 from functools import cached_property
 from typing import cast
 
@@ -24,6 +25,14 @@ _SLOW_TO_IMPORT = {
 
 class _TooCostly(Exception):
     """A statement has ended the process, which must be started again without it."""
+
+
+def _mentions(statement: Statement, name: str) -> bool:
+    """Other than in a docstring, or by calling a method, as in `image.flatten()`."""
+    node = statement.node
+    docstring = ast.get_docstring(node, clean=False) if isinstance(node, ast.FunctionDef) else ""
+    code = statement.text.replace(f'"""{docstring}"""', "", 1).replace(f".{name}(", "(")
+    return name in re.findall(r"\w+", code)
 
 
 class Whole(Sliced):
@@ -124,7 +133,7 @@ class Whole(Sliced):
         """A name that no statement binds can still come from `%run`, `exec` or a star import."""
         own = [s for s in source.statements if not (self.work.lesson.supplies(s) or s.checks)]
         loose = [s for s in own if not s.is_stub(name) and name not in s.reads_now]
-        return name in self.work.module_words(own) or any(name in s.words for s in loose)
+        return name in self.work.module_words(own) or any(_mentions(s, name) for s in loose)
 
     def _is_harmless(self, statement: Statement, needed: set[str]) -> bool:
         node = statement.node

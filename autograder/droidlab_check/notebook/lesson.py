@@ -71,16 +71,20 @@ class Lesson:
         """
         first = min((a["position"] for name, a in self.answers.items() if name in names), default=0)
         return {
-            key: {name: Value(self.folder / file, whole) for name, (file, whole) in made.items()}
-            for key, made in self._index.items()
-            if self.folder and key in self.statements
+            key: made
+            for key, made in self._values.items()
+            if key in self.statements
             if self.statements[key]["position"] < first or not self.statements[key]["uses_answers"]
         }
 
     @cached_property
-    def _index(self) -> dict[str, dict[str, Any]]:
-        index = self.folder and self.folder / values.INDEX
-        return json.loads(index.read_bytes()) if index and index.exists() else {}
+    def _values(self) -> dict[str, dict[str, Value]]:
+        if not (self.folder and (index := self.folder / values.INDEX).exists()):
+            return {}
+        return {
+            key: {name: Value(self.folder / file, whole) for name, (file, whole) in made.items()}
+            for key, made in json.loads(index.read_bytes()).items()
+        }
 
 
 def _argument_count(function: ast.FunctionDef | ast.Lambda | None) -> int | None:

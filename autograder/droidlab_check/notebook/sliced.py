@@ -97,6 +97,7 @@ class Sliced(Code):
             self.work.lesson.argument_count(name),
             self.offered.keys() - {name},
             lambda statement, used: used in self.values.get(statement.key, ()),
+            self.work.scripts_run,
         )
 
     def define(self, file: str, name: str) -> None:

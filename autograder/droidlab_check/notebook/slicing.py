@@ -7,7 +7,7 @@ the whole notebook instead, so a case that is missed here costs time and not mar
 import ast
 import builtins
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from droidlab_check.notebook.cells import Cell
@@ -16,6 +16,7 @@ from droidlab_check.notebook.statements import Statement, read_statements
 
 MAX_DEPENDENCIES = 20_000
 """Past this many, the slice is the whole notebook."""
+_BUILTINS = frozenset(dir(builtins))
 _SHADOW_BUILTINS = {"numpy", "math", "pylab"}
 
 
@@ -45,6 +46,8 @@ class Source:
         self.cells = cells
         self.statements, self.broken = read_statements(cells)
         self.end = len(self.statements)
+        self._cell_ends = {statement.place: statement.index + 1 for statement in self.statements}
+        self._star_imports = [statement for statement in self.statements if statement.star_module]
         self._touching: dict[str, list[Statement]] = defaultdict(list)
         for statement in self.statements:
             for name in statement.touches:
@@ -84,7 +87,7 @@ class Source:
         return [s.index for s in self.statements if not s.checks.isdisjoint(names)]
 
     def cell_end(self, statement: Statement) -> int:
-        return max(s.index for s in self.statements if s.place == statement.place) + 1
+        return self._cell_ends[statement.place]
 
     def reach(self, names: Iterable[str], stop: Callable[[Statement], bool]) -> set[str]:
         """Every name that these could depend on, at any moment, short of the `stop` statements."""
@@ -104,8 +107,13 @@ class Source:
         argument_count: int | None = None,
         offered: Collection[str] = (),
         is_recorded: Callable[[Statement, str], bool] = lambda statement, name: False,
+        scripts: Mapping[Statement, set[str]] | None = None,
     ) -> Slice:
-        """What gives `name` its value at `moment`: by default, after the cell that defines it."""
+        """What gives `name` its value at `moment`: by default, after the cell that defines it.
+
+        `scripts` has the words of the file that each `%run` runs. It may read or set any of them.
+        """
+        scripts = scripts or {}
         answer = self.definition(name, moment, argument_count)
         if answer is None:
             return Slice((), frozenset(), frozenset(), frozenset([name]))
@@ -114,6 +122,7 @@ class Source:
         given, recorded, undefined = set(), set(), set()
         seen: set[tuple[Statement, int]] = set()
         pending = [(s, now) for s in ([answer] if is_function else self._sources(name, now))]
+        pending += self._scripts_that_may_set(name, now, scripts)
         while pending:
             if len(pending) + len(seen) > MAX_DEPENDENCIES:
                 return Slice(
@@ -125,6 +134,11 @@ class Source:
             seen.add(step)
             reads = [(used, statement.index) for used in statement.reads_now | statement.changes]
             reads += [(used, called_at) for used in statement.reads_later]
+            reads += [
+                (used, statement.index)
+                for used in scripts.get(statement, ())
+                if any(s.index < statement.index for s in self._touching.get(used, []))
+            ]
             for used, at in reads:
                 if used == name and is_function and at > answer.index:
                     continue
@@ -137,16 +151,15 @@ class Source:
                     sources = sources[sources.index(known[-1]) + 1 :]
                 elif not sources:
                     undefined.add(used)
+                pending += self._scripts_that_may_set(used, at, scripts)
                 # The time of the call matters only for functions.
                 pending += [(s, at if s.reads_later else 0) for s in sources]
                 if used in statement.reads_now:
                     # A decorator or an aliased function runs again when this is called.
                     pending += [(s, called_at) for s in sources if s.function(used)]
-        unknown = undefined - set(dir(builtins))
+        unknown = undefined - _BUILTINS
         needed = {statement for statement, _ in seen} | {
-            s
-            for s in self.statements
-            if s.star_module and (unknown or s.star_module in _SHADOW_BUILTINS)
+            s for s in self._star_imports if unknown or s.star_module in _SHADOW_BUILTINS
         }
         ordered = tuple(sorted(needed, key=lambda statement: statement.index))
         return Slice(ordered, frozenset(given), frozenset(recorded), frozenset(unknown))
@@ -162,6 +175,13 @@ class Source:
             moment = later[1] if len(later) > 1 else self.end
         start = max((index for index in replacing if index < moment), default=0)
         return [s for s in touching if start <= s.index < moment]
+
+    def _scripts_that_may_set(
+        self, name: str, moment: int, scripts: Mapping[Statement, set[str]]
+    ) -> list[tuple[Statement, int]]:
+        """Of the notebook's own variables and functions, not its libraries."""
+        runs = [(s, moment) for s, words in scripts.items() if s.index < moment and name in words]
+        return runs if runs and any(not s.is_import for s in self._touching.get(name, [])) else []
 
     def _function(self, statement: Statement, name: str) -> ast.FunctionDef | ast.Lambda | None:
         alias = getattr(statement.node, "value", None)

@@ -92,7 +92,7 @@ class Statement:
 
     @property
     def runs_a_file(self) -> bool:
-        return "get_ipython" in self.words and "run" in self.constants
+        return "get_ipython" in self.text and "run" in self.constants
 
     @property
     def is_definition(self) -> bool:

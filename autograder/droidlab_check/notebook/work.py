@@ -67,6 +67,12 @@ class Work:
         handed_in = {name: read() for name, read in self.files.items() if name.endswith(".py")}
         return handed_in | {name: text.encode() for name, text in written.items()}
 
+    @cached_property
+    def scripts_run(self) -> dict[Statement, set[str]]:
+        """The notebook's `%run` lines, each with the words of the modules that it could run."""
+        statements = self.notebook.statements if self.notebook else []
+        return {s: self.module_words([s]) for s in statements if s.runs_a_file}
+
     def modules_used(self, statements: Collection[Statement]) -> dict[str, set[str]]:
         """The student's own modules that these statements could import or run, and their words."""
         words = {word for s in statements for word in s.words}

@@ -72,6 +72,12 @@ class Code(ABC):
         if link:
             link.close()
 
+    def finish(self) -> None:
+        """Close it and let go of its values, which may be large. Their names are kept."""
+        self.close()
+        self.setup = Setup(self.setup.seconds, dict.fromkeys(self.setup.variables))
+        self.last_value = None
+
     @property
     def link(self) -> Link:
         if self._link is None:

@@ -53,6 +53,7 @@ class _Printed(io.TextIOBase):
 class Host:
     def __init__(self, notebook: dict[str, Any] | None = None) -> None:
         self.scopes = {"": {"__name__": "__main__"} if notebook is None else notebook}
+        self._owns_notebook = notebook is None
         self.objects: list[Any] = []
         self._printed, self._errors = _Printed(), _Printed()
         self._figures: list[Any] = []
@@ -78,6 +79,8 @@ class Host:
 
     def close(self) -> None:
         figures.close(self._figures)
+        if self._owns_notebook:  # Its functions refer back to it, so it would outlive the check.
+            self.scopes[""].clear()
         self._printed.buffer.close()
         self._errors.buffer.close()
 

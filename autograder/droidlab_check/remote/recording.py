@@ -64,7 +64,7 @@ class _RecordingLink(Link):
         return reply, buffers
 
     def close(self) -> None:
-        self._code.close()
+        self._code.finish()
 
 
 class _ReplayLink(Link):
