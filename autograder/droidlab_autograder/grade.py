@@ -15,6 +15,7 @@ from droidlab_autograder.student.link import Children
 from droidlab_autograder.submission import Submission
 from droidlab_check.errors import CannotCheckHere, GraderFault, Mistake, NotWritten
 from droidlab_check.judge import Judge
+from droidlab_check.notebook.sliced import Sliced
 from droidlab_check.questions import Accuracy, Check, Model, Predictions, Question
 from droidlab_check.run import Result, combined
 
@@ -72,12 +73,11 @@ class Grading:
 
     def _libraries(self, questions: list[Question | Accuracy]) -> set[str]:
         """Those that the written answers import, and that the models need."""
-        source, upload = self.submission.work.notebook, self.submission.upload
+        work, upload = self.submission.work, self.submission.upload
         checks = [check for q in questions if isinstance(q, Question) for check in q.checks]
-        asked = {word for check in checks for word in check.words} & {*self.judge.lesson.answers}
-        slices = [source.slice(name) for name in asked if source and source.is_written(name)]
         models = [q for q in questions if isinstance(q, Model) and upload.named(q.name)]
-        return {name for piece in slices for name in piece.imports} | {q.library for q in models}
+        imported = (Sliced(work, check.words).imports_of_answers() for check in checks)
+        return {model.library for model in models}.union(*imported)
 
     def _grade(self, question: Question | Accuracy) -> None:
         self.submission.choices.clear()

@@ -5,6 +5,7 @@ Run as `python -m droidlab_autograder.preview HANDOUT VALUES ZIP`, it prints the
 """
 
 import errno
+import gc
 import json
 import multiprocessing
 import os
@@ -29,7 +30,7 @@ from droidlab_autograder.student import child
 from droidlab_autograder.student.link import Children
 from droidlab_autograder.student.saved_files import read_predictions_file, run_model
 from droidlab_autograder.submission import Submission
-from droidlab_check.errors import Mistake
+from droidlab_check.errors import CannotCheckHere, Mistake, Stopped
 from droidlab_check.judge import IN_HANDOUT, HandoutJudge
 from droidlab_check.notebook.work import Files
 from droidlab_check.questions import Accuracy, Model
@@ -85,6 +86,7 @@ def _serve(channel: socket.socket, scratch: str, libraries: set[str]) -> None:
             import_module(module)
         except ImportError:
             continue
+    gc.freeze()  # Or the first collection would go through every library.
     # Only what is in the zip may be found, and not what lies beside the notebook.
     handout = str(Path(child.__file__).parents[2])
     sys.path[:] = [
@@ -150,6 +152,9 @@ def preview(handout: Path, values: Path, packed: Path) -> dict[str, Any]:
         "written": report.written,
         "plots": plots,
         "notes": report.notes,
+        # A limit or a fault may not be met a second time.
+        "is_repeatable": not any(isinstance(r.mistake, Stopped) for r in report.results.values())
+        and all(isinstance(fault, CannotCheckHere) for fault in report.faults.values()),
     }
 
 

@@ -29,6 +29,13 @@ def scaler(error="ValueError", result=SCALED):
     return SCALER.format(error=error, result=result)
 
 
+@pytest.mark.parametrize(("step", "passed"), [(1, {"best_k"}), (2, set())])
+def test_what_a_script_changes_counts(grade, step, passed):
+    files = {"more.py": "k = k + STEP"}
+    cells = f"k, STEP = {step + 1}, 0", f"STEP = {step}", "%run -i more.py", "best_k = k"
+    assert grade(*cells, files=files).passed == passed
+
+
 def test_the_solution_gets_everything_and_the_skeleton_nothing(toolbox, toolbox_worker):
     assert toolbox_worker.grade(toolbox / "reference")["score"] == 17
     assert toolbox_worker.grade(toolbox / "handout.zip")["score"] == 0

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from droidlab_check.vision.layers import Layer
+from droidlab_check.vision.model_files import predict
 from droidlab_check.vision.network import expect_network
 from in_process import told
 
@@ -160,3 +161,10 @@ def test_a_right_network_in_half_precision_is_right(policy):
 )
 def test_a_model_that_claims_half_precision_gets_no_wider_tolerance(make):
     assert "computes something else" in verdict(build(last=make()))
+
+
+def test_a_model_gives_each_image_its_own_scores_whatever_their_number(tmp_path):
+    keras.Sequential([keras.Input((2,)), keras.layers.Rescaling(2)]).save(tmp_path / "m.keras")
+    for count in (1, 16, 35):
+        images = np.arange(2 * count, dtype=np.float32).reshape(count, 2)
+        assert np.array_equal(predict(tmp_path / "m.keras", images), 2 * images)

@@ -70,6 +70,8 @@ class Whole(Sliced):
             self.work.notebook, "end", 0
         )
         looked_up = isinstance(mistake, Raised) and {"NameError", "KeyError"} & {mistake.kind}
+        # A script may need more time than a slice has, or variables that it does not name.
+        ran_a_file = any(statement.runs_a_file for statement in sliced.ran)
         for file, name in sliced.names:
             if not name or not self.work.has_source(file):
                 continue
@@ -78,7 +80,7 @@ class Whole(Sliced):
                 if not is_later and self._may_make(source, name):
                     return True
                 continue
-            if not is_later and (sliced.used_shortened or sliced.failed or looked_up):
+            if not is_later and (sliced.used_shortened or sliced.failed or looked_up or ran_a_file):
                 return True
             earlier = Whole(self.work, self.words, moment=sliced.moment)._moment(file, name)
             statements = source.statements[earlier if is_later else 0 : self._moment(file, name)]

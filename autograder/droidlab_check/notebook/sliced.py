@@ -60,14 +60,18 @@ class Sliced(Code):
 
     def connect(self) -> Link:
         # Include the check's other answers, since libraries can be preloaded only at the start.
-        notebook = self.work.notebook
-        answers = [name for name in self.work.lesson.answers if name in self.words and notebook]
-        others = {name for answer in answers for name in self.slice("", answer).imports}
+        others = self.imports_of_answers()
         others |= {"torch" for word in ("tensor", "torch") if word in self.words}
         self._done.clear()
         link = self._connect(self, self.libraries | others)
         link.ask("assign", "", "display", print)
         return link
+
+    def imports_of_answers(self) -> set[str]:
+        """The libraries of all the answers that the check mentions."""
+        notebook = self.work.notebook
+        answers = [name for name in self.work.lesson.answers if name in self.words and notebook]
+        return {name for answer in answers for name in self.slice("", answer).imports}
 
     def handed_in(self, name: str) -> bytes:
         self.used = True

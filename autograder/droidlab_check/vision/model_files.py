@@ -1,5 +1,6 @@
 """Running model files: Keras's `.keras` and LiteRT's `.tflite`."""
 
+import math
 import warnings
 from pathlib import Path
 from typing import Any
@@ -29,8 +30,11 @@ def predict(path: str | Path, images: np.ndarray) -> np.ndarray:
     import keras
 
     model = keras.models.load_model(path, compile=False)
-    batches = (images[start : start + _BATCH] for start in range(0, len(images), _BATCH))
-    return np.concatenate([model.predict_on_batch(batch) for batch in batches])
+    # All of one size, with the last filled up, since Keras traces the model again for each size.
+    size = math.ceil(len(images) / math.ceil(len(images) / _BATCH))
+    batches = (images[start : start + size] for start in range(0, len(images), size))
+    filled = (np.resize(batch, (size, *images.shape[1:])) for batch in batches)
+    return np.concatenate([model.predict_on_batch(batch) for batch in filled])[: len(images)]
 
 
 def lite_interpreter(path: str | Path) -> Any:
