@@ -98,6 +98,25 @@ def test_lab_pack_takes_the_helpers_that_are_used(student):
     assert helpers == {"tools/mine.py", "elsewhere.py", "choice.json"}
 
 
+def test_lab_pack_grades_again_only_after_a_change(toolbox, tmp_path):
+    shutil.unpack_archive(toolbox / "handout.zip", tmp_path)
+    notebook = nbformat.read(write_files(tmp_path, {"choice.json": "3"}) / NAME, 4)
+    first_cell = next(cell for cell in notebook.cells if cell.cell_type == "code")
+    steps = [
+        "import json\nbest_k = json.load(open('choice.json'))",
+        "",
+        "Path('choice.json').write_text('4')",
+        "Path('choice.json').write_text('3')",
+        "Path(NAME).write_text(Path(NAME).read_text().replace('best_k = j', 'best_k = 1 + j'))",
+    ]
+    start = v4.new_code_cell(f"from pathlib import Path\nNAME = {NAME!r}")
+    notebook.cells = [first_cell, start, *(v4.new_code_cell(f"{s}\nlab.pack()") for s in steps)]
+    run_notebook(notebook, tmp_path / NAME)
+    outputs = list(map(said, notebook.cells[2:]))
+    assert ["✓ best_k" in output for output in outputs] == [True, True, False, True, False]
+    assert [n for n, text in enumerate(outputs) if "results of the last lab.pack" in text] == [1]
+
+
 def test_lab_pack_grades_alike_where_there_is_no_fork(student, tmp_path):
     script = (
         "import json, sys, pathlib, droidlab_autograder.preview as p; p.START_METHOD = 'spawn';"

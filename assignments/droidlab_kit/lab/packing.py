@@ -1,6 +1,7 @@
 """`lab.pack`: writing the zip to hand in, and grading it as Gradescope will."""
 
 import contextlib
+import hashlib
 import json
 import os
 import subprocess
@@ -22,6 +23,10 @@ MAX_OUTPUT_CHARACTERS = 1_000_000
 MAX_UPLOAD_BYTES = 95_000_000
 COLAB_SECONDS = 20
 PREVIEW = "droidlab_autograder.preview"
+_LAST_REPORT = ".last_pack.json"
+_UNCHANGED = "Nothing that is graded has changed, so these are the results of the last lab.pack()."
+_MAX_COMPRESSED_BYTES = 5_000_000
+"""Larger files are arrays and weights, which take seconds to compress and barely shrink."""
 
 
 def in_colab() -> bool:
@@ -81,27 +86,64 @@ def write_zip(
         zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         for name, content in members.items():
-            archive.writestr(name, content)
+            is_large = len(content) > _MAX_COMPRESSED_BYTES and name != assignment.notebook
+            archive.writestr(name, content, zipfile.ZIP_STORED if is_large else None)
     return sum(map(len, members.values()))
 
 
 def preview(path: Path, session: Session, notebook: dict[str, Any]) -> dict[str, Any]:
-    """The grader's report on the zip. Live variables replace the recorded values."""
+    """The grader's report on the zip. Live variables replace the recorded values.
+
+    The last report is given again if nothing that it could depend on has changed.
+    """
     source, statements = Source(cells.cells_of(notebook)), session.lesson.statements
     used = source.reach(session.lesson.answers, stop=session.lesson.supplies)
     names = {key: sorted(used.intersection(made["names"])) for key, made in statements.items()}
-    home = str(Path(droidlab_check.__file__).parents[1])
+    kept = session.folder / _LAST_REPORT
     with tempfile.TemporaryDirectory() as folder:
         values.record(session.scope, names, folder)
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", PREVIEW, session.folder, folder, path],
-            env=os.environ | {"PYTHONPATH": home, "OPENBLAS_NUM_THREADS": "1"},
-            cwd=folder,
-            capture_output=True,
-        )
+        inputs = _digest_of_inputs(path, session, notebook, Path(folder))
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            return dict(json.loads(kept.read_bytes())[inputs])
+        report = _grade(path, session, folder)
+    if report["is_repeatable"]:
+        report_again = report | {"notes": [*report["notes"], _UNCHANGED]}
+        atomic.write(kept, json.dumps({inputs: report_again}))
+    return report
+
+
+def _grade(path: Path, session: Session, values_folder: str) -> dict[str, Any]:
+    home = str(Path(droidlab_check.__file__).parents[1])
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", PREVIEW, session.folder, values_folder, path],
+        env=os.environ | {"PYTHONPATH": home, "OPENBLAS_NUM_THREADS": "1"},
+        cwd=values_folder,
+        capture_output=True,
+    )
     if done.returncode:
         raise UserError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
     return dict(json.loads(done.stdout))
+
+
+def _digest_of_inputs(
+    path: Path, session: Session, notebook: dict[str, Any], values_folder: Path
+) -> str:
+    """Of the zip less the notebook's outputs, the variables, the handout and the libraries."""
+    with zipfile.ZipFile(path) as archive:
+        packed = {file.filename: (file.file_size, file.CRC) for file in archive.infolist()}
+    handout = (session.folder / name for name in session.handout if name not in packed)
+    libraries = (found for entry in sys.path for found in Path(entry).glob("*.dist-info"))
+    parts = [
+        sorted(item for item in packed.items() if not item[0].endswith(".ipynb")),
+        cells.cells_of(notebook),
+        cells.cells_of(notebook, "text"),
+        notebook["metadata"][cells.PACKED],
+        (values_folder / values.INDEX).read_bytes(),  # It names each value by its hash.
+        [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in handout if file.exists()],
+        sys.version,
+        sorted(libraries),
+    ]
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
 def _from_colab() -> list[dict[str, Any]]:
