@@ -61,7 +61,9 @@ def test_nobody_in_a_plain_folder_vanishes(starter, term, capsys):
     assert list(rows) == list("abcdfg") and all(row["flags"] for row in rows.values())
     assert (rows["b"]["score"], rows["f"]["score"]) == ("2", "2")
     assert "identical to that of b" in rows["f"]["flags"]
-    assert "e.pdf" in capsys.readouterr().out and "e.pdf" in term.read("report.html")
+    printed = capsys.readouterr()
+    assert "e.pdf" in printed.out and "e.pdf" in term.read("report.html")
+    assert "Graded 6 of 6" in printed.err and "00:00 left" in printed.err
 
 
 def test_predictions_past_the_daily_limit_stay_unscored(release, term, tmp_path):

@@ -3,7 +3,7 @@
 import signal
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -17,6 +17,8 @@ from droidlab.term.store import Results, digest, no_result, read_result, write_r
 from droidlab.term.text import clean
 from droidlab.workers import Worker, WorkerDied
 from droidlab_autograder.export import ExportedSubmission
+
+_PROGRESS = "Graded {n:,} of {total:,} |{bar:20}| {elapsed} so far, {remaining} left"
 
 
 class Batch:
@@ -37,10 +39,18 @@ class Batch:
         pool = ThreadPoolExecutor(jobs, initializer=_ignore_interrupts)
         interval = 0.2 if sys.stderr.isatty() else 10
         try:
-            entries = pool.map(self._entry, submissions)
-            return list(
-                tqdm(entries, total=len(submissions), unit="submission", mininterval=interval)
-            )
+            entries = [pool.submit(self._entry, submission) for submission in submissions]
+            # Counted as they finish, and averaged over many, since one can take minutes.
+            for done in tqdm(
+                as_completed(entries),
+                total=len(entries),
+                bar_format=_PROGRESS,
+                mininterval=interval,
+                miniters=1,
+                smoothing=0.02,
+            ):
+                done.result()
+            return [entry.result() for entry in entries]
         except KeyboardInterrupt:
             print("Stopping after those being graded. Run it again to carry on.", file=sys.stderr)
             raise
