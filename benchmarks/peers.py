@@ -1,6 +1,6 @@
-"""droidlab beside otter-grader and nbgrader, each peer in an environment of its own.
+"""droidlab beside three other graders, each in an environment of its own.
 
-All three grade the same notebook. The peers get one light test per function, and no plots in
+All grade the same notebook. The peers get one light test per function, and no plots in
 Part 1; droidlab runs its real checks, and judges the saved files and detector.py as well.
 """
 
@@ -17,6 +17,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
+import figures
 import nbformat
 from nbformat import NotebookNode, v4
 from uv import find_uv_bin
@@ -24,7 +25,8 @@ from uv import find_uv_bin
 from droidlab.release.content import Content
 from droidlab.release.lesson import Solved
 
-PEERS = {"otter-grader": "7.0.0", "nbgrader": "0.9.6"}
+PEERS = {"otter-grader": "7.0.0", "nbgrader": "0.9.6", "pytest-prairielearn-grader": "0.3.1"}
+ALSO_NEEDS = {"pytest-prairielearn-grader": ["nbformat", "networkx", "pandas", "plot-serializer"]}
 LIBRARIES = "numpy opencv-python-headless scikit-learn matplotlib tensorflow keras keras-hub safetensors huggingface-hub ipykernel"  # noqa: E501
 NAME = "r2d2_hw4.ipynb"
 PART_ONE = {
@@ -77,11 +79,32 @@ def run(environment: Path, command: str, folder: Path) -> None:
         sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
 
 
+PRAIRIELEARN_TESTS = f"""
+import builtins, pytest
+from pytest_prairielearn_grader import ConfigObject
+
+autograder_config = ConfigObject(
+    sandbox_timeout=1800,
+    student_code_pattern="{NAME}",
+    import_blacklist=["antigravity"],
+    builtin_whitelist=[name for name in dir(builtins) if not name.startswith("_")],
+)
+
+@pytest.mark.grading_data(points=1)
+@pytest.mark.parametrize("number", range({len(TESTS)}))
+def test_answer(module_sandbox, number):
+    assert module_sandbox.query("passed")[number]
+"""
+"""The tests share one run of the notebook, which is its quickest way."""
+
+
 def install(peer: str, environment: Path, libraries: str = LIBRARIES) -> Path:
     pins = [f"{name}=={version(name)}" for name in libraries.split()]
     subprocess.run([find_uv_bin(), "venv", "-q", "-p", sys.executable, environment], check=True)
     command = [find_uv_bin(), "pip", "install", "-q", "--compile-bytecode", "-p", environment]
-    subprocess.run([*command, f"{peer}=={PEERS[peer]}", *pins], check=True)
+    subprocess.run(
+        [*command, f"{peer}=={PEERS[peer]}", *pins, *ALSO_NEEDS.get(peer, [])], check=True
+    )
     return environment
 
 
@@ -130,6 +153,23 @@ def nbgrader(
     return grade
 
 
+def prairielearn(
+    environment: Path, folder: Path, files: Path, notebook: NotebookNode
+) -> Callable[[], bool]:
+    shutil.copytree(files, folder)
+    (folder / "test_hw.py").write_text(PRAIRIELEARN_TESTS)
+    (student := folder / "test_hw").mkdir()
+    nbformat.write(notebook, student / NAME)
+    passed = ", ".join(f"bool({test})" for test in TESTS)
+    (student / "trailing_code.py").write_text(f"\npassed = [{passed}]\n")
+
+    def grade() -> bool:
+        run(environment, "pytest -q test_hw.py", folder)
+        return bool(json.loads((folder / "autograder_results.json").read_bytes())["score"] == 1)
+
+    return grade
+
+
 def ours(release: Path, folder: Path, notebook: NotebookNode, whole: bool) -> Callable[[], bool]:
     part_two = [] if whole else ["perceptron.p", "cnn.p", "best.p"]
     shutil.copytree(
@@ -146,14 +186,11 @@ def ours(release: Path, folder: Path, notebook: NotebookNode, whole: bool) -> Ca
     return lambda: json.loads(subprocess.check_output([*command, "--json"]))["score"] == wanted
 
 
-def seconds(grade: Callable[[], bool], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        if not grade():
-            sys.exit("A right submission did not get full marks.")
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+def seconds(grade: Callable[[], bool]) -> float:
+    started = time.perf_counter()
+    if not grade():
+        sys.exit("A right submission did not get full marks.")
+    return time.perf_counter() - started
 
 
 def main() -> None:
@@ -169,12 +206,20 @@ def main() -> None:
             for file in files.iterdir():
                 if file.name == NAME or not (whole or file.name == "faces.p"):
                     shutil.rmtree(file) if file.is_dir() else file.unlink()
-            own = seconds(ours(options.release, work / "ours", notebook, whole), 5)
-            print(f"{'Whole assignment' if whole else 'Part 1'}: droidlab {own:.2f} s", flush=True)
-            for peer, prepare in (("otter-grader", otter), ("nbgrader", nbgrader)):
-                grade = prepare(environments[peer], work / peer, files, notebook)
-                theirs = seconds(grade, 1 if whole else 5)
-                print(f"  {peer} {theirs:.2f} s, {theirs / own:.1f} times as long", flush=True)
+            graders = {"droidlab": ours(options.release, work / "ours", notebook, whole)}
+            for peer, prepare in zip(PEERS, (otter, nbgrader, prairielearn), strict=True):
+                graders[peer] = prepare(environments[peer], work / peer, files, notebook)
+            # In turns, so that all meet the same load.
+            rounds = [list(map(seconds, graders.values())) for _ in range(1 if whole else 5)]
+            own, *theirs = map(statistics.median, zip(*rounds, strict=True))
+            for peer, taken in zip(PEERS, theirs, strict=True):
+                print(f"{peer}: {taken:.2f} s, {taken / own:.1f} times as long", flush=True)
+            what = "The whole assignment, which only the peers train" if whole else "Part 1"
+            figures.report(
+                f"{what}, beside the fastest peer",
+                f"{min(theirs) / own:.1f} times as fast ({own:.2f} s)",
+                "" if whole else "10 times",
+            )
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import figures
 from changed_submissions import SOLVED, reference_of, with_cell
 
 from droidlab_autograder.archive import read_manifest
@@ -97,6 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", type=Path, required=True)
     parser.add_argument("--pinned-env", type=Path, help="reuse this environment from setup.sh")
+    parser.add_argument("--only", default="", help="run the submissions described by these words")
     options = parser.parse_args()
     manifest = read_manifest(options.release / "autograder.zip")
     most = sum(manifest["points"].values())
@@ -111,7 +113,7 @@ def main() -> None:
         os.environ["DROIDLAB_ENV"] = str(environment)
         if not options.pinned_env:
             subprocess.run(["bash", root / "source" / "setup.sh"], check=True, capture_output=True)
-        for about, files in submissions.items():
+        for about, files in ((a, f) for a, f in submissions.items() if options.only in a):
             (root / "submission").mkdir(exist_ok=True)
             for name, content in files.items():
                 (root / "submission" / name).write_bytes(content)
@@ -122,7 +124,11 @@ def main() -> None:
                 subprocess.run(["bash", "-ec", join + "exec bash run_autograder"], cwd=root)
                 seconds = time.perf_counter() - started
             results = json.loads((root / "results" / "results.json").read_bytes())
-            print(f"{about}: {results['score']:g} of {most:g} in {seconds:.1f} s", flush=True)
+            figures.report(
+                f"{manifest['name']} in 768 MB: {about}",
+                f"{results['score']:g} of {most:g} in {seconds:.0f} s",
+                "under 600 s",
+            )
             for test in results.get("tests", [{"name": "all", "output": results["output"]}]):
                 if test.get("status") != "passed" and "output_format" not in test:
                     print(f"  {test['name']}: {test['output']}")

@@ -13,8 +13,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import figures
 import psutil
 from changed_submissions import SOLVED, reference_of, with_cell
+from waits import import_keras
 
 from droidlab.release.samples import questions_of, read_samples, submission_of
 
@@ -50,12 +52,6 @@ def regrade(release: Path, folder: Path, *options: str) -> tuple[float, str, lis
     return time.perf_counter() - started, f"command {own >> 20} MB, judge {judge >> 20} MB", grades
 
 
-def import_keras() -> float:
-    started = time.perf_counter()
-    subprocess.run([sys.executable, "-c", "import keras"], check=True, capture_output=True)
-    return time.perf_counter() - started
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", type=Path, required=True)
@@ -72,8 +68,10 @@ def main() -> None:
         seconds, _, grades = regrade(options.release, work / "full", "--jobs", "1")
         keras = statistics.median(import_keras() for _ in range(3))
         assert {float(row["score"]) for row in grades} == {55}
-        print(f"40 full submissions on one core, start-up included: {seconds / 40:.2f} s each")
-        print(f"  import keras {keras:.2f} s; ratio {seconds / 40 / keras:.2f}", flush=True)
+        figures.report(
+            "A solved submission in a class of 40, on one core",
+            f"{seconds / 40:.2f} s, {seconds / 40 / keras:.2f} of `import keras`",
+        )
 
         chooser, loses = random.Random(0), {}
         for number in range(300):
@@ -93,7 +91,11 @@ def main() -> None:
             loses[row["name"]] == {name for name, most in points.items() if float(row[name]) < most}
             for row in grades
         )
-        print(f"300 mixed: {seconds:.0f} s; {memory}; {as_expected} graded as expected", flush=True)
+        figures.report(
+            "A mixed class of 300",
+            f"{seconds:.0f} s; {memory}; {as_expected} graded as expected",
+            "135 s",
+        )
 
         for count in (300, 3000):
             for number in range(count):
@@ -102,9 +104,9 @@ def main() -> None:
                 write(work / f"small{count}" / str(number), {"r2d2_hw4.ipynb": small}, {}, home)
             seconds, memory, grades = regrade(options.release, work / f"small{count}")
             assert [float(row["score"]) for row in grades] == [2] * count
-            print(
-                f"{count} small: {seconds:.1f} s, {seconds / count * 1000:.0f} ms each; {memory}",
-                flush=True,
+            figures.report(
+                f"{count:,} submissions of one answer",
+                f"{seconds / count * 1000:.0f} ms each; {memory}",
             )
 
 
