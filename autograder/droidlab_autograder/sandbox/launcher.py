@@ -3,11 +3,13 @@
 import contextlib
 import json
 import os
+import select
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +50,17 @@ class Sandbox:
             server.close()
         _remove(self._folder)
 
+    @contextlib.contextmanager
+    def after_fork(self) -> Iterator[None]:
+        """For a copy of the judge, which shares the servers but not their children."""
+        for server in self._servers.values():
+            server.spare = None
+        try:
+            yield
+        finally:
+            for server in self._servers.values():
+                server.close()
+
     def prepare(self, libraries: set[str]) -> None:
         if not self._save_memory:
             for module in _LARGE_LIBRARIES.intersection(to_preload(libraries)):
@@ -73,7 +86,7 @@ class Sandbox:
 
 class _Server:
     def __init__(self, hidden: list[Path], folder: str, large: frozenset[str]) -> None:
-        self.children = 0
+        self.children, self._started_by = 0, os.getpid()
         self.loaded: set[str] = set()
         self.spare: _Child | None = None
         """The next child, which confines itself while the last one works."""
@@ -100,9 +113,14 @@ class _Server:
         return None
 
     def ask(self, request: dict[str, Any], *descriptors: int) -> dict[str, Any]:
+        # Each reply has a socket of its own, since two judges may be asking.
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         try:
-            socket.send_fds(self._control, [json.dumps(request).encode()], descriptors)
-            reply: dict[str, Any] = json.loads(self._control.recv(8192))
+            with ours:
+                with theirs:
+                    text = json.dumps(request).encode()
+                    socket.send_fds(self._control, [text], [theirs.fileno(), *descriptors])
+                reply: dict[str, Any] = json.loads(ours.recv(8192))
         except (OSError, ValueError):
             self.close()
             raise GraderFault(
@@ -117,12 +135,14 @@ class _Server:
 
     @property
     def running(self) -> bool:
-        return self._process.poll() is None
+        """The server never writes to this socket, so there is only its end to read."""
+        return self._control.fileno() >= 0 and not select.select([self._control], [], [], 0)[0]
 
     def close(self) -> None:
         self._control.close()
-        self._process.kill()
-        self._process.wait()
+        if self._started_by == os.getpid():
+            self._process.kill()
+            self._process.wait()
         if self.spare:
             self.spare.clean_up()
         self.spare = None

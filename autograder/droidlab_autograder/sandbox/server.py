@@ -28,10 +28,11 @@ def serve() -> None:
         _load(sys.argv[2].split())
     confinement = None
     while True:
-        text, channels, _, _ = socket.recv_fds(control, 4096, 1)
+        text, descriptors, _, _ = socket.recv_fds(control, 4096, 2)
         if not text:
             os._exit(0)  # The kernel then kills the children.
         request = json.loads(text)
+        asker, *channels = (socket.socket(fileno=descriptor) for descriptor in descriptors)
         reply: dict[str, Any]
         try:
             if "end" in request:
@@ -39,12 +40,13 @@ def serve() -> None:
                 reply = {"exit": os.waitstatus_to_exitcode(os.waitpid(request["end"], 0)[1])}
             else:
                 confinement = confinement or Confinement(hidden)
-                reply = {"pid": _fork(request, control, channels[0], confinement)}
+                reply = {"pid": _fork(request, [control, asker], channels[0], confinement)}
         except Exception as error:
             reply = {"refused" if isinstance(error, NoConfinement) else "fault": str(error)[:1000]}
         for channel in channels:
-            os.close(channel)
-        control.send(json.dumps(reply).encode())
+            channel.close()
+        with asker, contextlib.suppress(BrokenPipeError):
+            asker.send(json.dumps(reply).encode())
 
 
 def _load(modules: list[str]) -> None:
@@ -54,7 +56,10 @@ def _load(modules: list[str]) -> None:
 
 
 def _fork(
-    request: dict[str, Any], control: socket.socket, channel: int, confinement: Confinement
+    request: dict[str, Any],
+    ours: list[socket.socket],
+    channel: socket.socket,
+    confinement: Confinement,
 ) -> int:
     _load(request["libraries"])
     # Otherwise each child's first collection would copy every library's pages.
@@ -63,10 +68,11 @@ def _fork(
         return pid
     try:
         gc.enable()
-        control.close()
+        for connection in ours:
+            connection.close()
         scratch = request["scratch"]
         child.serve(
-            socket.socket(fileno=channel),
+            channel,
             scratch,
             lambda: confinement.enter(scratch, request["memory_bytes"]),
         )
