@@ -43,6 +43,8 @@ class Release(Judge):
         super().__init__(folder)
         self.launcher = launcher
         self.lesson = replace(self.lesson, folder=folder / archive.VALUES)
+        self._mistaken: dict[int, Work] = {}
+        """The known mistakes that have been read so far."""
 
     @cached_property
     def key(self) -> AnswerKey:
@@ -72,10 +74,11 @@ class Release(Judge):
     def known_mistakes(self, run: Run, place: Place | None) -> Iterator[tuple[str, list[Symptom]]]:
         """With no `place`, each is run to the end of the check."""
         names = frozenset(self.assignment.in_notebook(*asked) for asked in run.student.names)
-        for known in (KnownMistake(**fields) for fields in self._code["mistakes"]):
+        for number, known in enumerate(KnownMistake(**known) for known in self._code["mistakes"]):
             if names.isdisjoint(known.names):
                 continue
-            work = self._work(known.cells, known.files)
+            if (work := self._mistaken.get(number)) is None:
+                work = self._mistaken[number] = self._work(known.cells, known.files)
             connect = partial(own_code.connect, self.launcher)
             student = _AsInNotebook(work, run.check.words, connect, exact=True)
             student.assignment = self.assignment
