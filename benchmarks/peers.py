@@ -28,6 +28,7 @@ from droidlab.release.lesson import Solved
 PEERS = {"otter-grader": "7.0.0", "nbgrader": "0.9.6", "pytest-prairielearn-grader": "0.3.1"}
 ALSO_NEEDS = {"pytest-prairielearn-grader": ["nbformat", "networkx", "pandas", "plot-serializer"]}
 LIBRARIES = "numpy opencv-python-headless scikit-learn matplotlib tensorflow keras keras-hub safetensors huggingface-hub ipykernel"  # noqa: E501
+PART_ONE_LIBRARIES = "numpy opencv-python-headless matplotlib ipykernel"
 NAME = "r2d2_hw4.ipynb"
 PART_ONE = {
     "flatten_faces": "face_vectors = flatten_faces(faces)",
@@ -199,7 +200,8 @@ def main() -> None:
     parser.add_argument("--part-one-only", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        environments = {peer: install(peer, Path(scratch, peer)) for peer in PEERS}
+        libraries = PART_ONE_LIBRARIES if options.part_one_only else LIBRARIES
+        environments = {peer: install(peer, Path(scratch, peer), libraries) for peer in PEERS}
         for whole in (False,) if options.part_one_only else (False, True):
             work, notebook = Path(scratch, f"whole-{whole}"), notebook_for(whole)
             shutil.unpack_archive(options.release / "handout.zip", files := work / "files")

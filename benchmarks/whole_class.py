@@ -33,10 +33,11 @@ def write(folder: Path, files: dict[str, bytes], reference: dict[str, bytes], ho
 
 
 def regrade(release: Path, folder: Path, *options: str) -> tuple[float, str, list[dict[str, str]]]:
-    """Seconds, peak anonymous memory of the command and of its largest judge, and the grades."""
+    """Seconds, CPU time with the memory of the command and its largest judge, and the grades."""
     out = folder.with_name(folder.name + "-out")
     command = [Path(sys.executable).with_name("droidlab"), "regrade", release / "autograder.zip"]
     started, own, judge = time.perf_counter(), 0, 0
+    cpu_before = sum(os.times()[2:4])
     process = psutil.Popen(
         [*command, folder, "--out", out, *options],
         stderr=subprocess.DEVNULL,
@@ -49,7 +50,9 @@ def regrade(release: Path, folder: Path, *options: str) -> tuple[float, str, lis
         time.sleep(0.1)
     with (out / "grades.csv").open(encoding="utf-8-sig") as file:
         grades = list(csv.DictReader(file))
-    return time.perf_counter() - started, f"command {own >> 20} MB, judge {judge >> 20} MB", grades
+    cpu = sum(os.times()[2:4]) - cpu_before
+    costs = f"{cpu:.0f} CPU-seconds, command {own >> 20} MB, judge {judge >> 20} MB"
+    return time.perf_counter() - started, costs, grades
 
 
 def main() -> None:
@@ -65,12 +68,12 @@ def main() -> None:
 
         for number in range(40):
             write(work / "full" / str(number), reference, reference, home)
-        seconds, _, grades = regrade(options.release, work / "full", "--jobs", "1")
+        seconds, costs, grades = regrade(options.release, work / "full", "--jobs", "1")
         keras = statistics.median(import_keras() for _ in range(3))
         assert {float(row["score"]) for row in grades} == {55}
         figures.report(
             "A solved submission in a class of 40, on one core",
-            f"{seconds / 40:.2f} s, {seconds / 40 / keras:.2f} of `import keras`",
+            f"{seconds / 40:.2f} s, {seconds / 40 / keras:.2f} of `import keras`; {costs}",
         )
 
         chooser, loses = random.Random(0), {}
@@ -86,14 +89,14 @@ def main() -> None:
                 files, lost = with_cell(HANG, reference), {"dist2face_space"}
             loses[str(number)] = lost
             write(work / "mixed" / str(number), files, reference, home)
-        seconds, memory, grades = regrade(options.release, work / "mixed")
+        seconds, costs, grades = regrade(options.release, work / "mixed")
         as_expected = sum(
             loses[row["name"]] == {name for name, most in points.items() if float(row[name]) < most}
             for row in grades
         )
         figures.report(
             "A mixed class of 300",
-            f"{seconds:.0f} s; {memory}; {as_expected} graded as expected",
+            f"{seconds:.0f} s; {costs}; {as_expected} graded as expected",
             "135 s",
         )
 
@@ -102,11 +105,11 @@ def main() -> None:
                 code = f"def cal_avgface(v{number}):\n    return v{number}.mean(0)"
                 small = json.dumps({"cells": [{"cell_type": "code", "source": code}]}).encode()
                 write(work / f"small{count}" / str(number), {"r2d2_hw4.ipynb": small}, {}, home)
-            seconds, memory, grades = regrade(options.release, work / f"small{count}")
+            seconds, costs, grades = regrade(options.release, work / f"small{count}")
             assert [float(row["score"]) for row in grades] == [2] * count
             figures.report(
                 f"{count:,} submissions of one answer",
-                f"{seconds / count * 1000:.0f} ms each; {memory}",
+                f"{seconds / count * 1000:.0f} ms each; {costs}",
             )
 
 

@@ -100,8 +100,9 @@ class Grader:
 
             def attempt(name: str) -> Passed | None:
                 report = replace(_grading(scorer), retries=False).run([name])
+                # Such a note goes with a file's first use, which only the first judge knows.
                 if scorer.submission.choices:
-                    raise LookupError("a note on which file was used goes with its first use")
+                    raise GraderFault("a file was handed in under another name")
                 result = report.results.get(name)
                 return (result, report.used[name]) if result and not result.mistake else None
 

@@ -68,9 +68,9 @@ class Sliced(Code):
         return link
 
     def imports_of_answers(self) -> set[str]:
-        """The libraries of all the answers that the check mentions."""
-        notebook = self.work.notebook
-        answers = [name for name in self.work.lesson.answers if name in self.words and notebook]
+        """The libraries of all the written answers that the check mentions."""
+        notebook, mentioned = self.work.notebook, self.work.lesson.answers.keys() & set(self.words)
+        answers = filter(notebook.is_written, mentioned) if notebook else ()
         return {name for answer in answers for name in self.slice("", answer).imports}
 
     def handed_in(self, name: str) -> bytes:
