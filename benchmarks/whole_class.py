@@ -4,7 +4,6 @@ import argparse
 import csv
 import json
 import os
-import random
 import statistics
 import subprocess
 import sys
@@ -59,6 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", type=Path, required=True)
     parser.add_argument("--keep", type=Path, help="keep the classes and their reports here")
+    parser.add_argument("--size", type=int, default=300, help="of the mixed class")
     options = parser.parse_args()
     reference, samples = reference_of(options.release, without=".keras"), read_samples(SOLVED)
     points = {question.name: question.points for question in SOLVED.assignment.questions}
@@ -76,13 +76,9 @@ def main() -> None:
             f"{seconds / 40:.2f} s, {seconds / 40 / keras:.2f} of `import keras`; {costs}",
         )
 
-        chooser, loses = random.Random(0), {}
-        for number in range(300):
-            sample = (
-                samples[number % len(samples)]
-                if number < 2 * len(samples)
-                else chooser.choice(samples)
-            )
+        size, loses = options.size, {}
+        for number in range(size):
+            sample = samples[number * len(samples) // size]
             files = submission_of(SOLVED, sample, reference)
             lost = set() if sample.is_right else questions_of(SOLVED, sample) & points.keys()
             if number % 100 == 99:
@@ -95,12 +91,12 @@ def main() -> None:
             for row in grades
         )
         figures.report(
-            "A mixed class of 300",
+            f"A mixed class of {size}",
             f"{seconds:.0f} s; {costs}; {as_expected} graded as expected",
-            "135 s",
+            f"{135 * size / 300:.0f} s",
         )
 
-        for count in (300, 3000):
+        for count in (size, 10 * size):
             for number in range(count):
                 code = f"def cal_avgface(v{number}):\n    return v{number}.mean(0)"
                 small = json.dumps({"cells": [{"cell_type": "code", "source": code}]}).encode()
