@@ -24,6 +24,8 @@ from jupyter_client.manager import KernelManager
 from droidlab.main import cli
 from droidlab_autograder.archive import read_manifest
 from droidlab_check.notebook.cells import notebook_cells
+from droidlab_kit.lab import WRONG
+from droidlab_kit.lab.guarding import STOPPED
 
 DROIDLAB = Path(sys.executable).with_name("droidlab")
 GRADING_TARGETS = {"rock_paper_scissors": "2", "sign_language": "1.5"}
@@ -104,7 +106,7 @@ def kernel_in(folder: Path) -> Iterator[Callable[[str], None]]:
         printed: list[Any] = []
         options = {"silent": code == TIME_THE_LAB, "output_hook": printed.append}
         reply = client.execute_interactive(code, **options)["content"]
-        if reply["status"] != "ok" or "✗" in str(printed):
+        if reply["status"] != "ok" or WRONG in str(printed) or STOPPED in str(printed):
             sys.exit(f"This cell failed:\n{code}\n{reply}\n{[p['content'] for p in printed]}")
 
     try:

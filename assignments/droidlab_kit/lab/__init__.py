@@ -149,7 +149,7 @@ class Lab:
         size = packing.write_zip(path, self._session, self._assignment, notebook)
         self._storage.keep(SUBMISSION)
         try:
-            self._list(packing.preview(path, self._session, notebook))
+            self._list(packing.preview(path, self._session, self._assignment, notebook))
         except UserError as error:
             notes.append(f"The zip could not be graded here, through no fault of yours ({error}).")
         print(

@@ -91,7 +91,9 @@ def write_zip(
     return sum(map(len, members.values()))
 
 
-def preview(path: Path, session: Session, notebook: dict[str, Any]) -> dict[str, Any]:
+def preview(
+    path: Path, session: Session, assignment: Assignment, notebook: dict[str, Any]
+) -> dict[str, Any]:
     """The grader's report on the zip. Live variables replace the recorded values.
 
     The last report is given again if nothing that it could depend on has changed.
@@ -102,7 +104,7 @@ def preview(path: Path, session: Session, notebook: dict[str, Any]) -> dict[str,
     kept = session.folder / _LAST_REPORT
     with tempfile.TemporaryDirectory() as folder:
         values.record(session.scope, names, folder)
-        inputs = _digest_of_inputs(path, session, notebook, Path(folder))
+        inputs = _digest_of_inputs(path, session, assignment, notebook, Path(folder))
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             return dict(json.loads(kept.read_bytes())[inputs])
         report = _grade(path, session, folder)
@@ -126,11 +128,18 @@ def _grade(path: Path, session: Session, values_folder: str) -> dict[str, Any]:
 
 
 def _digest_of_inputs(
-    path: Path, session: Session, notebook: dict[str, Any], values_folder: Path
+    path: Path,
+    session: Session,
+    assignment: Assignment,
+    notebook: dict[str, Any],
+    values_folder: Path,
 ) -> str:
     """Of the zip less the notebook's outputs, the variables, the handout and the libraries."""
     with zipfile.ZipFile(path) as archive:
-        packed = {file.filename: (file.file_size, file.CRC) for file in archive.infolist()}
+        packed: dict[str, object] = {f.filename: (f.file_size, f.CRC) for f in archive.infolist()}
+        # What a plot shows is for staff, and one of timings differs on every run.
+        for name in packed.keys() & {item.name for item in assignment.by_hand if item.is_plot}:
+            packed[name] = archive.read(name)[:4], len(archive.read(name)) > cells.MAX_PLOT_BYTES
     handout = (session.folder / name for name in session.handout if name not in packed)
     libraries = (found for entry in sys.path for found in Path(entry).glob("*.dist-info"))
     parts = [
