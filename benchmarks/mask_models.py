@@ -45,13 +45,13 @@ def solution(X: np.ndarray, y: np.ndarray, test: np.ndarray) -> Predicted:
 
 
 def student(X: np.ndarray, y: np.ndarray, test: np.ndarray, seed: int) -> Predicted:
-    """Five passes; a constant rate and 10,000 views; one view, and a 2×2 grid of features."""
+    """Three passes; a constant rate and 10,000 views; one view, and a 2×2 grid of features."""
     keras.utils.set_random_seed(seed)
     rng = np.random.default_rng(seed)
     views = robot_views(X, rng)
     linear, passes = Perceptron(class_weight={0: 3.0, 1: 0.6}, random_state=seed), []
-    for _ in range(5):
-        linear.partial_fit(masks.flatten(views), y, classes=[0, 1])
+    for rows in np.array_split(np.concatenate([rng.permutation(len(y)) for _ in range(3)]), 30):
+        linear.partial_fit(masks.flatten(views[rows]), y[rows], classes=[0, 1])
         passes.append(np.append(linear.coef_, linear.intercept_))
     *weights, bias = np.mean(passes, axis=0)
 

@@ -44,18 +44,16 @@ def train_perceptron(rows: np.ndarray, labels: np.ndarray) -> Perceptron:
     Most faces are masked, yet both classes count equally in your mark: give `class_weight`
     a dict such as {0: 3.0, 1: 0.6}.
     A perceptron's weights jump at every mistake, so its score depends on where it happened to
-    stop. The average of its weights after each of several `partial_fit` passes is much steadier.
+    stop. The average of its weights after each of many `partial_fit` calls is much steadier.
     """
     ### BEGIN SOLUTION
-    model = Perceptron(
-        class_weight=dict(enumerate(len(labels) / (2 * np.bincount(labels)))),
-        random_state=np.random.RandomState(SEED),  # An int would shuffle every pass alike.
-    )
-    weights, biases = [], []
-    for _ in range(10):
-        model.partial_fit(rows, labels, classes=[0, 1])
-        weights.append(model.coef_.copy())
-        biases.append(model.intercept_.copy())
+    model = Perceptron(class_weight=dict(enumerate(len(labels) / (2 * np.bincount(labels)))))
+    rng, weights, biases = np.random.default_rng(SEED), [], []
+    for _ in range(5):
+        for batch in np.array_split(rng.permutation(len(rows)), 10):
+            model.partial_fit(rows[batch], labels[batch], classes=[0, 1])
+            weights.append(model.coef_.copy())
+            biases.append(model.intercept_.copy())
     model.coef_, model.intercept_ = np.mean(weights, axis=0), np.mean(biases, axis=0)
     return model
     ### END SOLUTION
