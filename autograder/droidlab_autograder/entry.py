@@ -4,6 +4,7 @@ The command line talks to a zip's own copy of this module, so an old release is 
 the engine that it was proved with. So the command line must keep speaking each format's lines.
 """
 
+import gc
 import json
 import os
 import sys
@@ -13,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from droidlab_autograder.archive import ANSWER_KEY, MANIFEST, SOLUTION
+from droidlab_autograder.archive import ANSWER_KEY, MANIFEST, SECOND_CORE, SOLUTION
 from droidlab_autograder.process import NoConfinement
 from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_check import atomic
@@ -81,8 +82,11 @@ def _sandbox(source: Path, private: list[Path], save_memory: bool = False) -> Sa
 def _grader(
     source: Path, sandbox: Sandbox, on_gradescope: bool
 ) -> Callable[[Path, dict[str, Any]], dict[str, Any]]:
-    # Imported late, so that the fork server starts up meanwhile.
+    # Imported late, so that the fork server starts up meanwhile. Modules are never garbage.
+    gc.disable()
     from droidlab_autograder.grader import Grader
     from droidlab_autograder.release import Release
 
-    return Grader(Release(source), sandbox, on_gradescope).results
+    gc.freeze()
+    gc.enable()
+    return Grader(Release(source), sandbox, on_gradescope, SECOND_CORE in os.environ).results

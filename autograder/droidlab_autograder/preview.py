@@ -5,6 +5,7 @@ Run as `python -m droidlab_autograder.preview HANDOUT VALUES ZIP`, it prints the
 """
 
 import errno
+import gc
 import json
 import multiprocessing
 import os
@@ -29,7 +30,7 @@ from droidlab_autograder.student import child
 from droidlab_autograder.student.link import Children
 from droidlab_autograder.student.saved_files import read_predictions_file, run_model
 from droidlab_autograder.submission import Submission
-from droidlab_check.errors import Mistake
+from droidlab_check.errors import CannotCheckHere, Mistake, Stopped
 from droidlab_check.judge import IN_HANDOUT, HandoutJudge
 from droidlab_check.notebook.work import Files
 from droidlab_check.questions import Accuracy, Model
@@ -48,8 +49,10 @@ _FORBIDDEN = {
 class _Launcher:
     """Linux forks children from a server that has loaded the libraries. Others start afresh."""
 
-    def __init__(self, libraries: set[str]) -> None:
+    def __init__(self) -> None:
         self._context: Any = multiprocessing.get_context(START_METHOD)
+
+    def prepare(self, libraries: set[str]) -> None:
         self._context.set_forkserver_preload([__spec__.name, *to_preload(libraries)])
 
     def start(self, libraries: set[str], memory_bytes: int) -> Process:
@@ -83,6 +86,7 @@ def _serve(channel: socket.socket, scratch: str, libraries: set[str]) -> None:
             import_module(module)
         except ImportError:
             continue
+    gc.freeze()  # Or the first collection would go through every library.
     # Only what is in the zip may be found, and not what lies beside the notebook.
     handout = str(Path(child.__file__).parents[2])
     sys.path[:] = [
@@ -117,7 +121,7 @@ def preview(handout: Path, values: Path, packed: Path) -> dict[str, Any]:
 
     with open_submission(packed) as upload:
         submission = Submission(upload, assignment, judge.lesson, handout_files)
-        children = Children(_Launcher(_libraries(submission, judge)), judge.manifest["modules"])
+        children = Children(_Launcher(), judge.manifest["modules"])
 
         def score(question: Accuracy) -> Result:
             if isinstance(question, Model):
@@ -148,18 +152,10 @@ def preview(handout: Path, values: Path, packed: Path) -> dict[str, Any]:
         "written": report.written,
         "plots": plots,
         "notes": report.notes,
+        # A limit or a fault may not be met a second time.
+        "is_repeatable": not any(isinstance(r.mistake, Stopped) for r in report.results.values())
+        and all(isinstance(fault, CannotCheckHere) for fault in report.faults.values()),
     }
-
-
-def _libraries(submission: Submission, judge: HandoutJudge) -> set[str]:
-    source = submission.work.notebook
-    asked = {word for check in judge.assignment.checks for word in check.words} & {
-        *judge.lesson.answers
-    }
-    written = [name for name in asked if source and source.is_written(name)]
-    found = {library for name in written if source for library in source.slice(name).imports}
-    models = [q for q in judge.assignment.questions if isinstance(q, Model)]
-    return found | {model.library for model in models if submission.upload.named(model.name)}
 
 
 if __name__ == "__main__":

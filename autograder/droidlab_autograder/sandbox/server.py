@@ -4,6 +4,7 @@ It starts afresh and never sees an input, an expected value or a student's code,
 memory holds nothing of the judge or of another student.
 """
 
+import contextlib
 import gc
 import importlib.util
 import json
@@ -21,14 +22,17 @@ from droidlab_autograder.student import child
 
 def serve() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
-    hidden = [Path(path) for path in sys.argv[2:]]
+    hidden = [Path(path) for path in sys.argv[3:]]
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with contextlib.suppress(Exception):  # It is reported when a child needs the library.
+        _load(sys.argv[2].split())
     confinement = None
     while True:
-        text, channels, _, _ = socket.recv_fds(control, 4096, 1)
+        text, descriptors, _, _ = socket.recv_fds(control, 4096, 2)
         if not text:
             os._exit(0)  # The kernel then kills the children.
         request = json.loads(text)
+        asker, *channels = (socket.socket(fileno=descriptor) for descriptor in descriptors)
         reply: dict[str, Any]
         try:
             if "end" in request:
@@ -36,29 +40,39 @@ def serve() -> None:
                 reply = {"exit": os.waitstatus_to_exitcode(os.waitpid(request["end"], 0)[1])}
             else:
                 confinement = confinement or Confinement(hidden)
-                reply = {"pid": _fork(request, control, channels[0], confinement)}
+                reply = {"pid": _fork(request, [control, asker], channels[0], confinement)}
         except Exception as error:
             reply = {"refused" if isinstance(error, NoConfinement) else "fault": str(error)[:1000]}
         for channel in channels:
-            os.close(channel)
-        control.send(json.dumps(reply).encode())
+            channel.close()
+        with asker, contextlib.suppress(BrokenPipeError):
+            asker.send(json.dumps(reply).encode())
+
+
+def _load(modules: list[str]) -> None:
+    for module in modules:
+        if module not in sys.modules and importlib.util.find_spec(module.partition(".")[0]):
+            importlib.import_module(module)
 
 
 def _fork(
-    request: dict[str, Any], control: socket.socket, channel: int, confinement: Confinement
+    request: dict[str, Any],
+    ours: list[socket.socket],
+    channel: socket.socket,
+    confinement: Confinement,
 ) -> int:
-    for module in request["libraries"]:
-        if module not in sys.modules and importlib.util.find_spec(module.partition(".")[0]):
-            importlib.import_module(module)
+    _load(request["libraries"])
     # Otherwise each child's first collection would copy every library's pages.
     gc.freeze()
     if pid := os.fork():
         return pid
     try:
-        control.close()
+        gc.enable()
+        for connection in ours:
+            connection.close()
         scratch = request["scratch"]
         child.serve(
-            socket.socket(fileno=channel),
+            channel,
             scratch,
             lambda: confinement.enter(scratch, request["memory_bytes"]),
         )
