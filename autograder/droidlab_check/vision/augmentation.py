@@ -13,7 +13,7 @@ from droidlab_check.arrays import numbers, usable
 from droidlab_check.errors import Mistake
 from droidlab_check.remote.proxy import Namespace
 from droidlab_check.tools import beside
-from droidlab_check.vision.cards import DISC_CARDS, GROUND, RAMP_CARDS, Cards, draw_cards
+from droidlab_check.vision.cards import GROUND, Cards, Deck, draw_cards
 
 _FILLS = {
     "wrap": "wrapped round from the other side",
@@ -23,11 +23,14 @@ _FILLS = {
 }
 _LEGIBLE_DEGREES = 60
 """Larger rotations cannot be distinguished from flips."""
-_BATCHES = 4
+_BATCH = 40
+"""Keras keeps a dozen copies of a batch, which for all the cards would fill a child's memory."""
 
 
 def run_pipeline(pipeline: Any, images: Any, *arguments: Any) -> Any:
     """Augment one batch as in training, whichever way the pipeline was built."""
+    if pipeline is None:
+        raise Mistake("It returned None. Is a `return` missing?")
     for step in pipeline if isinstance(pipeline, list | tuple) else [pipeline]:
         if isinstance(step, type) or not (callable(step) or hasattr(step, "flow")):
             raise Mistake(f"It returned a {type(step).__name__}, not a pipeline to call.")
@@ -44,31 +47,31 @@ def augmented_cards(
     student: Namespace,
     pipeline: Any,
     shape: tuple[int, int, int],
-    *arguments: Any,
+    deck: Deck,
+    seeds: np.random.Generator | None = None,
     white: float = 1,
 ) -> Cards:
     """Send the cards through a Keras layer, an ImageDataGenerator, a function or a list of those.
 
     Args:
         shape: of one image, at least 48 pixels each way.
-        arguments: what a function takes after the images, such as a seed.
+        deck: `LIGHT`, `MOVES` or `EDGES`, by what is to be judged.
+        seeds: for a function that takes a seed after the images, where to draw those from.
         white: 255 for a pipeline that takes uint8 images.
     """
-    if pipeline is None:
-        raise Mistake("It returned None. Is a `return` missing?")
-    values = beside(student, _first_channel, pipeline, shape, white, *arguments)
-    return Cards(usable(numbers(values)).reshape(DISC_CARDS + RAMP_CARDS, *shape[:2]))
+    batches = -(-sum(deck) // _BATCH)
+    arguments = [[int(seeds.integers(2**31))] if seeds else [] for _ in range(batches)]
+    values = beside(student, _first_channel, pipeline, shape, deck, white, arguments)
+    return Cards(usable(numbers(values)).reshape(sum(deck), *shape[:2]), deck)
 
 
 def _first_channel(
-    pipeline: Any, shape: tuple[int, int, int], white: float, *arguments: Any
+    pipeline: Any, shape: tuple[int, int, int], deck: Deck, white: float, arguments: list[list[int]]
 ) -> np.ndarray:
     """Runs in the student's process, since the full output may be too large to send."""
-    # Keras keeps a dozen copies of a batch, which for all the cards would fill a child's memory.
-    # A seed, though, would give every batch the same draws.
-    channels = []
-    for cards in np.array_split(draw_cards(shape, white), 1 if arguments else _BATCHES):
-        images = numbers(run_pipeline(pipeline, cards, *arguments))
+    channels, batches = [], np.array_split(draw_cards(shape, deck, white), len(arguments))
+    for cards, extra in zip(batches, arguments, strict=True):
+        images = numbers(run_pipeline(pipeline, cards, *extra))
         if images.shape != cards.shape:
             raise Mistake(f"It returned shape {images.shape} for images of shape {cards.shape}.")
         channels.append(images[..., 0].astype(np.float32))
@@ -137,7 +140,7 @@ def expect_turns(cards: Cards, degrees: float, shear: float = 0) -> None:
     slack = np.degrees(np.arctan(cards.shears.max())) if _too_sheared(cards, shear) else 0
     # Keras shears about a corner, which shifts the middle.
     allowed = 3 + 0.55 * max(shear, sheared) * max(cards.size)
-    if len(cards.moves) < DISC_CARDS or np.abs(cards.shifts).max() > allowed:
+    if len(cards.moves) < cards.deck.discs or np.abs(cards.shifts).max() > allowed:
         raise Mistake(
             "Images are shifted or cropped, which the handout does not ask for. Turn about the "
             "middle, which OpenCV takes as (x, y)."
@@ -189,7 +192,7 @@ def expect_edges(cards: Cards, fill: Literal["wrap", "reflect", "nearest", "cons
 
 
 def _expect_own_draws(cards: Cards) -> None:
-    if np.ptp(cards.moves, axis=0).max() < 0.1:
+    if np.ptp(cards.moves[: _BATCH // 2], axis=0).max() < 0.1:
         raise Mistake(
             "Every image of a batch is flipped and turned alike, or not at all. Each needs a "
             "random draw of its own, and Keras layers need `training=True`."

@@ -5,21 +5,33 @@ brightness show how its edges were filled. So neither the library nor the order 
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from droidlab_check.errors import Mistake
 
-DISC_CARDS, RAMP_CARDS = 160, 48
-"""Enough that a right pipeline's draws fall short of its limits less than once in a million."""
+
+class Deck(NamedTuple):
+    """How many cards there are of each kind."""
+
+    discs: int
+    ramps: int
+
+
+LIGHT = Deck(24, 16)
+"""For the scale and the noise."""
+MOVES = Deck(112, 0)
+"""For flips, turns and shear. A right pipeline's draws miss a limit about once in a million."""
+EDGES = Deck(4, 48)
 GROUND, _INK = 0.4, 0.8
 _PLACES = np.array([[0.0, -0.29], [-0.25, 0.13], [0.22, 0.13]])
 _RADII = (0.075, 0.105, 0.14)
 """Both are shares of the shorter side, from the card's middle."""
 
 
-def draw_cards(shape: tuple[int, int, int], white: float) -> np.ndarray:
+def draw_cards(shape: tuple[int, int, int], deck: Deck, white: float) -> np.ndarray:
     height, width, channels = shape
     side = min(height, width)
     x, y = np.meshgrid(np.arange(width), np.arange(height))
@@ -27,8 +39,8 @@ def draw_cards(shape: tuple[int, int, int], white: float) -> np.ndarray:
     for (across, down), radius in zip(_middle(shape) + _PLACES * side, _RADII, strict=True):
         inside = radius * side - np.hypot(x - across, y - down)
         discs += (_INK - GROUND) * np.clip(inside + 0.5, 0, 1)
-    ramps = [0.1 + 0.8 * x / width, 0.1 + 0.8 * y / height] * (RAMP_CARDS // 2)
-    cards = white * np.array([discs] * DISC_CARDS + ramps, np.float32)
+    ramps = [0.1 + 0.8 * x / width, 0.1 + 0.8 * y / height] * (deck.ramps // 2)
+    cards = white * np.array([discs] * deck.discs + ramps, np.float32)
     cards = cards.round().astype(np.uint8) if white == 255 else cards
     return cards[..., None].repeat(channels, axis=-1)
 
@@ -36,10 +48,12 @@ def draw_cards(shape: tuple[int, int, int], white: float) -> np.ndarray:
 class Cards:
     """One channel of the cards, after an augmentation. A wrong scale upsets no other reading."""
 
-    def __init__(self, values: np.ndarray) -> None:
-        self.values, self.size = values, values.shape[1:]
+    def __init__(self, values: np.ndarray, deck: Deck) -> None:
+        self.values, self.deck, self.size = values, deck, values.shape[1:]
         offsets = np.indices(self.size[::-1]).T - _middle(self.size)
-        self.middles = values[:DISC_CARDS, np.linalg.norm(offsets, axis=-1) < 0.42 * min(self.size)]
+        self.middles = values[
+            : deck.discs, np.linalg.norm(offsets, axis=-1) < 0.42 * min(self.size)
+        ]
         """The part of each card with discs that no filled edge reaches."""
         lower, self.grounds, inks = np.quantile(self.middles, [0.25, 0.5, 0.93], axis=1)
         self._ground = np.median(self.grounds)
@@ -88,7 +102,7 @@ class Cards:
     def fills(self) -> set[str]:
         """A mirrored ramp runs backwards, a repeated edge is level, and a wrapped ramp jumps."""
         shares, jumps = [], False
-        for ramp in self.values[DISC_CARDS:]:
+        for ramp in self.values[self.deck.discs :]:
             ramp = GROUND + (_INK - GROUND) * self._inked(ramp)
             here = ramp[3:, 3:]
             slopes = np.dstack([here - ramp[3:, :-3], here - ramp[:-3, 3:]])
@@ -105,9 +119,9 @@ class Cards:
 
     @cached_property
     def _affine(self) -> np.ndarray:
-        found = [_find_discs(self._inked(card)) for card in self.values[:DISC_CARDS]]
+        found = [_find_discs(self._inked(card)) for card in self.values[: self.deck.discs]]
         places = np.array([three for three in found if len(three) == 3])
-        if len(places) < DISC_CARDS / 2:
+        if len(places) < self.deck.discs / 2:
             raise Mistake("The images come out cropped, shifted or distorted past recognition.")
         start = np.c_[_PLACES * min(self.size), np.ones(3)]
         return np.linalg.solve(start, places - _middle(self.size)).swapaxes(1, 2)

@@ -19,8 +19,11 @@ from droidlab_check import (
     setup,
     written,
 )
+from droidlab_check.vision.charts import expect_chart
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
+from droidlab_check.vision.training import Training, expect_training
+from droidlab_check.vision.variety import expect_changed, expect_seeded
 
 from .tables import read_index
 
@@ -82,6 +85,24 @@ def more_blocks(student: Any, solution: Any, rng: Generator) -> None:
     _try_networks(student, solution, rng, [(2, int(rng.choice([5, 7])), 2), (2, 3, 4), (3, 3, 2)])
 
 
+@check(graded=False, seconds=SLOW)
+def train_network(student: Any) -> None:
+    takes = "model optimizer images labels epochs"
+    training = Training(takes, "losses", SHAPE, 3, softmax=False, batch=50)
+    expect_training(student, "train_network", training)
+
+
+@check(graded=False, seconds=SLOW)
+def plot_losses(student: Any) -> None:
+    losses = {
+        "Adam (the base)": [1.0, 0.3, 0.1],
+        "SGD": [1.1, 1.0, 0.9],
+        "RMSprop": [1.0, 0.5, 0.2],
+    }
+    changed = {name: losses | {name: [1.0, 0.7, 0.6]} for name in losses}
+    expect_chart(student, student.plot_losses, losses, changed, ["Adam", "SGD", "RMSprop"], "xy")
+
+
 @check(points=1, section="2.3", question="summarise")
 def means(student: Any, solution: Any, rng: Generator) -> None:
     _try_summaries(student, solution, rng, part=0, tolerance=1e-4)
@@ -99,6 +120,20 @@ def standardise(student: Any, solution: Any, rng: Generator) -> None:
         right, also = solution.standardise(pictures), solution.standardise_as_keras(pictures)
         # The tolerance allows `ddof=1`, and a small number added to the divisor.
         expect(student.standardise(pictures), right, tolerance=0.015, also=[also])
+
+
+@check(graded=False, seconds=SLOW)
+def augment(student: Any, rng: Generator) -> None:
+    copies = (_pictures(rng, 1)[[0] * 24, ..., None] / 255).astype(np.float32)
+    expect_changed(student.augment(copies, rng), copies)
+    expect.unchanged(student, images=copies)
+    expect_seeded(lambda seed: student.augment(copies, np.random.default_rng(seed)), "random")
+
+
+@check(graded=False, seconds=SLOW)
+def train_final(student: Any) -> None:
+    training = Training("images labels", "model", SHAPE, 3, softmax=False)
+    expect_training(student, "train_final", training)
 
 
 model_file("final.keras", points=10, section="3.3", share_of_reference=0.8, shape=SHAPE)

@@ -354,6 +354,28 @@ def standardise(x):
     return x - x.mean(**EACH_IMAGE)
 
 
+@wrong(says="from_logits=True")
+def train_network(model, optimizer, images, labels, epochs):
+    model.compile(optimizer, "sparse_categorical_crossentropy")
+    return model.fit(images, labels, 50, epochs).history["loss"]
+
+
+@wrong(says="Add a legend")
+def plot_losses(losses):
+    for name, curve in losses.items():
+        plt.plot(curve, label=name)
+
+
+@wrong(says="same seed gave two different results")
+def augment(images, random):
+    return images ** np.random.uniform(0.5, 2, (len(images), 1, 1, 1))
+
+
+@wrong(says="has a Lambda")
+def train_final(images, labels):
+    return keras.Sequential([keras.layers.Lambda(lambda x: x - 0.5), build_network(1, 4, 3, 2)])
+
+
 def always_say_flat():
     from keras import Input, Sequential, layers
 

@@ -1,12 +1,14 @@
-"""Trying the photo booth's three functions."""
+"""Trying the photo booth's functions."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
-from droidlab_check import Mistake, case, expect, numbers
+from droidlab_check import Mistake, beside, case, expect, library, numbers, setup
 
 _FRAME_SHAPES: dict[tuple[int, ...], str] = {
     (120, 320): "Add the channel with `[..., None]`.",
@@ -14,6 +16,8 @@ _FRAME_SHAPES: dict[tuple[int, ...], str] = {
     (320, 120): "cv2.resize takes (width, height).",
     (320, 120, 1): "cv2.resize takes (width, height).",
 }
+_GREYS = np.array([*range(100, 250, 15), 20])
+"""For each class, and then for no hand."""
 
 
 def waves(rng: Generator, size: tuple[int, int]) -> np.ndarray:
@@ -80,3 +84,41 @@ def expect_no_memory(answer: Callable[..., Any], stream: list[int], other: list[
             "It remembers earlier calls: the same list gave two different results. Make its "
             "variables afresh inside the function, not outside it or as default arguments."
         )
+
+
+def try_booth(student: Any, solution: Any) -> None:
+    """On a clip in which a frame's grey stands for its class. One with no hand has a speck."""
+
+    def explain(got: np.ndarray) -> str | None:
+        if (got == shown)[np.not_equal(shown, 10)].all():
+            return "Predict NO_HAND for a frame in which fewer than 100 pixels are above 0.3."
+        return None
+
+    shown = [2] * 3 + [6] * 9 + [10] * 7 + [6] * 8
+    frames = [np.full((120, 320, 3), _GREYS[label], np.uint8) for label in shown]
+    for number, frame in enumerate(frames):
+        frame[58:62, : number // 2 + 1] = 255
+    files = {f"clip/{n}.png": cv2.imencode(".png", f)[1].tobytes() for n, f in enumerate(frames)}
+    setup(files=files)
+    library(student, "keras")
+    photo_booth, camera = student.photo_booth, student.PictureFolder("clip", 0.001)
+    student.LiveView = beside(student, partial(partial, show="none"), student.LiveView)
+    with case("a clip that holds gesture 6 twice, with no hand in between"):
+        result = photo_booth(camera, beside(student, _grey_reader), 6, 20)
+        predictions, kept = expect.parts(result, "predictions", "frames kept")
+        expect(predictions, shown, name="predictions", explain=explain)
+        right = np.array(frames)[solution.shutter(solution.vote(shown), 6)]
+        assert len(kept) == len(right), f"It kept {len(kept)} frame(s); it should keep 2."
+        shapes: Any = {(2, 120, 320, 1): "Keep the camera's frame, not the prepared one."}
+        expect(kept, right, shapes=shapes, name="frames kept")
+
+
+def _grey_reader() -> Any:
+    """Runs beside the answer. Its model names the class whose grey is nearest."""
+    import keras  # The judge does without it.
+
+    greys, last = _GREYS[:10] / 255, keras.layers.Dense(10, "softmax")
+    pool = keras.layers.GlobalAveragePooling2D()
+    model = keras.Sequential([keras.Input((120, 320, 1)), pool, last])
+    last.set_weights([4000 * greys[None], -2000 * greys**2])
+    return model

@@ -5,13 +5,23 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from droidlab_check import by_hand, check, expect, model_file, numbers, predictions_file, settings
+from droidlab_check import by_hand, check, expect, model_file, predictions_file, settings
 from droidlab_check.vision import augmentation
-from droidlab_check.vision.cards import Cards
+from droidlab_check.vision.cards import LIGHT, MOVES, Cards, Deck
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
+from droidlab_check.vision.training import Training, expect_training, skip_after_a_mistake
+from droidlab_check.vision.variety import expect_seeded
 
-from .booth import expect_no_memory, held_gestures, try_frame, try_shutter, try_vote, waves
+from .booth import (
+    expect_no_memory,
+    held_gestures,
+    try_booth,
+    try_frame,
+    try_shutter,
+    try_vote,
+    waves,
+)
 from .splits import try_random_split, try_subject_split
 
 CLASSES = ["palm", "L", "fist", "fist moved", "thumb", "index", "OK", "palm moved", "C", "down"]
@@ -65,6 +75,13 @@ def build_cnn(student: Any, rng: Generator) -> None:
     expect_network(student, student.build_cnn(), CNN, SHAPE, rng)
 
 
+@check(graded=False, seconds=SLOW)
+def train(student: Any) -> None:
+    takes = "model images labels validation"
+    training = Training(takes, "dict", SHAPE, 10, optimizer="RMSprop", batch=64)
+    expect_training(student, "train", training)
+
+
 @check(points=3, section="2.1", question="split_by_subject")
 def whole_subjects(student: Any, rng: Generator) -> None:
     try_subject_split(student, rng, sharing=[])
@@ -82,35 +99,49 @@ def chains_of_subjects(student: Any, rng: Generator) -> None:
 
 @check(points=1, section="2.2", question="augment", seconds=SLOW)
 def flips(student: Any, rng: Generator) -> None:
-    augmentation.expect_flips(_cards(student, rng))
+    augmentation.expect_flips(_cards(student, rng, MOVES))
 
 
 @check(points=2, question="augment", seconds=SLOW)
 def turns(student: Any, rng: Generator) -> None:
-    augmentation.expect_turns(cards := _cards(student, rng), degrees=20)
+    augmentation.expect_turns(cards := _cards(student, rng, MOVES), degrees=20)
     augmentation.expect_shear(cards, 0)
 
 
 @check(points=2, question="augment", seconds=SLOW)
 def noise(student: Any, rng: Generator) -> None:
-    augmentation.expect_scale(cards := _cards(student, rng), clipped=True)
+    augmentation.expect_scale(cards := _cards(student, rng, LIGHT), clipped=True)
     augmentation.expect_noise(cards, 0.03)
 
 
 @check(points=1, question="augment", seconds=SLOW)
 def repeatable_runs(student: Any, rng: Generator) -> None:
     # Several images, since two seeds may well give a single one the same flip.
-    images, seed = rng.random((24, *SHAPE), np.float32), int(rng.integers(1, 2**31 - 1))
-    first, other, again = (numbers(student.augment(images, n)) for n in (0, seed, 0))
+    images = rng.random((24, *SHAPE), np.float32)
+    expect_seeded(lambda seed: student.augment(images, seed), "np.random.default_rng(seed)")
     expect.unchanged(student, images=images)
-    assert np.allclose(first, again, atol=1e-5, equal_nan=True), (
-        "The same seed gave two different results. Take every random draw from "
-        "`np.random.default_rng(seed)`."
+
+
+@check(graded=False, seconds=SLOW)
+def train_augmented(student: Any) -> None:
+    training = Training(
+        "model images labels",
+        "nothing",
+        SHAPE,
+        classes=10,
+        optimizer="RMSprop",
+        batch=64,
+        augmented=True,
+        stand_ins={"EPOCHS": 2, "augment": _dimmed},
     )
-    assert not np.allclose(first, other, atol=1e-5, equal_nan=True), (
-        "Two different seeds gave the same result, so every batch would be disturbed alike. "
-        "Draw from `np.random.default_rng(seed)`."
-    )
+    expect_training(student, "train_augmented", training)
+
+
+@check(graded=False, seconds=SLOW)
+def train_best(student: Any) -> None:
+    quick = {"EPOCHS": 1, "augment": _dimmed}
+    training = Training("images labels", "model", SHAPE, 10, softmax=False, stand_ins=quick)
+    expect_training(student, "train_best", training)
 
 
 model_file("best.keras", 8, share_of_reference=0.6, shape=SHAPE, section="2.3")
@@ -161,6 +192,12 @@ def frames_with_no_winner(student: Any, solution: Any, rng: Generator) -> None:
     try_shutter(student, solution, rng, start, chosen)
 
 
+@check(graded=False, seconds=SLOW)
+def photo_booth(student: Any, solution: Any) -> None:
+    skip_after_a_mistake()
+    try_booth(student, solution)
+
+
 by_hand(
     "ANSWER_1",
     "Why the two splits disagree",
@@ -195,5 +232,10 @@ by_hand(
 )
 
 
-def _cards(student: Any, rng: Generator) -> Cards:
-    return augmentation.augmented_cards(student, student.augment, SHAPE, int(rng.integers(2**31)))
+def _cards(student: Any, rng: Generator, deck: Deck) -> Cards:
+    return augmentation.augmented_cards(student, student.augment, SHAPE, deck, seeds=rng)
+
+
+def _dimmed(images: np.ndarray, seed: int) -> np.ndarray:
+    """A quick `augment`, which changes an image alike whenever the seed is the same."""
+    return np.asarray(images) * np.float32(np.random.default_rng(seed).uniform(0.5, 0.95))

@@ -286,7 +286,7 @@ def augment(images, seed):
     return moved(images, random) + random.normal(0, 0.03, images.shape)
 
 
-@wrong(says="different seeds gave the same result")
+@wrong(says="Different seeds gave the same result")
 def augment(images, seed):
     random = np.random.default_rng(0)
     return noisy(moved(images, random), random)
@@ -295,6 +295,23 @@ def augment(images, seed):
 @wrong(says="same seed gave two different results")
 def augment(images, seed):
     return noisy(moved(images, np.random.default_rng(seed)), np.random.default_rng())
+
+
+@wrong(says="Return the `history` dict")
+def train(model, images, labels, validation):
+    model.compile("rmsprop", "sparse_categorical_crossentropy", metrics=["accuracy"])
+    return model.fit(images, labels, 64, EPOCHS, validation_data=validation)
+
+
+@wrong(says="very same augmented images")
+def train_augmented(model, images, labels):
+    model.compile("rmsprop", "sparse_categorical_crossentropy")
+    model.fit(augment(images, 0), labels, 64, EPOCHS)
+
+
+@wrong(says="gives shape (2, 3), not (2, 10)")
+def train_best(images, labels):
+    return keras.Sequential([keras.layers.GlobalMaxPooling2D(), keras.layers.Dense(3)])
 
 
 def always_palm():
@@ -493,3 +510,10 @@ def shutter(winners, chosen):
 @wrong("These are frame numbers. Give True or False for every frame.")
 def shutter(winners, chosen):
     return np.flatnonzero(firings(winners, chosen))
+
+
+@wrong(says="Predict NO_HAND")
+def photo_booth(camera, model, chosen, seconds):
+    frames = list(camera)
+    predictions = model(np.array([prepare_frame(frame) for frame in frames])).numpy().argmax(axis=1)
+    return predictions, frames

@@ -30,11 +30,11 @@ def try_random_split(student: Any, rng: Generator, copies: int) -> None:
 def try_subject_split(student: Any, rng: Generator, sharing: list[tuple[int, int]]) -> None:
     """Each pair in `sharing` stands for two subjects, drawn at random, who share a frame."""
     # Many of like size, so that a quarter of the subjects, or of the groups, is in bounds.
-    for count in (20, 24):
+    for count in [rng.integers(20, 25)] if sharing else (20, 24):
         sizes = rng.integers(18, 23, count)
         _give_rows(np.arange(count).repeat(sizes))
         # A split that ignores copies often keeps them together by luck.
-        for _ in range(25):
+        for _ in range(50 if sharing else 10):
             subjects = np.arange(count).repeat(rng.permutation(sizes))
             originals, drawn = np.arange(len(subjects)), rng.permutation(count)
             for place, pair in enumerate(sharing):

@@ -12,6 +12,7 @@ from droidlab_check import (
     Mistake,
     NotWritten,
     by_hand,
+    case,
     check,
     expect,
     lazy,
@@ -24,8 +25,11 @@ from droidlab_check import (
     setup,
     source,
 )
+from droidlab_check.remote.proxy import describe
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
+from droidlab_check.vision.training import Training, expect_training
+from droidlab_check.vision.watching import small_backbone
 
 from .charged_once import STEPS, excused_by, same_but_for_signs, same_in_script, saved_by_answers
 from .eigenvectors import Eigenfaces, Eigenvectors
@@ -34,6 +38,7 @@ from .pictures import try_face_pictures, try_mask_pictures
 
 TOLERANCE = 1e-4
 SLOW = 30
+SHAPE = (128, 128, 3)
 SAVE_AGAIN = "After changing your code, run the cell that saves the file again."
 CNN = (
     Layer("Conv2D", 32, size=7, activation="relu"),
@@ -233,13 +238,39 @@ def flatten(student: Any, solution: Any, rng: Generator) -> None:
     expect(student.flatten(images), right, tolerance=10 * TOLERANCE, also=also, shapes=shapes)
 
 
+@check(graded=False, seconds=SLOW)
+def train_perceptron(student: Any, rng: Generator) -> None:
+    labels = (np.arange(60) % 3 > 0).astype(int)
+    images = rng.uniform(-0.2, 0.2, (60, *SHAPE)).astype(np.float32)
+    images[:, 64:] += np.where(labels, 0.6, -0.6)[:, None, None, None]
+    rows = images.reshape(60, -1)
+    with case("48 made-up faces, of which the masked ones are bright below the middle"):
+        model = student.train_perceptron(rows[:48], labels[:48])
+        assert hasattr(model, "predict"), f"It returned {describe(model)}, not the fitted model."
+        right = (numbers(model.predict(rows[48:])).ravel() == labels[48:]).sum()
+        assert right >= 10, f"The model gets only {right} of 12 other such faces right."
+
+
 predictions_file("perceptron.p", points=5, section="2.2", share_of_reference=0.6, over_baseline=0.4)
 
 
 @check(points=5, section="2.3", seconds=SLOW)
 def build_cnn(student: Any, rng: Generator) -> None:
     _give_a_few_crops()
-    expect_network(student, student.build_cnn(), CNN, (128, 128, 3), rng)
+    expect_network(student, student.build_cnn(), CNN, SHAPE, rng)
+
+
+@check(graded=False, seconds=SLOW)
+def train_cnn(student: Any) -> None:
+    training = Training("model images labels validation", "History", SHAPE, 2, values=(-1, 1))
+    expect_training(student, "train_cnn", training)
+
+
+@check(graded=False, seconds=SLOW)
+def train_best(student: Any) -> None:
+    quick = {"imagenet_backbone": _small_resnet}
+    training = Training("images labels", "model", SHAPE, 2, values=(-1, 1), stand_ins=quick)
+    expect_training(student, "train_best", training)
 
 
 predictions_file("cnn.p", points=5, section="2.3", share_of_reference=0.75)
@@ -273,6 +304,11 @@ def _try_file(
     except Mistake as mistake:
         mistake.message += f"\n{SAVE_AGAIN}"
         raise
+
+
+def _small_resnet(stage: int = 4, size: int = 128, preset: str = "") -> Any:
+    side = -(-size // 2 ** (stage + 1))
+    return small_backbone((size, size, 3), (side, side), (side, side, 32 * 2**stage))
 
 
 def _face(rng: Generator) -> np.ndarray:

@@ -996,115 +996,63 @@ def build_cnn():
 )
 
 
-@wrong(says="Layer 2 has stride 7; the handout asks for 4")
-def build_cnn():
-    """Default stride."""
-    from keras.layers import Conv2D, Dense, Flatten, MaxPool2D
-
+def cnn(side=128, pool="MaxPool2D", stride=4, first="relu", last="softmax", dropout=0, **options):
+    layers = keras.layers
     return keras.Sequential(
         [
-            keras.Input((128, 128, 3)),
-            Conv2D(32, 7, activation="relu"),
-            MaxPool2D(7),
-            Conv2D(16, 5, activation="relu"),
-            MaxPool2D(7),
-            Flatten(),
-            Dense(64, "relu"),
-            Dense(2, "softmax"),
+            keras.Input((side, side, 3)),
+            layers.Conv2D(32, 7, activation=first, **options),
+            getattr(layers, pool)(7, stride),
+            layers.Conv2D(16, 5, activation="relu", **options),
+            getattr(layers, pool)(7, stride),
+            layers.Flatten(),
+            layers.Dense(64, "relu", **options),
+            *([layers.Dropout(dropout)] if dropout else []),
+            layers.Dense(2, last),
         ]
     )
+
+
+@right
+def build_cnn():
+    """In half precision."""
+    keras.mixed_precision.set_global_policy("mixed_float16")
+    return cnn()
+
+
+@wrong(says="Layer 2 has stride 7; the handout asks for 4")
+def build_cnn():
+    return cnn(stride=None)
 
 
 @wrong(says="Layer 1 has no activation")
 def build_cnn():
-    """First ReLU missing."""
-    from keras.layers import Conv2D, Dense, Flatten, MaxPool2D
-
-    return keras.Sequential(
-        [
-            Conv2D(32, 7),
-            MaxPool2D(7, 4),
-            Conv2D(16, 5, activation="relu"),
-            MaxPool2D(7, 4),
-            Flatten(),
-            Dense(64, "relu"),
-            Dense(2, "softmax"),
-        ]
-    )
+    return cnn(first=None)
 
 
 @wrong(says="Layer 7 has activation sigmoid")
 def build_cnn():
-    """Sigmoid."""
-    from keras.layers import Conv2D, Dense, Flatten, MaxPool2D
-
-    return keras.Sequential(
-        [
-            Conv2D(32, 7, activation="relu"),
-            MaxPool2D(7, 4),
-            Conv2D(16, 5, activation="relu"),
-            MaxPool2D(7, 4),
-            Flatten(),
-            Dense(64, "relu"),
-            Dense(2, "sigmoid"),
-        ]
-    )
+    return cnn(last="sigmoid")
 
 
 @wrong(says="Layer 7 is Dropout")
 def build_cnn():
-    """Added dropout."""
-    from keras.layers import Conv2D, Dense, Dropout, Flatten, MaxPool2D
-
-    return keras.Sequential(
-        [
-            Conv2D(32, 7, activation="relu"),
-            MaxPool2D(7, 4),
-            Conv2D(16, 5, activation="relu"),
-            MaxPool2D(7, 4),
-            Flatten(),
-            Dense(64, "relu"),
-            Dropout(0.5),
-            Dense(2, "softmax"),
-        ]
-    )
+    return cnn(dropout=0.5)
 
 
 @wrong(says="Layer 2 is AveragePooling2D")
 def build_cnn():
-    """Average pooling."""
-    from keras.layers import AveragePooling2D, Conv2D, Dense, Flatten
-
-    return keras.Sequential(
-        [
-            Conv2D(32, 7, activation="relu"),
-            AveragePooling2D(7, 4),
-            Conv2D(16, 5, activation="relu"),
-            AveragePooling2D(7, 4),
-            Flatten(),
-            Dense(64, "relu"),
-            Dense(2, "softmax"),
-        ]
-    )
+    return cnn(pool="AveragePooling2D")
 
 
 @wrong(says="cannot take images")
 def build_cnn():
-    """64-pixel input."""
-    from keras.layers import Conv2D, Dense, Flatten, MaxPool2D
+    return cnn(side=64)
 
-    return keras.Sequential(
-        [
-            keras.Input((64, 64, 3)),
-            Conv2D(32, 7, activation="relu"),
-            MaxPool2D(7, 4),
-            Conv2D(16, 5, activation="relu"),
-            MaxPool2D(7, 4),
-            Flatten(),
-            Dense(64, "relu"),
-            Dense(2, "softmax"),
-        ]
-    )
+
+@wrong(says="cannot learn")
+def build_cnn():
+    return cnn(kernel_initializer="zeros")
 
 
 wrong(
@@ -1115,22 +1063,23 @@ wrong(
 )
 
 
-@wrong(says="cannot learn")
-def build_cnn():
-    """Every weight starts at zero."""
-    from keras.layers import Conv2D, Dense, Flatten, MaxPool2D
-
-    flat = {"activation": "relu", "kernel_initializer": "zeros"}
-    blocks = [Conv2D(32, 7, **flat), MaxPool2D(7, 4), Conv2D(16, 5, **flat), MaxPool2D(7, 4)]
-    return keras.Sequential([*blocks, Flatten(), Dense(64, **flat), Dense(2, "softmax")])
+@wrong(says="of 12 other such faces")
+def train_perceptron(rows, labels):
+    """The labels' meanings are swapped."""
+    return Perceptron().fit(rows, 1 - labels)
 
 
-@right
-def build_cnn():
-    """In half precision."""
-    from keras.layers import Conv2D, Dense, Flatten, MaxPool2D
+@wrong(says="trained on `validation`")
+def train_cnn(model, images, labels, validation):
+    model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
+    return model.fit(*validation, epochs=10, validation_data=(images, labels))
 
-    keras.mixed_precision.set_global_policy("mixed_float16")
-    blocks = [Conv2D(32, 7, activation="relu"), MaxPool2D(7, 4), Conv2D(16, 5, activation="relu")]
-    head = [Flatten(), Dense(64, "relu"), Dense(2, "softmax")]
-    return keras.Sequential([keras.Input((128, 128, 3)), *blocks, MaxPool2D(7, 4), *head])
+
+@wrong(says="cannot take images")
+def train_best(images, labels):
+    """Returns the head alone."""
+    features = imagenet_backbone().predict(images).mean(axis=(1, 2))
+    head = keras.Sequential([keras.layers.Dense(2, "softmax")])
+    head.compile("adam", "sparse_categorical_crossentropy")
+    head.fit(features, labels)
+    return head

@@ -5,11 +5,23 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from droidlab_check import by_hand, case, check, expect, model_file, predictions_file, settings
+from droidlab_check import (
+    by_hand,
+    case,
+    check,
+    expect,
+    model_file,
+    numbers,
+    predictions_file,
+    settings,
+)
 from droidlab_check.vision import augmentation
-from droidlab_check.vision.cards import Cards
+from droidlab_check.vision.cards import EDGES, LIGHT, MOVES, Cards, Deck
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
+from droidlab_check.vision.training import Training, expect_training
+from droidlab_check.vision.variety import expect_changed, expect_seeded
+from droidlab_check.vision.watching import small_backbone
 
 from .callbacks import expect_stopper
 from .pictures import Waves, half_clear, hand_on_green, try_photos
@@ -34,28 +46,28 @@ settings(
 
 @check(points=1, section="1.1", question="make_augmenter", seconds=SLOW)
 def rescaling(student: Any) -> None:
-    augmentation.expect_scale(cards := _cards(student))
+    augmentation.expect_scale(cards := _cards(student, LIGHT))
     augmentation.expect_noise(cards, 0)
 
 
 @check(points=1, question="make_augmenter", seconds=SLOW)
 def flips(student: Any) -> None:
-    augmentation.expect_flips(_cards(student))
+    augmentation.expect_flips(_cards(student, MOVES))
 
 
 @check(points=2, question="make_augmenter", seconds=SLOW)
 def turns(student: Any) -> None:
-    augmentation.expect_turns(_cards(student), degrees=20, shear=0.2)
+    augmentation.expect_turns(_cards(student, MOVES), degrees=20, shear=0.2)
 
 
 @check(points=2, question="make_augmenter", seconds=SLOW)
 def shear(student: Any) -> None:
-    augmentation.expect_shear(_cards(student), 0.2)
+    augmentation.expect_shear(_cards(student, MOVES), 0.2)
 
 
 @check(points=1, question="make_augmenter", seconds=SLOW)
 def edges(student: Any) -> None:
-    augmentation.expect_edges(_cards(student), "wrap")
+    augmentation.expect_edges(_cards(student, EDGES), "wrap")
 
 
 @check(points=4, section="1.2", seconds=SLOW)
@@ -71,6 +83,22 @@ def target_of_98(student: Any) -> None:
 @check(points=2, question="make_stopper", seconds=SLOW)
 def other_targets(student: Any, rng: Generator) -> None:
     expect_stopper(student, round(rng.uniform(0.7, 0.9), 2))
+
+
+@check(graded=False, seconds=SLOW)
+def train_cnn(student: Any) -> None:
+    training = Training(
+        "model images labels validation",
+        "History",
+        SHAPE,
+        classes=3,
+        values=(0, 255),
+        optimizer="Adam",
+        augmented=True,
+        callback=True,
+        stand_ins={"make_augmenter": _quick_augmenter},
+    )
+    expect_training(student, "train_cnn", training)
 
 
 model_file("cnn.keras", 5, share_of_reference=0.85, shape=SHAPE, section="1.3", images="green")
@@ -154,6 +182,29 @@ def new_uint8_picture(student: Any, solution: Any, rng: Generator) -> None:
     expect.unchanged(student, image=image, mask=mask, background=background)
 
 
+@check(graded=False, seconds=SLOW)
+def make_scene(student: Any, rng: Generator) -> None:
+    def scene(seed: int, image: np.ndarray, background: np.ndarray) -> np.ndarray:
+        return numbers(student.make_scene(image, background, np.random.default_rng(seed)))
+
+    hand, _ = hand_on_green(rng, (190, 140, 100), (35, 135, 55), SHAPE[:2])
+    place, other = (np.array(Waves(rng)(*SHAPE[:2])) // n for n in (1, 2))
+    first = expect_changed(scene(0, hand, place), hand)
+    expect.unchanged(student, image=hand, background=place)
+    expect_seeded(lambda seed: scene(seed, hand, place), "random")
+    assert any((scene(n, hand, place) != scene(n, hand, other)).any() for n in range(5)), (
+        "The scene is the same whatever the background. Paste the hand on `background`."
+    )
+    assert (scene(0, hand[:, ::-1], place) != first).any(), "The scene does not show the hand."
+
+
+@check(graded=False, seconds=SLOW)
+def train_robust(student: Any) -> None:
+    takes, quick = "images labels backgrounds", {"dino_backbone": _small_dino}
+    training = Training(takes, "model", SHAPE, 3, values=(0, 255), stand_ins=quick)
+    expect_training(student, "train_robust", training)
+
+
 model_file("robust.keras", 12, share_of_reference=0.7, shape=SHAPE, section="3.2", images="scenes")
 predictions_file("predictions.p", 0, share_of_reference=0.7, section="3.2")
 by_hand(
@@ -184,8 +235,22 @@ by_hand(
 )
 
 
-def _cards(student: Any) -> Cards:
-    return augmentation.augmented_cards(student, student.make_augmenter(), SHAPE, white=255)
+def _cards(student: Any, deck: Deck) -> Cards:
+    return augmentation.augmented_cards(student, student.make_augmenter(), SHAPE, deck, white=255)
+
+
+def _quick_augmenter() -> Any:
+    import keras  # The judge does without it.
+
+    layers = keras.layers
+    return keras.Sequential([layers.Rescaling(1 / 255), layers.RandomBrightness(0.1, (0, 1))])
+
+
+def _small_dino(
+    shape: tuple[int, int] = SHAPE[:2], blocks: int = 12, patches: tuple[int, int] = (8, 12)
+) -> Any:
+    rows = 1 + patches[0] * patches[1]
+    return small_backbone((*shape, 3), (rows, 1), (rows, 384))
 
 
 def _try_hand(

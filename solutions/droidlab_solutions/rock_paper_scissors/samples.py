@@ -135,6 +135,15 @@ def make_stopper(target):
     return keras.callbacks.EarlyStopping(monitor="val_accuracy", baseline=target)
 
 
+@wrong(says="validation images reach the model with values from 102")
+def train_cnn(model, images, labels, validation):
+    augmenter = make_augmenter()
+    batches = tf.data.Dataset.from_tensor_slices((images, labels)).shuffle(2000).batch(32)
+    model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
+    batches = batches.map(lambda x, y: (augmenter(x, training=True), y))
+    return model.fit(batches, epochs=20, validation_data=validation, callbacks=[make_stopper(0.98)])
+
+
 def cut_short():
     os.truncate("cnn.keras", 100_000)
 
@@ -334,6 +343,20 @@ def paste(image, mask, background):
 def paste(image, mask, background):
     background[:] = blend(image, mask, background)
     return background
+
+
+@wrong(says="whatever the background")
+def make_scene(image, background, random):
+    return (image * random.uniform(0.5, 1)).astype(np.uint8)
+
+
+@wrong(says="backbone is given values up to 25")
+def train_robust(images, labels, backgrounds):
+    head = [keras.layers.GlobalAveragePooling1D(), keras.layers.Dense(3, "softmax")]
+    model = keras.Sequential([dino_backbone(blocks=8), *head])
+    model.compile("adam", "sparse_categorical_crossentropy")
+    model.fit(images, labels)
+    return model
 
 
 def blinded_cnn():

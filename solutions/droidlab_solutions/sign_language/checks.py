@@ -1,6 +1,7 @@
 """The sign language assignment's checks and points."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,25 @@ from numpy.random import Generator
 
 from droidlab_check import (
     Mistake,
+    beside,
     by_hand,
     check,
     expect,
+    library,
     model_file,
     numbers,
     predictions_file,
     settings,
 )
+from droidlab_check.vision.augmentation import run_pipeline
+from droidlab_check.vision.charts import expect_chart
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
+from droidlab_check.vision.training import Training, expect_training
+from droidlab_check.vision.variety import expect_changed
 
-from .tables import HELD, extract
+from .converting import try_converter
+from .tables import HELD, Extracted, extract, short_then_long
 
 SHAPE = 28, 28, 1
 TOLERANCE = 1e-3
@@ -38,6 +46,7 @@ NETWORK = (
     Layer("Dropout", rate=0.4),
     Layer("Dense", 25, activation="softmax"),
 )
+TRAIN_TAKES = "model images labels validation epochs"
 OUT_OF_ORDER = "Are the six arrays in the order that the docstring gives?"
 
 settings(
@@ -49,34 +58,38 @@ settings(
 
 @check(points=2, section="1", question="extract_data", seconds=SLOW)
 def images(student: Any, solution: Any, rng: Generator) -> None:
-    read = extract(student, solution, rng)
-    count = len(read.right["x"])
-    shapes = _row_hints(count, SHAPE) | {
-        (count, 28, 28): "Keras wants a last axis for the one channel.",
-        (count, 784): "Fold each row into a picture.",
-        (HELD, *SHAPE): OUT_OF_ORDER,
-        (HELD, 25): OUT_OF_ORDER,
-    }
-    got, right = read.got["x_test"], read.right["x"]
-    expect(got, right, tolerance=TOLERANCE, shapes=shapes, name="array x_test")
-    for name in ("x_train", "x_validation", "x_test"):
-        kind = numbers(read.got[name]).dtype
-        assert kind == np.float32, f"{name} is {kind}. End with `.astype(np.float32)`."
+    def compare(read: Extracted) -> None:
+        count = len(read.right["x"])
+        shapes = _row_hints(count, SHAPE) | {
+            (count, 28, 28): "Keras wants a last axis for the one channel.",
+            (count, 784): "Fold each row into a picture.",
+            (HELD, *SHAPE): OUT_OF_ORDER,
+            (HELD, 25): OUT_OF_ORDER,
+        }
+        got, right = read.got["x_test"], read.right["x"]
+        expect(got, right, tolerance=TOLERANCE, shapes=shapes, name="array x_test")
+        for name in ("x_train", "x_validation", "x_test"):
+            kind = numbers(read.got[name]).dtype
+            assert kind == np.float32, f"{name} is {kind}. End with `.astype(np.float32)`."
+
+    short_then_long(student, solution, rng, compare)
 
 
 @check(points=2, question="extract_data", seconds=SLOW)
 def labels(student: Any, solution: Any, rng: Generator) -> None:
-    read = extract(student, solution, rng)
-    count = len(read.right["y"])
-    shapes = _row_hints(count, (25,)) | {
-        (count,): "Make each label one-hot.",
-        (count, 1): "Make each label one-hot.",
-        (count, 24): "No row has the label 9 (J), but it keeps its column.",
-        (count, 26): "The labels end at 24 (Y): Z has no column.",
-        (HELD, 25): OUT_OF_ORDER,
-    }
-    got, right = read.got["y_test"], read.right["y"]
-    expect(got, right, tolerance=TOLERANCE, shapes=shapes, name="array y_test")
+    def compare(read: Extracted) -> None:
+        count = len(read.right["y"])
+        shapes = _row_hints(count, (25,)) | {
+            (count,): "Make each label one-hot.",
+            (count, 1): "Make each label one-hot.",
+            (count, 24): "No row has the label 9 (J), but it keeps its column.",
+            (count, 26): "The labels end at 24 (Y): Z has no column.",
+            (HELD, 25): OUT_OF_ORDER,
+        }
+        got, right = read.got["y_test"], read.right["y"]
+        expect(got, right, tolerance=TOLERANCE, shapes=shapes, name="array y_test")
+
+    short_then_long(student, solution, rng, compare)
 
 
 @check(points=2, question="extract_data", seconds=SLOW)
@@ -120,6 +133,19 @@ def neural_network(student: Any, rng: Generator) -> None:
     expect_network(student, student.neural_network(), NETWORK, SHAPE, rng)
 
 
+@check(graded=False, question="train", seconds=30)
+def without_augment(student: Any) -> None:
+    training = Training(TRAIN_TAKES, "History", SHAPE, 25, one_hot=True)
+    expect_training(student, "train", training)
+
+
+@check(graded=False, question="train", seconds=30)
+def with_augment(student: Any) -> None:
+    takes = f"{TRAIN_TAKES} augment"
+    training = Training(takes, "History", SHAPE, 25, one_hot=True, augmented=True)
+    expect_training(student, "train", training)
+
+
 @check(points=3, section="3")
 def likeness(student: Any, solution: Any, rng: Generator) -> None:
     for count in (5, 8):
@@ -131,6 +157,18 @@ def likeness(student: Any, solution: Any, rng: Generator) -> None:
         # Wide enough for a standard deviation over 783.
         right, tolerance = solution.likeness(*pictures), 5 * TOLERANCE
         expect(student.likeness(*pictures), right, tolerance=tolerance, shapes=shapes)
+
+
+@check(graded=False, seconds=30)
+def augmentation(student: Any) -> None:
+    picture = np.linspace(0.8, 0.2, 28)[:, None, None] + np.linspace(-0.05, 0.05, 28)[:, None]
+    copies = np.array([picture] * 64, np.float32)
+    got = expect_changed(beside(student, run_pipeline, student.augmentation(), copies), copies)
+    top, bottom = (half.mean(axis=(1, 2, 3)) for half in np.split(got, 2, axis=1))
+    assert np.mean(top < bottom) < 0.2, (
+        "The top and the bottom change places in many pictures, as no signer's would. Flip none "
+        "upside down, and mind that RandomRotation counts in whole turns: 10° is 10 / 360."
+    )
 
 
 model_file("signs.keras", points=10, section="4", share_of_reference=0.92, shape=SHAPE)
@@ -174,6 +212,27 @@ def dequantise(student: Any, solution: Any, rng: Generator) -> None:
         levels.flat[:2] = -128, 127
         right = solution.dequantise(levels, *grid)
         expect(student.dequantise(levels, *grid), right, tolerance=TOLERANCE)
+
+
+@check(graded=False, seconds=SLOW)
+def to_int8(student: Any, rng: Generator) -> None:
+    library(student, "keras")
+    beside(student, try_converter, student.to_int8, rng.random((20, *SHAPE), np.float32))
+
+
+@check(graded=False, seconds=30)
+def plot_comparison(student: Any) -> None:
+    import pandas as pd  # No graded check needs it.
+
+    measures = {
+        "Size (MB)": [6.6, 6.5, 1.7],
+        "Time for a picture (ms)": [2.1, 0.9, 0.4],
+        "Test accuracy (%)": [98.2, 98.1, 97.6],
+    }
+    models = ["Keras, float32", "LiteRT, float32", "LiteRT, int8"]
+    table = partial(pd.DataFrame, index=models)
+    changed = {name: table(measures | {name: v[::-1]}) for name, v in measures.items()}
+    expect_chart(student, student.plot_comparison, table(measures), changed, ["int8"])
 
 
 model_file(

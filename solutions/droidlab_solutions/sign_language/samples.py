@@ -312,6 +312,29 @@ def dequantise(q, s, z):
     return (q.astype(float) - z) / s
 
 
+@wrong(says="with no augmentation")
+def train(model, images, labels, validation, epochs, augment=None):
+    model.compile("adam", "categorical_crossentropy", metrics=["accuracy"])
+    return model.fit(images, labels, 64, epochs, validation_data=validation)
+
+
+@wrong(says="whole turns")
+def augmentation():
+    return keras.Sequential([keras.layers.RandomRotation(0.5)])
+
+
+@wrong(says="Set `inference_input_type`")
+def to_int8(model, examples):
+    converter = tf.lite.TFLiteConverter.from_keras_model(model)
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    return converter.convert()
+
+
+@wrong(says="does not show the values of Time")
+def plot_comparison(results):
+    results.iloc[:, 0].plot.bar(ylabel=results.columns[0])
+
+
 wrong(
     question="signs.keras",
     about="A download cut short.",

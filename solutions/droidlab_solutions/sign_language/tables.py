@@ -4,12 +4,13 @@ The training file repeats the test file's few rows. So the right arrays for its 
 rows follow from the test file's, which are all that a handout has to record.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from droidlab_check import expect, setup
+from droidlab_check import Mistake, Stopped, expect, setup
 
 HELD = 4000
 _TRAIN, _TEST = "short_train.csv", "short_test.csv"
@@ -27,13 +28,28 @@ class Extracted:
     """For "train" and "validation": the test file's row that each of theirs repeats."""
 
 
-def extract(student: Any, solution: Any, rng: np.random.Generator) -> Extracted:
+def short_then_long(
+    student: Any, solution: Any, rng: np.random.Generator, compare: Callable[[Extracted], None]
+) -> None:
+    """For the test arrays, which need no 4,000 rows to be read. Only a pass counts without them."""
+    try:
+        return compare(extract(student, solution, rng, held_rows=0))
+    except Stopped:
+        raise
+    except (Mistake, AssertionError):
+        pass
+    compare(extract(student, solution, rng))
+
+
+def extract(
+    student: Any, solution: Any, rng: np.random.Generator, held_rows: int = HELD
+) -> Extracted:
     """Like the real parts, each has every letter."""
     tested, kept = rng.integers([27, 34], [32, 43])
     labels = rng.permutation(np.resize(np.delete(np.arange(25), 9), tested))
     table = np.column_stack([labels, rng.integers(256, size=(tested, 784))])
     lines = [",".join(map(str, row)) for row in table.tolist()]
-    train, held = (rng.permutation(np.arange(count) % tested) for count in (kept, HELD))
+    train, held = (rng.permutation(np.arange(count) % tested) for count in (kept, held_rows))
     setup(files={_TRAIN: _csv([lines[row] for row in (*train, *held)]), _TEST: _csv(lines)})
     got = expect.parts(student.extract_data(_TRAIN, _TEST), *_NAMES)
     *_, x, y = solution.extract_data(_TEST, _TEST)
