@@ -4,16 +4,29 @@ import cv2
 import numpy as np
 import pytest
 
-from droidlab_check import Mistake
+from droidlab_check import Mistake, Stopped
 from droidlab_check.vision import augmentation
-from droidlab_check.vision.cards import Cards, draw_cards
+from droidlab_check.vision.cards import EDGES, MOVES, Cards, Deck, draw_cards
 from in_process import told
 
 SHAPE = (64, 96, 1)
+DECK = Deck(MOVES.discs, EDGES.ramps)
+
+
+def flips_once(cards):
+    def draw():
+        if not rounds:
+            raise Stopped("No time for more.")
+        return rounds.pop()
+
+    rounds = [cards]
+    augmentation.expect_flips(draw)
+
+
 COLOUR_PARTS = {
     "scale": augmentation.expect_scale,
     "noise": partial(augmentation.expect_noise, deviation=0),
-    "flips": augmentation.expect_flips,
+    "flips": flips_once,
     "turns": partial(augmentation.expect_turns, degrees=20, shear=0.2),
     "shear": partial(augmentation.expect_shear, slope=0.2),
     "edges": partial(augmentation.expect_edges, fill="wrap"),
@@ -21,15 +34,15 @@ COLOUR_PARTS = {
 NOISY_PARTS = {
     "scale": augmentation.expect_scale,
     "noise": partial(augmentation.expect_noise, deviation=0.05),
-    "flips": augmentation.expect_flips,
+    "flips": flips_once,
     "turns": partial(augmentation.expect_turns, degrees=15),
     "shear": partial(augmentation.expect_shear, slope=0),
 }
 
 
 def faults(parts, pipeline, white=1):
-    images = augmentation.run_pipeline(pipeline, draw_cards(SHAPE, white))
-    cards, found = Cards(np.asarray(images, np.float32)[..., 0]), {}
+    images = augmentation.run_pipeline(pipeline, draw_cards(SHAPE, DECK, white))
+    cards, found = Cards(np.asarray(images, np.float32)[..., 0], DECK), {}
     for name, part in parts.items():
         try:
             part(cards)
@@ -75,6 +88,7 @@ def test_keras_layers_are_right_in_any_order(order):
     [
         ({"scale": None}, "scale", "run up to 255"),
         ({"scale": lambda k: k.Rescaling(1 / 127.5, -1)}, "scale", "Check the rescaling"),
+        ({"scale": lambda k: k.Rescaling(1 / 256)}, "scale", "divided by 256"),
         ({"flip": None}, "flips", "No images are flipped left to right"),
         ({"flip": lambda k: k.RandomFlip()}, "flips", "upside down"),
         ({"turn": None}, "turns", "turn by up to"),
@@ -126,6 +140,7 @@ def test_a_plain_function_is_right(seed):
         ({"noise": 0}, ["noise"], "no noise"),
         ({"noise": 0.1}, ["noise"], "should be 0.05"),
         ({"noise": 0.02}, ["noise"], "should be 0.05"),
+        ({"noise": 0.035}, ["noise"], "should be 0.05"),
         ({"flips": 1}, ["flips"], "Too many images are flipped"),
         ({"angles": (0, 15), "flips": 0}, ["flips", "turns"], "one way only"),
         ({"zoom": 0.8}, ["turns"], "zoomed"),
@@ -138,6 +153,18 @@ def test_mistakes_in_a_function_are_named(options, parts, words):
     assert words in found[parts[-1]]
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("share", "words"), [(0.5, "None"), (0.3, "Too few"), (0.7, "Too many")])
+def test_a_doubtful_share_of_flips_is_settled_with_more_cards(share, words, seed):
+    def check(student, rng):
+        def draw():
+            return augmentation.augmented_cards(student, student.augment, SHAPE, MOVES, seeds=rng)
+
+        augmentation.expect_flips(draw)
+
+    assert words in str(told(check, seed, augment=lambda x, n: with_opencv(x, flips=share, seed=n)))
+
+
 @pytest.mark.parametrize(
     ("pipeline", "words"),
     [
@@ -146,11 +173,11 @@ def test_mistakes_in_a_function_are_named(options, parts, words):
         (lambda x: None, "`return` missing"),
         (lambda x: x * np.nan, "NaN"),
         (lambda x: x * 0 + 1, "blank"),
-        (lambda x: x[:, :50], "shape (52, 50, 96, 1)"),
+        (lambda x: x[:, :50], "shape (40, 50, 96, 1)"),
     ],
 )
 def test_what_is_no_augmentation_is_named(pipeline, words):
     def check(student):
-        augmentation.augmented_cards(student, student.pipeline, SHAPE)
+        augmentation.augmented_cards(student, student.pipeline, SHAPE, DECK)
 
     assert words in told(check, pipeline=pipeline)

@@ -5,12 +5,13 @@ a part with points of its own.
 """
 
 import inspect
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 
 from droidlab_check.arrays import numbers, usable
-from droidlab_check.errors import Mistake
+from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.remote.proxy import Namespace
 from droidlab_check.tools import beside
 from droidlab_check.vision.cards import GROUND, Cards, Deck, draw_cards
@@ -23,6 +24,7 @@ _FILLS = {
 }
 _LEGIBLE_DEGREES = 60
 """Larger rotations cannot be distinguished from flips."""
+_ROUNDS = 5
 _BATCH = 40
 """Keras keeps a dozen copies of a batch, which for all the cards would fill a child's memory."""
 
@@ -85,6 +87,9 @@ def expect_scale(cards: Cards, clipped: bool = False) -> None:
         raise Mistake("The values run up to 255. Rescale them to run from 0 to 1.")
     if 0 < ground < 0.01:
         raise Mistake("The values are tiny. Were they divided by 255 once too often?")
+    for divisor in (254, 256):
+        if np.abs(cards.grounds - GROUND * 255 / divisor).max() < 1e-4:
+            raise Mistake(f"The pixels were divided by {divisor}. White is 255.")
     if np.abs(cards.grounds - GROUND).max() > 0.02 + 0.6 * cards.noise:
         raise Mistake(
             f"A grey that is {GROUND:.0%} of white comes out between {cards.grounds.min():.2f} and "
@@ -106,7 +111,8 @@ def expect_noise(cards: Cards, deviation: float) -> None:
             "Keras's noise layer also needs `training=True`."
         )
     # Turning an image after adding noise smooths a third of the noise away.
-    if not 0.5 * deviation <= cards.noise <= 1.25 * deviation + 0.003:
+    least = 0.85 if cards.noise_is_sharp else 0.5
+    if not least * deviation <= cards.noise <= 1.25 * deviation + 0.003:
         raise Mistake(
             f"The noise has a deviation of about {cards.noise:.2g}; it should be {deviation:g}."
         )
@@ -114,19 +120,39 @@ def expect_noise(cards: Cards, deviation: float) -> None:
         raise Mistake("Every image gets the same noise. Draw it in the shape of the whole batch.")
 
 
-def expect_flips(cards: Cards, horizontal: bool = True, vertical: bool = False) -> None:
-    """About half of the images are flipped in each of these ways, and none in the other."""
-    shares = cards.flips.mean(axis=0)
-    if cards.reaches.min() > _LEGIBLE_DEGREES:  # All that shows is whether it is a mirror image.
-        shares = np.array([horizontal, vertical]) * np.mean(np.linalg.det(cards.moves) < 0)
-    _expect_own_draws(cards)
-    ways = zip(("left to right", "upside down"), (horizontal, vertical), shares, strict=True)
-    for way, wanted, share in ways:
-        if share > 0.1 and not wanted:
-            raise Mistake(f"Some images are flipped {way}, which the handout does not ask for.")
-        if wanted and not 0.27 < share < 0.73:
-            how_many = "No" if not share else "Too few" if share < 0.5 else "Too many"
-            raise Mistake(f"{how_many} images are flipped {way}; about half of them should be.")
+def expect_flips(
+    draw: Callable[[], Cards], horizontal: bool = True, vertical: bool = False
+) -> None:
+    """About half of the images are flipped in each of these ways, and none in the other.
+
+    `draw` gives fresh cards. It is called again while the share is in doubt.
+    """
+    wanted, rounds = np.array([horizontal, vertical]), []
+    while len(rounds) < _ROUNDS:
+        try:
+            _expect_own_draws(cards := draw())
+        except Stopped:
+            if rounds:  # It had the time for one round, which is all that most answers need.
+                return
+            raise
+        flips = cards.flips
+        if cards.reaches.min() > _LEGIBLE_DEGREES:  # Only whether it is a mirror image shows.
+            flips = np.outer(np.linalg.det(cards.moves) < 0, wanted)
+        if rounds and np.array_equal(flips, rounds[0]):  # A fixed seed: there is no more to learn.
+            return
+        rounds.append(flips)
+        shares = np.vstack(rounds).mean(axis=0)
+        # In standard errors. A right answer is 5.2 from a half less than once in a million.
+        errors = wanted * np.abs(shares - 0.5) * 2 * sum(map(len, rounds)) ** 0.5
+        ways = zip(("left to right", "upside down"), wanted, shares, errors, strict=True)
+        for way, is_wanted, share, error in ways:
+            if share > 0.1 and not is_wanted:
+                raise Mistake(f"Some images are flipped {way}, which the handout does not ask for.")
+            if error > 5.2:
+                how_many = "No" if not share else "Too few" if share < 0.5 else "Too many"
+                raise Mistake(f"{how_many} images are flipped {way}; about half of them should be.")
+        if errors.max() < 1.5:
+            return
 
 
 def expect_turns(cards: Cards, degrees: float, shear: float = 0) -> None:

@@ -67,6 +67,14 @@ class Cards:
         """How well a disc's place is known, as a share of the shorter side."""
 
     @property
+    def noise_is_sharp(self) -> bool:
+        """Whether neighbours in the bare middle of the cards vary independently."""
+        (x, y), reach = _middle(self.size).astype(int), int(0.07 * min(self.size))
+        patches = self.values[: self.deck.discs, y - reach : y + reach, x - reach : x + reach]
+        patches = patches - np.median(patches)
+        return bool((patches[..., 1:] * patches[..., :-1]).mean() < 0.05 * (patches**2).mean())
+
+    @property
     def moves(self) -> np.ndarray:
         """For each card whose discs were found, the 2×2 matrix that was applied to it."""
         return self._affine[:, :, :2]

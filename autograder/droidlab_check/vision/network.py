@@ -51,6 +51,8 @@ class NetworkProbe:
                     layer.epsilon = _EPSILON
             if not isinstance(getattr(model, "inputs", None), list):
                 model(images[:1])
+            elif not self._fits(model.inputs[0].shape[1:]):
+                return None, describe_layers(model), ""
             obstacle = _obstacle_to_learning(model)
             for weight in model.weights:
                 weight.assign(self.weights(tuple(weight.shape), weight.name))
@@ -86,6 +88,10 @@ class NetworkProbe:
         """Chosen by size, since dropout is the same on either side of a Flatten."""
         tosses = np.random.RandomState([self.seed, int(np.prod(shape))]).uniform(size=shape)
         return ((tosses >= rate) / (1 - rate)).astype(np.float32)
+
+    def _fits(self, declared: Sequence[int | None]) -> bool:
+        """A Sequential runs on other sizes than its input's, as long as its layers do."""
+        return all(n in (None, side) for n, side in zip(declared, self.input_shape, strict=True))
 
     @contextmanager
     def _fixed_dropout(self) -> Iterator[None]:
@@ -133,7 +139,7 @@ def expect_network(
     if difference := first_difference(described, layers):
         raise Mistake(difference)
     if outputs is None:
-        raise Mistake(f"It returned a model that cannot take images of shape {input_shape}.")
+        raise Mistake(f"It returned a model that is not built for images of shape {input_shape}.")
     raise Mistake(
         "The layers look right, but with the same weights your network computes something "
         "else than the specified one. Check how they are connected, and any extra options.",
@@ -165,6 +171,8 @@ def _obstacle_to_learning(model: Any) -> str:
     kernels = [weight for weight in model.weights if len(weight.shape) > 1]
     if any(not kernel.trainable for kernel in kernels):
         return "some of its layers are frozen. Leave `trainable` on."
+    if any(not 0 <= getattr(layer, "momentum", 0) < 1 for layer in leaves(model)):
+        return "a batch normalisation's averages never settle. Keep `momentum` below 1."
     # The last layer may start at zero: its units are told apart by their labels.
     flat = [kernel for kernel in kernels if np.ptp(np.asarray(kernel, np.float32)) == 0]
     if len(flat) > 1 or any(len(kernel.shape) > 2 for kernel in flat):

@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,13 @@ from droidlab_check import (
     written,
 )
 from droidlab_check.vision.charts import expect_chart
+from droidlab_check.vision.differences import expect_array, expect_exact_levels, explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 from droidlab_check.vision.training import Training, expect_training
 from droidlab_check.vision.variety import expect_changed, expect_seeded
 
-from .tables import read_index
+from .tables import other_labels, other_paths, read_index
 
 SHAPE = (32, 32, 1)
 INDEX = "listed.csv"
@@ -43,7 +45,8 @@ settings(
 def file_column(student: Any, solution: Any, rng: Generator) -> None:
     for rows, right in _indexes(student, solution, rng):
         counts = Counter(path for path, _ in rows)
-        expect(set(counts), set(right), name="file column")
+        with explained(partial(other_paths, set(counts), set(right))):
+            expect(set(counts), set(right))
         [(path, count)] = counts.most_common(1)
         assert count == 1, f"{path} is listed {count} times. Give each picture one row."
 
@@ -53,7 +56,8 @@ def label_column(student: Any, solution: Any, rng: Generator) -> None:
     for rows, right in _indexes(student, solution, rng):
         labels = {path: label for path, label in rows if path in right}
         assert labels, "The labels cannot be checked until the paths are right."
-        expect(labels, {path: right[path] for path in labels})
+        with explained(partial(other_labels, labels)):
+            expect(labels, {path: right[path] for path in labels})
 
 
 @check(points=3, section="1.2", question="load_images", seconds=SLOW)
@@ -65,13 +69,16 @@ def images(student: Any, solution: Any, rng: Generator) -> None:
             (len(right) - 1, *SHAPE): "One row is lost. Is the header skipped twice?",
         }
         # JPEG decoders differ by a grey level or so.
-        expect(got, right, mean_error=1.5 / 255, shapes=shapes)
+        expect_array(got, right, mean_error=1.5 / 255, shapes=shapes)
+        expect_exact_levels(got)
 
 
 @check(points=2, question="load_images", seconds=SLOW)
 def labels(student: Any, solution: Any, rng: Generator) -> None:
     for (_, got), (_, right) in _loaded(student, solution, rng):
-        expect(got, right, shapes={(len(right), 3): "Keep plain class numbers, not one-hot rows."})
+        expect_array(
+            got, right, shapes={(len(right), 3): "Keep plain class numbers, not one-hot rows."}
+        )
 
 
 @check(points=3, section="2.1", question="build_network", seconds=SLOW)
@@ -119,7 +126,7 @@ def standardise(student: Any, solution: Any, rng: Generator) -> None:
         pictures = (_pictures(rng, count)[..., None] / 255).astype(np.float32)
         right, also = solution.standardise(pictures), solution.standardise_as_keras(pictures)
         # The tolerance allows `ddof=1`, and a small number added to the divisor.
-        expect(student.standardise(pictures), right, tolerance=0.015, also=[also])
+        expect_array(student.standardise(pictures), right, tolerance=0.015, also=[also])
 
 
 @check(graded=False, seconds=SLOW)
@@ -166,10 +173,11 @@ def _indexes(
     """The student's rows and the right labels by path, twice written to the same file."""
     root = f"hands{rng.integers(10, 100)}"
     paths = [
-        f"{root}/Set{lighting}/{k:04}/{clip:04}/frame-{rng.integers(4):04}.jpg"
+        f"{root}/Set{lighting}/{k:04}/{clip:04}/frame-{frame:04}.jpg"
         for lighting in (1, 2, 3)
         for k in range(9)
-        for clip in range(rng.integers(1, 4))
+        for clip in range(1 + (k % 4 == lighting))
+        for frame in rng.choice(4, 1 + (k == lighting), replace=False)
     ]
     strays = {f"{root}/Set{n}/0004/0000/desktop.ini": b"[ViewState]\r\n" for n in (1, 2, 3)}
     setup(files=dict.fromkeys(paths, _jpeg(_pictures(rng, 1)[0])) | strays)
@@ -220,7 +228,9 @@ def _try_summaries(
             (): "Give one number for each row.",
         }
         got = expect.parts(student.summarise(scores), "means", "spreads")
-        expect(got[part], solution.summarise(scores)[part], tolerance=tolerance, shapes=shapes)
+        expect_array(
+            got[part], solution.summarise(scores)[part], tolerance=tolerance, shapes=shapes
+        )
 
 
 def _pictures(rng: Generator, count: int) -> np.ndarray:

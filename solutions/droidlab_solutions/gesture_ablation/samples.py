@@ -117,6 +117,11 @@ def write_index(root, sets, csv_path):
     save(csv_path, [(path.name, label) for path, label in index_of(root, sets)])
 
 
+@wrong(says="A clip may have several frames")
+def write_index(root, sets, csv_path):
+    save(csv_path, {path.parent: (path, label) for path, label in index_of(root, sets)}.values())
+
+
 @wrong(says="is listed 2 times")
 def write_index(root, sets, csv_path):
     save(csv_path, index_of(root, sets) * 2)
@@ -179,9 +184,14 @@ def load_images(csv_path):
     return arrays_of(rows_of(csv_path), lambda path: grey(path) / 127.5 - 1)
 
 
-@wrong("They were divided by 255 twice. Some readers do that for you.")
+@wrong("The values are all next to 0. Divide by 255 once, with / and not //.")
 def load_images(csv_path):
     return arrays_of(rows_of(csv_path), lambda path: grey(path) / 255 / 255)
+
+
+@wrong(says="divided by 256")
+def load_images(csv_path):
+    return arrays_of(rows_of(csv_path), lambda path: grey(path) / 256)
 
 
 @wrong("Each picture was stretched to its own range. Divide them all by 255.")
@@ -219,6 +229,11 @@ def load_images(csv_path, rows=[]):  # noqa: B006
 @wrong("The index holds the classes already: do not divide again.")
 def load_images(csv_path):
     return arrays_of(rows_of(csv_path), label=lambda text: int(text) // 3)
+
+
+@wrong("These are the folders' numbers, k. Take the labels from the index's `label` column.")
+def load_images(csv_path):
+    return arrays_of([(path, path.split("/")[-3]) for path, _ in rows_of(csv_path)])
 
 
 @wrong(says="not numbers")
@@ -305,6 +320,27 @@ def summarise(scores):
     return scores.mean(axis=1), scores.std(axis=1, ddof=1) / scores.shape[1] ** 0.5
 
 
+@wrong("That is the median. Take the mean.")
+def summarise(scores):
+    return np.median(scores, axis=1), scores.std(axis=1, ddof=1)
+
+
+@wrong("The means and the spreads have changed places. Return the means first.")
+def summarise(scores):
+    return scores.std(axis=1, ddof=1), scores.mean(axis=1)
+
+
+@wrong("That is the range. The spread is the sample standard deviation.")
+def summarise(scores):
+    return scores.mean(axis=1), np.ptp(scores, axis=1)
+
+
+@wrong("You measured from the mean of all the scores. Use each row's own mean.")
+def summarise(scores):
+    squares = (scores - scores.mean()) ** 2
+    return scores.mean(axis=1), np.sqrt(squares.sum(axis=1) / (scores.shape[1] - 1))
+
+
 @wrong(says="axis=1")
 def summarise(scores):
     return scores.mean(axis=0), scores.std(axis=0, ddof=1)
@@ -347,6 +383,21 @@ def standardise(x):
 @wrong("You divided by one deviation for all the images. Each needs its own.")
 def standardise(x):
     return (x - x.mean(**EACH_IMAGE)) / x.std()
+
+
+@wrong("Only the mean was divided by the deviation. Put the subtraction in brackets.")
+def standardise(x):
+    return x - x.mean(**EACH_IMAGE) / x.std(**EACH_IMAGE)
+
+
+@wrong("You stretched each image to [0, 1]. Subtract its mean, and divide by its deviation.")
+def standardise(x):
+    return (x - x.min(**EACH_IMAGE)) / np.ptp(x, **EACH_IMAGE)
+
+
+@wrong("You standardised each row. Take both axes of an image together.")
+def standardise(x):
+    return (x - x.mean(axis=2, keepdims=True)) / x.std(axis=2, keepdims=True).clip(1e-6)
 
 
 @wrong("The mean is gone, but you did not divide by the deviation.")

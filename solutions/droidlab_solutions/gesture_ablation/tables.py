@@ -36,6 +36,30 @@ def read_index(content: bytes, root: str) -> list[tuple[str, float]]:
     return rows
 
 
+def other_paths(listed: set[str], right: set[str]) -> str:
+    if not listed:
+        return "The index lists no pictures. They lie at root/SetN/000k/NNNN/*.jpg."
+    if extra := listed - right:
+        return f"It lists {min(extra)[:80]}, which is no picture of the `sets` that it was given."
+    missing = right - listed
+    for depth, what in ((1, "lighting set"), (2, "gesture"), (3, "clip")):
+        if lacking := _folders(missing, depth) - _folders(listed, depth):
+            return f"It leaves out a whole {what}: nothing in {min(lacking)} is listed."
+    return f"It leaves out {min(missing)}. A clip may have several frames."
+
+
+def other_labels(labels: dict[str, float]) -> str:
+    given = sorted({(int(path.split("/")[2]), label) for path, label in labels.items()})
+    if len(given) > len(dict(given)):
+        return "One gesture's pictures get different labels. k is the name of the folder in SetN."
+    k, label = next((k, label) for k, label in given if label != k // 3)
+    return f"Gesture {k} gets the label {label:g}. Its class is {k} // 3, which is {k // 3}."
+
+
+def _folders(paths: set[str], depth: int) -> set[str]:
+    return {"/".join(path.split("/")[: depth + 1]) for path in paths}
+
+
 def _lines(content: bytes) -> list[list[str]]:
     if len(content) > MAX_BYTES:
         raise Mistake("The index is far too large for so few pictures.")

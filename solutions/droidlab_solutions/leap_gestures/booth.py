@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from droidlab_check import Mistake, beside, case, expect, library, numbers, setup
+from droidlab_check.vision.differences import expect_exact_levels, expect_picture, explained
 
 _FRAME_SHAPES: dict[tuple[int, ...], str] = {
     (120, 320): "Add the channel with `[..., None]`.",
@@ -30,10 +31,13 @@ def waves(rng: Generator, size: tuple[int, int]) -> np.ndarray:
 
 def try_frame(student: Any, solution: Any, frame: np.ndarray, also: Sequence[Any] = ()) -> None:
     def explain(got: np.ndarray) -> str | None:
+        if got.shape[:2] == frame.shape[:2] and np.abs(255 * got - frame).mean((0, 1)).min() < 1:
+            return "The result is one colour channel alone. Convert to grey, which mixes all three."
         return "The values still run from 0 to 255." if got.max() > 100 else None
 
     got, right = student.prepare_frame(frame), solution.prepare_frame(frame)
-    expect(got, right, mean_error=2 / 255, also=also, shapes=_FRAME_SHAPES, explain=explain)
+    expect_picture(got, right, mean_error=2 / 255, also=also, shapes=_FRAME_SHAPES, explain=explain)
+    expect_exact_levels(got)
 
 
 def held_gestures(rng: Generator) -> list[int]:
@@ -59,20 +63,44 @@ def try_vote(student: Any, solution: Any, predictions: list[int], marked: slice)
             )
         return None
 
+    def first_difference() -> str:
+        frame = int((got != right).argmax())
+        voters = predictions[max(0, frame - 9) : frame + 1]
+        votes = voters.count(got[frame])
+        fault = f"{got[frame]:g} win with {votes} vote(s)" if got[frame] >= 0 else "nobody win"
+        return (
+            f"At frame {frame} it lets {fault}. The voters are {voters}, the last ten predictions "
+            f"at most, so the answer is {right[frame]}."
+        )
+
     right = np.array(solution.vote(predictions))
     with case("predictions (no winner is -1, not None)"):
         got = numbers(student.vote(predictions))
         if got.shape != right.shape or (got != right)[marked].any():
             shapes = dict.fromkeys([(), (len(right) - 9,)], "Give a winner for every frame.")
-            expect(got, right, shapes=shapes, explain=explain)
+            with explained(first_difference):
+                expect(got, right, shapes=shapes, explain=explain)
     expect.unchanged(student, predictions=predictions)
 
 
 def try_shutter(student: Any, solution: Any, rng: Generator, start: list[int], chosen: int) -> None:
     """On winners that begin with `start`, and go on among the same classes."""
+
+    def first_difference() -> str:
+        frame = int(np.not_equal(got, right).argmax())
+        if right[frame]:
+            fault = "It does not fire, though it is ready and `chosen` wins"
+        elif winners[frame] == chosen:
+            fault = "It fires again, though no other class has won since it last did"
+        else:
+            fault = f"It fires when the winner is {winners[frame]}, and `chosen` is {chosen}"
+        return f"{fault}: at frame {frame}, where the winners end {winners[: frame + 1][-8:]}."
+
     winners = start + rng.choice(start, 100).repeat(rng.integers(1, 15, 100)).tolist()
-    with case(f"winners that begin {start}"):
-        expect(student.shutter(winners, chosen), solution.shutter(winners, chosen))
+    with case(f"winners that begin {start}"), explained(first_difference):
+        got, right = student.shutter(winners, chosen), solution.shutter(winners, chosen)
+        decided = (len(winners) - winners.count(-1),)
+        expect(got, right, shapes={decided: "Answer for the frames with no winner too."})
     expect.unchanged(student, winners=winners)
 
 

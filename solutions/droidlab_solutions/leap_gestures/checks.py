@@ -1,13 +1,15 @@
 """The checks and points of Leap gestures."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from droidlab_check import by_hand, check, expect, model_file, predictions_file, settings
+from droidlab_check import by_hand, check, expect, model_file, numbers, predictions_file, settings
 from droidlab_check.vision import augmentation
 from droidlab_check.vision.cards import LIGHT, MOVES, Cards, Deck
+from droidlab_check.vision.differences import explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 from droidlab_check.vision.training import Training, expect_training, skip_after_a_mistake
@@ -56,7 +58,9 @@ def find_originals(student: Any, solution: Any, rng: Generator) -> None:
     ):
         frames = distinct[kinds]
         shapes: Any = {(len(set(kinds)),): "Give a row for every frame, copies included."}
-        expect(student.find_originals(frames), solution.find_originals(frames), shapes=shapes)
+        got, right = student.find_originals(frames), solution.find_originals(frames)
+        with explained(partial(_other_originals, got, right)):
+            expect(got, right, shapes=shapes)
         expect.unchanged(student, frames=frames)
 
 
@@ -99,7 +103,7 @@ def chains_of_subjects(student: Any, rng: Generator) -> None:
 
 @check(points=1, section="2.2", question="augment", seconds=SLOW)
 def flips(student: Any, rng: Generator) -> None:
-    augmentation.expect_flips(_cards(student, rng, MOVES))
+    augmentation.expect_flips(lambda: _cards(student, rng, MOVES))
 
 
 @check(points=2, question="augment", seconds=SLOW)
@@ -230,6 +234,18 @@ by_hand(
     points=2,
     rubric="1 for the delay in frames and seconds, 1 for a steady mistake that no vote corrects.",
 )
+
+
+def _other_originals(result: Any, right: np.ndarray) -> str:
+    got = numbers(result)
+    row = int((got != right).argmax())
+    if row > 255 and got[row] == right[row] % 256:
+        return "The row numbers wrap round at 256. Keep them in a wider type than uint8."
+    if got[row] == row:
+        return f"Frame {row} is a copy of frame {right[row]}. Compare it with every earlier frame."
+    if got[row] in range(row) and right[int(got[row])] != right[row]:
+        return f"Frames {got[row]:g} and {row} are taken as identical, but some pixels differ."
+    return f"Frame {row} is given {got[row]:g}, but the first with its pixels is {right[row]}."
 
 
 def _cards(student: Any, rng: Generator, deck: Deck) -> Cards:

@@ -224,8 +224,8 @@ def turned(image, angle, middle=(160, 60)):
     return cv2.warpAffine(image, cv2.getRotationMatrix2D(middle, angle, 1), (320, 120))[..., None]
 
 
-def moved(images, random, axis=1, middle=(160, 60)):
-    flipped = [np.flip(image, axis) if random.random() < 0.5 else image for image in images]
+def moved(images, random, axis=1, middle=(160, 60), share=0.5):
+    flipped = [np.flip(image, axis) if random.random() < share else image for image in images]
     return np.array([turned(image, random.uniform(-20, 20), middle) for image in flipped])
 
 
@@ -259,6 +259,18 @@ def augment(images, seed):
 def augment(images, seed):
     random = np.random.default_rng(seed)
     return noisy(moved(images, random, axis=0), random)
+
+
+@wrong(says="Too many images are flipped")
+def augment(images, seed):
+    random = np.random.default_rng(seed)
+    return noisy(moved(images, random, share=0.8), random)
+
+
+@wrong(says="it should be 0.03")
+def augment(images, seed):
+    random = np.random.default_rng(seed)
+    return np.clip(moved(images, random) + random.normal(0, 0.017, images.shape), 0, 1)
 
 
 @wrong(says="(x, y)")
@@ -355,6 +367,16 @@ def prepare_frame(frame):
     return small_grey(frame[: frame.shape[1] * 3 // 8])
 
 
+@wrong("The band starts at the middle of the frame. Start it half of its height further up.")
+def prepare_frame(frame):
+    return small_grey(frame[len(frame) // 2 :][: frame.shape[1] * 3 // 8])
+
+
+@wrong("The band comes from the bottom of the frame, not its middle.")
+def prepare_frame(frame):
+    return small_grey(frame[-(frame.shape[1] * 3 // 8) :])
+
+
 @wrong("The band is 3/8 of the frame's height. It should be 3/8 of its width.")
 def prepare_frame(frame):
     return small_grey(band(frame, len(frame) * 3 // 8))
@@ -365,7 +387,7 @@ def prepare_frame(frame):
     return small_grey(band(frame)[..., ::-1])
 
 
-@wrong("You kept the green channel alone. Convert to grey, which mixes all three.")
+@wrong(says="one colour channel alone")
 def prepare_frame(frame):
     return small_grey(band(frame)[..., [1, 1, 1]])
 

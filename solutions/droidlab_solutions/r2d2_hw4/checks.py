@@ -14,7 +14,6 @@ from droidlab_check import (
     by_hand,
     case,
     check,
-    expect,
     lazy,
     lost,
     module,
@@ -26,6 +25,7 @@ from droidlab_check import (
     source,
 )
 from droidlab_check.remote.proxy import describe
+from droidlab_check.vision.differences import expect_array, explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 from droidlab_check.vision.training import Training, expect_training
@@ -79,7 +79,9 @@ def flatten_faces(student: Any, solution: Any, data: Data, rng: Generator) -> No
     def attempt(space: FaceSpace) -> None:
         hint = "All the faces were run together: keep one row for each."
         got = student.flatten_faces(space.faces)
-        expect(got, space.face_vectors, tolerance=TOLERANCE, shapes={(space.faces.size,): hint})
+        expect_array(
+            got, space.face_vectors, tolerance=TOLERANCE, shapes={(space.faces.size,): hint}
+        )
 
     small_then_full(
         student, "flatten_faces", two_sizes(solution, data, rng), "face_vectors", attempt
@@ -94,18 +96,25 @@ def cal_avgface(student: Any, solution: Any, data: Data, rng: Generator) -> None
             return same_but_for_signs(theirs, space.average_face)
 
         try:
-            with excused_by(["flatten_faces"], follows):
-                expect(
-                    student.cal_avgface(space.face_vectors), space.average_face, tolerance=TOLERANCE
-                )
+            with excused_by(["flatten_faces"], follows), explained(lambda: too_dark(got, space)):
+                got = student.cal_avgface(space.face_vectors)
+                expect_array(got, space.average_face, tolerance=TOLERANCE)
         except Mistake as mistake:
             # In the notebook it is given what their own flatten_faces returns, which may be floats.
             with suppress(Mistake):
                 if not isinstance(mistake, NotWritten) and not lost("flatten_faces"):
                     kind = numbers(student.flatten_faces(space.faces)).dtype
                     got = student.cal_avgface(space.face_vectors.astype(kind))
-                    return expect(got, space.average_face, tolerance=TOLERANCE)
+                    return expect_array(got, space.average_face, tolerance=TOLERANCE)
             raise mistake from None
+
+    def too_dark(got: Any, space: FaceSpace) -> str | None:
+        if (level := numbers(got).real.mean()) > 0.9 * (right := space.average_face.mean()):
+            return None
+        return (
+            f"Its pixels average {level:.3g}, and the faces' {right:.3g}, so part of the sum is "
+            "lost. Add up all the faces in floats, and divide once, at the end."
+        )
 
     # A sum that is safe for a few faces can overflow for all of them.
     sizes = two_sizes(solution, data, rng)
@@ -123,7 +132,7 @@ def saved_average(student: Any, solution: Any, data: Data) -> None:
         data,
         "average_face",
         saved,
-        lambda: expect(saved, right, tolerance=TOLERANCE),
+        lambda: expect_array(saved, right, tolerance=TOLERANCE),
     )
 
 
@@ -134,7 +143,14 @@ def cal_covariance(student: Any, solution: Any, data: Data, rng: Generator) -> N
             (4096, 4096): "That compares pixels with pixels. C compares faces: check the order.",
             space.A.shape: "`*` multiplies element by element; you need a matrix product.",
         }
-        expect(student.cal_covariance(space.A), space.C, tolerance=TOLERANCE, shapes=shapes)
+        got = student.cal_covariance(space.A)
+        with explained(lambda: as_cov(numbers(got).real[:20, :20], np.cov(space.A[:20]))):
+            expect_array(got, space.C, tolerance=TOLERANCE, shapes=shapes)
+
+    def as_cov(got: np.ndarray, cov: np.ndarray) -> str | None:
+        if np.allclose(got / got[0, 0], cov / cov[0, 0], atol=TOLERANCE):
+            return "Each row's own mean was subtracted, as np.cov does. Use the plain product."
+        return None
 
     small_then_full(student, "cal_covariance", two_sizes(solution, data, rng), "C", attempt)
 
@@ -159,7 +175,9 @@ def cal_eigenfaces(student: Any, solution: Any, data: Data, rng: Generator) -> N
 
         vectors, right = space.eigenvectors, space.eigenfaces
         with excused_by(["cal_eigenvectors"], follows):
-            expect(student.cal_eigenfaces(vectors), right, tolerance=TOLERANCE, explain=rescaled)
+            expect_array(
+                student.cal_eigenfaces(vectors), right, tolerance=TOLERANCE, explain=rescaled
+            )
 
     def rescaled(got: np.ndarray) -> str | None:
         """Not a @wrong, since the last eigenface is rounding noise, which rescaling blows up."""
@@ -235,7 +253,7 @@ def flatten(student: Any, solution: Any, rng: Generator) -> None:
     # The handout asks for one row per image, and a perceptron minds no order within it.
     orders = [images, images.transpose(0, 3, 1, 2), images.transpose(0, 3, 2, 1)]
     right, *also = map(solution.flatten, orders)
-    expect(student.flatten(images), right, tolerance=10 * TOLERANCE, also=also, shapes=shapes)
+    expect_array(student.flatten(images), right, tolerance=10 * TOLERANCE, also=also, shapes=shapes)
 
 
 @check(graded=False, seconds=SLOW)
@@ -326,14 +344,14 @@ def _try_projections(code: Any, solution: Any, data: Data, rng: Generator) -> No
     for count in (200, 20, 5, *[COUNT] * may_stop_short):
         target, eigenfaces = _face(rng), _eigenfaces(rng, count)
         right = solution.proj2face_space(target, eigenfaces)
-        expect(code.proj2face_space(target, eigenfaces), right, tolerance=TOLERANCE)
+        expect_array(code.proj2face_space(target, eigenfaces), right, tolerance=TOLERANCE)
 
 
 def _try_distances(code: Any, solution: Any, rng: Generator) -> None:
     for _ in range(3):
         target, projection = _face(rng), 0.7 * _face(rng)
         right = solution.dist2face_space(target, projection)
-        expect(code.dist2face_space(target, projection), right, tolerance=TOLERANCE / 10)
+        expect_array(code.dist2face_space(target, projection), right, tolerance=TOLERANCE / 10)
 
 
 def _give_a_few_crops() -> None:

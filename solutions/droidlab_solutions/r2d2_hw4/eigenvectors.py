@@ -45,8 +45,10 @@ class Eigenvectors:
             return Mistake(self._order_hint(got))
         if self._are_eigenvectors(got.T):
             return Mistake("Your eigenvectors are rows; they should be columns.")
-        sizes, leading = np.sort(np.abs(got), axis=0), np.sort(np.abs(self.leading))
-        if np.abs(sizes - leading[:, None]).max(axis=0).min() < 1e-5:
+        if got.min() >= 0:
+            return Mistake("No value is negative. An eigenvector keeps the signs of its values.")
+        values, leading = np.sort(np.hstack([got, -got]), axis=0), np.sort(self.leading)
+        if np.abs(values - leading[:, None]).max(axis=0).min() < 1e-5:
             return Mistake(
                 "You reordered the rows, which scrambles every eigenvector. "
                 "Each eigenvector is a column, so reorder the columns."

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_check import case, expect
+from droidlab_check import case
+from droidlab_check.vision.differences import expect_exact_levels, expect_picture
 
 RESIZED_ERROR = 7.0
 UNRESIZED_ERROR = 1.5
@@ -36,7 +37,7 @@ class Waves:
 
 def try_mask_pictures(answer: Callable[..., Any], solution: Any, rng: np.random.Generator) -> None:
     small, large = int(rng.integers(26, 40)), int(rng.integers(150, 200))
-    sizes = [(small + 9, small), (large, large + 60), (128, 128), (small + 20, small + 31)]
+    sizes = [(small + 9, small), (large, 2 * large), (128, 128), (small + 20, small + 31)]
     for size in sizes:
         waves = Waves(rng, grey := size is sizes[-1])
         shapes = dict.fromkeys(
@@ -46,18 +47,21 @@ def try_mask_pictures(answer: Callable[..., Any], solution: Any, rng: np.random.
         error = (UNRESIZED_ERROR if size == (128, 128) else RESIZED_ERROR) * 2 / 255
         with case("a grey image" if grey else "an RGB image"):
             right = solution.preprocess(waves(128, 128))
-            expect(answer(waves(*size)), right, mean_error=error, shapes=shapes)
+            expect_picture(got := answer(waves(*size)), right, mean_error=error, shapes=shapes)
+            expect_exact_levels(got, wrong_divisors=())  # 128 as the middle is usual too.
 
 
 def try_face_pictures(answer: Callable[..., Any], solution: Any, rng: np.random.Generator) -> None:
     side = int(rng.integers(90, 130))
     average = Waves(rng, grey=True)(64, 64).ravel() + rng.normal(0, 3, 4096)
     # The exact size comes first, where the tolerance is tight enough to tell mistakes apart.
-    kinds = [((64, 64), False), ((400, 400), False), ((side, side + 37), False)]
+    kinds = [((64, 64), False), ((400, 400), False), ((side, 2 * side), False)]
     for size, grey in [*kinds, ((side + 21, side), True), ((64, 64), True)]:
         waves = Waves(rng, grey)
         others = [] if grey else [(waves(64, 64) @ w).round().astype(np.uint8) for w in OTHER_GREYS]
         right, *also = (solution.preprocess_face(p, average) for p in [waves(64, 64), *others])
         error = UNRESIZED_ERROR if size == (64, 64) else RESIZED_ERROR
         with case("a grey picture" if grey else "a BGR picture"):
-            expect(answer(waves(*size), average), right, mean_error=error, also=also)
+            expect_picture(
+                answer(waves(*size), average), right, (64, 64), mean_error=error, also=also
+            )

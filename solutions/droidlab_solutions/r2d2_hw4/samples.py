@@ -13,7 +13,11 @@ WRAPPED = (
 )
 UNCENTRED = "You used the faces themselves. Use A, which has the mean face subtracted."
 NOT_A_RESIZER = "np.resize repeats or cuts values; it does not rescale a picture. Use cv2.resize."
-ONE_CHANNEL = "You kept one colour channel. Convert to grey, which mixes all three."
+SQUARE = "You cut a square out of the picture. Resize all of it."
+PLAIN_SUM = "You added up the weights with their signs. The L1 norm adds their absolute values."
+CANCELLED = "You added up the differences, so they cancel out. Square each one first."
+UNIT_LENGTH = "You rescaled the eigenfaces to length 1. Use them as they are given."
+ONE_CHANNEL = "The result is one colour channel alone. Convert to grey, which mixes all three."
 
 
 def resaved(name, change):
@@ -30,6 +34,11 @@ def grey(picture, code=cv2.COLOR_BGR2GRAY):
 
 def small(picture):
     return cv2.resize(picture, (64, 64))
+
+
+def middle_square(picture):
+    top, left = (np.array(picture.shape[:2]) - (side := min(picture.shape[:2]))) // 2
+    return picture[top : top + side, left : left + side]
 
 
 def rgb(image):
@@ -175,6 +184,27 @@ def cal_avgface(v):
     return np.mean(v)
 
 
+@wrong("The first face is left out. Check your loop's range.")
+def cal_avgface(v):
+    return v[1:].mean(axis=0)
+
+
+@wrong("The last face is left out. Check your loop's range.")
+def cal_avgface(v):
+    return v[:-1].mean(axis=0)
+
+
+@wrong("The first face is counted twice. Start the sum at zero.")
+def cal_avgface(v):
+    return (v[0] + v.sum(axis=0)) / len(v)
+
+
+@wrong("Halving at each step makes the last faces count most. Add all, then divide once.")
+def cal_avgface(v):
+    weights = 0.5 ** np.r_[len(v) - 1, len(v) - 1 : 0 : -1]
+    return weights @ v
+
+
 @wrong("This is the median face, not the mean.")
 def cal_avgface(v):
     return np.median(v, axis=0)
@@ -254,9 +284,19 @@ def cal_covariance(A):
     return A @ A.T / len(A)
 
 
-@wrong("np.cov subtracts each row's own mean and rescales. Use the handout's plain product.")
+@wrong(says="as np.cov does")
 def cal_covariance(A):
-    return np.cov(A)
+    return np.cov(A) * (A.shape[1] - 1)
+
+
+@wrong("You reshaped where you should transpose. Use `A.T`.")
+def cal_covariance(A):
+    return A @ A.reshape(A.shape[::-1])
+
+
+@wrong("You subtracted the mean face, but A has it subtracted already.")
+def cal_covariance(A):
+    return (A - average_face) @ (A - average_face).T
 
 
 @wrong(says="matrix product")
@@ -465,10 +505,50 @@ def proj2face_space(t, E):
     return w / np.linalg.norm(w) @ E
 
 
-@wrong("You divided by the plain sum of the weights. The L1 norm sums their absolute values.")
+@wrong(PLAIN_SUM)
 def proj2face_space(t, E):
-    w = E @ t
-    return w / w.sum() @ E
+    return (w := E @ t) / w.sum() @ E
+
+
+@wrong(PLAIN_SUM)
+def proj2face_space(t, E):
+    return (w := E @ t) / abs(w.sum()) @ E
+
+
+@wrong("Each weight was divided by its own size. Divide them all by the sum of the sizes.")
+def proj2face_space(t, E):
+    return np.sign(E @ t) @ E
+
+
+@wrong(UNIT_LENGTH)
+def proj2face_space(t, E):
+    return (U := E / np.linalg.norm(E, axis=1, keepdims=True)) @ t @ U
+
+
+@wrong(UNIT_LENGTH)
+def proj2face_space(t, E):
+    U = E / np.linalg.norm(E, axis=1, keepdims=True)
+    return (w := U @ t) / abs(w).sum() @ U
+
+
+@wrong("You normalised the finished projection. Normalise the weights instead.")
+def proj2face_space(t, E):
+    return (projection := E @ t @ E) / abs(projection).sum()
+
+
+@wrong("The last eigenface is left out of the sum. Check your loop's range.")
+def proj2face_space(t, E):
+    return (w := E @ t)[:-1] / abs(w).sum() @ E[:-1]
+
+
+@wrong("The first eigenface is left out of the sum. Check your loop's range.")
+def proj2face_space(t, E):
+    return (w := E @ t)[1:] / abs(w).sum() @ E[1:]
+
+
+@wrong("Only the first eigenface is in the result. Is the `return` inside your loop?")
+def proj2face_space(t, E):
+    return (w := E @ t)[0] / abs(w).sum() * E[0]
 
 
 @wrong("You subtracted the mean face, but the target has it subtracted already.")
@@ -528,9 +608,49 @@ def dist2face_space(a, b):
     return np.mean((a - b) ** 2)
 
 
-@wrong("You added up the differences before squaring them.")
+@wrong(CANCELLED)
 def dist2face_space(a, b):
     return np.sqrt((a - b).sum() ** 2)
+
+
+@wrong(CANCELLED)
+def dist2face_space(a, b):
+    return -abs((a - b).sum())
+
+
+@wrong("You scaled the vectors to length 1 first. Use them as they are.")
+def dist2face_space(a, b):
+    return np.linalg.norm(a / np.linalg.norm(a) - b / np.linalg.norm(b))
+
+
+@wrong("You squared before subtracting. Subtract first, then square.")
+def dist2face_space(a, b):
+    return np.sqrt(abs(a @ a - b @ b))
+
+
+@wrong("The differences were not squared before you added them.")
+def dist2face_space(a, b):
+    return np.sqrt(abs(a - b).sum())
+
+
+@wrong("This is the largest difference. Add up the squares of all of them.")
+def dist2face_space(a, b):
+    return abs(a - b).max()
+
+
+@wrong("You divided by the number of pixels. Do not divide.")
+def dist2face_space(a, b):
+    return np.linalg.norm(a - b) / len(a)
+
+
+@wrong("This is the mean absolute difference. Add the squares, then take the root.")
+def dist2face_space(a, b):
+    return abs(a - b).mean()
+
+
+@wrong("`** 1/2` halves a number. For a square root, write `** 0.5`.")
+def dist2face_space(a, b):
+    return ((a - b) ** 2).sum() / 2
 
 
 @wrong("You added the vectors. Subtract one from the other.")
@@ -594,6 +714,11 @@ def preprocess_face(t, mean):
     return small(grey(t)).ravel()
 
 
+@wrong("You subtracted one number, the picture's own mean. Subtract the mean face.")
+def preprocess_face(t, mean):
+    return (row := small(grey(t)).ravel()) - row.mean()
+
+
 @wrong("The mean face was added. Subtract it.")
 def preprocess_face(t, mean):
     return small(grey(t)).ravel() + mean
@@ -624,6 +749,16 @@ def preprocess_face(t, mean):
 @wrong(NOT_A_RESIZER)
 def preprocess_face(t, mean):
     return np.resize(grey(t), 4096) - mean
+
+
+@wrong(SQUARE)
+def preprocess_face(t, mean):
+    return small(grey(middle_square(t))).ravel() - mean
+
+
+@wrong("You subtracted one number, the mean face's own mean. Subtract it pixel by pixel.")
+def preprocess_face(t, mean):
+    return small(grey(t)).ravel() - mean.mean()
 
 
 @wrong("You cut out a corner of the picture. Resize all of it.")
@@ -805,6 +940,11 @@ def preprocess(im):
     return cv2.resize(cv2.cvtColor(im, cv2.COLOR_BGR2RGB), (128, 128)) / 127.5 - 1
 
 
+@wrong(says="is float16")
+def preprocess(im):
+    return rgb(im).astype(np.float16) / 127.5 - 1
+
+
 @wrong(says="three equal channels")
 def preprocess(im):
     """Leaves grey alone."""
@@ -829,10 +969,20 @@ def preprocess(im):
     return np.resize(im, (128, 128, 3)) / 127.5 - 1
 
 
-@wrong("You cut a square out of the image. Resize all of it.")
+@wrong(SQUARE)
 def preprocess(im):
     side = min(im.shape[:2])
-    return cv2.resize(np.dstack([im] * 3)[:side, :side, :3], (128, 128)) / 127.5 - 1
+    return rgb(im[:side, :side]) / 127.5 - 1
+
+
+@wrong(SQUARE)
+def preprocess(im):
+    return rgb(middle_square(im)) / 127.5 - 1
+
+
+@wrong("A grey image's three channels should be equal. Repeat it; do not pad it with zeros.")
+def preprocess(im):
+    return rgb(np.dstack([im, 0 * im, 0 * im])) / 127.5 - 1
 
 
 right(
@@ -1045,9 +1195,10 @@ def build_cnn():
     return cnn(pool="AveragePooling2D")
 
 
-@wrong(says="cannot take images")
+@wrong(says="not built for images of shape (128, 128, 3)")
 def build_cnn():
-    return cnn(side=64)
+    """It runs all the same."""
+    return cnn(side=127)
 
 
 @wrong(says="cannot learn")

@@ -17,6 +17,7 @@ from droidlab_check import (
 )
 from droidlab_check.vision import augmentation
 from droidlab_check.vision.cards import EDGES, LIGHT, MOVES, Cards, Deck
+from droidlab_check.vision.differences import expect_array, explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 from droidlab_check.vision.training import Training, expect_training
@@ -52,7 +53,10 @@ def rescaling(student: Any) -> None:
 
 @check(points=1, question="make_augmenter", seconds=SLOW)
 def flips(student: Any) -> None:
-    augmentation.expect_flips(_cards(student, MOVES))
+    pipeline = student.make_augmenter()  # Once, or layers with a `seed` would repeat their draws.
+    augmentation.expect_flips(
+        lambda: augmentation.augmented_cards(student, pipeline, SHAPE, MOVES, white=255)
+    )
 
 
 @check(points=2, question="make_augmenter", seconds=SLOW)
@@ -133,7 +137,7 @@ def upright_photos(student: Any, solution: Any, rng: Generator) -> None:
     waves = Waves(rng)
     # The second is as a phone stores it: its tag and the quarter turn cancel out.
     photos = {"upright.png": waves(320, 240), "tagged_upright.jpg": waves(240, 320, orientation=6)}
-    try_photos(student, solution, photos)
+    try_photos(student, solution, photos | {"square.png": waves(120, 120)})
 
 
 @check(points=1, question="load_photo")
@@ -168,17 +172,13 @@ def other_shades_and_sizes(student: Any, rng: Generator) -> None:
 def blending(student: Any, solution: Any, rng: Generator) -> None:
     for size in (SHAPE[:2], (40, 30)):
         mask = rng.uniform(-0.5, 1.5, size).clip(0, 1).astype(np.float32)
-        image, background = rng.integers(256, size=(2, *size, 3), dtype=np.uint8)
-        right = solution.paste(image, mask, background)
-        expect(student.paste(image, mask, background), right, tolerance=2.1 / 255)
+        _try_paste(student, solution, rng, mask)
 
 
 @check(points=1, question="paste")
 def new_uint8_picture(student: Any, solution: Any, rng: Generator) -> None:
     mask = rng.integers(2, size=SHAPE[:2]).astype(np.float32)
-    image, background = rng.integers(256, size=(2, *SHAPE), dtype=np.uint8)
-    right = solution.paste(image, mask, background)
-    expect(student.paste(image, mask, background), right, tolerance=2.1 / 255, dtype=np.uint8)
+    image, background = _try_paste(student, solution, rng, mask, dtype=np.uint8)
     expect.unchanged(student, image=image, mask=mask, background=background)
 
 
@@ -253,6 +253,27 @@ def _small_dino(
     return small_backbone((*shape, 3), (rows, 1), (rows, 384))
 
 
+def _try_paste(
+    student: Any, solution: Any, rng: Generator, mask: np.ndarray, dtype: Any = None
+) -> np.ndarray:
+    """Gives the two pictures that it tried."""
+
+    def where_wrong() -> str:
+        is_off = np.abs(numbers(got).real.astype(float) - right).max(axis=2) > 2
+        faults = [
+            f"Where the mask is {n}, the result should be `{name}` alone."
+            for n, name in enumerate(["background", "image"])
+            if is_off[mask == n].any()
+        ]
+        return " ".join(faults) or "Where the mask is between 0 and 1, the blend is not right."
+
+    image, background = pictures = rng.integers(256, size=(2, *mask.shape, 3), dtype=np.uint8)
+    got, right = student.paste(image, mask, background), solution.paste(image, mask, background)
+    with explained(where_wrong):
+        expect_array(got, right, tolerance=2.1 / 255, dtype=dtype)
+    return pictures
+
+
 def _try_hand(
     student: Any,
     rng: Generator,
@@ -266,12 +287,25 @@ def _try_hand(
         if got.max() > 200:
             also = " It is also inside out." if got[mask == 0].mean() > 127 else ""
             return f"The mask runs to 255; it should run to 1.{also}"
-        if got.mean() > 0.93:
+        if got.min() < -0.1 or got.max() > 1.1:
+            return f"The mask runs from {got.min():.3g} to {got.max():.3g}. Clip it to [0, 1]."
+        if not got.any():
             return (
-                "The screen was taken for hand. Compare green with red and blue, in floats, and "
-                "not with a fixed number."
+                "The mask is all zeros, so the hand was taken for screen. A screen's green is above "
+                "both its red and its blue. Subtract in floats: in uint8, 100 − 120 is 236."
             )
-        return None
+        on_hand, on_screen = got[mask == 1].mean(), got[mask == 0].mean()
+        if on_screen > 1 - on_hand:
+            fault, colour = (
+                f"The screen was taken for hand: the mask averages {on_screen:.2f}",
+                screen,
+            )
+        else:
+            fault, colour = f"The hand was taken for screen: the mask averages {on_hand:.2f}", skin
+        return (
+            f"{fault} on it. Its RGB is {colour}, and a quarter darker in the shade. On a screen, "
+            "green stands some way above both red and blue, whatever the brightness."
+        )
 
     image, mask = hand_on_green(rng, skin, screen, size)
     shapes: dict[tuple[int, ...], str] = {image.shape: "Return the mask, not the picture."}

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
-from droidlab_check import expect, setup
+from droidlab_check import setup
+from droidlab_check.vision.differences import expect_picture
 
 _SHAPES: dict[tuple[int, ...], str] = {
     (150, 100, 3): "Pillow and OpenCV take a size as (width, height).",
@@ -57,7 +58,7 @@ def try_photos(
     setup(files={name: _file(name, photo) for name, photo in photos.items()})
     for name in photos:
         got, right = student.load_photo(name), solution.load_photo(name)
-        expect(got, right, mean_error=4, dtype=dtype, shapes=_SHAPES, explain=_rescaled)
+        expect_picture(got, right, mean_error=4, dtype=dtype, shapes=_SHAPES, explain=_rescaled)
 
 
 def hand_on_green(

@@ -26,11 +26,11 @@ def older_generator(shear):
     )
 
 
-def ending_with(last):
+def ending_with(last, white=255):
     layers = keras.layers
     turn = layers.RandomRotation(20 / 360, fill_mode="wrap")
     return keras.Sequential(
-        [layers.Rescaling(1 / 255), layers.RandomFlip("horizontal"), turn, last]
+        [layers.Rescaling(1 / white), layers.RandomFlip("horizontal"), turn, last]
     )
 
 
@@ -72,6 +72,11 @@ def make_augmenter():
 def make_augmenter():
     """The shear keeps its default edges."""
     return ending_with(keras.layers.RandomShear(0.2))
+
+
+@wrong(says="divided by 256")
+def make_augmenter():
+    return ending_with(keras.layers.RandomShear(0.2, fill_mode="wrap"), white=256)
 
 
 @wrong(says="up and down")
@@ -227,6 +232,29 @@ def load_photo(path):
     return np.array((photo.rotate(90) if photo.height > photo.width else photo).resize((150, 100)))
 
 
+@wrong("The photo's size was read before its EXIF tag was applied. Turn it by the tag first.")
+def load_photo(path):
+    photo, stored = laid_on("white", viewed(path)), Image.open(path)
+    turned = photo.rotate(90, expand=True) if stored.height > stored.width else photo
+    return np.array(turned.resize((150, 100)))
+
+
+@wrong("A wide photo was turned. Turn only those that are taller than wide.")
+def load_photo(path):
+    return cv2.resize(np.rot90(laid_on("white", viewed(path))), (150, 100))
+
+
+@wrong("A square photo was turned. Turn only those that are taller than wide.")
+def load_photo(path):
+    photo = laid_on("white", viewed(path))
+    return finished(photo.rotate(90) if photo.height == photo.width else photo)
+
+
+@wrong("np.resize repeats or cuts values; it does not rescale a picture. Use Pillow's `resize`.")
+def load_photo(path):
+    return np.resize(laid_on("white", viewed(path)), (100, 150, 3))
+
+
 @wrong("The transparency was dropped. Lay the photo on white first.")
 def load_photo(path):
     return finished(viewed(path))
@@ -272,10 +300,7 @@ def find_hand(image):
     return image.argmax(axis=2) == 1
 
 
-@wrong(
-    "The mask is all zeros, so the hand was taken for screen. Do you subtract in uint8, where "
-    "100 − 120 is 236? Convert to floats first."
-)
+@wrong(says="Subtract in floats")
 def find_hand(image):
     return image[..., 1] - image[..., 0] < 20
 
@@ -290,7 +315,7 @@ def find_hand(image):
     return green_hues(image)
 
 
-@wrong(says="not with a fixed number")
+@wrong(says="screen was taken for hand")
 def find_hand(image):
     return image[..., 1] < 150
 
@@ -337,6 +362,11 @@ def paste(image, mask, background):
 @wrong("The background shows through the hand. Weight it by 1 - mask.")
 def paste(image, mask, background):
     return (mask[..., None] * image).astype(np.uint8) + background
+
+
+@wrong("The difference of the two pictures wrapped round in uint8. Convert to floats first.")
+def paste(image, mask, background):
+    return (background + mask[..., None] * (image - background)).astype(np.uint8)
 
 
 @wrong(says="changed its argument `background`")

@@ -21,6 +21,7 @@ from droidlab_check import (
 )
 from droidlab_check.vision.augmentation import run_pipeline
 from droidlab_check.vision.charts import expect_chart
+from droidlab_check.vision.differences import expect_array, explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 from droidlab_check.vision.training import Training, expect_training
@@ -64,10 +65,14 @@ def images(student: Any, solution: Any, rng: Generator) -> None:
             (count, 28, 28): "Keras wants a last axis for the one channel.",
             (count, 784): "Fold each row into a picture.",
             (HELD, *SHAPE): OUT_OF_ORDER,
+            (
+                len(read.rows["train"]) + HELD,
+                *SHAPE,
+            ): "That is the training file. Read `test_path`.",
             (HELD, 25): OUT_OF_ORDER,
         }
         got, right = read.got["x_test"], read.right["x"]
-        expect(got, right, tolerance=TOLERANCE, shapes=shapes, name="array x_test")
+        expect_array(got, right, tolerance=TOLERANCE, shapes=shapes, name="array x_test")
         for name in ("x_train", "x_validation", "x_test"):
             kind = numbers(read.got[name]).dtype
             assert kind == np.float32, f"{name} is {kind}. End with `.astype(np.float32)`."
@@ -87,7 +92,8 @@ def labels(student: Any, solution: Any, rng: Generator) -> None:
             (HELD, 25): OUT_OF_ORDER,
         }
         got, right = read.got["y_test"], read.right["y"]
-        expect(got, right, tolerance=TOLERANCE, shapes=shapes, name="array y_test")
+        explain = partial(_other_columns, right)
+        expect(got, right, tolerance=TOLERANCE, shapes=shapes, explain=explain, name="array y_test")
 
     short_then_long(student, solution, rng, compare)
 
@@ -102,28 +108,33 @@ def split(student: Any, solution: Any, rng: Generator) -> None:
         "The validation rows are still in it. "
         "Count them from the end of the file, whatever its length."
     )
+    share = "Set exactly 4,000 rows aside, and not a share of the file."
+    shapes = {(n, *SHAPE): share for n in range((kept + HELD) // 2, HELD - 1)} | shapes
     hints = {
         "x_train": {(HELD, *SHAPE): "The 4,000 rows are for validation, the rest for training."},
         "y_train": {(HELD, *SHAPE): "Each array of images is followed by its own labels."},
     }
 
-    def shuffled(got: np.ndarray) -> str | None:
+    def other_rows(got: np.ndarray) -> str | None:
         """Not a @wrong, since no two shuffles agree."""
-        known = {_levels(picture) for picture in read.right["x"]}
-        if all(_levels(picture) in known for picture in got):
-            return "These are the file's pictures, but not in its order. Do not shuffle."
+        known = {_levels(row) for right in read.right.values() for row in right}
+        if all(_levels(row) in known for row in got):
+            return (
+                "These come from the file, but not from the right rows in their order. Cut images "
+                "and labels alike, exactly 4,000 rows from the end. Do not shuffle."
+            )
         return None
 
     for part, rows in read.rows.items():
         for letter, right in read.right.items():
             name = f"{letter}_{part}"
-            expect(
+            expect_array(
                 read.got[name],
                 right[rows],
                 tolerance=TOLERANCE,
                 also=_repeated(read.got[f"{letter}_test"], len(right), rows),
                 shapes=shapes | hints.get(name, {}),
-                explain=shuffled,
+                explain=other_rows,
                 name=f"array {name}",
             )
 
@@ -156,7 +167,7 @@ def likeness(student: Any, solution: Any, rng: Generator) -> None:
         }
         # Wide enough for a standard deviation over 783.
         right, tolerance = solution.likeness(*pictures), 5 * TOLERANCE
-        expect(student.likeness(*pictures), right, tolerance=tolerance, shapes=shapes)
+        expect_array(student.likeness(*pictures), right, tolerance=tolerance, shapes=shapes)
 
 
 @check(graded=False, seconds=30)
@@ -181,14 +192,16 @@ def nearest_level(student: Any, solution: Any, rng: Generator) -> None:
         # Never halfway between two levels, where either is right.
         levels = rng.integers(-126, 127, (2, *SHAPE)) + rng.uniform(-0.45, 0.45, (2, *SHAPE))
         values = solution.dequantise(levels, *grid)
-        expect(student.quantise(values, *grid), solution.quantise(values, *grid))
+        got, right = student.quantise(values, *grid), solution.quantise(values, *grid)
+        with explained(partial(_other_levels, got, right)):
+            expect_array(got, right)
 
 
 @check(points=1, question="quantise")
 def clipping(student: Any, solution: Any, rng: Generator) -> None:
     for grid in _grids(rng):
         values = solution.dequantise(_far_levels(rng), *grid)
-        expect(student.quantise(values, *grid), solution.quantise(values, *grid))
+        expect_array(student.quantise(values, *grid), solution.quantise(values, *grid))
 
 
 @check(points=0.5, question="quantise")
@@ -211,7 +224,7 @@ def dequantise(student: Any, solution: Any, rng: Generator) -> None:
         levels = rng.integers(-128, 128, shape, np.int8)
         levels.flat[:2] = -128, 127
         right = solution.dequantise(levels, *grid)
-        expect(student.dequantise(levels, *grid), right, tolerance=TOLERANCE)
+        expect_array(student.dequantise(levels, *grid), right, tolerance=TOLERANCE)
 
 
 @check(graded=False, seconds=SLOW)
@@ -273,6 +286,29 @@ def _row_hints(count: int, shape: tuple[int, ...]) -> dict[tuple[int, ...], str]
     }
 
 
+def _other_columns(right: np.ndarray, got: np.ndarray) -> str:
+    if not (np.isin(got, (0, 1)).all() and (got.sum(axis=1) == 1).all()):
+        return "Each row should hold a single 1, and 0 everywhere else."
+    pairs = sorted({*zip(right.argmax(axis=1), got.argmax(axis=1), strict=True)})
+    if len(pairs) > len(dict(pairs)):
+        return "These are not the labels of the file's rows, in its order."
+    label, column = next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
+    return (
+        f"The label {label} has its 1 in column {column}. A label is its own column's number, and "
+        "9 (J) keeps a column although no row has it."
+    )
+
+
+def _other_levels(got: Any, right: np.ndarray) -> str:
+    gaps = numbers(got).astype(float) - right
+    if np.abs(gaps).max() <= 1:
+        way = "high" if gaps.min() >= 0 else "low" if gaps.max() <= 0 else "high or too low"
+        return f"Some levels are one too {way}. Round to the nearest, negative values included."
+    return (
+        "The steps are: divide by the scale, round, add the zero point, and clip. Keep that order."
+    )
+
+
 def _levels(picture: np.ndarray) -> bytes:
     return np.rint(picture * 255).astype(int).tobytes()
 
@@ -307,5 +343,5 @@ def _far_levels(rng: Generator) -> np.ndarray:
 def _try_whole_steps(student: Any, solution: Any, rng: Generator, dtype: Any = None) -> None:
     """With nothing to round, add or clip, so that only an answer far from right fails."""
     grid = 0.25, 0
-    values = solution.dequantise(rng.integers(-100, 100, 60), *grid)
-    expect(student.quantise(values, *grid), solution.quantise(values, *grid), dtype=dtype)
+    values = solution.dequantise(4 * rng.integers(25, size=60), *grid)
+    expect_array(student.quantise(values, *grid), solution.quantise(values, *grid), dtype=dtype)

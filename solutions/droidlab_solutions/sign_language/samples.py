@@ -29,12 +29,14 @@ def extracted(paths, cut=last_held, images=pictures, labels=one_hot):
     return [array for rows in parts for array in (images(rows), labels(rows))]
 
 
-def network(rate=0.4, relu_first=True):
+def network(rate=0.4, relu_first=True, momentum=0.9):
     from keras import Sequential, layers
 
     blocks = []
     for filters in (28, 64):
-        pair = [layers.ReLU(), layers.BatchNormalization()][:: 1 if relu_first else -1]
+        pair = [layers.ReLU(), layers.BatchNormalization(momentum=momentum)][
+            :: 1 if relu_first else -1
+        ]
         blocks += [layers.Conv2D(filters, 3, padding="same"), *pair, layers.MaxPool2D()]
     hidden = [layers.Dropout(rate), layers.Flatten(), layers.Dense(512, "relu")]
     return Sequential([*blocks, *hidden, layers.Dropout(rate), layers.Dense(25, "softmax")])
@@ -148,6 +150,11 @@ def neural_network():
     return network(relu_first=False)
 
 
+@wrong(says="Keep `momentum` below 1")
+def neural_network():
+    return network(momentum=1.0)
+
+
 @wrong(says="Layer 7 has rate 0.6")
 def neural_network():
     """The share kept in place of the share dropped."""
@@ -197,6 +204,23 @@ def likeness(a, b):
     return cosines(a - a.mean(axis=0), b - b.mean(axis=0))
 
 
+@wrong("You took each picture's length before subtracting its mean. Take it afterwards.")
+def likeness(a, b):
+    lengths = [np.linalg.norm(x.reshape(-1, 784), axis=1) for x in (a, b)]
+    return centred(a) @ centred(b).T / np.outer(*lengths)
+
+
+@wrong("You subtracted one mean from all the pictures. Subtract each picture's own.")
+def likeness(a, b):
+    return cosines(a - a.mean(), b - b.mean())
+
+
+@wrong("You scaled each pixel across the pictures. Divide each picture by its own length.")
+def likeness(a, b):
+    a, b = (rows / np.linalg.norm(rows, axis=0) for rows in map(centred, (a, b)))
+    return a @ b.T
+
+
 @wrong("You divided by standard deviations, so divide by 784 as well.")
 def likeness(a, b):
     return 784 * cosines(centred(a), centred(b))
@@ -234,6 +258,16 @@ def quantise(x, s, z):
     return int8(np.floor(x / s) + z)
 
 
+@wrong("Adding 0.5 and cutting off rounds negative values the wrong way. Use `np.round`.")
+def quantise(x, s, z):
+    return int8((x / s + 0.5).astype(int) + z)
+
+
+@wrong("You clipped before adding the zero point. Clip last.")
+def quantise(x, s, z):
+    return (np.round(x / s).clip(-128, 127) + z).astype(np.int8)
+
+
 @wrong("The zero point was not added.")
 def quantise(x, s, z):
     return int8(np.round(x / s))
@@ -259,7 +293,7 @@ def quantise(x, s, z):
     return int8(np.round(x / s + z).clip(-127))
 
 
-@wrong("You clipped at 128, which int8 wraps round to -128. The highest level is 127.")
+@wrong("The largest values come out as -128. The highest level is 127: int8 wraps 128 round.")
 def quantise(x, s, z):
     return np.round(x / s + z).clip(-128, 128).astype(np.int8)
 
@@ -290,6 +324,11 @@ def dequantise(q, s, z):
 @wrong("The subtraction wrapped round in int8. Convert to floats first.")
 def dequantise(q, s, z):
     return s * (q - z)
+
+
+@wrong("The zero point was added after multiplying. Subtract it first.")
+def dequantise(q, s, z):
+    return s * q + z
 
 
 @wrong("The zero point was not subtracted.")
