@@ -5,15 +5,16 @@ a part with points of its own.
 """
 
 import inspect
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 
 from droidlab_check.arrays import numbers, usable
-from droidlab_check.errors import Mistake
+from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.remote.proxy import Namespace
 from droidlab_check.tools import beside
-from droidlab_check.vision.cards import DISC_CARDS, GROUND, RAMP_CARDS, Cards, draw_cards
+from droidlab_check.vision.cards import GROUND, Cards, Deck, draw_cards
 
 _FILLS = {
     "wrap": "wrapped round from the other side",
@@ -23,11 +24,15 @@ _FILLS = {
 }
 _LEGIBLE_DEGREES = 60
 """Larger rotations cannot be distinguished from flips."""
-_BATCHES = 4
+_ROUNDS = 5
+_BATCH = 40
+"""Keras keeps a dozen copies of a batch, which for all the cards would fill a child's memory."""
 
 
 def run_pipeline(pipeline: Any, images: Any, *arguments: Any) -> Any:
     """Augment one batch as in training, whichever way the pipeline was built."""
+    if pipeline is None:
+        raise Mistake("It returned None. Is a `return` missing?")
     for step in pipeline if isinstance(pipeline, list | tuple) else [pipeline]:
         if isinstance(step, type) or not (callable(step) or hasattr(step, "flow")):
             raise Mistake(f"It returned a {type(step).__name__}, not a pipeline to call.")
@@ -44,31 +49,31 @@ def augmented_cards(
     student: Namespace,
     pipeline: Any,
     shape: tuple[int, int, int],
-    *arguments: Any,
+    deck: Deck,
+    seeds: np.random.Generator | None = None,
     white: float = 1,
 ) -> Cards:
     """Send the cards through a Keras layer, an ImageDataGenerator, a function or a list of those.
 
     Args:
         shape: of one image, at least 48 pixels each way.
-        arguments: what a function takes after the images, such as a seed.
+        deck: `LIGHT`, `MOVES` or `EDGES`, by what is to be judged.
+        seeds: for a function that takes a seed after the images, where to draw those from.
         white: 255 for a pipeline that takes uint8 images.
     """
-    if pipeline is None:
-        raise Mistake("It returned None. Is a `return` missing?")
-    values = beside(student, _first_channel, pipeline, shape, white, *arguments)
-    return Cards(usable(numbers(values)).reshape(DISC_CARDS + RAMP_CARDS, *shape[:2]))
+    batches = -(-sum(deck) // _BATCH)
+    arguments = [[int(seeds.integers(2**31))] if seeds else [] for _ in range(batches)]
+    values = beside(student, _first_channel, pipeline, shape, deck, white, arguments)
+    return Cards(usable(numbers(values)).reshape(sum(deck), *shape[:2]), deck)
 
 
 def _first_channel(
-    pipeline: Any, shape: tuple[int, int, int], white: float, *arguments: Any
+    pipeline: Any, shape: tuple[int, int, int], deck: Deck, white: float, arguments: list[list[int]]
 ) -> np.ndarray:
     """Runs in the student's process, since the full output may be too large to send."""
-    # Keras keeps a dozen copies of a batch, which for all the cards would fill a child's memory.
-    # A seed, though, would give every batch the same draws.
-    channels = []
-    for cards in np.array_split(draw_cards(shape, white), 1 if arguments else _BATCHES):
-        images = numbers(run_pipeline(pipeline, cards, *arguments))
+    channels, batches = [], np.array_split(draw_cards(shape, deck, white), len(arguments))
+    for cards, extra in zip(batches, arguments, strict=True):
+        images = numbers(run_pipeline(pipeline, cards, *extra))
         if images.shape != cards.shape:
             raise Mistake(f"It returned shape {images.shape} for images of shape {cards.shape}.")
         channels.append(images[..., 0].astype(np.float32))
@@ -82,6 +87,9 @@ def expect_scale(cards: Cards, clipped: bool = False) -> None:
         raise Mistake("The values run up to 255. Rescale them to run from 0 to 1.")
     if 0 < ground < 0.01:
         raise Mistake("The values are tiny. Were they divided by 255 once too often?")
+    for divisor in (254, 256):
+        if np.abs(cards.grounds - GROUND * 255 / divisor).max() < 1e-4:
+            raise Mistake(f"The pixels were divided by {divisor}. White is 255.")
     if np.abs(cards.grounds - GROUND).max() > 0.02 + 0.6 * cards.noise:
         raise Mistake(
             f"A grey that is {GROUND:.0%} of white comes out between {cards.grounds.min():.2f} and "
@@ -103,7 +111,8 @@ def expect_noise(cards: Cards, deviation: float) -> None:
             "Keras's noise layer also needs `training=True`."
         )
     # Turning an image after adding noise smooths a third of the noise away.
-    if not 0.5 * deviation <= cards.noise <= 1.25 * deviation + 0.003:
+    least = 0.85 if cards.noise_is_sharp else 0.5
+    if not least * deviation <= cards.noise <= 1.25 * deviation + 0.003:
         raise Mistake(
             f"The noise has a deviation of about {cards.noise:.2g}; it should be {deviation:g}."
         )
@@ -111,19 +120,39 @@ def expect_noise(cards: Cards, deviation: float) -> None:
         raise Mistake("Every image gets the same noise. Draw it in the shape of the whole batch.")
 
 
-def expect_flips(cards: Cards, horizontal: bool = True, vertical: bool = False) -> None:
-    """About half of the images are flipped in each of these ways, and none in the other."""
-    shares = cards.flips.mean(axis=0)
-    if cards.reaches.min() > _LEGIBLE_DEGREES:  # All that shows is whether it is a mirror image.
-        shares = np.array([horizontal, vertical]) * np.mean(np.linalg.det(cards.moves) < 0)
-    _expect_own_draws(cards)
-    ways = zip(("left to right", "upside down"), (horizontal, vertical), shares, strict=True)
-    for way, wanted, share in ways:
-        if share > 0.1 and not wanted:
-            raise Mistake(f"Some images are flipped {way}, which the handout does not ask for.")
-        if wanted and not 0.27 < share < 0.73:
-            how_many = "No" if not share else "Too few" if share < 0.5 else "Too many"
-            raise Mistake(f"{how_many} images are flipped {way}; about half of them should be.")
+def expect_flips(
+    draw: Callable[[], Cards], horizontal: bool = True, vertical: bool = False
+) -> None:
+    """About half of the images are flipped in each of these ways, and none in the other.
+
+    `draw` gives fresh cards. It is called again while the share is in doubt.
+    """
+    wanted, rounds = np.array([horizontal, vertical]), []
+    while len(rounds) < _ROUNDS:
+        try:
+            _expect_own_draws(cards := draw())
+        except Stopped:
+            if rounds:  # It had the time for one round, which is all that most answers need.
+                return
+            raise
+        flips = cards.flips
+        if cards.reaches.min() > _LEGIBLE_DEGREES:  # Only whether it is a mirror image shows.
+            flips = np.outer(np.linalg.det(cards.moves) < 0, wanted)
+        if rounds and np.array_equal(flips, rounds[0]):  # A fixed seed: there is no more to learn.
+            return
+        rounds.append(flips)
+        shares = np.vstack(rounds).mean(axis=0)
+        # In standard errors. A right answer is 5.2 from a half less than once in a million.
+        errors = wanted * np.abs(shares - 0.5) * 2 * sum(map(len, rounds)) ** 0.5
+        ways = zip(("left to right", "upside down"), wanted, shares, errors, strict=True)
+        for way, is_wanted, share, error in ways:
+            if share > 0.1 and not is_wanted:
+                raise Mistake(f"Some images are flipped {way}, which the handout does not ask for.")
+            if error > 5.2:
+                how_many = "No" if not share else "Too few" if share < 0.5 else "Too many"
+                raise Mistake(f"{how_many} images are flipped {way}; about half of them should be.")
+        if errors.max() < 1.5:
+            return
 
 
 def expect_turns(cards: Cards, degrees: float, shear: float = 0) -> None:
@@ -137,7 +166,7 @@ def expect_turns(cards: Cards, degrees: float, shear: float = 0) -> None:
     slack = np.degrees(np.arctan(cards.shears.max())) if _too_sheared(cards, shear) else 0
     # Keras shears about a corner, which shifts the middle.
     allowed = 3 + 0.55 * max(shear, sheared) * max(cards.size)
-    if len(cards.moves) < DISC_CARDS or np.abs(cards.shifts).max() > allowed:
+    if len(cards.moves) < cards.deck.discs or np.abs(cards.shifts).max() > allowed:
         raise Mistake(
             "Images are shifted or cropped, which the handout does not ask for. Turn about the "
             "middle, which OpenCV takes as (x, y)."
@@ -189,7 +218,7 @@ def expect_edges(cards: Cards, fill: Literal["wrap", "reflect", "nearest", "cons
 
 
 def _expect_own_draws(cards: Cards) -> None:
-    if np.ptp(cards.moves, axis=0).max() < 0.1:
+    if np.ptp(cards.moves[: _BATCH // 2], axis=0).max() < 0.1:
         raise Mistake(
             "Every image of a batch is flipped and turned alike, or not at all. Each needs a "
             "random draw of its own, and Keras layers need `training=True`."

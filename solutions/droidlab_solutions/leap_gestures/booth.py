@@ -1,12 +1,15 @@
-"""Trying the photo booth's three functions."""
+"""Trying the photo booth's functions."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
-from droidlab_check import Mistake, case, expect, numbers
+from droidlab_check import Mistake, beside, case, expect, library, numbers, setup
+from droidlab_check.vision.differences import expect_exact_levels, expect_picture, explained
 
 _FRAME_SHAPES: dict[tuple[int, ...], str] = {
     (120, 320): "Add the channel with `[..., None]`.",
@@ -14,6 +17,8 @@ _FRAME_SHAPES: dict[tuple[int, ...], str] = {
     (320, 120): "cv2.resize takes (width, height).",
     (320, 120, 1): "cv2.resize takes (width, height).",
 }
+_GREYS = np.array([*range(100, 250, 15), 20])
+"""For each class, and then for no hand."""
 
 
 def waves(rng: Generator, size: tuple[int, int]) -> np.ndarray:
@@ -26,10 +31,13 @@ def waves(rng: Generator, size: tuple[int, int]) -> np.ndarray:
 
 def try_frame(student: Any, solution: Any, frame: np.ndarray, also: Sequence[Any] = ()) -> None:
     def explain(got: np.ndarray) -> str | None:
+        if got.shape[:2] == frame.shape[:2] and np.abs(255 * got - frame).mean((0, 1)).min() < 1:
+            return "The result is one colour channel alone. Convert to grey, which mixes all three."
         return "The values still run from 0 to 255." if got.max() > 100 else None
 
     got, right = student.prepare_frame(frame), solution.prepare_frame(frame)
-    expect(got, right, mean_error=2 / 255, also=also, shapes=_FRAME_SHAPES, explain=explain)
+    expect_picture(got, right, mean_error=2 / 255, also=also, shapes=_FRAME_SHAPES, explain=explain)
+    expect_exact_levels(got)
 
 
 def held_gestures(rng: Generator) -> list[int]:
@@ -55,20 +63,44 @@ def try_vote(student: Any, solution: Any, predictions: list[int], marked: slice)
             )
         return None
 
+    def first_difference() -> str:
+        frame = int((got != right).argmax())
+        voters = predictions[max(0, frame - 9) : frame + 1]
+        votes = voters.count(got[frame])
+        fault = f"{got[frame]:g} win with {votes} vote(s)" if got[frame] >= 0 else "nobody win"
+        return (
+            f"At frame {frame} it lets {fault}. The voters are {voters}, the last ten predictions "
+            f"at most, so the answer is {right[frame]}."
+        )
+
     right = np.array(solution.vote(predictions))
     with case("predictions (no winner is -1, not None)"):
         got = numbers(student.vote(predictions))
         if got.shape != right.shape or (got != right)[marked].any():
             shapes = dict.fromkeys([(), (len(right) - 9,)], "Give a winner for every frame.")
-            expect(got, right, shapes=shapes, explain=explain)
+            with explained(first_difference):
+                expect(got, right, shapes=shapes, explain=explain)
     expect.unchanged(student, predictions=predictions)
 
 
 def try_shutter(student: Any, solution: Any, rng: Generator, start: list[int], chosen: int) -> None:
     """On winners that begin with `start`, and go on among the same classes."""
+
+    def first_difference() -> str:
+        frame = int(np.not_equal(got, right).argmax())
+        if right[frame]:
+            fault = "It does not fire, though it is ready and `chosen` wins"
+        elif winners[frame] == chosen:
+            fault = "It fires again, though no other class has won since it last did"
+        else:
+            fault = f"It fires when the winner is {winners[frame]}, and `chosen` is {chosen}"
+        return f"{fault}: at frame {frame}, where the winners end {winners[: frame + 1][-8:]}."
+
     winners = start + rng.choice(start, 100).repeat(rng.integers(1, 15, 100)).tolist()
-    with case(f"winners that begin {start}"):
-        expect(student.shutter(winners, chosen), solution.shutter(winners, chosen))
+    with case(f"winners that begin {start}"), explained(first_difference):
+        got, right = student.shutter(winners, chosen), solution.shutter(winners, chosen)
+        decided = (len(winners) - winners.count(-1),)
+        expect(got, right, shapes={decided: "Answer for the frames with no winner too."})
     expect.unchanged(student, winners=winners)
 
 
@@ -80,3 +112,41 @@ def expect_no_memory(answer: Callable[..., Any], stream: list[int], other: list[
             "It remembers earlier calls: the same list gave two different results. Make its "
             "variables afresh inside the function, not outside it or as default arguments."
         )
+
+
+def try_booth(student: Any, solution: Any) -> None:
+    """On a clip in which a frame's grey stands for its class. One with no hand has a speck."""
+
+    def explain(got: np.ndarray) -> str | None:
+        if (got == shown)[np.not_equal(shown, 10)].all():
+            return "Predict NO_HAND for a frame in which fewer than 100 pixels are above 0.3."
+        return None
+
+    shown = [2] * 3 + [6] * 9 + [10] * 7 + [6] * 8
+    frames = [np.full((120, 320, 3), _GREYS[label], np.uint8) for label in shown]
+    for number, frame in enumerate(frames):
+        frame[58:62, : number // 2 + 1] = 255
+    files = {f"clip/{n}.png": cv2.imencode(".png", f)[1].tobytes() for n, f in enumerate(frames)}
+    setup(files=files)
+    library(student, "keras")
+    photo_booth, camera = student.photo_booth, student.PictureFolder("clip", 0.001)
+    student.LiveView = beside(student, partial(partial, show="none"), student.LiveView)
+    with case("a clip that holds gesture 6 twice, with no hand in between"):
+        result = photo_booth(camera, beside(student, _grey_reader), 6, 20)
+        predictions, kept = expect.parts(result, "predictions", "frames kept")
+        expect(predictions, shown, name="predictions", explain=explain)
+        right = np.array(frames)[solution.shutter(solution.vote(shown), 6)]
+        assert len(kept) == len(right), f"It kept {len(kept)} frame(s); it should keep 2."
+        shapes: Any = {(2, 120, 320, 1): "Keep the camera's frame, not the prepared one."}
+        expect(kept, right, shapes=shapes, name="frames kept")
+
+
+def _grey_reader() -> Any:
+    """Runs beside the answer. Its model names the class whose grey is nearest."""
+    import keras  # The judge does without it.
+
+    greys, last = _GREYS[:10] / 255, keras.layers.Dense(10, "softmax")
+    pool = keras.layers.GlobalAveragePooling2D()
+    model = keras.Sequential([keras.Input((120, 320, 1)), pool, last])
+    last.set_weights([4000 * greys[None], -2000 * greys**2])
+    return model

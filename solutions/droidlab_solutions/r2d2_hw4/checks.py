@@ -12,8 +12,8 @@ from droidlab_check import (
     Mistake,
     NotWritten,
     by_hand,
+    case,
     check,
-    expect,
     lazy,
     lost,
     module,
@@ -24,8 +24,12 @@ from droidlab_check import (
     setup,
     source,
 )
+from droidlab_check.remote.proxy import describe
+from droidlab_check.vision.differences import expect_array, explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
+from droidlab_check.vision.training import Training, expect_training
+from droidlab_check.vision.watching import small_backbone
 
 from .charged_once import STEPS, excused_by, same_but_for_signs, same_in_script, saved_by_answers
 from .eigenvectors import Eigenfaces, Eigenvectors
@@ -34,6 +38,7 @@ from .pictures import try_face_pictures, try_mask_pictures
 
 TOLERANCE = 1e-4
 SLOW = 30
+SHAPE = (128, 128, 3)
 SAVE_AGAIN = "After changing your code, run the cell that saves the file again."
 CNN = (
     Layer("Conv2D", 32, size=7, activation="relu"),
@@ -74,7 +79,9 @@ def flatten_faces(student: Any, solution: Any, data: Data, rng: Generator) -> No
     def attempt(space: FaceSpace) -> None:
         hint = "All the faces were run together: keep one row for each."
         got = student.flatten_faces(space.faces)
-        expect(got, space.face_vectors, tolerance=TOLERANCE, shapes={(space.faces.size,): hint})
+        expect_array(
+            got, space.face_vectors, tolerance=TOLERANCE, shapes={(space.faces.size,): hint}
+        )
 
     small_then_full(
         student, "flatten_faces", two_sizes(solution, data, rng), "face_vectors", attempt
@@ -89,18 +96,25 @@ def cal_avgface(student: Any, solution: Any, data: Data, rng: Generator) -> None
             return same_but_for_signs(theirs, space.average_face)
 
         try:
-            with excused_by(["flatten_faces"], follows):
-                expect(
-                    student.cal_avgface(space.face_vectors), space.average_face, tolerance=TOLERANCE
-                )
+            with excused_by(["flatten_faces"], follows), explained(lambda: too_dark(got, space)):
+                got = student.cal_avgface(space.face_vectors)
+                expect_array(got, space.average_face, tolerance=TOLERANCE)
         except Mistake as mistake:
             # In the notebook it is given what their own flatten_faces returns, which may be floats.
             with suppress(Mistake):
                 if not isinstance(mistake, NotWritten) and not lost("flatten_faces"):
                     kind = numbers(student.flatten_faces(space.faces)).dtype
                     got = student.cal_avgface(space.face_vectors.astype(kind))
-                    return expect(got, space.average_face, tolerance=TOLERANCE)
+                    return expect_array(got, space.average_face, tolerance=TOLERANCE)
             raise mistake from None
+
+    def too_dark(got: Any, space: FaceSpace) -> str | None:
+        if (level := numbers(got).real.mean()) > 0.9 * (right := space.average_face.mean()):
+            return None
+        return (
+            f"Its pixels average {level:.3g}, and the faces' {right:.3g}, so part of the sum is "
+            "lost. Add up all the faces in floats, and divide once, at the end."
+        )
 
     # A sum that is safe for a few faces can overflow for all of them.
     sizes = two_sizes(solution, data, rng)
@@ -118,7 +132,7 @@ def saved_average(student: Any, solution: Any, data: Data) -> None:
         data,
         "average_face",
         saved,
-        lambda: expect(saved, right, tolerance=TOLERANCE),
+        lambda: expect_array(saved, right, tolerance=TOLERANCE),
     )
 
 
@@ -129,7 +143,14 @@ def cal_covariance(student: Any, solution: Any, data: Data, rng: Generator) -> N
             (4096, 4096): "That compares pixels with pixels. C compares faces: check the order.",
             space.A.shape: "`*` multiplies element by element; you need a matrix product.",
         }
-        expect(student.cal_covariance(space.A), space.C, tolerance=TOLERANCE, shapes=shapes)
+        got = student.cal_covariance(space.A)
+        with explained(lambda: as_cov(numbers(got).real[:20, :20], np.cov(space.A[:20]))):
+            expect_array(got, space.C, tolerance=TOLERANCE, shapes=shapes)
+
+    def as_cov(got: np.ndarray, cov: np.ndarray) -> str | None:
+        if np.allclose(got / got[0, 0], cov / cov[0, 0], atol=TOLERANCE):
+            return "Each row's own mean was subtracted, as np.cov does. Use the plain product."
+        return None
 
     small_then_full(student, "cal_covariance", two_sizes(solution, data, rng), "C", attempt)
 
@@ -154,7 +175,9 @@ def cal_eigenfaces(student: Any, solution: Any, data: Data, rng: Generator) -> N
 
         vectors, right = space.eigenvectors, space.eigenfaces
         with excused_by(["cal_eigenvectors"], follows):
-            expect(student.cal_eigenfaces(vectors), right, tolerance=TOLERANCE, explain=rescaled)
+            expect_array(
+                student.cal_eigenfaces(vectors), right, tolerance=TOLERANCE, explain=rescaled
+            )
 
     def rescaled(got: np.ndarray) -> str | None:
         """Not a @wrong, since the last eigenface is rounding noise, which rescaling blows up."""
@@ -230,7 +253,20 @@ def flatten(student: Any, solution: Any, rng: Generator) -> None:
     # The handout asks for one row per image, and a perceptron minds no order within it.
     orders = [images, images.transpose(0, 3, 1, 2), images.transpose(0, 3, 2, 1)]
     right, *also = map(solution.flatten, orders)
-    expect(student.flatten(images), right, tolerance=10 * TOLERANCE, also=also, shapes=shapes)
+    expect_array(student.flatten(images), right, tolerance=10 * TOLERANCE, also=also, shapes=shapes)
+
+
+@check(graded=False, seconds=SLOW)
+def train_perceptron(student: Any, rng: Generator) -> None:
+    labels = (np.arange(60) % 3 > 0).astype(int)
+    images = rng.uniform(-0.2, 0.2, (60, *SHAPE)).astype(np.float32)
+    images[:, 64:] += np.where(labels, 0.6, -0.6)[:, None, None, None]
+    rows = images.reshape(60, -1)
+    with case("48 made-up faces, of which the masked ones are bright below the middle"):
+        model = student.train_perceptron(rows[:48], labels[:48])
+        assert hasattr(model, "predict"), f"It returned {describe(model)}, not the fitted model."
+        right = (numbers(model.predict(rows[48:])).ravel() == labels[48:]).sum()
+        assert right >= 10, f"The model gets only {right} of 12 other such faces right."
 
 
 predictions_file("perceptron.p", points=5, section="2.2", share_of_reference=0.6, over_baseline=0.4)
@@ -239,7 +275,20 @@ predictions_file("perceptron.p", points=5, section="2.2", share_of_reference=0.6
 @check(points=5, section="2.3", seconds=SLOW)
 def build_cnn(student: Any, rng: Generator) -> None:
     _give_a_few_crops()
-    expect_network(student, student.build_cnn(), CNN, (128, 128, 3), rng)
+    expect_network(student, student.build_cnn(), CNN, SHAPE, rng)
+
+
+@check(graded=False, seconds=SLOW)
+def train_cnn(student: Any) -> None:
+    training = Training("model images labels validation", "History", SHAPE, 2, values=(-1, 1))
+    expect_training(student, "train_cnn", training)
+
+
+@check(graded=False, seconds=SLOW)
+def train_best(student: Any) -> None:
+    quick = {"imagenet_backbone": _small_resnet}
+    training = Training("images labels", "model", SHAPE, 2, values=(-1, 1), stand_ins=quick)
+    expect_training(student, "train_best", training)
 
 
 predictions_file("cnn.p", points=5, section="2.3", share_of_reference=0.75)
@@ -275,6 +324,11 @@ def _try_file(
         raise
 
 
+def _small_resnet(stage: int = 4, size: int = 128, preset: str = "") -> Any:
+    side = -(-size // 2 ** (stage + 1))
+    return small_backbone((size, size, 3), (side, side), (side, side, 32 * 2**stage))
+
+
 def _face(rng: Generator) -> np.ndarray:
     return rng.uniform(-60, 60, 4096)
 
@@ -290,14 +344,14 @@ def _try_projections(code: Any, solution: Any, data: Data, rng: Generator) -> No
     for count in (200, 20, 5, *[COUNT] * may_stop_short):
         target, eigenfaces = _face(rng), _eigenfaces(rng, count)
         right = solution.proj2face_space(target, eigenfaces)
-        expect(code.proj2face_space(target, eigenfaces), right, tolerance=TOLERANCE)
+        expect_array(code.proj2face_space(target, eigenfaces), right, tolerance=TOLERANCE)
 
 
 def _try_distances(code: Any, solution: Any, rng: Generator) -> None:
     for _ in range(3):
         target, projection = _face(rng), 0.7 * _face(rng)
         right = solution.dist2face_space(target, projection)
-        expect(code.dist2face_space(target, projection), right, tolerance=TOLERANCE / 10)
+        expect_array(code.dist2face_space(target, projection), right, tolerance=TOLERANCE / 10)
 
 
 def _give_a_few_crops() -> None:
