@@ -1,7 +1,4 @@
-"""The gesture ablation's figures: choosing the final model, testing it, and the full grid.
-
-`choose` sees only Sets 1-3. `final` and `grid` score on Sets 4-5, as the source did.
-"""
+"""The figures in the assignment's README: the marks, and the source's comparisons."""
 
 import argparse
 import json
@@ -12,6 +9,8 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+import accuracy_marks
+
 from droidlab_kit import plots  # Before Keras, so that oneDNN is on.
 
 # isort: split
@@ -20,6 +19,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from scipy import stats
 
+from droidlab_datasets.conditions import Conditions
 from droidlab_solutions.gesture_ablation import data, solution
 
 
@@ -30,15 +30,6 @@ class Setting:
     filters: int = 32
     kernel: int = 5
     pool: int = 2
-
-
-@dataclass(frozen=True)
-class Candidate:
-    light: str
-    augmented: bool
-    mirrored: bool = False
-    filters: int = 16
-    copies: int = 40
 
 
 OPTIMIZERS = {name: Setting(name, 2, 16) for name in ("SGD", "Adagrad", "RMSprop", "Adam")}
@@ -55,17 +46,6 @@ TABLES = {  # Its rows, the epochs, and the source's accuracies.
     "Pool": (POOLS, 50, [83.89, 87.5]),
     "Final model": ({"The source's design": Setting(depth=2)}, 50, [95.28]),
 }
-CANDIDATES = [
-    Candidate("raw", False),
-    Candidate("standardised", False),
-    Candidate("local", False),
-    Candidate("standardised", True),
-    Candidate("local", True),
-    Candidate("local", True, mirrored=True),
-    Candidate("local", True, mirrored=True, filters=32),
-    Candidate("local", True, filters=32),
-    Candidate("local", True, copies=80),
-]
 
 
 class Runs:
@@ -108,32 +88,49 @@ def run_setting(runs: Runs, setting: Setting) -> dict:
     return result | {"loss": losses[-1]}
 
 
-def run_candidate(runs: Runs, candidate: Candidate, held_out: int) -> dict:
-    images, labels = runs.sets(*(set(data.TRAINING_SETS) - {held_out}))
-    images, labels = np.tile(images, (candidate.copies, 1, 1, 1)), np.tile(labels, candidate.copies)
-    if candidate.mirrored:
-        images[len(images) // 2 :] = images[: len(images) // 2, :, ::-1]
-    if candidate.augmented:
-        images = solution.augment(images, np.random.default_rng(held_out))
-    inputs = x = keras.Input((32, 32, 1))
-    if candidate.light == "local":
-        x = keras.layers.Subtract()([x, keras.layers.AveragePooling2D(5, 1, "same")(x)])
-    if candidate.light != "raw":
-        x = keras.layers.LayerNormalization((1, 2, 3), 1e-6, center=False, scale=False)(x)
-    model = keras.Model(inputs, solution.build_network(3, candidate.filters, 3, 2)(x))
-    rate = keras.optimizers.schedules.CosineDecay(0.003, len(images) // 50)
-    solution.train_network(model, keras.optimizers.Adam(rate), images, labels, 1)
-    return {"accuracy": runs.accuracy(model, held_out)}
+def ways(images: np.ndarray, labels: np.ndarray) -> tuple[accuracy_marks.Runs, accuracy_marks.Runs]:
+    """The shortcuts, and the honest runs."""
 
+    def base(epochs: int, optimizer: str = "Adam") -> keras.Model:
+        model = solution.build_network(2, 16, 5, 2)
+        solution.train_network(model, keras.optimizers.get(optimizer), images, labels, epochs)
+        return model
 
-def choose(runs: Runs) -> None:
-    print("Holding out Set 1, 2 and 3 in turn:")
-    for candidate in CANDIDATES:
-        folds = [
-            runs.once(candidate, held_out, partial(run_candidate, runs, candidate, held_out))
-            for held_out in data.TRAINING_SETS
-        ]
-        report(str(candidate), folds, "accuracy")
+    def plainer(
+        network: tuple[int, ...], augment: Callable, copies: int, even: bool
+    ) -> keras.Model:
+        """At Adam's default rate throughout. `even` standardises each image."""
+        first = [keras.layers.LayerNormalization((1, 2, 3), center=False, scale=False)] * even
+        model = keras.Sequential(
+            [keras.Input((32, 32, 1)), *first, solution.build_network(*network)]
+        )
+        random = np.random.default_rng(np.random.randint(2**31))
+        varied = np.concatenate([augment(images, random) for _ in range(copies)])
+        solution.train_network(model, keras.optimizers.Adam(), varied, np.tile(labels, copies), 1)
+        return model
+
+    def moved_only(images: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        pixels = (255 * images[..., 0]).round().astype(np.uint8)
+        moves = Conditions(degrees=30, zoom=0.2, shift=(4, 4))
+        return moves.apply(pixels, int(random.integers(2**31)))[..., None] / np.float32(255)
+
+    shortcuts = {
+        "the base network": partial(base, 25),
+        "the base network for 50 epochs": partial(base, 50),
+        "the base network with RMSprop": partial(base, 25, "RMSprop"),
+    }
+    two, three = (2, 16, 5, 2), (3, 16, 3, 2)
+    return shortcuts, {
+        "the solution": partial(solution.train_final, images, labels),
+        "two blocks, standardised, 40 copies": partial(plainer, two, solution.augment, 40, True),
+        "three blocks, standardised, 40 copies": partial(
+            plainer, three, solution.augment, 40, True
+        ),
+        "three blocks, standardised, no relighting": partial(plainer, three, moved_only, 40, True),
+        "three blocks, not standardised, 60 copies": partial(
+            plainer, three, solution.augment, 60, False
+        ),
+    }
 
 
 def run_final(runs: Runs) -> dict:
@@ -205,7 +202,8 @@ def report(name: str, results: list[dict], key: str) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, help='a folder, or "download"')
-    parser.add_argument("--only", choices=["choose", "final", "grid"])
+    parser.add_argument("--only", choices=["marks", "grid"])
+    accuracy_marks.add_options(parser, "gesture_ablation")
     parser.add_argument(
         "--seeds", type=int, default=5, choices=range(2, 31), metavar="N", help="for the grid"
     )
@@ -213,12 +211,12 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="where to draw the grid")
     arguments = parser.parse_args()
     runs = Runs(arguments.data, arguments.runs)
-    if arguments.only in (None, "choose"):
-        choose(runs)
-    ours = {"Ours": final(runs)} if arguments.only in (None, "final") else {}
-    if arguments.only in (None, "grid"):
+    if arguments.only != "grid":
+        training = ways(*runs.sets(*data.TRAINING_SETS))
+        accuracy_marks.report(arguments, *training, lambda path: {"final.keras": path.read_bytes()})
+    if arguments.only != "marks":
         tables = grid(runs, arguments.seeds)
-        tables["Final model"] |= ours
+        tables["Final model"]["Ours"] = final(runs)
         if arguments.plot:
             draw(tables, arguments.plot)
 

@@ -1,4 +1,4 @@
-"""The figures in the assignment's README: both splits, augmentation, and the photo booth."""
+"""The figures in the assignment's README: the marks, both splits, and the photo booth."""
 
 import argparse
 import subprocess
@@ -8,8 +8,10 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+import accuracy_marks
 import cv2
 import numpy as np
 
@@ -31,8 +33,7 @@ SHADE = 28
 """A frame's corner, outside the band that the model sees, has this shade times its scene."""
 
 
-def trained(way: str, images: np.ndarray, labels: np.ndarray, seed: int) -> keras.Model:
-    keras.utils.set_random_seed(seed)
+def trained(way: str, images: np.ndarray, labels: np.ndarray) -> keras.Model:
     if way == "best":
         return models.train_best(images, labels)
     model = models.build_cnn()
@@ -83,10 +84,12 @@ def compare(handout: dict[str, np.ndarray], seeds: int) -> keras.Model:
     }
     scores = defaultdict(list)
     for seed in range(seeds):
-        model = trained("plain", images[training], labels[training], seed)
+        keras.utils.set_random_seed(seed)
+        model = trained("plain", images[training], labels[training])
         scores["random split"].append(accuracy(model, images[validation], labels[validation]))
         for way in WAYS:
-            model = trained(way, images[rows], labels[rows], seed)
+            keras.utils.set_random_seed(seed)
+            model = trained(way, images[rows], labels[rows])
             for name, trial in sets.items():
                 scores[f"{way}: {name}"].append(accuracy(model, *trial))
     for name in sets:
@@ -96,18 +99,40 @@ def compare(handout: dict[str, np.ndarray], seeds: int) -> keras.Model:
     return model
 
 
-def final_models(
-    handout: dict[str, np.ndarray], test: tuple[np.ndarray, np.ndarray], seeds: int
-) -> keras.Model:
-    """What students might hand in, on the frames that the grader uses."""
-    images, scores = handout["images"][..., None] / np.float32(255), defaultdict(list)
-    for seed in range(seeds):
-        for way in WAYS:
-            model = trained(way, images, handout["labels"], seed)
-            score = accuracy(model, test[0] / np.float32(255), test[1], test[1])
-            scores[f"{way}: test, balanced"].append(score)
-    report(scores)
-    return model
+def ways(images: np.ndarray, labels: np.ndarray) -> tuple[accuracy_marks.Runs, accuracy_marks.Runs]:
+    """The shortcuts, and the honest runs."""
+
+    def plainer(depth: int, epochs: int, normalised: bool, falling: bool) -> keras.Model:
+        layers = keras.layers
+        model = keras.Sequential([keras.Input((120, 320, 1)), layers.AveragePooling2D(4)])
+        for filters in (16, 32, 64, 64)[:depth]:
+            model.add(layers.Conv2D(filters, 3, 2, "same", activation="relu"))
+            if normalised:
+                model.add(layers.BatchNormalization(momentum=0.9))
+        model.add(layers.GlobalMaxPooling2D())
+        model.add(layers.Dense(10, activation="softmax"))
+        order = np.concatenate([np.random.permutation(len(images)) for _ in range(epochs)])
+        steps = order[: len(order) // 32 * 32].reshape(-1, 32)
+        rate = keras.optimizers.schedules.CosineDecay(3e-3, len(steps)) if falling else 1e-3
+        model.compile(keras.optimizers.Adam(rate), "sparse_categorical_crossentropy")
+        for rows in steps:
+            batch = np.array([moved(image) for image in images[rows]])
+            model.train_on_batch(frames.augment(batch, np.random.randint(2**31)), labels[rows])
+        return model
+
+    def moved(image: np.ndarray) -> np.ndarray:
+        zoom = cv2.getRotationMatrix2D((160, 60), 0, np.random.uniform(0.8, 1.2))
+        zoom[:, 2] += np.random.uniform(-1, 1, 2) * (40, 10)
+        return cv2.warpAffine(image, zoom, (320, 120))[..., None]
+
+    section_2_2 = partial(trained, "augmented", images, labels)
+    return dict.fromkeys(["section 2.2's model", "the same again", "and again"], section_2_2), {
+        "the solution": partial(trained, "best", images, labels),
+        "four convolutions, 15 epochs": partial(plainer, 4, 15, True, True),
+        "three convolutions, 20 epochs": partial(plainer, 3, 20, True, True),
+        "a constant rate, 20 epochs": partial(plainer, 4, 20, True, False),
+        "no batch normalisation, 30 epochs": partial(plainer, 4, 30, False, True),
+    }
 
 
 def write_clip(path: Path, images: np.ndarray, labels: np.ndarray) -> Path:
@@ -170,7 +195,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="the download's folder; default: the generated sample")
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--test-seeds", type=int, default=3)
+    parser.add_argument("--only", choices=["marks", "lesson"])
+    accuracy_marks.add_options(parser, "leap_gestures")
     parser.add_argument("--snapshots", type=Path, help="a folder to save the snapshots in")
     parser.add_argument("--write-full-size", type=Path, help="only write a stand-in download here")
     options = parser.parse_args()
@@ -180,8 +206,14 @@ def main() -> None:
     print(*prepared.summary, sep="\n")
     handout = prepared.handout_files["frames.p"]
     assert isinstance(handout, dict)
+    shortcuts, honest = ways(handout["images"][..., None] / np.float32(255), handout["labels"])
+    if options.only != "lesson":
+        accuracy_marks.report(options, shortcuts, honest, lambda p: {"best.keras": p.read_bytes()})
+    if options.only == "marks":
+        return
     stranger = compare(handout, options.seeds)
-    best = final_models(handout, prepared.model_tests["test"], options.test_seeds)
+    solution = accuracy_marks.trained(options.keep, "the solution", 1, honest["the solution"])
+    best = keras.models.load_model(solution, compile=False)
 
     every, _ = data.load(options.data)
     _, new = frames.split_by_subject(handout["subjects"], frames.find_originals(handout["images"]))

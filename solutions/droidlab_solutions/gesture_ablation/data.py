@@ -9,6 +9,7 @@ from itertools import product
 import cv2
 import numpy as np
 
+from droidlab_datasets.conditions import Conditions
 from droidlab_datasets.downloads import PublicSet, locate, missing
 from droidlab_datasets.hands import hand_mask
 from droidlab_datasets.images import IMAGE_SUFFIXES, read_image
@@ -25,6 +26,13 @@ CAMBRIDGE = PublicSet(
 SIDE = 32
 TRAINING_SETS, TEST_SETS = (1, 2, 3), (4, 5)
 CLIPS, SAMPLE_CLIPS = 20, 2
+CONDITIONS = {
+    1: Conditions(),
+    2: Conditions(degrees=30, zoom=0.2, shift=(4, 4), gamma=0.6, slope=0.5, noise=2),
+}
+"""Of the test pictures, by edition. Section 3.2 of the lesson quotes them."""
+VERSIONS = {1: 1, 2: 4}
+"""How many test pictures are made from each frame, by edition. More make a score less lucky."""
 _CLIP_FOLDER = re.compile(r"(?:^|/)set([1-5])(?:\.zip)?/000([0-8])/(\d{4})$", re.I)
 _SAMPLE_SHAPES = [((1, 1, 1, 1, 1), 0.0), ((1, 1, 1, 1, 1), 0.55), ((0, 1, 1, 0, 0), 0.45)]
 """Each class's fingers, and how far they are spread."""
@@ -52,14 +60,25 @@ def prepare(request: DataRequest) -> PreparedData:
     frames = _sample_frames() if request.source is None else read_frames(request.source)
     training = [frame for frame in frames if frame.lighting in TRAINING_SETS]
     test = [frame for frame in frames if frame.lighting in TEST_SETS]
-    test.sort(key=lambda frame: draw(request.secret, "order", frame.folder.encode()))
-    labels, groups = np.array([frame.label for frame in test]), np.arange(len(test))
-    images = np.array([frame.image for frame in test])[..., None]
+    conditions, secret = CONDITIONS[request.edition], request.secret
+    test.sort(key=lambda frame: draw(secret, "order", frame.folder.encode()))
+    groups = np.tile(np.arange(len(test)), VERSIONS[request.edition])
+    # Shuffled, so that a picture's place does not tell which others show the same frame.
+    np.random.default_rng(draw(secret, "versions", b"")).shuffle(groups[len(test) :])
+    images, labels = _seen([test[n] for n in groups], conditions, draw(secret, "conditions", b""))
+    practice = {
+        number: _seen([frame for frame in training if frame.lighting == number], conditions, number)
+        for number in TRAINING_SETS
+    }
     return PreparedData(
-        handout_files={"gestures.zip": _zipped(training), "test_images.p": images},
-        test_images=[frame.image for frame in test],
+        handout_files={
+            "gestures.zip": _zipped(training),
+            "practice.p": practice,
+            "test_images.p": images,
+        },
+        test_images=list(images[..., 0]),
         test_labels=labels,
-        test_is_public=public_half(request.secret, groups, labels),
+        test_is_public=public_half(secret, groups, labels),
         test_groups=groups,
         model_tests={"test": (images, labels)},
         summary=[f"Sets 1-3: {len(training)} pictures to train on. Sets 4-5: {len(test)} to test."],
@@ -85,6 +104,11 @@ def read_frames(source: str) -> list[Frame]:
             folder = f"Set{lighting}/{gesture:04}/{clip:04}"
             raise missing(f"{source} is not whole: it has no picture in {folder}.", [CAMBRIDGE])
     return [frames[key] for key in sorted(frames)]
+
+
+def _seen(frames: list[Frame], conditions: Conditions, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    images = conditions.apply(np.array([frame.image for frame in frames]), seed)
+    return images[..., None], np.array([frame.label for frame in frames])
 
 
 def _sample_frames() -> list[Frame]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from droidlab_datasets.conditions import Conditions
 from droidlab_datasets.downloads import KAGGLE, PublicSet, locate, missing
 from droidlab_datasets.hands import hand_mask
 from droidlab_datasets.images import IMAGE_SUFFIXES, read_image
@@ -28,6 +29,8 @@ MIN_WHOLE_SUBJECTS = 5
 
 Fewer teach too little about new people for marks to rest on those.
 """
+CONDITIONS = Conditions(degrees=20, zoom=0.2, shift=(40, 10), mirror=True, noise=7)
+"""Of the test frames, from edition 2. Section 2.3 of the lesson quotes them."""
 
 _PATH = re.compile(r"/(\d\d)(?:\.zip)?/(0[1-9]|10)_[^/]+/frame_[^/]+$", re.IGNORECASE)
 _SAMPLE_FINGERS = "11111 11000 00000 01001 10000 01000 00111 01100 10001 01111"
@@ -49,9 +52,7 @@ def prepare(request: DataRequest) -> PreparedData:
         raise missing("Too few frames to test every gesture: it takes 10 in a recording.", [LEAP])
     keys = {row: frames.images[row].tobytes() for row in np.flatnonzero(held_back)}
     rows = sorted(keys, key=lambda row: draw(request.secret, "order", keys[row]))
-    # Disturbed, so that a model earns its marks only by coping with what the lesson teaches.
-    scaled = frames.images[rows, ..., None].astype(np.float32) / 255
-    images = (255 * augment(scaled, draw(request.secret, "augment", b""))).round().astype(np.uint8)
+    images = _disturbed(frames.images[rows], request)[..., None]
     labels = frames.labels[rows]
     recordings = frames.subjects[rows] * len(CLASSES) + labels
     # Whole recordings go to one half of the leaderboard, where each gesture has two.
@@ -66,6 +67,8 @@ def prepare(request: DataRequest) -> PreparedData:
         test_groups=groups,
         model_tests={"test": (images, labels)},
         summary=[*summary, f"Handout: {len(kept['labels']):,} frames. Test: {len(rows)}.", note],
+        # Twenty recordings at most, of two people or of people in the handout: too few to rank by.
+        ranks=request.edition == 1,
     )
 
 
@@ -115,6 +118,15 @@ def choose_test(frames: Frames) -> tuple[np.ndarray, str]:
         "people serves a new one. So the test frames are the last fifth of each recording, of "
         "people in the handout."
     )
+
+
+def _disturbed(images: np.ndarray, request: DataRequest) -> np.ndarray:
+    """So that a model earns its marks only by coping with what the lesson teaches."""
+    seed = draw(request.secret, "augment", b"")
+    if request.edition > 1:
+        return CONDITIONS.apply(images, seed)
+    scaled = images[..., None].astype(np.float32) / 255
+    return np.asarray((255 * augment(scaled, seed)[..., 0]).round(), np.uint8)
 
 
 def _sharing(subjects: np.ndarray, originals: np.ndarray) -> set[int]:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.cluster import AgglomerativeClustering
 
 from droidlab_check.errors import UserError
+from droidlab_datasets.conditions import Conditions
 from droidlab_datasets.downloads import KAGGLE, PublicSet, locate, missing
 from droidlab_datasets.hands import hand_mask
 from droidlab_datasets.pixel_tables import SUFFIXES, PixelTable, read_pixel_table
@@ -25,6 +26,8 @@ PUBLISHED_ROWS = 27_455, 7_172
 VALIDATION_ROWS = 4000
 GRADED_PER_LETTER = 25
 GROUPS_PER_LETTER = 12
+CONDITIONS = {1: Conditions(), 2: Conditions(degrees=20, zoom=0.15, shift=(3, 3))}
+"""Of the test pictures, by edition. Section 4 of the lesson quotes them."""
 
 
 def prepare(request: DataRequest) -> PreparedData:
@@ -32,6 +35,11 @@ def prepare(request: DataRequest) -> PreparedData:
     secret, rows = request.secret, range(len(test.labels))
     order = np.array(sorted(rows, key=lambda row: draw(secret, "order", b"%d" % row)))
     images, labels, groups = test.images[order], test.labels[order], look_alike_groups(test)[order]
+    # The sample's few seconds of training could not cope with moved pictures.
+    conditions = CONDITIONS[request.edition] if request.source else Conditions()
+    train_groups = look_alike_groups(train)
+    images = conditions.apply(images, draw(secret, "conditions", b""))
+    held_out = np.flatnonzero(train_groups[:-VALIDATION_ROWS] % 6 == 3)
     graded = np.concatenate([np.flatnonzero(labels == c)[:GRADED_PER_LETTER] for c in LABELS])
     counts = len(train.labels), len(test.labels)
     summary = ["Read {:,} training rows and {:,} test rows.".format(*counts)]
@@ -43,7 +51,8 @@ def prepare(request: DataRequest) -> PreparedData:
         handout_files={
             "sign_mnist_train.csv": train.as_csv(),
             "sign_mnist_test.csv": test.as_csv(),
-            "groups.p": look_alike_groups(train),
+            "groups.p": train_groups,
+            "practice.p": {"rows": held_out, "images": conditions.apply(train.images[held_out], 0)},
             "test_images.p": images,
         },
         test_images=list(images),
@@ -58,7 +67,7 @@ def prepare(request: DataRequest) -> PreparedData:
 def read_tables(source: str | None) -> tuple[PixelTable, PixelTable]:
     """The training table and the test table, told apart by their lengths."""
     if source is None:
-        return _cartoons(photos=12, copies=18, seed=0), _cartoons(photos=4, copies=2, seed=1)
+        return _cartoons(photos=12, copies=17, seed=0), _cartoons(photos=4, copies=1, seed=1)
     found: dict[bytes, tuple[str, PixelTable]] = {}
     with open_tree(*locate(source, [SIGN_LANGUAGE_MNIST])) as files:
         for file in files:
