@@ -1,93 +1,87 @@
-"""Every figure in the assignment's README: the two models, on green and away from it."""
+"""The figures in the assignment's README: the marks, and the two models away from the green."""
 
 import argparse
-import json
-import time
-from pathlib import Path
+import pickle
+import zipfile
+from functools import cache, partial
+from typing import Any
 
-import cv2
+import accuracy_marks
+import figures
 import numpy as np
-
-from droidlab_kit import saved_models  # Before Keras, to turn oneDNN on.
 
 # isort: split
 import keras
+from keras import layers
 
-from droidlab_solutions.rock_paper_scissors import data, models, scenes
-from droidlab_solutions.rock_paper_scissors.backgrounds import (
-    TEST_PHOTOS,
-    TRAINING_PHOTOS,
-    draw_backgrounds,
-)
-from droidlab_solutions.rock_paper_scissors.data import Hands
+from droidlab_kit import saved_models
+from droidlab_kit.imagenet import dino_backbone
+from droidlab_solutions.rock_paper_scissors import models, scenes
 
 
-def stand_ins(validation: Hands, rendered: Hands | None) -> dict[str, Hands]:
-    random = np.random.default_rng(1)
-    some = validation[:300]
-    places = draw_backgrounds(TEST_PHOTOS, 300, (100, 150), random)
-    pasted = [
-        scenes.paste(x, scenes.find_hand(x), b) for x, b in zip(some.images, places, strict=True)
-    ]
-    turns = [cv2.getRotationMatrix2D((75, 50), angle, 1) for angle in random.uniform(0, 360, 300)]
-    turned = [
-        cv2.warpAffine(x, turn, (150, 100), borderMode=cv2.BORDER_REPLICATE)
-        for x, turn in zip(some.images, turns, strict=True)
-    ]
-    return {
-        "green": some,
-        "pasted": Hands(np.array(pasted), some.labels),
-        "turned": Hands(np.array(turned), some.labels),
-        "scenes": data.in_scenes(some, random),
-    } | ({"rendered": rendered} if rendered else {})
+def ways(hands: Any, backgrounds: np.ndarray) -> tuple[accuracy_marks.Runs, accuracy_marks.Runs]:
+    """The shortcuts, and the honest runs, which share one scene of each training hand."""
+    images, labels = hands["train"]["images"], hands["train"]["labels"]
 
+    def cnn() -> keras.Model:
+        validation = hands["validation"]["images"], hands["validation"]["labels"]
+        models.train_cnn(model := models.build_cnn(), images, labels, validation)
+        return model
 
-def train(kind: str, seed: int, hands: Hands, validation: Hands, file: Path) -> dict[str, float]:
-    keras.utils.set_random_seed(seed)
-    start, notes = time.process_time(), {}
-    if kind == "cnn":
-        model = models.build_cnn()
-        pair = validation.images, validation.labels
-        curve = models.train_cnn(model, hands.images, hands.labels, pair).history["val_accuracy"]
-        notes = {"epochs": len(curve), "validation": round(curve[-1], 4)}
-    else:
-        places = draw_backgrounds(TRAINING_PHOTOS, 300, (100, 150), np.random.default_rng(seed))
-        model = models.train_robust(hands.images, hands.labels, places)
-    saved_models.save(model, file)
-    seconds, size = time.process_time() - start, file.stat().st_size
-    return notes | {"CPU seconds": round(seconds), "MB": round(size / 1e6, 1)}
+    @cache
+    def described() -> tuple[keras.Model, np.ndarray]:
+        random, backbone = np.random.default_rng(1), dino_backbone(blocks=8)
+        made = np.array([scenes.make_scene(x, random.choice(backgrounds), random) for x in images])
+        return backbone, backbone.predict(made / np.float32(255), batch_size=16, verbose=0)
+
+    def plainer(pool: Any, share: float = 1) -> keras.Model:
+        backbone, features = described()
+        patches = keras.Input(features.shape[1:])
+        scores = layers.Dense(3, "softmax")(layers.Flatten()(pool(patches)))
+        (head := keras.Model(patches, scores)).compile("adam", "sparse_categorical_crossentropy")
+        rows = np.random.permutation(len(labels))[: round(share * len(labels))]
+        head.fit(features[rows], labels[rows], epochs=10, verbose=0)
+        return keras.Sequential(
+            [keras.Input(images.shape[1:]), backbone, keras.Model(patches, scores)]
+        )
+
+    def strongest(patches: Any) -> Any:
+        return layers.GlobalMaxPooling1D()(layers.Dense(64, "relu")(patches))
+
+    def attention(places: int, patches: Any) -> Any:
+        return layers.Dot(axes=1)([layers.Softmax(axis=1)(layers.Dense(places)(patches)), patches])
+
+    return {"the CNN": cnn}, {
+        "average pooling": partial(plainer, layers.GlobalAveragePooling1D()),
+        "max pooling": partial(plainer, strongest),
+        "attention to one place": partial(plainer, partial(attention, 1)),
+        "attention to four places": partial(plainer, partial(attention, 4)),
+        "the same on half the hands": partial(plainer, partial(attention, 4), 0.5),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True)
-    parser.add_argument("--models", type=Path, default=Path("build/rock_paper_scissors"))
-    parser.add_argument("--kinds", nargs="+", default=["cnn", "robust"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--final", action="store_true", help="score the webcam photos, only")
+    parser.add_argument("--only", choices=["marks", "webcam"])
+    accuracy_marks.add_options(parser, "rock_paper_scissors")
     options = parser.parse_args()
-    options.models.mkdir(parents=True, exist_ok=True)
-    sets = data.load(options.data)
-    hands, validation = data.divide(sets["green"], np.random.default_rng(0))
-    if options.final and "webcam" not in sets:
-        parser.error(f"--final needs the webcam photos in {options.data}")
-    tests = (
-        {"webcam": sets["webcam"]} if options.final else stand_ins(validation, sets.get("rendered"))
-    )
-    for kind in options.kinds:
-        for seed in options.seeds:
-            file = options.models / f"{kind}_{seed}.keras"
-            row: dict[str, object] = {}
-            if not file.exists():
-                row |= train(kind, seed, hands, validation, file)
-            images = np.concatenate([test.images for test in tests.values()]) / np.float32(255)
-            said = saved_models.predict(file, images).argmax(axis=1)
-            for name, test in tests.items():
-                own, said = np.split(said, [len(test.labels)])
-                row[name] = round(np.mean(own == test.labels), 3)
-            if options.final:
-                row["by class"] = [round(np.mean(own[test.labels == n] == n), 2) for n in range(3)]
-            print(kind, seed, json.dumps(row), flush=True)
+    with zipfile.ZipFile(options.release / "handout.zip") as handout:
+        hands, backgrounds, elsewhere = (
+            pickle.loads(handout.read(f"{name}.p"))
+            for name in ("hands", "backgrounds", "elsewhere")
+        )
+    if options.only != "webcam":
+        training = ways(hands, backgrounds)
+        accuracy_marks.report(options, *training, lambda path: {"robust.keras": path.read_bytes()})
+    if options.only != "marks" and "webcam" in elsewhere:
+        images, labels = elsewhere["webcam"]["images"], elsewhere["webcam"]["labels"]
+        for file, target in (("cnn.keras", ""), ("robust.keras", "90%")):
+            scores = saved_models.predict(
+                options.release / "reference" / file, images / np.float32(255)
+            )
+            right = scores.argmax(axis=1) == labels
+            each = ", ".join(f"{right[labels == label].mean():.0%}" for label in range(3))
+            figures.report(f"{file} on webcam photos", f"{right.mean():.1%} ({each})", target)
 
 
 if __name__ == "__main__":

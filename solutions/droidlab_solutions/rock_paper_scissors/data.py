@@ -29,6 +29,8 @@ LABELS = Labels({name: name for name in CLASSES} | {"scissor": "scissors"})
 MIN_PER_CLASS = 20
 MAX_PER_TEST = 300
 """For each set that a model is only scored on, since the large model takes its time."""
+MAX_GRADED = {1: 300, 2: 96}
+"""By edition. Most of a submission's grading time goes on these."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ def prepare(request: DataRequest) -> PreparedData:
     others = load(request.source)
     train, validation = divide(others.pop("green"), random)
     count = min(MAX_PER_TEST, len(validation.labels) // 2)
-    validation, held_back = validation[:-count], validation[-count:]
+    graded = min(count, MAX_GRADED[request.edition])
+    validation, held_back = validation[:-graded], validation[-graded:]
     practice, test = in_scenes(validation[:count], random), in_scenes(held_back, random)
     elsewhere = {name: vars(hands[:MAX_PER_TEST]) for name, hands in others.items()}
     found = ", ".join(f"{len(hands['labels'])} {name}" for name, hands in elsewhere.items())
@@ -59,17 +62,19 @@ def prepare(request: DataRequest) -> PreparedData:
         },
         test_images=list(test.images),
         test_labels=test.labels,
-        test_is_public=public_half(request.secret, np.arange(count), test.labels),
-        test_groups=np.arange(count),
+        test_is_public=public_half(request.secret, np.arange(graded), test.labels),
+        test_groups=np.arange(graded),
         model_tests={
             "green": (held_back.images, held_back.labels),
             "scenes": (test.images, test.labels),
         },
         summary=[
             f"Hands on green: {len(train.labels):,} to train, {len(validation.labels):,} to "
-            f"validate, and {count} held back for the grader.",
+            f"validate, and {graded} held back for the grader.",
             f"Other photos, for no marks: {found or 'none, so students use their own'}.",
         ],
+        # The test's hands are the training set's few people, on whom good models all score 99%.
+        ranks=request.edition == 1,
     )
 
 
@@ -147,7 +152,7 @@ def _as_from_a_phone(image: np.ndarray) -> bytes:
 def _sample() -> Hands:
     random = np.random.default_rng(0)
     poses = [(0, 0, 0, 0, 0), (1, 1, 1, 1, 1), (0, 1, 1, 0, 0)]
-    labels = np.arange(150) % len(CLASSES)
+    labels = np.arange(75) % len(CLASSES)
     images = []
     for label in labels:
         mask = hand_mask(poses[label], (110, 110), random, spread=0.4, turn=np.pi / 2)

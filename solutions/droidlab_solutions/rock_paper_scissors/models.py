@@ -1,12 +1,13 @@
 """The answers that need Keras. Each function's source goes into the notebook as it stands."""
 
+import cv2
 import keras
 import numpy as np
 import tensorflow as tf
 
 from droidlab_kit.imagenet import dino_backbone
 
-from .scenes import make_scene
+from .scenes import find_hand, make_scene, paste
 
 
 def make_augmenter() -> keras.Layer:
@@ -110,26 +111,48 @@ def train_robust(images: np.ndarray, labels: np.ndarray, backgrounds: np.ndarray
     for them once, and train a small head on those. Then join the backbone and the head.
     """
     ### BEGIN SOLUTION
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(np.random.randint(2**31))  # Follows Keras's seed.
+    flat_hands = images[labels == 1]
+
+    def from_the_front(image: np.ndarray) -> np.ndarray:
+        """Lays a flat hand's fingers on the palm, where a camera sees folded ones."""
+        flat = random.choice(flat_hands)
+        hand, fingers = np.array([find_hand(image), find_hand(flat)], np.float32)
+        # The (x, y) of the leftmost pixels where the one is wide, and where the other has fingers.
+        palm, tips = (
+            np.argwhere(cv2.erode(mask, np.ones((width, width))).T > 0.9)[:300]
+            for mask, width in ((hand, 25), (fingers, 5))
+        )
+        if not (len(palm) and len(tips)):
+            return image
+        tip = tips.mean(axis=0)
+        move = cv2.getRotationMatrix2D(tip, random.uniform(160, 200), random.uniform(0.8, 1.1))
+        move[:, 2] += palm.mean(axis=0) - tip + (random.uniform(0, 20), 0)
+        fingers *= np.clip((tip[0] + 42 - np.arange(150)) / 10, 0, 1)
+        moved = cv2.warpAffine(np.dstack([flat, fingers]), move, (150, 100))
+        shadow = random.uniform(0.4, 0.9) * hand * cv2.GaussianBlur(moved[..., 3], (0, 0), 3)
+        return paste(moved[..., :3], hand * moved[..., 3], image * (1 - shadow[..., None]))
+
+    fronts = [x if y == 1 else from_the_front(x) for x, y in zip(images, labels, strict=True)]
+    scenes = [make_scene(x, random.choice(backgrounds), random) for x in [*images, *fronts]]
     backbone = dino_backbone(blocks=8)
-    scenes = [make_scene(image, random.choice(backgrounds), random) for image in [*images] * 2]
     features = backbone.predict(np.array(scenes, np.float32) / 255, batch_size=16, verbose=0)
 
-    patches = keras.Input(features.shape[1:])
-    scale = keras.layers.Normalization()
-    scale.adapt(features[:200])
-    x = scale(patches)
-    # Each of eight learnt queries averages the patches that it finds interesting.
-    interest = keras.layers.Softmax(axis=1)(keras.layers.Dense(8)(x))
-    x = keras.layers.Flatten()(keras.layers.Dot(axes=1)([interest, x]))
-    head = keras.Model(patches, keras.layers.Dense(3, "softmax")(keras.layers.Dropout(0.3)(x)))
+    layers, patches = keras.layers, keras.Input(features.shape[1:])
+    scale = layers.Normalization()
+    scale.adapt(features[:: len(features) // 200 + 1])
+    scaled, heads = layers.SpatialDropout1D(0.3)(scale(patches)), []
+    # Small heads with strong weight decay travel best, and several even out each other's luck.
+    for _ in range(4):
+        interest = layers.Softmax(axis=1)(layers.Dense(2)(scaled))
+        pooled = layers.Flatten()(layers.Dot(axes=1)([interest, scaled]))
+        heads.append(layers.Dense(3, "softmax")(layers.Dropout(0.3)(pooled)))
 
-    epochs = 12
+    epochs, trainer = 5, keras.Model(patches, heads)
     rate = keras.optimizers.schedules.CosineDecay(3e-3, epochs * len(features) // 32)
-    head.compile(keras.optimizers.AdamW(rate, 0.05), loss="sparse_categorical_crossentropy")
-    head.fit(features, np.tile(labels, 2), epochs=epochs, verbose=0)
-    # A fresh model of the same layers leaves the head's optimiser out of the file.
-    return keras.Sequential(
-        [keras.Input(images.shape[1:]), backbone, keras.Model(patches, head.output)]
-    )
+    trainer.compile(keras.optimizers.AdamW(rate, 2.0), ["sparse_categorical_crossentropy"] * 4)
+    trainer.fit(features, [np.tile(labels, 2)] * 4, epochs=epochs, verbose=0)
+    # A fresh model of the same layers leaves the optimiser out of the file.
+    head = keras.Model(patches, layers.Average()(heads))
+    return keras.Sequential([keras.Input(images.shape[1:]), backbone, head])
     ### END SOLUTION
