@@ -84,9 +84,18 @@ def test_the_secret_orders_the_test_and_leaves_the_training_pictures_alone():
     assert one.handout_files["gestures.zip"] == other.handout_files["gestures.zip"]
 
 
+def test_a_frames_versions_differ_and_stay_on_one_half_of_the_board():
+    prepared = data.prepare(DataRequest(None, b"secret"))
+    groups = prepared.test_groups
+    assert len({image.tobytes() for image in prepared.test_images}) == len(groups) == 4 * 36
+    for values in (prepared.test_labels, prepared.test_is_public):
+        assert len(set(zip(groups, values, strict=True))) == 36
+
+
 def test_the_real_handout_holds_sets_1_to_3_and_no_test_label(shared):
     source = str(shared / "data/cambridge-gestures.zip")
-    prepared, frames = data.prepare(DataRequest(source, b"secret")), data.read_frames(source)
+    prepared = data.prepare(DataRequest(source, b"secret", edition=1))
+    frames = data.read_frames(source)
     handout = zipfile.ZipFile(io.BytesIO(prepared.handout_files["gestures.zip"]))
     names = [name for name in handout.namelist() if name.endswith(".jpg")]
     assert Counter(name[:4] for name in names) == {"Set1": 180, "Set2": 180, "Set3": 180}

@@ -64,7 +64,7 @@ def test_a_faulty_download_is_explained(tmp_path, second, says):
 
 def test_the_secret_shuffles_the_test_images_and_keeps_their_labels(tmp_path):
     source = download(tmp_path, {"a.csv": TRAIN, "b.csv": TEST})
-    one, other = (data.prepare(DataRequest(source, secret)) for secret in (b"1", b"2"))
+    one, other = (data.prepare(DataRequest(source, s, edition=1)) for s in (b"1", b"2"))
     label_of = {x.tobytes(): y for x, y in zip(TEST.images, TEST.labels, strict=True)}
     shuffled = one.handout_files["test_images.p"], one.test_labels
     for images, labels in (shuffled, one.model_tests["test"]):
@@ -73,6 +73,17 @@ def test_the_secret_shuffles_the_test_images_and_keeps_their_labels(tmp_path):
     public = one.test_is_public
     assert not set(one.test_groups[public]) & set(one.test_groups[~public])
     assert "the published files have 27,455" in one.summary[-1]
+
+
+def test_a_new_course_moves_its_test_pictures_and_practises_on_whole_groups(tmp_path):
+    source = download(tmp_path, {"a.csv": table(600, 0), "b.csv": TEST})
+    old, new = (data.prepare(DataRequest(source, b"1", edition=n)) for n in (1, 2))
+    assert np.array_equal(new.test_labels, old.test_labels)
+    assert np.not_equal(new.test_images, old.test_images).any(axis=(1, 2)).all()
+    assert np.array_equal(new.test_images, new.handout_files["test_images.p"])
+    practice, groups = new.handout_files["practice.p"], new.handout_files["groups.p"][:500]
+    assert len(practice["images"]) == len(practice["rows"]) > 0
+    assert not set(groups[practice["rows"]]) & set(np.delete(groups, practice["rows"]))
 
 
 def test_relit_copies_share_a_group():
