@@ -5,11 +5,24 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from droidlab_check import by_hand, case, check, expect, model_file, predictions_file, settings
+from droidlab_check import (
+    by_hand,
+    case,
+    check,
+    expect,
+    model_file,
+    numbers,
+    predictions_file,
+    settings,
+)
 from droidlab_check.vision import augmentation
-from droidlab_check.vision.cards import Cards
+from droidlab_check.vision.cards import EDGES, LIGHT, MOVES, Cards, Deck
+from droidlab_check.vision.differences import expect_array, explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
+from droidlab_check.vision.training import Training, expect_training
+from droidlab_check.vision.variety import expect_changed, expect_seeded
+from droidlab_check.vision.watching import small_backbone
 
 from .callbacks import expect_stopper
 from .pictures import Waves, half_clear, hand_on_green, try_photos
@@ -34,28 +47,31 @@ settings(
 
 @check(points=1, section="1.1", question="make_augmenter", seconds=SLOW)
 def rescaling(student: Any) -> None:
-    augmentation.expect_scale(cards := _cards(student))
+    augmentation.expect_scale(cards := _cards(student, LIGHT))
     augmentation.expect_noise(cards, 0)
 
 
 @check(points=1, question="make_augmenter", seconds=SLOW)
 def flips(student: Any) -> None:
-    augmentation.expect_flips(_cards(student))
+    pipeline = student.make_augmenter()  # Once, or layers with a `seed` would repeat their draws.
+    augmentation.expect_flips(
+        lambda: augmentation.augmented_cards(student, pipeline, SHAPE, MOVES, white=255)
+    )
 
 
 @check(points=2, question="make_augmenter", seconds=SLOW)
 def turns(student: Any) -> None:
-    augmentation.expect_turns(_cards(student), degrees=20, shear=0.2)
+    augmentation.expect_turns(_cards(student, MOVES), degrees=20, shear=0.2)
 
 
 @check(points=2, question="make_augmenter", seconds=SLOW)
 def shear(student: Any) -> None:
-    augmentation.expect_shear(_cards(student), 0.2)
+    augmentation.expect_shear(_cards(student, MOVES), 0.2)
 
 
 @check(points=1, question="make_augmenter", seconds=SLOW)
 def edges(student: Any) -> None:
-    augmentation.expect_edges(_cards(student), "wrap")
+    augmentation.expect_edges(_cards(student, EDGES), "wrap")
 
 
 @check(points=4, section="1.2", seconds=SLOW)
@@ -71,6 +87,22 @@ def target_of_98(student: Any) -> None:
 @check(points=2, question="make_stopper", seconds=SLOW)
 def other_targets(student: Any, rng: Generator) -> None:
     expect_stopper(student, round(rng.uniform(0.7, 0.9), 2))
+
+
+@check(graded=False, seconds=SLOW)
+def train_cnn(student: Any) -> None:
+    training = Training(
+        "model images labels validation",
+        "History",
+        SHAPE,
+        classes=3,
+        values=(0, 255),
+        optimizer="Adam",
+        augmented=True,
+        callback=True,
+        stand_ins={"make_augmenter": _quick_augmenter},
+    )
+    expect_training(student, "train_cnn", training)
 
 
 model_file("cnn.keras", 5, share_of_reference=0.85, shape=SHAPE, section="1.3", images="green")
@@ -105,7 +137,7 @@ def upright_photos(student: Any, solution: Any, rng: Generator) -> None:
     waves = Waves(rng)
     # The second is as a phone stores it: its tag and the quarter turn cancel out.
     photos = {"upright.png": waves(320, 240), "tagged_upright.jpg": waves(240, 320, orientation=6)}
-    try_photos(student, solution, photos)
+    try_photos(student, solution, photos | {"square.png": waves(120, 120)})
 
 
 @check(points=1, question="load_photo")
@@ -140,18 +172,37 @@ def other_shades_and_sizes(student: Any, rng: Generator) -> None:
 def blending(student: Any, solution: Any, rng: Generator) -> None:
     for size in (SHAPE[:2], (40, 30)):
         mask = rng.uniform(-0.5, 1.5, size).clip(0, 1).astype(np.float32)
-        image, background = rng.integers(256, size=(2, *size, 3), dtype=np.uint8)
-        right = solution.paste(image, mask, background)
-        expect(student.paste(image, mask, background), right, tolerance=2.1 / 255)
+        _try_paste(student, solution, rng, mask)
 
 
 @check(points=1, question="paste")
 def new_uint8_picture(student: Any, solution: Any, rng: Generator) -> None:
     mask = rng.integers(2, size=SHAPE[:2]).astype(np.float32)
-    image, background = rng.integers(256, size=(2, *SHAPE), dtype=np.uint8)
-    right = solution.paste(image, mask, background)
-    expect(student.paste(image, mask, background), right, tolerance=2.1 / 255, dtype=np.uint8)
+    image, background = _try_paste(student, solution, rng, mask, dtype=np.uint8)
     expect.unchanged(student, image=image, mask=mask, background=background)
+
+
+@check(graded=False, seconds=SLOW)
+def make_scene(student: Any, rng: Generator) -> None:
+    def scene(seed: int, image: np.ndarray, background: np.ndarray) -> np.ndarray:
+        return numbers(student.make_scene(image, background, np.random.default_rng(seed)))
+
+    hand, _ = hand_on_green(rng, (190, 140, 100), (35, 135, 55), SHAPE[:2])
+    place, other = (np.array(Waves(rng)(*SHAPE[:2])) // n for n in (1, 2))
+    first = expect_changed(scene(0, hand, place), hand)
+    expect.unchanged(student, image=hand, background=place)
+    expect_seeded(lambda seed: scene(seed, hand, place), "random")
+    assert any((scene(n, hand, place) != scene(n, hand, other)).any() for n in range(5)), (
+        "The scene is the same whatever the background. Paste the hand on `background`."
+    )
+    assert (scene(0, hand[:, ::-1], place) != first).any(), "The scene does not show the hand."
+
+
+@check(graded=False, seconds=SLOW)
+def train_robust(student: Any) -> None:
+    takes, quick = "images labels backgrounds", {"dino_backbone": _small_dino}
+    training = Training(takes, "model", SHAPE, 3, values=(0, 255), stand_ins=quick)
+    expect_training(student, "train_robust", training)
 
 
 model_file("robust.keras", 12, share_of_reference=0.7, shape=SHAPE, section="3.2", images="scenes")
@@ -184,8 +235,43 @@ by_hand(
 )
 
 
-def _cards(student: Any) -> Cards:
-    return augmentation.augmented_cards(student, student.make_augmenter(), SHAPE, white=255)
+def _cards(student: Any, deck: Deck) -> Cards:
+    return augmentation.augmented_cards(student, student.make_augmenter(), SHAPE, deck, white=255)
+
+
+def _quick_augmenter() -> Any:
+    import keras  # The judge does without it.
+
+    layers = keras.layers
+    return keras.Sequential([layers.Rescaling(1 / 255), layers.RandomBrightness(0.1, (0, 1))])
+
+
+def _small_dino(
+    shape: tuple[int, int] = SHAPE[:2], blocks: int = 12, patches: tuple[int, int] = (8, 12)
+) -> Any:
+    rows = 1 + patches[0] * patches[1]
+    return small_backbone((*shape, 3), (rows, 1), (rows, 384))
+
+
+def _try_paste(
+    student: Any, solution: Any, rng: Generator, mask: np.ndarray, dtype: Any = None
+) -> np.ndarray:
+    """Gives the two pictures that it tried."""
+
+    def where_wrong() -> str:
+        is_off = np.abs(numbers(got).real.astype(float) - right).max(axis=2) > 2
+        faults = [
+            f"Where the mask is {n}, the result should be `{name}` alone."
+            for n, name in enumerate(["background", "image"])
+            if is_off[mask == n].any()
+        ]
+        return " ".join(faults) or "Where the mask is between 0 and 1, the blend is not right."
+
+    image, background = pictures = rng.integers(256, size=(2, *mask.shape, 3), dtype=np.uint8)
+    got, right = student.paste(image, mask, background), solution.paste(image, mask, background)
+    with explained(where_wrong):
+        expect_array(got, right, tolerance=2.1 / 255, dtype=dtype)
+    return pictures
 
 
 def _try_hand(
@@ -201,12 +287,25 @@ def _try_hand(
         if got.max() > 200:
             also = " It is also inside out." if got[mask == 0].mean() > 127 else ""
             return f"The mask runs to 255; it should run to 1.{also}"
-        if got.mean() > 0.93:
+        if got.min() < -0.1 or got.max() > 1.1:
+            return f"The mask runs from {got.min():.3g} to {got.max():.3g}. Clip it to [0, 1]."
+        if not got.any():
             return (
-                "The screen was taken for hand. Compare green with red and blue, in floats, and "
-                "not with a fixed number."
+                "The mask is all zeros, so the hand was taken for screen. A screen's green is above "
+                "both its red and its blue. Subtract in floats: in uint8, 100 − 120 is 236."
             )
-        return None
+        on_hand, on_screen = got[mask == 1].mean(), got[mask == 0].mean()
+        if on_screen > 1 - on_hand:
+            fault, colour = (
+                f"The screen was taken for hand: the mask averages {on_screen:.2f}",
+                screen,
+            )
+        else:
+            fault, colour = f"The hand was taken for screen: the mask averages {on_hand:.2f}", skin
+        return (
+            f"{fault} on it. Its RGB is {colour}, and a quarter darker in the shade. On a screen, "
+            "green stands some way above both red and blue, whatever the brightness."
+        )
 
     image, mask = hand_on_green(rng, skin, screen, size)
     shapes: dict[tuple[int, ...], str] = {image.shape: "Return the mask, not the picture."}

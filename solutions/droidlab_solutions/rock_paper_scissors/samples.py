@@ -26,11 +26,11 @@ def older_generator(shear):
     )
 
 
-def ending_with(last):
+def ending_with(last, white=255):
     layers = keras.layers
     turn = layers.RandomRotation(20 / 360, fill_mode="wrap")
     return keras.Sequential(
-        [layers.Rescaling(1 / 255), layers.RandomFlip("horizontal"), turn, last]
+        [layers.Rescaling(1 / white), layers.RandomFlip("horizontal"), turn, last]
     )
 
 
@@ -72,6 +72,11 @@ def make_augmenter():
 def make_augmenter():
     """The shear keeps its default edges."""
     return ending_with(keras.layers.RandomShear(0.2))
+
+
+@wrong(says="divided by 256")
+def make_augmenter():
+    return ending_with(keras.layers.RandomShear(0.2, fill_mode="wrap"), white=256)
 
 
 @wrong(says="up and down")
@@ -133,6 +138,15 @@ def make_stopper(target):
 @wrong(says="waits for progress to end")
 def make_stopper(target):
     return keras.callbacks.EarlyStopping(monitor="val_accuracy", baseline=target)
+
+
+@wrong(says="validation images reach the model with values from 102")
+def train_cnn(model, images, labels, validation):
+    augmenter = make_augmenter()
+    batches = tf.data.Dataset.from_tensor_slices((images, labels)).shuffle(2000).batch(32)
+    model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
+    batches = batches.map(lambda x, y: (augmenter(x, training=True), y))
+    return model.fit(batches, epochs=20, validation_data=validation, callbacks=[make_stopper(0.98)])
 
 
 def cut_short():
@@ -218,6 +232,29 @@ def load_photo(path):
     return np.array((photo.rotate(90) if photo.height > photo.width else photo).resize((150, 100)))
 
 
+@wrong("The photo's size was read before its EXIF tag was applied. Turn it by the tag first.")
+def load_photo(path):
+    photo, stored = laid_on("white", viewed(path)), Image.open(path)
+    turned = photo.rotate(90, expand=True) if stored.height > stored.width else photo
+    return np.array(turned.resize((150, 100)))
+
+
+@wrong("A wide photo was turned. Turn only those that are taller than wide.")
+def load_photo(path):
+    return cv2.resize(np.rot90(laid_on("white", viewed(path))), (150, 100))
+
+
+@wrong("A square photo was turned. Turn only those that are taller than wide.")
+def load_photo(path):
+    photo = laid_on("white", viewed(path))
+    return finished(photo.rotate(90) if photo.height == photo.width else photo)
+
+
+@wrong("np.resize repeats or cuts values; it does not rescale a picture. Use Pillow's `resize`.")
+def load_photo(path):
+    return np.resize(laid_on("white", viewed(path)), (100, 150, 3))
+
+
 @wrong("The transparency was dropped. Lay the photo on white first.")
 def load_photo(path):
     return finished(viewed(path))
@@ -263,10 +300,7 @@ def find_hand(image):
     return image.argmax(axis=2) == 1
 
 
-@wrong(
-    "The mask is all zeros, so the hand was taken for screen. Do you subtract in uint8, where "
-    "100 − 120 is 236? Convert to floats first."
-)
+@wrong(says="Subtract in floats")
 def find_hand(image):
     return image[..., 1] - image[..., 0] < 20
 
@@ -281,7 +315,7 @@ def find_hand(image):
     return green_hues(image)
 
 
-@wrong(says="not with a fixed number")
+@wrong(says="screen was taken for hand")
 def find_hand(image):
     return image[..., 1] < 150
 
@@ -330,10 +364,29 @@ def paste(image, mask, background):
     return (mask[..., None] * image).astype(np.uint8) + background
 
 
+@wrong("The difference of the two pictures wrapped round in uint8. Convert to floats first.")
+def paste(image, mask, background):
+    return (background + mask[..., None] * (image - background)).astype(np.uint8)
+
+
 @wrong(says="changed its argument `background`")
 def paste(image, mask, background):
     background[:] = blend(image, mask, background)
     return background
+
+
+@wrong(says="whatever the background")
+def make_scene(image, background, random):
+    return (image * random.uniform(0.5, 1)).astype(np.uint8)
+
+
+@wrong(says="backbone is given values up to 25")
+def train_robust(images, labels, backgrounds):
+    head = [keras.layers.GlobalAveragePooling1D(), keras.layers.Dense(3, "softmax")]
+    model = keras.Sequential([dino_backbone(blocks=8), *head])
+    model.compile("adam", "sparse_categorical_crossentropy")
+    model.fit(images, labels)
+    return model
 
 
 def blinded_cnn():
