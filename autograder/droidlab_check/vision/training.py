@@ -114,11 +114,11 @@ def _try(function: Any, training: Training, count: int) -> str:
             f"The backbone is given values up to {watch.backbone_saw:.0f}. `help` on it tells the "
             "range that it expects."
         )
+    if "validation" in training.takes:
+        _expect_validation(fed, watch, images)
     if fed:
         _expect_range("training", fed, images)
         _expect_batches(fed, images, labels, training)
-    if "validation" in training.takes:
-        _expect_validation(fed, watch, images)
     _expect_settings(watch, given, training)
     if not results:
         return _NO_ERROR

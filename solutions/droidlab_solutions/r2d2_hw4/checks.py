@@ -280,7 +280,8 @@ def build_cnn(student: Any, rng: Generator) -> None:
 
 @check(graded=False, seconds=SLOW)
 def train_cnn(student: Any) -> None:
-    training = Training("model images labels validation", "History", SHAPE, 2, values=(-1, 1))
+    takes = "model images labels validation"
+    training = Training(takes, "History", SHAPE, 2, values=(-1, 1), augmented=True)
     expect_training(student, "train_cnn", training)
 
 

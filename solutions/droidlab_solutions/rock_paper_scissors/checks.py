@@ -291,7 +291,7 @@ def _try_hand(
             return f"The mask runs from {got.min():.3g} to {got.max():.3g}. Clip it to [0, 1]."
         if not got.any():
             return (
-                "The mask is all zeros, so the hand was taken for screen. A screen's green is above "
+                "The mask is all zeros, so the hand was taken for screen. A screen's green tops "
                 "both its red and its blue. Subtract in floats: in uint8, 100 − 120 is 236."
             )
         on_hand, on_screen = got[mask == 1].mean(), got[mask == 0].mean()
