@@ -125,9 +125,9 @@ def grey_photos(student: Any, solution: Any, rng: Generator) -> None:
 def exif_tags(student: Any, solution: Any, rng: Generator) -> None:
     waves = Waves(rng)
     photos = {
-        "tagged_upside_down.jpg": waves(240, 320, orientation=3),
-        "tagged_on_its_side.jpg": waves(320, 240, orientation=6),
-        "tagged_mirrored.jpg": waves(240, 320, orientation=2),
+        "tagged_upside_down.jpg": waves(120, 160, orientation=3),
+        "tagged_on_its_side.jpg": waves(160, 120, orientation=6),
+        "tagged_mirrored.jpg": waves(120, 160, orientation=2),
     }
     try_photos(student, solution, photos)
 
@@ -136,13 +136,13 @@ def exif_tags(student: Any, solution: Any, rng: Generator) -> None:
 def upright_photos(student: Any, solution: Any, rng: Generator) -> None:
     waves = Waves(rng)
     # The second is as a phone stores it: its tag and the quarter turn cancel out.
-    photos = {"upright.png": waves(320, 240), "tagged_upright.jpg": waves(240, 320, orientation=6)}
+    photos = {"upright.png": waves(160, 120), "tagged_upright.jpg": waves(120, 160, orientation=6)}
     try_photos(student, solution, photos | {"square.png": waves(120, 120)})
 
 
 @check(points=1, question="load_photo")
 def transparency(student: Any, solution: Any, rng: Generator) -> None:
-    photo = Waves(rng)(240, 320)
+    photo = Waves(rng)(120, 160)
     photos = {
         "transparent.png": half_clear(photo, "RGBA"),
         "transparent_grey.png": half_clear(photo, "LA"),

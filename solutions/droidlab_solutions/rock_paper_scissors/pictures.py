@@ -78,7 +78,7 @@ def hand_on_green(
 
 def _file(name: str, photo: Image.Image) -> bytes:
     kind = "PNG" if name.endswith(".png") else "JPEG"
-    photo.save(file := io.BytesIO(), kind, exif=photo.getexif(), quality=95)
+    photo.save(file := io.BytesIO(), kind, exif=photo.getexif(), quality=95, compress_level=0)
     return file.getvalue()
 
 

@@ -28,7 +28,7 @@ from droidlab_check.vision.training import Training, expect_training
 from droidlab_check.vision.variety import expect_changed
 
 from .converting import try_converter
-from .tables import HELD, Extracted, extract, short_then_long
+from .tables import HELD, extract, extract_for_test_arrays
 
 SHAPE = 28, 28, 1
 TOLERANCE = 1e-3
@@ -59,43 +59,39 @@ settings(
 
 @check(points=2, section="1", question="extract_data", seconds=SLOW)
 def images(student: Any, solution: Any, rng: Generator) -> None:
-    def compare(read: Extracted) -> None:
-        count = len(read.right["x"])
-        shapes = _row_hints(count, SHAPE) | {
-            (count, 28, 28): "Keras wants a last axis for the one channel.",
-            (count, 784): "Fold each row into a picture.",
-            (HELD, *SHAPE): OUT_OF_ORDER,
-            (
-                len(read.rows["train"]) + HELD,
-                *SHAPE,
-            ): "That is the training file. Read `test_path`.",
-            (HELD, 25): OUT_OF_ORDER,
-        }
-        got, right = read.got["x_test"], read.right["x"]
-        expect_array(got, right, tolerance=TOLERANCE, shapes=shapes, name="array x_test")
-        for name in ("x_train", "x_validation", "x_test"):
-            kind = numbers(read.got[name]).dtype
-            assert kind == np.float32, f"{name} is {kind}. End with `.astype(np.float32)`."
-
-    short_then_long(student, solution, rng, compare)
+    read = extract_for_test_arrays(student, solution, rng)
+    count = len(read.right["x"])
+    shapes = _row_hints(count, SHAPE) | {
+        (count, 28, 28): "Keras wants a last axis for the one channel.",
+        (count, 784): "Fold each row into a picture.",
+        (HELD, *SHAPE): OUT_OF_ORDER,
+        (
+            len(read.rows["train"]) + HELD,
+            *SHAPE,
+        ): "That is the training file. Read `test_path`.",
+        (HELD, 25): OUT_OF_ORDER,
+    }
+    got, right = read.got["x_test"], read.right["x"]
+    expect_array(got, right, tolerance=TOLERANCE, shapes=shapes, name="array x_test")
+    for name in ("x_train", "x_validation", "x_test"):
+        kind = numbers(read.got[name]).dtype
+        assert kind == np.float32, f"{name} is {kind}. End with `.astype(np.float32)`."
 
 
 @check(points=2, question="extract_data", seconds=SLOW)
 def labels(student: Any, solution: Any, rng: Generator) -> None:
-    def compare(read: Extracted) -> None:
-        count = len(read.right["y"])
-        shapes = _row_hints(count, (25,)) | {
-            (count,): "Make each label one-hot.",
-            (count, 1): "Make each label one-hot.",
-            (count, 24): "No row has the label 9 (J), but it keeps its column.",
-            (count, 26): "The labels end at 24 (Y): Z has no column.",
-            (HELD, 25): OUT_OF_ORDER,
-        }
-        got, right = read.got["y_test"], read.right["y"]
-        explain = partial(_other_columns, right)
-        expect(got, right, tolerance=TOLERANCE, shapes=shapes, explain=explain, name="array y_test")
-
-    short_then_long(student, solution, rng, compare)
+    read = extract_for_test_arrays(student, solution, rng)
+    count = len(read.right["y"])
+    shapes = _row_hints(count, (25,)) | {
+        (count,): "Make each label one-hot.",
+        (count, 1): "Make each label one-hot.",
+        (count, 24): "No row has the label 9 (J), but it keeps its column.",
+        (count, 26): "The labels end at 24 (Y): Z has no column.",
+        (HELD, 25): OUT_OF_ORDER,
+    }
+    got, right = read.got["y_test"], read.right["y"]
+    explain = partial(_other_columns, right)
+    expect(got, right, tolerance=TOLERANCE, shapes=shapes, explain=explain, name="array y_test")
 
 
 @check(points=2, question="extract_data", seconds=SLOW)

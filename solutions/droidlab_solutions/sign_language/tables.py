@@ -4,13 +4,13 @@ The training file repeats the test file's few rows. So the right arrays for its 
 rows follow from the test file's, which are all that a handout has to record.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from droidlab_check import Mistake, Stopped, expect, setup
+from droidlab_check import Mistake, Stopped, expect, numbers, setup
+from droidlab_check.arrays import shape_of
 
 HELD = 4000
 _TRAIN, _TEST = "short_train.csv", "short_test.csv"
@@ -28,17 +28,18 @@ class Extracted:
     """For "train" and "validation": the test file's row that each of theirs repeats."""
 
 
-def short_then_long(
-    student: Any, solution: Any, rng: np.random.Generator, compare: Callable[[Extracted], None]
-) -> None:
-    """For the test arrays, which need no 4,000 rows to be read. Only a pass counts without them."""
+def extract_for_test_arrays(student: Any, solution: Any, rng: np.random.Generator) -> Extracted:
+    """From a training file without its last 4,000 rows, if the answer copes with that."""
     try:
-        return compare(extract(student, solution, rng, held_rows=0))
+        read = extract(student, solution, rng, held_rows=0)
+        fits = all(shape_of(read.got[f"{n}_test"]) == read.right[n].shape for n in "xy")
+        if fits and all(numbers(read.got[name]).dtype == np.float32 for name in _NAMES[::2]):
+            return read
     except Stopped:
         raise
-    except (Mistake, AssertionError):
+    except Mistake:
         pass
-    compare(extract(student, solution, rng))
+    return extract(student, solution, rng)
 
 
 def extract(
