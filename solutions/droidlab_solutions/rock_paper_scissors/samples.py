@@ -239,12 +239,12 @@ def load_photo(path):
     return np.array(turned.resize((150, 100)))
 
 
-@wrong("A wide photo was turned. Turn only those that are taller than wide.")
+@wrong("A photo was turned that is not taller than wide. Turn only those that are.")
 def load_photo(path):
     return cv2.resize(np.rot90(laid_on("white", viewed(path))), (150, 100))
 
 
-@wrong("A square photo was turned. Turn only those that are taller than wide.")
+@wrong(says="is not taller than wide")
 def load_photo(path):
     photo = laid_on("white", viewed(path))
     return finished(photo.rotate(90) if photo.height == photo.width else photo)
