@@ -127,7 +127,7 @@ def expect_flips(
 
     `draw` gives fresh cards. It is called again while the share is in doubt.
     """
-    wanted, rounds = np.array([horizontal, vertical]), []
+    wanted, rounds = np.array([horizontal, vertical]), list[np.ndarray]()
     while len(rounds) < _ROUNDS:
         try:
             _expect_own_draws(cards := draw())

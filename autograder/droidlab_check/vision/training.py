@@ -102,12 +102,11 @@ def _try(function: Any, training: Training, count: int) -> str:
     given = _arguments(training, count)
     passed = [given[name] for name in training.takes.split()]
     images, labels = _in_model_range(given["images"]), given["labels"].copy()
-    results = []
+    model, results = given["model"], []
     with watching() as watch, suppress(OutOfTime):
         results.append(function(*passed))
         if training.returns == "model":
-            _expect_model(given.setdefault("result", results[0]), images[:2], training)
-    model = given.get("result") if training.returns == "model" else given["model"]
+            _expect_model(model := results[0], images[:2], training)
     fed = [batch for batch in watch.training if batch.model is model]
     if watch.backbone_saw > 20:
         raise Mistake(
@@ -135,22 +134,21 @@ def _arguments(training: Training, count: int) -> dict[str, Any]:
 
     (black, white), (height, width, channels) = training.values, training.shape
     blotches = np.random.default_rng(0).random((count, 8, 8, channels), np.float32)
-    images = blotches[:, np.arange(height) * 8 // height][:, :, np.arange(width) * 8 // width]
+    shades = blotches[:, np.arange(height) * 8 // height][:, :, np.arange(width) * 8 // width]
     images, grey = (
         np.ascontiguousarray(black + (white - black) * x, np.uint8 if white == 255 else np.float32)
-        for x in (images, np.full_like(images[:4], _GREY))
+        for x in (shades, np.full_like(shades[:4], _GREY))
     )
     labels, held = np.arange(count) * training.classes // count, np.arange(4) % training.classes
-    if training.one_hot:
-        labels, held = (np.eye(training.classes, dtype=np.float32)[y] for y in (labels, held))
+    codes = np.eye(training.classes, dtype="f") if training.one_hot else np.arange(training.classes)
     last = keras.layers.Dense(training.classes, "softmax" if training.softmax else None)
     pool = keras.layers.GlobalAveragePooling2D()
     return {
         "model": keras.Sequential([keras.Input(training.shape), pool, last]),
         "optimizer": keras.optimizers.SGD(),
         "images": images,
-        "labels": labels,
-        "validation": (grey, held),
+        "labels": codes[labels],
+        "validation": (grey, codes[held]),
         "epochs": EPOCHS,
         "augment": keras.Sequential([keras.layers.RandomBrightness(0.1, (0, 1))]),
         "backgrounds": images[::-1].copy(),

@@ -154,7 +154,7 @@ def _refuse_unfit_loss(model: Any, images: Any, labels: Any) -> None:
             f"The loss is {name}, but the labels are {kind}. "
             f'Use "{needed}categorical_crossentropy".'
         )
-    takes_logits = getattr(loss, "get_config", dict)().get("from_logits")
+    takes_logits = hasattr(loss, "get_config") and loss.get_config().get("from_logits")
     last = getattr([model, *leaves(model)][-1], "activation", None)
     is_squashed = are_probabilities(np.asarray(scores)) or last is keras.activations.sigmoid
     if "crossentropy" in name.lower() and not (takes_logits or is_squashed):
