@@ -21,8 +21,6 @@ VALUES = "data/values"
 """The variables that the handout's cells made when the solved notebook was run."""
 HANDOUT = "data/handout.zip"
 SKELETON = "skeleton.ipynb"
-SECOND_CORE = "DROIDLAB_SECOND_CORE"
-"""The environment variable that lets the engine use two cores. Older ones ignore it."""
 
 
 def read_manifest(autograder_zip: Path) -> dict[str, Any]:

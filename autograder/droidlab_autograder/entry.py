@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from droidlab_autograder.archive import ANSWER_KEY, MANIFEST, SECOND_CORE, SOLUTION
+from droidlab_autograder.archive import ANSWER_KEY, MANIFEST, SOLUTION
 from droidlab_autograder.process import NoConfinement
 from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_check import atomic
@@ -89,4 +89,4 @@ def _grader(
 
     gc.freeze()
     gc.enable()
-    return Grader(Release(source), sandbox, on_gradescope, SECOND_CORE in os.environ).results
+    return Grader(Release(source), sandbox, on_gradescope).results

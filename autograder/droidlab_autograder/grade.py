@@ -4,13 +4,12 @@ import shutil
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from droidlab_autograder import limits, written
 from droidlab_autograder.process import NoConfinement
-from droidlab_autograder.second_judge import Attempt
 from droidlab_autograder.student.answers import Answer
 from droidlab_autograder.student.link import Children
 from droidlab_autograder.submission import Submission
@@ -47,24 +46,19 @@ class Grading:
     children: Children
     score: Callable[[Accuracy], Result]
     report: Report = field(default_factory=Report)
-    retries: bool = True
 
-    def run(self, only: Collection[str] | None = None, elsewhere: Attempt | None = None) -> Report:
-        """`elsewhere` gives what a second judge found, on the assumption that nothing is lost."""
+    def run(self, only: Collection[str] | None = None) -> Report:
         assignment, report = self.judge.assignment, self.report
         ends = self.children.deadline
         questions = [q for q in assignment.questions if only is None or q.name in only]
         questions += [q for q in assignment.practice if q.name in (only or ())]
-        self.prepare(questions)
+        self.children.launcher.prepare(self._libraries(questions))
         for number, question in enumerate(questions, start=1):
             # A slow answer cannot use up the time of those after it.
             later = sum(not isinstance(other, Predictions) for other in questions[number:])
             fair_share = (ends - time.monotonic()) / (later + 1)
             self.children.deadline = ends - later * min(limits.RESERVED_SECONDS, fair_share)
-            if elsewhere and not self._lost() and (passed := elsewhere(question.name)):
-                report.results[question.name], report.used[question.name] = passed
-            else:
-                self._grade(question)
+            self._grade(question)
         self.children.deadline = ends
         for item in assignment.by_hand if only is None else ():
             if item.is_plot:
@@ -77,13 +71,13 @@ class Grading:
         report.notes = [*report.problems, *self.submission.notes]
         return report
 
-    def prepare(self, questions: Sequence[Question | Accuracy]) -> None:
-        """Start loading the libraries that the answers import, and that the models need."""
+    def _libraries(self, questions: list[Question | Accuracy]) -> set[str]:
+        """Those that the written answers import, and that the models need."""
         work, upload = self.submission.work, self.submission.upload
         checks = [check for q in questions if isinstance(q, Question) for check in q.checks]
         models = [q for q in questions if isinstance(q, Model) and upload.named(q.name)]
         imported = (Sliced(work, check.words).imports_of_answers() for check in checks)
-        self.children.launcher.prepare({model.library for model in models}.union(*imported))
+        return {model.library for model in models}.union(*imported)
 
     def _grade(self, question: Question | Accuracy) -> None:
         self.submission.choices.clear()
@@ -111,15 +105,13 @@ class Grading:
         except Mistake as mistake:
             return Result.of(mistake)
 
-    def _lost(self) -> list[str]:
-        results = self.report.results.items()
-        return [n for n, r in results if r.mistake and not isinstance(r.mistake, NotWritten)]
-
     def _check(self, check: Check) -> Result | CannotCheckHere:
+        results = self.report.results
+        lost = [
+            n for n, r in results.items() if r.mistake and not isinstance(r.mistake, NotWritten)
+        ]
         seed = self.judge.seed(f"{check.name} {self.submission.digest}")
-        answer = Answer(
-            self.judge, check, self.submission.work, self.children, seed, self._lost(), self.retries
-        )
+        answer = Answer(self.judge, check, self.submission.work, self.children, seed, lost)
         try:
             result = answer.result()
         except CannotCheckHere as reason:

@@ -1,10 +1,8 @@
 """From an upload to its results, with everything that a release has."""
 
 import time
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +14,9 @@ from droidlab_autograder.intake import Upload, open_submission
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.release import Release
 from droidlab_autograder.results import results
-from droidlab_autograder.sandbox.launcher import Sandbox
-from droidlab_autograder.second_judge import Attempt, Passed, SecondJudge
 from droidlab_autograder.student.link import Children, OutOfTime
 from droidlab_autograder.submission import Submission
 from droidlab_check.errors import GraderFault, Mistake
-from droidlab_check.questions import Predictions
 from droidlab_check.run import Result
 
 
@@ -30,16 +25,13 @@ class Grader:
     release: Release
     launcher: Launcher
     on_gradescope: bool = False
-    second_core: bool = False
 
     def __post_init__(self) -> None:
         self.release.launcher = self.launcher
 
     def results(self, path: Path, metadata: dict[str, Any]) -> dict[str, Any]:
         with open_submission(path) as upload:
-            scorer = self.scorer(upload, Attempts.from_metadata(metadata))
-            with self._second_judge(path, scorer) as elsewhere:
-                report = self._report(scorer, elsewhere=elsewhere)
+            report = self.report(upload, Attempts.from_metadata(metadata))
         return results(self.release.assignment, report, self.release.manifest["sample"])
 
     def scorer(self, upload: Upload, attempts: Attempts | None = None) -> Scorer:
@@ -52,12 +44,8 @@ class Grader:
     def report(
         self, upload: Upload, attempts: Attempts | None = None, only: Collection[str] | None = None
     ) -> Report:
-        return self._report(self.scorer(upload, attempts), only)
-
-    def _report(
-        self, scorer: Scorer, only: Collection[str] | None = None, elsewhere: Attempt | None = None
-    ) -> Report:
-        assignment, report = self.release.assignment, _grading(scorer).run(only, elsewhere)
+        assignment, scorer = self.release.assignment, self.scorer(upload, attempts)
+        report = Grading(self.release, scorer.submission, scorer.children, scorer.result).run(only)
         for name, result in list(report.results.items()):
             if isinstance(result.mistake, OutOfTime) and not self.on_gradescope:
                 del report.results[name]
@@ -78,36 +66,3 @@ class Grader:
             used = min(scorer.attempts.used_today, limit)
             report.notes.append(f"Predictions scored in the last 24 hours: {used} of {limit}.")
         return report
-
-    @contextmanager
-    def _second_judge(self, path: Path, scorer: Scorer) -> Iterator[Attempt | None]:
-        if not self.second_core:
-            yield None
-            return
-        # Predictions are quick, and scoring them counts towards the daily limit.
-        questions = [q for q in self.release.assignment.questions if not isinstance(q, Predictions)]
-        _grading(scorer).prepare(questions)  # Before the fork, so that the two share a Keras.
-        names = [question.name for question in questions]
-        with closing(SecondJudge(names, partial(self._attempting, path))) as second:
-            yield second.passed
-
-    @contextmanager
-    def _attempting(self, path: Path) -> Iterator[Attempt]:
-        """In the second judge. It opens files afresh, since forks share their place in a zip."""
-        assert isinstance(self.launcher, Sandbox)
-        with self.launcher.after_fork(), open_submission(path) as upload:
-            scorer = Grader(Release(self.release.folder), self.launcher).scorer(upload)
-
-            def attempt(name: str) -> Passed | None:
-                report = replace(_grading(scorer), retries=False).run([name])
-                # Such a note goes with a file's first use, which only the first judge knows.
-                if scorer.submission.choices:
-                    raise GraderFault("a file was handed in under another name")
-                result = report.results.get(name)
-                return (result, report.used[name]) if result and not result.mistake else None
-
-            yield attempt
-
-
-def _grading(scorer: Scorer) -> Grading:
-    return Grading(scorer.release, scorer.submission, scorer.children, scorer.result)

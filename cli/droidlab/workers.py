@@ -13,7 +13,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from droidlab_autograder.archive import AUDIT_IMAGES, SECOND_CORE, read_manifest
 from droidlab_check.errors import UserError
 
 SECRET = Path(".droidlab/secret")
@@ -25,6 +24,8 @@ def core_count() -> int:
 
 @contextmanager
 def unpacked(autograder_zip: Path) -> Iterator[Path]:
+    from droidlab_autograder.archive import AUDIT_IMAGES, read_manifest
+
     read_manifest(autograder_zip)
     with tempfile.TemporaryDirectory(prefix="droidlab-") as folder:
         try:
@@ -78,12 +79,10 @@ class WorkerDied(UserError):
 class Worker:
     """One judge process. It grades one submission at a time and keeps its libraries loaded."""
 
-    def __init__(
-        self, source: Path, private: list[Path], python: Path | None = None, is_alone: bool = False
-    ) -> None:
+    def __init__(self, source: Path, private: list[Path], python: Path | None = None) -> None:
         """Student code must be unable to open the `private` paths or the solutions, or none runs.
 
-        Leave `private` empty only for the course's own code. If it `is_alone`, it uses two cores.
+        Leave `private` empty only for the course's own code.
         """
         if sys.platform != "linux":
             raise UserError("Student code can be confined only on Linux. Use WSL 2 or a Linux VM.")
@@ -91,7 +90,6 @@ class Worker:
         hidden = [str(path.absolute()) for path in paths]
         self._process = subprocess.Popen(
             [str(python or sys.executable), "-EP", str(source / "grade.py"), "serve", *hidden],
-            env=os.environ | ({SECOND_CORE: "1"} if is_alone and core_count() > 1 else {}),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

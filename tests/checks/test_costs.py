@@ -1,20 +1,16 @@
 """What keeps grading quick and small: nothing outlives its check, and little is done twice."""
 
 import gc
-import json
 import os
 import signal
 import weakref
-from contextlib import closing, nullcontext
 
 import numpy as np
 import psutil
 import pytest
 
-from droidlab_autograder.archive import SECOND_CORE
 from droidlab_autograder.limits import MEMORY_BYTES
 from droidlab_autograder.sandbox.launcher import Sandbox
-from droidlab_autograder.second_judge import SecondJudge
 from droidlab_autograder.student.link import Children, in_child
 from droidlab_check import Mistake, expect, lazy, setup
 from droidlab_check.notebook.cells import Cell
@@ -23,8 +19,7 @@ from droidlab_check.notebook.sliced import Sliced
 from droidlab_check.notebook.slicing import Source
 from droidlab_check.notebook.work import Work
 from droidlab_check.questions import Check
-from droidlab_check.run import Result, Run
-from submissions import droidlab, zipped
+from droidlab_check.run import Run
 
 RIGHT = "def total(x):\n    return (x + table).sum()"
 
@@ -81,38 +76,3 @@ def test_a_waiting_child_that_dies_costs_no_marks(sandbox):
     while waiting.status() != psutil.STATUS_ZOMBIE:
         pass
     assert run_of(total, RIGHT, sandbox).result().right
-
-
-@pytest.mark.parametrize("wrong", [None, "countdown", "best_k"])
-def test_two_cores_give_the_results_of_one(toolbox, toolbox_worker, tmp_path, monkeypatch, wrong):
-    reference = toolbox / "reference"
-    files = {str(f.relative_to(reference)): f.read_bytes() for f in reference.rglob("*.*")}
-    solved = json.loads(files["toolbox.ipynb"])
-    for cell in solved["cells"]:
-        if wrong and cell["metadata"].get("nbgrader", {}).get("grade_id") == wrong:
-            cell["source"] = f"{wrong} = lambda *_, **__: 7"
-    packed = tmp_path / "submission.zip"
-    packed.write_bytes(zipped(files | {"toolbox.ipynb": json.dumps(solved)}))
-    (scratch := tmp_path / "scratch").mkdir()
-    monkeypatch.setenv("TMPDIR", str(scratch))
-    monkeypatch.setenv(SECOND_CORE, "1")
-    done = droidlab("grade", toolbox / "autograder.zip", packed, "--json")
-    monkeypatch.undo()
-    assert json.loads(done.stdout) == toolbox_worker.grade(packed)
-    assert (json.loads(done.stdout)["score"] == 17) == (wrong is None)
-    assert "Traceback" not in done.stderr and not list(scratch.iterdir())
-
-
-def test_the_first_judge_gets_what_the_second_passed_before_it_died():
-    reached, signal_it = os.pipe()
-
-    def attempt(question):
-        if question == "middle":
-            os.write(signal_it, b".")
-            os._exit(1)
-        return Result(1, f"{question} is right"), {question}
-
-    with closing(SecondJudge(["first", "middle", "last"], lambda: nullcontext(attempt))) as second:
-        os.read(reached, 1)
-        assert second.passed("first") is None and second.passed("middle") is None
-        assert second.passed("last") == (Result(1, "last is right"), {"last"})

@@ -3,13 +3,11 @@
 import contextlib
 import json
 import os
-import select
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -50,17 +48,6 @@ class Sandbox:
             server.close()
         _remove(self._folder)
 
-    @contextlib.contextmanager
-    def after_fork(self) -> Iterator[None]:
-        """For a copy of the judge, which shares the servers but not their children."""
-        for server in self._servers.values():
-            server.spare = None
-        try:
-            yield
-        finally:
-            for server in self._servers.values():
-                server.close()
-
     def prepare(self, libraries: set[str]) -> None:
         if not self._save_memory:
             for module in _LARGE_LIBRARIES.intersection(to_preload(libraries)):
@@ -86,7 +73,7 @@ class Sandbox:
 
 class _Server:
     def __init__(self, hidden: list[Path], folder: str, large: frozenset[str]) -> None:
-        self.children, self._started_by = 0, os.getpid()
+        self.children = 0
         self.loaded: set[str] = set()
         self.spare: _Child | None = None
         """The next child, which confines itself while the last one works."""
@@ -113,14 +100,9 @@ class _Server:
         return None
 
     def ask(self, request: dict[str, Any], *descriptors: int) -> dict[str, Any]:
-        # Each reply has a socket of its own, since two judges may be asking.
-        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         try:
-            with ours:
-                with theirs:
-                    text = json.dumps(request).encode()
-                    socket.send_fds(self._control, [text], [theirs.fileno(), *descriptors])
-                reply: dict[str, Any] = json.loads(ours.recv(8192))
+            socket.send_fds(self._control, [json.dumps(request).encode()], descriptors)
+            reply: dict[str, Any] = json.loads(self._control.recv(8192))
         except (OSError, ValueError):
             self.close()
             raise GraderFault(
@@ -135,14 +117,12 @@ class _Server:
 
     @property
     def running(self) -> bool:
-        """The server never writes to this socket, so there is only its end to read."""
-        return self._control.fileno() >= 0 and not select.select([self._control], [], [], 0)[0]
+        return self._process.poll() is None
 
     def close(self) -> None:
         self._control.close()
-        if self._started_by == os.getpid():
-            self._process.kill()
-            self._process.wait()
+        self._process.kill()
+        self._process.wait()
         if self.spare:
             self.spare.clean_up()
         self.spare = None

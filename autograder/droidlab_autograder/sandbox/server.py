@@ -28,11 +28,10 @@ def serve() -> None:
         _load(sys.argv[2].split())
     confinement = None
     while True:
-        text, descriptors, _, _ = socket.recv_fds(control, 4096, 2)
+        text, channels, _, _ = socket.recv_fds(control, 4096, 1)
         if not text:
             os._exit(0)  # The kernel then kills the children.
         request = json.loads(text)
-        asker, *channels = (socket.socket(fileno=descriptor) for descriptor in descriptors)
         reply: dict[str, Any]
         try:
             if "end" in request:
@@ -40,13 +39,12 @@ def serve() -> None:
                 reply = {"exit": os.waitstatus_to_exitcode(os.waitpid(request["end"], 0)[1])}
             else:
                 confinement = confinement or Confinement(hidden)
-                reply = {"pid": _fork(request, [control, asker], channels[0], confinement)}
+                reply = {"pid": _fork(request, control, channels[0], confinement)}
         except Exception as error:
             reply = {"refused" if isinstance(error, NoConfinement) else "fault": str(error)[:1000]}
         for channel in channels:
-            channel.close()
-        with asker, contextlib.suppress(BrokenPipeError):
-            asker.send(json.dumps(reply).encode())
+            os.close(channel)
+        control.send(json.dumps(reply).encode())
 
 
 def _load(modules: list[str]) -> None:
@@ -56,10 +54,7 @@ def _load(modules: list[str]) -> None:
 
 
 def _fork(
-    request: dict[str, Any],
-    ours: list[socket.socket],
-    channel: socket.socket,
-    confinement: Confinement,
+    request: dict[str, Any], control: socket.socket, channel: int, confinement: Confinement
 ) -> int:
     _load(request["libraries"])
     # Otherwise each child's first collection would copy every library's pages.
@@ -68,11 +63,10 @@ def _fork(
         return pid
     try:
         gc.enable()
-        for connection in ours:
-            connection.close()
+        control.close()
         scratch = request["scratch"]
         child.serve(
-            channel,
+            socket.socket(fileno=channel),
             scratch,
             lambda: confinement.enter(scratch, request["memory_bytes"]),
         )

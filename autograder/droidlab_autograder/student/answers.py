@@ -40,8 +40,6 @@ class Answer:
     children: Children
     seed: int
     lost: Collection[str]
-    retries: bool = True
-    """If false, only the first reading is tried, and a failure proves nothing."""
     names: set[tuple[str, str]] = field(default_factory=set)
     """What the check asked for."""
 
@@ -49,7 +47,7 @@ class Answer:
         first = self._reading(Sliced, self._moments[0])
         teller, (told_run, told) = first, self._try(first)
         self.names = first.names
-        if told.mistake is None or not self.retries:
+        if told.mistake is None:
             return self._noted(told, first)
         wrong, notes = self._wrong_answers_used(), []
         for code, run, result in self._other_readings(first, told.mistake, wrong):

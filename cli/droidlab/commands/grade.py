@@ -31,7 +31,7 @@ def grade(autograder_zip: Path, submission: Path, as_json: bool, pinned: bool) -
         raise UserError(f"There is no submission at {submission}.")
     with unpacked(autograder_zip) as source:
         python = pinned_python(source) if pinned else None
-        with Worker(source, [autograder_zip], python, is_alone=True) as worker:
+        with Worker(source, [autograder_zip], python) as worker:
             results = worker.grade(submission)
     print(json.dumps(results, indent=2) if as_json else clean(_as_text(results)))
     faults = results["extra_data"]["grader_faults"]

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import roc_curve
 
-from droidlab_autograder.answer_key import balanced_accuracy
 from droidlab_check import baseline
 
 
@@ -12,12 +12,11 @@ from droidlab_check import baseline
 def redness(X_train: np.ndarray, y_train: np.ndarray, X_test: np.ndarray) -> np.ndarray:
     """One threshold on the redness of the lower face."""
 
-    def of(images: np.ndarray) -> np.ndarray:
-        return np.asarray(images[:, 64:, 32:96].mean(axis=(1, 2)) @ [1, -0.5, -0.5])
+    def paleness(images: np.ndarray) -> np.ndarray:
+        return np.asarray(images[:, 64:, 32:96].mean(axis=(1, 2)) @ [-1, 0.5, 0.5])
 
-    seen = of(X_train)
-    threshold = max(seen, key=lambda level: balanced_accuracy(y_train, seen < level))
-    return np.asarray(of(X_test) < threshold, int)
+    false_alarms, hits, thresholds = roc_curve(y_train, paleness(X_train))
+    return np.asarray(paleness(X_test) >= thresholds[np.argmax(hits - false_alarms)], int)
 
 
 @baseline("best.p")
