@@ -75,13 +75,10 @@ def main() -> None:
         accuracy_marks.report(options, *training, lambda path: {"robust.keras": path.read_bytes()})
     if options.only != "marks" and "webcam" in elsewhere:
         images, labels = elsewhere["webcam"]["images"], elsewhere["webcam"]["labels"]
-        for file, target in (("cnn.keras", ""), ("robust.keras", "90%")):
-            scores = saved_models.predict(
-                options.release / "reference" / file, images / np.float32(255)
-            )
-            right = scores.argmax(axis=1) == labels
-            each = ", ".join(f"{right[labels == label].mean():.0%}" for label in range(3))
-            figures.report(f"{file} on webcam photos", f"{right.mean():.1%} ({each})", target)
+        model = options.release / "reference" / "robust.keras"
+        right = saved_models.predict(model, images / np.float32(255)).argmax(axis=1) == labels
+        each = ", ".join(f"{right[labels == label].mean():.0%}" for label in range(3))
+        figures.report("Hands on a webcam (rock, paper, scissors)", f"{right.mean():.1%} ({each})", "90%")
 
 
 if __name__ == "__main__":

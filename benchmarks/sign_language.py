@@ -39,9 +39,9 @@ def ways(images: np.ndarray, labels: np.ndarray) -> tuple[accuracy_marks.Runs, a
     return shortcuts, {
         "the solution": partial(trained, 10, 10, 0.1, 0.1),
         "the test's amounts, 5 epochs": partial(trained, 5, 20, 0.15, 0.11),
-        "Keras's default edges, 5 epochs": partial(trained, 5, 20, 0.15, 0.11, fill_mode="reflect"),
-        "milder amounts, 5 epochs": partial(trained, 5, 15, 0.1, 0.1),
-        "stronger amounts, 6 epochs": partial(trained, 6, 20, 0.2, 0.15),
+        "Keras's default edges, 4 epochs": partial(trained, 4, 20, 0.15, 0.11, fill_mode="reflect"),
+        "milder amounts, 4 epochs": partial(trained, 4, 15, 0.1, 0.1),
+        "stronger amounts, 5 epochs": partial(trained, 5, 20, 0.2, 0.15),
     }
 
 

@@ -148,7 +148,8 @@ def train_robust(images: np.ndarray, labels: np.ndarray, backgrounds: np.ndarray
         pooled = layers.Flatten()(layers.Dot(axes=1)([interest, scaled]))
         heads.append(layers.Dense(3, "softmax")(layers.Dropout(0.3)(pooled)))
 
-    epochs, trainer = 5, keras.Model(patches, heads)
+    epochs = max(5, 3000 // len(features))  # A small set needs more, to take enough steps.
+    trainer = keras.Model(patches, heads)
     rate = keras.optimizers.schedules.CosineDecay(3e-3, epochs * len(features) // 32)
     trainer.compile(keras.optimizers.AdamW(rate, 2.0), ["sparse_categorical_crossentropy"] * 4)
     trainer.fit(features, [np.tile(labels, 2)] * 4, epochs=epochs, verbose=0)
