@@ -78,7 +78,9 @@ def main() -> None:
         model = options.release / "reference" / "robust.keras"
         right = saved_models.predict(model, images / np.float32(255)).argmax(axis=1) == labels
         each = ", ".join(f"{right[labels == label].mean():.0%}" for label in range(3))
-        figures.report("Hands on a webcam (rock, paper, scissors)", f"{right.mean():.1%} ({each})", "90%")
+        figures.report(
+            "Hands on a webcam (rock, paper, scissors)", f"{right.mean():.1%} ({each})", "90%"
+        )
 
 
 if __name__ == "__main__":

@@ -127,7 +127,7 @@ def train_robust(images: np.ndarray, labels: np.ndarray, backgrounds: np.ndarray
             return image
         tip = tips.mean(axis=0)
         move = cv2.getRotationMatrix2D(tip, random.uniform(160, 200), random.uniform(0.8, 1.1))
-        move[:, 2] += palm.mean(axis=0) - tip + (random.uniform(0, 20), 0)
+        move[:, 2] = move[:, 2] + palm.mean(axis=0) - tip + (random.uniform(0, 20), 0)
         fingers *= np.clip((tip[0] + 42 - np.arange(150)) / 10, 0, 1)
         moved = cv2.warpAffine(np.dstack([flat, fingers]), move, (150, 100))
         shadow = random.uniform(0.4, 0.9) * hand * cv2.GaussianBlur(moved[..., 3], (0, 0), 3)
