@@ -47,8 +47,10 @@ def whole(out: Path, data: str | None, notebooks: list[str]) -> Iterator[list[ob
     yield ["nbgrader_route.py", "--release", out]
     yield from (["-m", "droidlab", "test", release.name, "--draws", 10] for release in releases)
     if data:
-        gestures = "gesture_ablation", "sign_language", "rock_paper_scissors", "leap_gestures"
-        yield from ([f"{script}.py", *real] for script in ("detectors", *gestures))
+        yield ["detectors.py", *real]
+        for name in ("gesture_ablation", "sign_language", "leap_gestures"):
+            yield [f"{name}.py", *real, "--release", out / name]
+        yield ["rock_paper_scissors.py", "--release", out / "rock_paper_scissors"]
     if os.geteuid() == 0:
         yield from (["small_container.py", "--release", release] for release in releases)
 

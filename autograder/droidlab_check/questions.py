@@ -121,6 +121,8 @@ class Assignment:
     """For each class number, the words that name it; the handout's own word comes first."""
     ranked_file: str | None = None
     """The predictions that the leaderboard ranks."""
+    ranked_editions: Sequence[int] | None = None
+    """If given, only courses of these editions have a leaderboard."""
     model_input: Mapping[str, Any] | None = None
     """For an audit: the `function` that prepares an image, and the `shape` and `range` it gives."""
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -254,8 +256,9 @@ def model_file(
 
 
 def settings(**values: Any) -> None:
-    """Any of `title`, `classes`, `ranked_file`, `bonus`, `aliases`, `scripts` and `model_input`."""
-    known = ("title", "classes", "ranked_file", "bonus", "aliases", "scripts", "model_input")
+    """Those fields of `Assignment` that an author can set."""
+    known = ["title", "classes", "aliases", "scripts", "model_input"]
+    known += ["ranked_file", "ranked_editions", "bonus"]
     for name in set(values) - set(known):
         raise TypeError(f"there is no setting `{name}`. Choose from: {', '.join(known)}")
     if not isinstance(scripts := values.get("scripts", {}), Mapping):

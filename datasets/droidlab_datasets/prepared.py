@@ -43,5 +43,3 @@ class PreparedData:
     """Named sets of uint8 images and their labels, which the grader runs model files on."""
     needs_download: bool = True
     """False where generated data is the real thing, and so is not marked as a sample."""
-    ranks: bool = True
-    """False where the data cannot tell good models apart, so that there is no leaderboard."""

@@ -64,8 +64,8 @@ def test_marks_start_at_a_baseline_but_a_running_course_keeps_its_cut_offs(clone
 
 
 def test_data_that_cannot_rank_a_class_has_no_leaderboard(clone):
-    data = clone / "solutions/coins/data.py"
-    data.write_text(data.read_text().replace("arange(count))", "arange(count), ranks=False)"))
+    checks = clone / "solutions/coins/checks.py"
+    checks.write_text(checks.read_text() + "settings(ranked_editions=[1])\n")
     autograder = released(clone)[1]
     done = droidlab("grade", autograder, autograder.with_name("reference"), "--json")
     results = json.loads(done.stdout)

@@ -31,12 +31,11 @@ def in_their_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", SHARES)
-def test_it_keeps_its_data_and_its_leaderboard(name, shared):
+def test_it_keeps_its_data(name, shared):
     request = DataRequest(str(shared / "data"), SECRET, edition=fingerprint.edition_of(name))
     prepared = Content(name).data_step("prepare")(request)
     now = Fingerprint.of(SECRET, prepared)
     assert fingerprint.recorded(name).data.items() <= now.data.items()
-    assert prepared.ranks
 
 
 @pytest.mark.parametrize("name", SHARES)
@@ -44,6 +43,12 @@ def test_its_reference_scores_still_give_the_same_cut_offs(name):
     questions = Content(name).assignment.questions
     shares = {q.name: q.share_of_reference for q in questions if hasattr(q, "share_of_reference")}
     assert shares == SHARES[name]
+
+
+@pytest.mark.parametrize("name", ["leap_gestures", "rock_paper_scissors"])
+def test_it_keeps_a_leaderboard_that_a_new_course_lacks(name):
+    assert Content(name, edition=fingerprint.edition_of(name)).assignment.ranked_file
+    assert not Content(name).assignment.ranked_file
 
 
 def test_its_lesson_says_nothing_of_data_that_it_lacks():

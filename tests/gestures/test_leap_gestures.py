@@ -72,7 +72,6 @@ def test_a_partial_copy_says_so_and_tests_on_the_ends_of_recordings(tmp_path):
     assert images.shape == (80, 120, 320)
     assert set(images[:, 0, -1]) == {1, 2, 3, 4}
     assert prepared.model_tests["test"][0].shape == (20, *checks.SHAPE)
-    assert not prepared.ranks
 
 
 @pytest.mark.parametrize(

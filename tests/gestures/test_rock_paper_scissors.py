@@ -84,12 +84,11 @@ def test_the_graded_hands_are_not_handed_out_and_the_example_reads_back(tmp_path
     assert np.abs(scenes.load_photo(tmp_path / "example.jpg") - scene.astype(int)).mean() < 6
 
 
-def test_a_new_course_marks_on_fewer_hands_and_has_no_leaderboard(monkeypatch):
+def test_a_new_course_marks_on_fewer_hands(monkeypatch):
     monkeypatch.setitem(data.MAX_GRADED, 2, 9)
-    old, new = (data.prepare(DataRequest(None, b"secret", edition=n)) for n in (1, 2))
+    new = data.prepare(DataRequest(None, b"secret"))
     assert [len(labels) for _, labels in new.model_tests.values()] == [9, 9]
     assert len(new.handout_files["hands.p"]["validation"]["labels"]) == 30 - 9
-    assert old.ranks and not new.ranks
 
 
 def test_the_real_sets(shared, tmp_path):

@@ -52,7 +52,7 @@ def release(content: Content, request: DataRequest, out: Path, scratch_prefix: s
             _refuse_to_replace_real(target)
         else:
             fingerprint.refuse_other_data(content.name, earlier, now)
-        solved = Solved(replace(content, edition=request.edition, ranks=prepared.ranks), sample)
+        solved = Solved(replace(content, edition=request.edition), sample)
         build = _Build(
             Inputs(solved, read_samples(solved), data), Path(folder), cache, sandbox, say
         )

@@ -36,7 +36,6 @@ class Content:
     course: Course = field(default_factory=Course)
     home: Path = _BUILT_IN
     edition: int = EDITION
-    ranks: bool = True
 
     @property
     def folder(self) -> Path:
@@ -114,8 +113,9 @@ class Content:
         opening = takewhile(lambda cell: cell.cell_type == "markdown", self.lesson_cells)
         heading = re.search(r"(?m)^# +([^@\n]+)$", "\n".join(cell.source for cell in opening))
         title = assignment.title or (heading[1].strip() if heading else self.name)
-        ranked_file = assignment.ranked_file if self.ranks else None
-        assignment = replace(assignment, title=title, ranked_file=ranked_file)
+        assignment = replace(assignment, title=title)
+        if (ranked := assignment.ranked_editions) is not None and self.edition not in ranked:
+            assignment = replace(assignment, ranked_file=None)
         return self.course.applied_to(assignment)
 
 

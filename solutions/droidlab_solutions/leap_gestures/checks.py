@@ -43,6 +43,8 @@ settings(
     title="Leap gestures: why 100% was not real",
     classes=[[name] for name in CLASSES],
     ranked_file="predictions.p",
+    # The test has twenty recordings at most, which are too few to rank a class by.
+    ranked_editions=[1],
 )
 
 

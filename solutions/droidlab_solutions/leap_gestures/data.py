@@ -67,8 +67,6 @@ def prepare(request: DataRequest) -> PreparedData:
         test_groups=groups,
         model_tests={"test": (images, labels)},
         summary=[*summary, f"Handout: {len(kept['labels']):,} frames. Test: {len(rows)}.", note],
-        # Twenty recordings at most, of two people or of people in the handout: too few to rank by.
-        ranks=request.edition == 1,
     )
 
 

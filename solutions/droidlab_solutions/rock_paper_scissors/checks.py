@@ -42,6 +42,8 @@ settings(
     title="Rock, paper, scissors",
     classes=[[name] for name in CLASSES],
     ranked_file="predictions.p",
+    # The test's hands are the training set's few people, on whom good models all score 99%.
+    ranked_editions=[1],
 )
 
 

@@ -73,8 +73,6 @@ def prepare(request: DataRequest) -> PreparedData:
             f"validate, and {graded} held back for the grader.",
             f"Other photos, for no marks: {found or 'none, so students use their own'}.",
         ],
-        # The test's hands are the training set's few people, on whom good models all score 99%.
-        ranks=request.edition == 1,
     )
 
 
