@@ -5,13 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
 
 from droidlab.release.content import Content
 from droidlab.release.inputs import Inputs, of_data
 from droidlab.release.lesson import Solved
-from droidlab.release.samples import read_samples
 from droidlab_datasets.prepared import DataRequest
 
 NAME = "r2d2_hw4"
@@ -20,8 +20,10 @@ EVERYTHING = {"notebook", "flatten", "dist2face_space"}
 
 def keys(home):
     solved = Solved(Content(NAME, home=home))
-    data = of_data(solved.content, DataRequest(None, b"secret"))
-    inputs = Inputs(solved, read_samples(solved), data)
+    # Other tests add to the packages that this process can see.
+    with patch("droidlab.release.freshness._installed", lambda: ""):
+        data = of_data(solved.content, DataRequest(None, b"secret"))
+    inputs = Inputs(solved, [], data)
     questions = (q for q in solved.assignment.questions if q.name in EVERYTHING)
     return {"data": data, "notebook": inputs.notebook} | {
         question.name: inputs.question(question) for question in questions

@@ -100,9 +100,9 @@ def release_one(
     content = Content(name, course, home)
     try:
         release(content, request, out, scratch_prefix(name, os.getppid()))
-    except (UserError, OSError) as error:
-        return f"{name} was not released. {error}"
     except Exception as error:
-        return f"{name} was not released. {content.blame(error, '')}"
+        print(f"[{name}] Stopped. The reason follows at the end.", flush=True)
+        why = error if isinstance(error, UserError | OSError) else content.blame(error, "")
+        return f"{name} was not released. {why}"
     freshness.mark_fresh(out / name, inputs)
     return None

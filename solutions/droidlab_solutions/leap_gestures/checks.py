@@ -156,7 +156,8 @@ predictions_file("predictions.p", 0, share_of_reference=0.6, section="2.3")
 
 @check(points=2, section="3.1", question="prepare_frame")
 def band_and_size(student: Any, solution: Any, rng: Generator) -> None:
-    for size in ((480, 640), (288, 512), (640, 360)):
+    # In the first, a band at the bottom differs from one that starts at the middle.
+    for size in ((480, 512), (480, 640), (288, 512), (640, 360)):
         try_frame(student, solution, waves(rng, size)[..., [1, 1, 1]])
 
 
