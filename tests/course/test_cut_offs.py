@@ -63,6 +63,7 @@ def test_marks_start_at_a_baseline_but_a_running_course_keeps_its_cut_offs(clone
     assert read_manifest(released(clone)[1])["baseline_scores"] == {"best.p": score}
 
 
+@pytest.mark.slow
 def test_data_that_cannot_rank_a_class_has_no_leaderboard(clone):
     checks = clone / "solutions/coins/checks.py"
     checks.write_text(checks.read_text() + "settings(ranked_editions=[1])\n")

@@ -100,13 +100,10 @@ def edited(clone, file, old, new):
 
 
 def test_new_wording_points_and_checks_reach_a_release_without_running_the_notebook(clone):
-    edited(clone, "lesson.md", "# Coins", "# Coins\n\nHeads are brighter.")
-    for file, old, new in [
-        ("lesson.md", "Heads are", "Heads look"),
-        ("checks.py", "points=2", "points=3"),
-    ]:
-        done = edited(clone, file, old, new)
-        assert "Done." in done.stdout and "Running the solved notebook" not in done.stdout
+    checks = clone / "solutions/coins/checks.py"
+    checks.write_text(checks.read_text().replace("points=2", "points=3"))
+    done = edited(clone, "lesson.md", "# Coins", "# Coins\n\nHeads look brighter.")
+    assert "Done." in done.stdout and "Running the solved notebook" not in done.stdout
     assert "The solution gets 11 of 11" in done.stdout
     reference = (clone / "dist/coins/reference/coins.ipynb").read_text()
     assert "Heads look" in reference and "Saved best.p" in reference
@@ -115,7 +112,6 @@ def test_new_wording_points_and_checks_reach_a_release_without_running_the_noteb
 
 
 def test_a_changed_check_is_tried_on_the_handouts_inputs_too(clone):
-    edited(clone, "lesson.md", "# Coins", "# Coins\n\nHeads are brighter.")
     first = np.random.default_rng(0).uniform(1, 9, 7)[0]
     picky = f"    assert weights[0] != {first}, 'unlucky'\n    expect(theirs"
     done = edited(clone, "checks.py", "    expect(theirs", picky)

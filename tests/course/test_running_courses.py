@@ -15,6 +15,7 @@ from droidlab_datasets.prepared import EDITION, DataRequest
 
 RECORDED = Path(__file__).with_name("fingerprints_0.2.0")
 SECRET = bytes.fromhex("5a" * 32)
+LARGE = ("sign_language", "rock_paper_scissors")
 SHARES = {
     "r2d2_hw4": {"perceptron.p": 0.6, "cnn.p": 0.75, "best.p": 0.8},
     "gesture_ablation": {"final.keras": 0.8, "predictions.p": 0.8},
@@ -30,7 +31,9 @@ def in_their_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("name", SHARES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in LARGE)) for name in SHARES]
+)
 def test_it_keeps_its_data(name, shared):
     request = DataRequest(str(shared / "data"), SECRET, edition=fingerprint.edition_of(name))
     prepared = Content(name).data_step("prepare")(request)

@@ -11,6 +11,7 @@ from droidlab.release.content import find_content
 from droidlab.release.lesson import Solved
 from droidlab.release.reference import run_notebook
 from droidlab.release.samples import read_samples
+from droidlab_check.questions import Question
 from submissions import droidlab, write_files
 
 GESTURES = ["gesture_ablation", "leap_gestures", "rock_paper_scissors", "sign_language"]
@@ -23,7 +24,9 @@ def test_its_sample_answers_are_judged_rightly(name, tmp_path):
     (content,) = find_content([name])
     wrong = [not sample.is_right for sample in read_samples(Solved(content))]
     assert wrong.count(False) >= 8 and wrong.count(True) >= 15
-    done = droidlab("test", name, cwd=tmp_path)
+    # The practice checks train networks, and are proved with the releases below.
+    graded = [q.name for q in content.assignment.questions if isinstance(q, Question)]
+    done = droidlab("test", name, *graded, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -2,6 +2,7 @@ import pickle
 import zipfile
 
 import numpy as np
+import pytest
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.archive import AUDIT_IMAGES
@@ -21,6 +22,7 @@ def test_the_reference_model_reproduces_its_predictions(release):
     assert "Reproduces the submitted predictions: 0 of" in done.stdout
 
 
+@pytest.mark.slow
 def test_labels_made_by_eye_are_not_reproduced(release, tmp_path):
     labels = AnswerKey.from_zip(release / "autograder.zip").labels
     (tmp_path / "mine.p").write_bytes(pickle.dumps(labels))

@@ -283,7 +283,7 @@ def test_a_memorised_answer_fails(grade, release):
     saved = pickle.loads((release / "reference" / "average_face.p").read_bytes())
     results = grade(f"def cal_avgface(v):\n    return {saved.round(3).tolist()}")
     assert (results.score, results.faults) == (0, {})
-    assert "The shape is right, but the values are not" in results.said("cal_avgface")
+    assert "The first difference is at" in results.said("cal_avgface")
 
 
 def test_the_expected_value_is_not_among_the_supplied_variables(grade):

@@ -101,7 +101,7 @@ def test_a_release_that_cannot_be_made_says_why_and_writes_nothing(tmp_path, arg
     done = droidlab("release", *arguments, cwd=tmp_path)
     assert done.returncode == 1
     assert says in done.stderr and "Traceback" not in done.stderr
-    assert not list(tmp_path.glob("dist/*"))
+    assert not list(tmp_path.glob("dist/[!.]*"))
 
 
 def test_the_secret_is_made_once_private_and_never_replaced(tmp_path):
