@@ -83,8 +83,9 @@ def one_secret(source: str | None, secret: int, other: Path | None, seen: dict[s
     prepared = data.prepare(DataRequest(source, b"benchmark %d" % secret))
     train: list = prepared.handout_files["train_data.p"]
     labels = np.array([item["label"] == "good" for item in train], int)
-    folds = StratifiedGroupKFold(7).split(labels, labels, [item["group"] for item in train])
-    rows = min(folds, key=lambda fold: len(fold[1]))[0]
+    groups = np.array([item["group"] for item in train])
+    folds = StratifiedGroupKFold(7).split(labels, labels, groups)
+    rows = max(folds, key=lambda fold: len(set(groups[fold[1]])))[0]
     X, y = np.array([masks.preprocess(train[i]["image"]) for i in rows]), labels[rows]
     elsewhere, truth_elsewhere = other_source(other)
     images = np.array([masks.preprocess(image) for image in prepared.test_images + elsewhere])
