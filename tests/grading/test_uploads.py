@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from droidlab_autograder.answer_key import AnswerKey
+from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.intake import open_submission
 from submissions import AVERAGE, IMPORTS, Results, droidlab, notebook, write_files, zipped
 
@@ -75,9 +76,10 @@ def test_a_pickle_runs_no_code(grade, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_marks_rise_with_accuracy_and_a_constant_gets_none(grade, key):
+def test_marks_rise_with_accuracy_and_a_constant_gets_none(grade, key, release):
+    baseline = read_manifest(release / "autograder.zip")["baseline_scores"]["best.p"]
     scores = []
-    for kept in (0, 0.45, 1):
+    for kept in (0, 2 * baseline - 1 + 0.03, 1):
         predictions = np.ones_like(key.labels)
         bare = np.flatnonzero((key.labels == 0) & key.is_public)
         predictions[bare[: round(kept * len(bare))]] = 0
@@ -102,10 +104,10 @@ def test_one_set_of_predictions_counts_for_one_model(grade, release, changed):
     def wrong_on(rows):
         return pickle.dumps(np.where(np.isin(np.arange(len(key.labels)), rows), 0, key.labels))
 
-    files = {"best.p": wrong_on(masked[:10]), "cnn.p": wrong_on(masked[: 10 + changed])}
-    results = grade(files=files | {"perceptron.p": wrong_on(masked[5:15])})
-    assert results.score == 15 and "same as those in best.p" in results.said("cnn.p")
-    assert results.data["extra_data"]["flags"] == ["cnn.p repeats the predictions of best.p."]
+    files = {"perceptron.p": wrong_on(masked[:10]), "cnn.p": wrong_on(masked[: 10 + changed])}
+    results = grade(files=files | {"best.p": wrong_on([])})
+    assert results.score == 15 and "same as those in perceptron.p" in results.said("cnn.p")
+    assert results.data["extra_data"]["flags"] == ["cnn.p repeats the predictions of perceptron.p."]
 
 
 def test_staff_get_the_video_links_and_the_rubric(grade):
