@@ -62,6 +62,7 @@ def scene_with(picture, left, top):
     return frame
 
 
+@pytest.mark.slow
 def test_real_faces_of_other_people_are_told_from_real_non_faces(shared):
     files = data.prepare(DataRequest(str(shared / "data"), b"test")).handout_files
     score = FaceScore(20, *eigenfaces_of(files["faces.p"]), *FUNCTIONS)
@@ -235,6 +236,7 @@ def test_chance_patterns_are_not_faces(name):
     assert FIND_FACES(np.broadcast_to(picture[..., ::-1], (768, 1024, 3)).copy()) == []
 
 
+@pytest.mark.slow
 def test_real_faces_are_found_masked_or_not(shared):
     photos = data.split_photos(DataRequest(str(shared / "data"), b"test"))["public"]
     found = {"good": [], "bad": []}

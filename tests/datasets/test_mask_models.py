@@ -32,6 +32,7 @@ def test_the_perceptron_learns():
     assert balanced_accuracy_score(truth, model.predict(masks.flatten(unseen))) > 0.65
 
 
+@pytest.mark.slow
 def test_the_cnn_is_the_specified_one_and_learns():
     keras.utils.set_random_seed(0)
     model = masks.build_cnn()

@@ -18,7 +18,7 @@ GESTURES = ["gesture_ablation", "leap_gestures", "rock_paper_scissors", "sign_la
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in GESTURES]
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "sign_language")) for n in GESTURES]
 )
 def test_its_sample_answers_are_judged_rightly(name, tmp_path):
     (content,) = find_content([name])

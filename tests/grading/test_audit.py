@@ -44,6 +44,7 @@ def test_code_in_a_model_is_confined(release, tmp_path):
     assert not (tmp_path / "escaped").exists()
 
 
+@pytest.mark.slow
 def test_grey_images_three_classes_keras_hub_layers_and_no_sealed_set(tmp_path):
     import keras
     import keras_hub

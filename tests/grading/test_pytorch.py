@@ -72,6 +72,7 @@ def grade(released, pinned_env, tmp_path_factory):
         yield Graded(worker, NAME, tmp_path_factory.mktemp("submissions"))
 
 
+@pytest.mark.slow
 def test_the_classic_mistakes_are_named(run):
     said = run("test", NAME, "--verbose")
     for told in ("zero_grad()", "optimizer.step()", "applies the softmax", "model.eval()"):

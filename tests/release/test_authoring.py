@@ -5,6 +5,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from droidlab_check import api
 
 PROJECT = Path(__file__).parents[2]
@@ -13,6 +15,7 @@ EXAMPLE = [file.read_text() for file in (PROJECT / "examples" / "kmeans").glob("
 BLOCKS = re.findall(r"(?ms)^(`{3,})(\w+)\n(.*?)^\1$", GUIDE)
 
 
+@pytest.mark.slow
 def test_the_guides_commands_release_and_grade_kmeans(environments, tmp_path):
     (course := tmp_path / "course").mkdir()
     commands = "".join(text for _, language, text in BLOCKS if language == "sh")

@@ -124,7 +124,8 @@ def test_another_library_is_resolved_beside_colabs_and_without_cuda(
     assert pins(found.handout_requirements)["nets"] == "1.0"
 
 
-@pytest.mark.parametrize("order", [1, pytest.param(-1, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("order", [1, -1])
 def test_the_containers_libraries_work_together(pinned_env, order):
     names = ["torch", "torchvision", "keras", "cv2", "seaborn", "ipywidgets", "tqdm.notebook"]
     script = f"""import {", ".join(names[::order])}, IPython

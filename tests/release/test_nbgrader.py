@@ -27,6 +27,8 @@ print("Noise, which must cost nothing.", file=__import__("sys").stderr)
 __import__("os").chdir("..")
 """
 
+pytestmark = pytest.mark.slow
+
 
 def nbgrader(course, *arguments):
     command = [

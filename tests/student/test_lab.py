@@ -88,12 +88,13 @@ def checked(student, sample):
     return student.run(f"lab.check({question!r})")
 
 
+@pytest.mark.slow
 def test_every_answer_that_gradescope_accepts_passes_here(student):
     for sample in (sample for sample in SAMPLES if sample.is_right):
         assert checked(student, sample).startswith("✓"), sample
 
 
-@pytest.mark.parametrize("step", [5, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("step", [12, pytest.param(1, marks=pytest.mark.slow)])
 def test_wrong_answers_get_the_autograders_diagnosis(student, step):
     # One stops at its import, and the other would break NumPy for the tests that follow.
     elsewhere = {"a missing library", "claims to equal anything"}
@@ -171,6 +172,7 @@ def test_helpers_and_clashing_constants_are_carried(student, worker):
     assert results.passed >= {"detector.py", "preprocess"}
 
 
+@pytest.mark.slow
 def test_a_later_fix_is_carried_but_a_hand_edit_is_kept(student):
     script = student.folder / "detector.py"
     student.run("lab.pack()")
@@ -209,6 +211,7 @@ def test_what_is_packed_is_what_is_graded(student):
     assert "differs from the notebook in flatten_faces, build_cnn." in said
 
 
+@pytest.mark.slow
 def test_with_no_notebook_file_the_cells_that_ran_are_packed(student, worker):
     (student.folder / "r2d2_hw4 (1).ipynb").unlink()
     assert "the cells that you have run are packed" in student.run("lab.pack()")

@@ -56,6 +56,7 @@ def test_run_all_on_the_skeleton_says_what_is_left(release, tmp_path, worker):
     assert worker.grade(tmp_path / "submission.zip")["score"] == 0
 
 
+@pytest.mark.slow
 def test_colab_from_an_empty_runtime_through_a_reset(release, site, tmp_path, monkeypatch, worker):
     folder, address = site
     shutil.copy(release / "handout.zip", folder)
