@@ -19,7 +19,7 @@ from droidlab_datasets.prepared import DataRequest
 from droidlab_kit.cameras import Camera, RPiCamera, VideoFile
 from droidlab_kit.drawing import letterbox
 from droidlab_solutions.leap_gestures import data, frames, models
-from droidlab_solutions.leap_gestures.checks import CLASSES
+from droidlab_solutions.leap_gestures.gestures import CLASSES
 
 # isort: split
 import keras

@@ -8,6 +8,8 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from sklearn import metrics
 
+_CELL = 1.45
+
 
 def gallery(
     images: Iterable[Any], titles: Sequence[str] = (), title: str = "", columns: int = 8
@@ -16,14 +18,21 @@ def gallery(
     pictures = [_drawable(image) for image in images]
     columns = min(columns, len(pictures))
     rows = -(-len(pictures) // columns)
-    size = max(1.45 * columns, 3), rows * (1.75 if titles else 1.5) + 0.4
-    figure, axes = plt.subplots(rows, columns, figsize=size, squeeze=False, layout="constrained")
-    for index, axis in enumerate(axes.flat):
-        axis.axis("off")
-        if index < len(pictures):
-            axis.imshow(pictures[index], cmap="gray")
-            axis.set_title(titles[index] if titles else "", fontsize=9)
-    figure.suptitle(title)
+    # All in inches, on one set of axes: a set for each picture takes five times as long to draw.
+    side = _CELL - 0.1
+    caption = 0.06 + 0.15 * max((text.count("\n") + 1 for text in titles), default=0)
+    tall = side * min(1, max(picture.shape[0] / picture.shape[1] for picture in pictures))
+    top, step = 0.35 if title else 0, caption + tall + 0.06
+    width, height = _CELL * columns, top + rows * step
+    axis = plt.figure(figsize=(width, height)).add_axes((0, 0, 1, 1))
+    for index, picture in enumerate(pictures):
+        x, y = (index % columns + 0.5) * _CELL, top + index // columns * step + caption
+        down, across = np.multiply(picture.shape[:2], side / max(picture.shape[:2]))
+        axis.imshow(picture, cmap="gray", extent=(x - across / 2, x + across / 2, y + down, y))
+        if titles:
+            axis.text(x, y - 0.03, titles[index], ha="center", va="bottom", fontsize=9)
+    axis.text(width / 2, 0.05, title, ha="center", va="top", fontsize=12)
+    axis.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[], frame_on=False)
     plt.show()
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import joblib
 import numpy as np
 
+from droidlab_check.vision.model_files import predict
+
 
 def predict_saved(file: str, images: np.ndarray) -> np.ndarray:
     """What the model in `file` gives for `images`. A change to either runs the model afresh."""
@@ -16,8 +18,4 @@ def predict_saved(file: str, images: np.ndarray) -> np.ndarray:
 
 def _predict(file: str, version: str, images: np.ndarray) -> np.ndarray:
     """`version` is here only as a part of the key."""
-    import keras
-
-    model = keras.models.load_model(file, compile=False)
-    batches = (images[start : start + 32] for start in range(0, len(images), 32))
-    return np.vstack([model.predict_on_batch(batch) for batch in batches])
+    return predict(file, images)

@@ -12,7 +12,7 @@ from droidlab_autograder.student.link import Children
 from droidlab_autograder.student.saved_files import read_predictions_file, run_model
 from droidlab_autograder.submission import Submission
 from droidlab_check.errors import Mistake
-from droidlab_check.questions import Accuracy, Model
+from droidlab_check.questions import Accuracy, Model, Predictions
 from droidlab_check.run import Result
 
 LUCK = 0.2
@@ -78,6 +78,7 @@ class Scorer:
     children: Children
     attempts: Attempts = field(default_factory=Attempts)
     predictions: dict[str, np.ndarray] = field(default_factory=dict)
+    """Those that each file's marks are for."""
     scores: dict[str, float] = field(default_factory=dict)
     """Of the predictions files whose marks count."""
 
@@ -103,6 +104,8 @@ class Scorer:
             if limit and not self.attempts.admit(question.name, predicted, score, limit):
                 return self._held_back(question, limit)
             self.scores[question.name] = score
+            if sum(isinstance(q, Predictions) for q in self.release.assignment.questions) > 1:
+                self.attempts.remember(question.name, predicted)
         lead = score - chance(self.release, question)
         mistake = _diagnose(predicted, lead, self.release.assignment.classes, advice)
         return self._marks(question, score, mistake, tested_on)
@@ -131,6 +134,8 @@ class Scorer:
     def _alike(self, *names: str) -> bool:
         """By their errors, since any two very good models agree nearly everywhere."""
         key = self.release.key
+        if any(len(self.predictions[name]) != len(key.labels) for name in names):
+            return False
         one, other = ((self.predictions[n] != key.labels)[key.is_public] for n in names)
         shared = np.sum(one & other)
         return bool(shared >= _MIN_SHARED_ERRORS and shared >= _SAME_ERRORS * np.sum(one | other))
@@ -143,6 +148,7 @@ class Scorer:
         if (score := self.attempts.last_score(question.name)) is None:
             return Result.of(mistake)
         self.scores[question.name] = score
+        self.predictions[question.name] = self.attempts.last_predictions(question.name)
         tested_on = "the public test images, of the last file that was scored, whose marks you keep"
         result = self._marks(question, score, mistake, tested_on)
         if result.mistake:

@@ -5,6 +5,8 @@ attempts in its `extra_data`, and a run reads those from before its own submissi
 If a run left no result, the record is lost and the count starts again: that never withholds marks.
 """
 
+import base64
+import zlib
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -21,7 +23,10 @@ class Attempts:
     now: datetime | None = None
     """When the submission was made. Unknown outside Gradescope, where there is no limit."""
     earlier: list[dict[str, Any]] = field(default_factory=list)
-    """Oldest first: `time`, and under `files` each scored file's `digest` and `score`."""
+    """Oldest first: `time`, and under `files` each scored file's `digest` and `score`.
+
+    Where two files could be one model's, each has its `predictions` too.
+    """
     scored: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
@@ -47,8 +52,18 @@ class Attempts:
             self.scored[name] = {"digest": digest, "score": score}
         return True
 
+    def remember(self, name: str, predictions: np.ndarray) -> None:
+        if name in self.scored:
+            packed = zlib.compress(predictions.astype("<i4").tobytes())
+            self.scored[name]["predictions"] = base64.b64encode(packed).decode()
+
     def last_score(self, name: str) -> float | None:
         return next((file["score"] for file in reversed(self._files(name))), None)
+
+    def last_predictions(self, name: str) -> np.ndarray:
+        """Empty if they were not remembered."""
+        packed = self._files(name)[-1].get("predictions")
+        return np.frombuffer(zlib.decompress(base64.b64decode(packed)) if packed else b"", "<i4")
 
     def reopens(self, limit: int) -> str:
         moment = self._today()[-limit] + DAY + timedelta(minutes=1)

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -52,7 +52,8 @@ class Grading:
         ends = self.children.deadline
         questions = [q for q in assignment.questions if only is None or q.name in only]
         questions += [q for q in assignment.practice if q.name in (only or ())]
-        self.children.launcher.prepare(self._libraries(questions))
+        for libraries in self._libraries(questions):
+            self.children.launcher.prepare(libraries)
         for number, question in enumerate(questions, start=1):
             # A slow answer cannot use up the time of those after it.
             later = sum(not isinstance(other, Predictions) for other in questions[number:])
@@ -71,13 +72,13 @@ class Grading:
         report.notes = [*report.problems, *self.submission.notes]
         return report
 
-    def _libraries(self, questions: list[Question | Accuracy]) -> set[str]:
-        """Those that the written answers import, and that the models need."""
-        work, upload = self.submission.work, self.submission.upload
-        checks = [check for q in questions if isinstance(q, Question) for check in q.checks]
-        models = [q for q in questions if isinstance(q, Model) and upload.named(q.name)]
-        imported = (Sliced(work, check.words).imports_of_answers() for check in checks)
-        return {model.library for model in models}.union(*imported)
+    def _libraries(self, questions: list[Question | Accuracy]) -> Iterator[set[str]]:
+        """For each child: what its written answers import, or what its model needs."""
+        for question in questions:
+            if isinstance(question, Model) and self.submission.upload.named(question.name):
+                yield {question.library}
+            for check in question.checks if isinstance(question, Question) else ():
+                yield Sliced(self.submission.work, check.words).imports_of_answers()
 
     def _grade(self, question: Question | Accuracy) -> None:
         self.submission.choices.clear()

@@ -51,9 +51,11 @@ class _Launcher:
 
     def __init__(self) -> None:
         self._context: Any = multiprocessing.get_context(START_METHOD)
+        self._expected: set[str] = set()
 
     def prepare(self, libraries: set[str]) -> None:
-        self._context.set_forkserver_preload([__spec__.name, *to_preload(libraries)])
+        self._expected |= libraries
+        self._context.set_forkserver_preload([__spec__.name, *to_preload(self._expected)])
 
     def start(self, libraries: set[str], memory_bytes: int) -> Process:
         return _Child(self._context, libraries)
@@ -72,11 +74,13 @@ class _Child:
     def seconds_used(self) -> float:
         return time.monotonic() - self._started
 
-    def end(self) -> int:
+    def end(self) -> None:
         self._process.kill()
         self._process.join()
         self.channel.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def exit_code(self) -> int:
         return int(self._process.exitcode)
 
 

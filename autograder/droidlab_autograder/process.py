@@ -25,6 +25,12 @@ PRELOADED = {
     "tqdm": "tqdm",
 }
 """For each library, the module to load before the student's clock starts."""
+_SUBPACKAGES = {
+    "scipy": "cluster interpolate ndimage optimize signal sparse spatial stats",
+    "skimage": "color exposure filters io measure morphology transform",
+    "sklearn": "cluster decomposition linear_model metrics model_selection preprocessing",
+}
+PRELOADED |= {f"{t}.{n}": f"{t}.{n}" for t, names in _SUBPACKAGES.items() for n in names.split()}
 
 ONE_THREAD = dict.fromkeys(
     [
@@ -56,13 +62,16 @@ class Process(Protocol):
     def seconds_used(self) -> float:
         """Raises Stopped if the child has passed a limit other than time."""
 
-    def end(self) -> int:
-        """Kill it, remove its files, and give its exit code."""
+    def end(self) -> None:
+        """Kill it and remove its files."""
+
+    def exit_code(self) -> int:
+        """Only after `end`."""
 
 
 class Launcher(Protocol):
     def prepare(self, libraries: set[str]) -> None:
-        """Children will soon want these, so start loading them."""
+        """A child will soon want these, so start loading them."""
 
     def start(self, libraries: set[str], memory_bytes: int) -> Process: ...
 

@@ -71,6 +71,9 @@ class Release(Judge):
         connect = partial(own_code.connect, self.launcher)
         return Sliced(self.solved, check.words, connect, exact=True)
 
+    def knows_mistakes(self, check: Check) -> bool:
+        return any(check.words.intersection(known["names"]) for known in self._code["mistakes"])
+
     def known_mistakes(self, run: Run, place: Place | None) -> Iterator[tuple[str, list[Symptom]]]:
         """With no `place`, each is run to the end of the check."""
         names = frozenset(self.assignment.in_notebook(*asked) for asked in run.student.names)
@@ -82,7 +85,7 @@ class Release(Judge):
             connect = partial(own_code.connect, self.launcher)
             student = _AsInNotebook(work, run.check.words, connect, exact=True)
             student.assignment = self.assignment
-            again = replace(run, student=student, lost=(), stop_at=place)
+            again = replace(run, student=student, lost=(), stop_at=place, is_told=False)
             again.play()
             yield known.message, again.symptoms
 

@@ -92,6 +92,8 @@ class Run:
     lost: Collection[str] = ()
     """The earlier questions that were attempted and lost marks."""
     stop_at: Place | None = None
+    is_told: bool = True
+    """False if only its symptoms are wanted, so that no time goes on wording a mistake."""
 
     def __post_init__(self) -> None:
         self.case = ""

@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from droidlab_check.remote import figures
 from droidlab_check.remote.code import Code, Lazy, Setup
 from droidlab_check.remote.proxy import Handle, Namespace
 from droidlab_check.run import Excused, current
+
+T = TypeVar("T")
 
 
 def setup(
@@ -124,6 +126,15 @@ def beside(code: Namespace, helper: Callable[..., Any], *values: Any) -> Any:
     The student can read the helper and forge its result, so give it no expected value.
     """
     return _code(code).ask("apply", helper, *values)
+
+
+def once(code: Namespace, name: str, make: Callable[[], T]) -> T:
+    """A costly result that several checks judge. Only the first of them calls `make`."""
+    shared = _code(code).shared
+    if name not in shared:
+        shared[name] = make()
+    result: T = shared[name]
+    return result
 
 
 def source(code: Namespace, name: str) -> str:

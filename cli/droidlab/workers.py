@@ -22,6 +22,12 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
 
 
+def core_share() -> int:
+    """The cores that this process may fill, counted as `nproc` does."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(int(limit), core_count()) if limit.isdecimal() else core_count()
+
+
 @contextmanager
 def unpacked(autograder_zip: Path) -> Iterator[Path]:
     from droidlab_autograder.archive import AUDIT_IMAGES, read_manifest

@@ -11,7 +11,7 @@ from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import DataRequest
 from droidlab_kit.photos import add_photos, my_photos
 from droidlab_solutions.rock_paper_scissors import data, scenes
-from droidlab_solutions.rock_paper_scissors.checks import CLASSES
+from droidlab_solutions.rock_paper_scissors.gestures import CLASSES
 
 GREEN, WHITE, ROOM = (40, 140, 50), (250, 250, 250), (150, 130, 120)
 

@@ -13,7 +13,15 @@ import pytest
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.intake import open_submission
-from submissions import AVERAGE, IMPORTS, Results, droidlab, notebook, write_files, zipped
+from submissions import (
+    AVERAGE,
+    IMPORTS,
+    Results,
+    droidlab,
+    notebook,
+    write_files,
+    zipped,
+)
 
 
 @pytest.fixture(scope="module")
@@ -108,6 +116,25 @@ def test_one_set_of_predictions_counts_for_one_model(grade, release, changed):
     results = grade(files=files | {"best.p": wrong_on([])})
     assert results.score == 15 and "same as those in perceptron.p" in results.said("cnn.p")
     assert results.data["extra_data"]["flags"] == ["cnn.p repeats the predictions of perceptron.p."]
+
+
+def test_marks_kept_past_the_daily_limit_count_one_model_once_too(worker, release, tmp_path):
+    key = AnswerKey.from_zip(release / "autograder.zip")
+    masked, metadata = np.flatnonzero(key.is_public & (key.labels == 1)), {}
+
+    def submit(hour, **wrong_rows):
+        wrong = {n: np.isin(np.arange(len(key.labels)), rows) for n, rows in wrong_rows.items()}
+        files = {f"{name}.p": pickle.dumps(key.labels ^ rows) for name, rows in wrong.items()}
+        metadata["created_at"] = time = f"2027-03-01T{hour:02}:00:00+00:00"
+        data = worker.grade(write_files(tmp_path / str(hour), files), metadata)
+        metadata["previous_submissions"] = [{"submission_time": time, "results": data}]
+        return Results(data)
+
+    assert submit(0, perceptron=masked[:10]).score == submit(1, cnn=masked[:10]).score == 5
+    for hour in range(2, 10):
+        submit(hour, best=masked[:hour])
+    held_back = submit(10, perceptron=masked[10:20], cnn=masked[20:30])
+    assert "Not scored" in held_back.said("perceptron.p") and held_back.score == 5
 
 
 def test_staff_get_the_video_links_and_the_rubric(grade):

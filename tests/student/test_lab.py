@@ -236,8 +236,12 @@ def test_files_are_checked_and_huge_outputs_left_out(student):
 @pytest.mark.parametrize(
     ("change", "reused"),
     [
-        ("def train():  # The same.\n    return Net().width * RATE * weights[0]", True),
+        (
+            "def train():  # The same.\n    'For detector.py.'\n    return Net().width * RATE * weights[0]",
+            True,
+        ),
         ("unrelated = 5", True),
+        ("open('detector.py', 'a').write('# Named only in a docstring.')", True),
         ("RATE = 2", False),
         ("class Net:\n    width = 9", False),
         ("weights[0] = 7", False),
@@ -246,7 +250,7 @@ def test_files_are_checked_and_huge_outputs_left_out(student):
 def test_a_result_is_reused_only_while_its_code_stands(student, change, reused):
     student.write(
         "RATE, weights = 1, np.ones(3)\nclass Net:\n    width = 8",
-        "def train(): return Net().width * RATE * weights[0]",
+        "def train():\n    'For detector.py.'\n    return Net().width * RATE * weights[0]",
         "lab.save('m.p', train(), 'train')",
         change,
     )

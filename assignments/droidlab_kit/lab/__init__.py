@@ -50,6 +50,7 @@ class Lab:
             shell.ast_transformers = [*others, guarding.GuardCells()]
 
     def load(self, name: str) -> Any:
+        startup.settle_libraries()
         try:
             with (self._folder / name).open("rb") as file:
                 return pickle.load(file)
@@ -87,6 +88,7 @@ class Lab:
 
     def check(self, answer: Any) -> None:
         """Run Gradescope's check on an answer, given by its name or as the function itself."""
+        startup.settle_libraries()
         name = str(getattr(answer, "__name__", answer))
         coded = [*self._assignment.questions, *self._assignment.practice]
         questions = {q.name: q for q in coded if isinstance(q, Question)}

@@ -12,3 +12,5 @@ if __name__ == "__main__":
     from droidlab_autograder.entry import main
 
     main(source, sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(0)  # All is written and cleared away, and unloading the libraries takes a while.

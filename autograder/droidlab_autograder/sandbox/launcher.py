@@ -8,6 +8,9 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections import deque
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,8 @@ _INHERITED = ("HOME", "PATH", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_
 _LARGE_LIBRARIES = {"keras", TORCH}
 # Collecting garbage would take a fifth of the time that the libraries take to load.
 _START = "import gc; gc.disable(); from droidlab_autograder.sandbox.server import serve; serve()"
+
+Reply = dict[str, Any]
 
 
 class Sandbox:
@@ -38,7 +43,7 @@ class Sandbox:
         self._save_memory = save_memory
         self._folder = tempfile.mkdtemp(prefix="droidlab-")
         self._servers: dict[frozenset[str], _Server] = {}
-        self._server(frozenset())
+        self._server([])
 
     def __enter__(self) -> "Sandbox":
         return self
@@ -50,31 +55,39 @@ class Sandbox:
 
     def prepare(self, libraries: set[str]) -> None:
         if not self._save_memory:
-            for module in _LARGE_LIBRARIES.intersection(to_preload(libraries)):
-                self._server(frozenset([module]))
+            modules = to_preload(libraries)
+            self._server(modules).expected.update(modules)
 
     def start(self, libraries: set[str], memory_bytes: int) -> Process:
-        modules = to_preload(libraries)
-        server = self._server(frozenset(_LARGE_LIBRARIES.intersection(modules)))
-        child = server.take_spare(modules, memory_bytes) or _Child(server, modules, memory_bytes)
+        server = self._server(modules := to_preload(libraries))
+        if not (child := server.take_spare(modules, memory_bytes)):
+            (child := _Child(server, modules, memory_bytes)).wait_for_fork()
         if not self._save_memory:
             with contextlib.suppress(OSError):  # A full disk is for the next start to report.
-                server.spare = _Child(server, modules, memory_bytes)
+                server.spare = _Child(server, [*modules, *server.expected], memory_bytes)
         return child
 
-    def _server(self, large: frozenset[str]) -> "_Server":
+    def _server(self, modules: list[str]) -> "_Server":
+        large = frozenset(_LARGE_LIBRARIES.intersection(modules))
         if large not in self._servers or not self._servers[large].running:
             for other, server in self._servers.items():
-                if other == large or (self._save_memory and other and not server.children):
+                if other == large or (self._save_memory and other and not server.running_children):
                     server.close()
             self._servers[large] = _Server(self._hidden, self._folder, large)
         return self._servers[large]
 
 
 class _Server:
+    """It takes requests in order. The judge waits for a reply only when it needs it."""
+
     def __init__(self, hidden: list[Path], folder: str, large: frozenset[str]) -> None:
-        self.children = 0
+        self.running_children = 0
         self.loaded: set[str] = set()
+        self.expected: set[str] = set()
+        """Modules that later children will want."""
+        self.ending: _Child | None = None
+        """The last child, whose files are removed once it is sure to be dead."""
+        self._unanswered: deque[Reply] = deque()
         self.spare: _Child | None = None
         """The next child, which confines itself while the last one works."""
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -94,15 +107,27 @@ class _Server:
 
     def take_spare(self, modules: list[str], memory_bytes: int) -> "_Child | None":
         spare, self.spare = self.spare, None
-        if spare is None or spare.suits(modules, memory_bytes):
-            return spare
-        spare.end()
+        if spare is None:
+            return None
+        with contextlib.suppress(GraderFault):  # A fresh child will show whether it matters.
+            spare.wait_for_fork()
+            if spare.suits(modules, memory_bytes):
+                return spare
+            spare.end()
         return None
 
-    def ask(self, request: dict[str, Any], *descriptors: int) -> dict[str, Any]:
-        try:
+    def ask(self, request: dict[str, Any], *descriptors: int) -> Callable[[], Reply]:
+        """Call the result to wait for the reply."""
+        with contextlib.suppress(OSError):  # Waiting for the reply reports it.
             socket.send_fds(self._control, [json.dumps(request).encode()], descriptors)
-            reply: dict[str, Any] = json.loads(self._control.recv(8192))
+        self._unanswered.append(reply := Reply())
+        return partial(self._wait_for, reply)
+
+    def _wait_for(self, reply: Reply) -> Reply:
+        try:
+            while not reply:
+                received = json.loads(self._control.recv(8192))
+                self._unanswered.popleft().update(received)
         except (OSError, ValueError):
             self.close()
             raise GraderFault(
@@ -123,38 +148,48 @@ class _Server:
         self._control.close()
         self._process.kill()
         self._process.wait()
-        if self.spare:
-            self.spare.clean_up()
-        self.spare = None
+        for child in filter(None, (self.spare, self.ending)):
+            child.clean_up()
+        self.spare = self.ending = None
 
 
 class _Child:
     def __init__(self, server: _Server, modules: list[str], memory_bytes: int) -> None:
         self._server, self._memory_bytes = server, memory_bytes
+        self._loaded = server.loaded = server.loaded | set(modules)
         self.scratch = tempfile.mkdtemp(prefix="droidlab-answer-")
         self.channel, theirs = socket.socketpair()
         request = {"libraries": modules, "scratch": self.scratch, "memory_bytes": memory_bytes}
+        with theirs:
+            self._forked = server.ask(request, theirs.fileno())
+
+    def wait_for_fork(self) -> None:
         try:
-            with theirs:
-                self._pid = server.ask(request, theirs.fileno())["pid"]
+            self._pid = self._forked()["pid"]
         except BaseException:
+            self._server.loaded = set()
             self.clean_up()
             raise
-        server.children += 1
-        self._loaded = server.loaded = server.loaded | set(modules)
-        self.seconds_used = Watchdog(self._pid, self.scratch, memory_bytes).seconds_used
+        self._server.running_children += 1
+        self.seconds_used = Watchdog(self._pid, self.scratch, self._memory_bytes).seconds_used
 
     def suits(self, modules: list[str], memory_bytes: int) -> bool:
         # While it waited, the system may have ended it for lack of memory.
         is_alive = "VmData" in status_numbers(self._pid)
         return is_alive and self._loaded >= set(modules) and self._memory_bytes == memory_bytes
 
-    def end(self) -> int:
-        self._server.children -= 1
-        try:
-            return int(self._server.ask({"end": self._pid})["exit"])
-        finally:
-            self.clean_up()
+    def end(self) -> None:
+        self._server.running_children -= 1
+        self._ended = self._server.ask({"end": self._pid})
+        before, self._server.ending = self._server.ending, self
+        if before:
+            try:
+                before.exit_code()
+            finally:
+                before.clean_up()
+
+    def exit_code(self) -> int:
+        return int(self._ended()["exit"])
 
     def clean_up(self) -> None:
         self.channel.close()

@@ -79,7 +79,7 @@ class ChildLink(Link):
         self._watch_the_clock()
         _send_helpers_by_value()
         self._process = children.launcher.start(libraries, children.memory_bytes)
-        self._exit_code: int | None = None
+        self._is_running = True
         self.folder = self._process.scratch
         self._process.channel.settimeout(_POLL_SECONDS)
         try:
@@ -128,9 +128,9 @@ class ChildLink(Link):
         self._ended = self._ended or Stopped("Its process has ended.")
         if self._stand_ins:
             self._stand_ins.close()
-        if self._exit_code is None:
-            self._exit_code = 0
-            self._exit_code = self._process.end()
+        if self._is_running:
+            self._is_running = False
+            self._process.end()
 
     def write(self, data: Any) -> None:
         """For the pickler, so that an array goes to the child without a copy."""
@@ -208,7 +208,7 @@ class ChildLink(Link):
 
     def _death(self) -> Stopped:
         self.close()
-        if (code := self._exit_code or 0) == -9:
+        if (code := self._process.exit_code()) == -9:
             return Stopped("It crashed: the system ended it, most likely for lack of memory.")
         if code < 0:
             return Stopped(f"It crashed Python ({signal.strsignal(-code)}).")

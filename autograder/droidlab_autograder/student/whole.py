@@ -85,7 +85,10 @@ class Whole(Sliced):
             earlier = Whole(self.work, self.words, moment=sliced.moment)._moment(file, name)
             statements = source.statements[earlier if is_later else 0 : self._moment(file, name)]
             needed = self._names_needed(source, name)
-            untried = (s for s in statements if is_later or s not in sliced.ran)
+            repeated = {s.key for s in sliced.ran if s.is_import}
+            untried = (
+                s for s in statements if is_later or not (s in sliced.ran or s.key in repeated)
+            )
             if not all(self._is_harmless(statement, needed) for statement in untried):
                 return True
         return False

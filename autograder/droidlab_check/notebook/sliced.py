@@ -71,7 +71,8 @@ class Sliced(Code):
         """The libraries of all the written answers that the check mentions."""
         notebook, mentioned = self.work.notebook, self.work.lesson.answers.keys() & set(self.words)
         answers = filter(notebook.is_written, mentioned) if notebook else ()
-        return {name for answer in answers for name in self.slice("", answer).imports}
+        statements = (s for answer in answers for s in self.slice("", answer).statements)
+        return {name for statement in statements for name in statement.modules}
 
     def handed_in(self, name: str) -> bytes:
         self.used = True
@@ -87,6 +88,12 @@ class Sliced(Code):
         return "\n".join(
             [*(s.text for s in statements), *(m.decode(errors="replace") for m in modules)]
         )
+
+    @property
+    def shared(self) -> dict[Any, Any]:
+        """Only with nothing replaced is it sure to be the same code in another check."""
+        is_plain = not (self.stand_ins or self.setup.variables or self.setup.files)
+        return self.work.shared.setdefault((type(self), self.moment), {}) if is_plain else {}
 
     @property
     def offered(self) -> dict[str, Any]:
@@ -128,7 +135,7 @@ class Sliced(Code):
 
     def prepare(self, statements: Collection[Statement]) -> None:
         """Start the host if need be, and put there the files that these statements use."""
-        self.libraries = {name for s in statements for name in s.imports}
+        self.libraries = {name for s in statements for name in s.modules}
         self.libraries |= self.work.module_words(statements)
         lazy = {n: c.make for n, c in self.setup.files.items() if isinstance(c, Lazy)}
         link = self.link

@@ -70,15 +70,20 @@ class Statement:
     @cached_property
     def imports(self) -> set[str]:
         """The top-level packages that it imports, now or when its functions are called."""
-        modules: list[str] = []
+        return {module for module in self.modules if "." not in module}
+
+    @cached_property
+    def modules(self) -> set[str]:
+        """Its `imports`, with what it takes from them to one level down, as `scipy.stats`."""
+        names: list[str] = []
         for node in ast.walk(self.node) if "import" in self.text else ():
             if isinstance(node, ast.Import):
-                modules += [alias.name for alias in node.names]
+                names += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module:
-                modules.append(node.module)
+                names += [f"{node.module}.{alias.name}" for alias in node.names]
         if "get_ipython" in self.words:
-            modules.append("IPython")
-        return {module.partition(".")[0] for module in modules}
+            names.append("IPython")
+        return {".".join(name.split(".")[:depth]) for name in names for depth in (1, 2)}
 
     @cached_property
     def checks(self) -> set[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from droidlab_check.errors import Mistake, NotWritten, UserError
 from droidlab_check.notebook.cells import script_cells, written_files
@@ -36,6 +37,8 @@ class Work:
     """Why there is no notebook."""
     too_costly: dict[Statement, tuple[float, str]] = field(default_factory=dict)
     """Statements that passed a limit or crashed: the seconds that each had, and what happened."""
+    shared: dict[Any, dict[Any, Any]] = field(default_factory=dict)
+    """What checks have kept with `once`, for each way of reading the notebook."""
     _scripts: dict[str, Source] = field(default_factory=dict)
 
     def source(self, file: str) -> Source:

@@ -57,6 +57,11 @@ class Code(ABC):
     def explain(self, mistake: Mistake) -> None:  # noqa: B027
         """Add what is known of the cause."""
 
+    @property
+    def shared(self) -> dict[Any, Any]:
+        """Results that other checks of this very code may use again."""
+        return {}
+
     def handed_in(self, name: str) -> bytes:
         raise NotWritten(f"{name} was not handed in.")
 

@@ -121,16 +121,20 @@ def expect_noise(cards: Cards, deviation: float) -> None:
 
 
 def expect_flips(
-    draw: Callable[[], Cards], horizontal: bool = True, vertical: bool = False
+    draw: Callable[[], Cards],
+    horizontal: bool = True,
+    vertical: bool = False,
+    first: Cards | None = None,
 ) -> None:
     """About half of the images are flipped in each of these ways, and none in the other.
 
-    `draw` gives fresh cards. It is called again while the share is in doubt.
+    `draw` gives fresh cards. It is called again while the share is in doubt. `first` are cards
+    that have been drawn already.
     """
     wanted, rounds = np.array([horizontal, vertical]), list[np.ndarray]()
     while len(rounds) < _ROUNDS:
         try:
-            _expect_own_draws(cards := draw())
+            _expect_own_draws(cards := first if first and not rounds else draw())
         except Stopped:
             if rounds:  # It had the time for one round, which is all that most answers need.
                 return

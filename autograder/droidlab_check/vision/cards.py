@@ -152,7 +152,10 @@ def _find_discs(card: np.ndarray) -> list[list[float]]:
     nearest = sorted(large, key=lambda n: np.hypot(*middles[n] - _middle(card.shape)))[:3]
     places = []
     for number in sorted(nearest, key=areas.__getitem__):
-        around = cv2.dilate((regions == number).astype(np.uint8), np.ones((3, 3), np.uint8))
-        moments = cv2.moments(around * ink.clip(0, 1))
-        places.append([moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]])
+        left, top, width, height, _ = stats[number].tolist()
+        x, y = max(left - 1, 0), max(top - 1, 0)
+        box = np.s_[y : top + height + 1, x : left + width + 1]
+        around = cv2.dilate((regions[box] == number).astype(np.uint8), np.ones((3, 3), np.uint8))
+        moments = cv2.moments(around * ink[box].clip(0, 1))
+        places.append([x + moments["m10"] / moments["m00"], y + moments["m01"] / moments["m00"]])
     return places

@@ -13,6 +13,7 @@ from droidlab_check.arrays import numbers
 from droidlab_check.comparison import Comparison
 from droidlab_check.errors import Mistake
 from droidlab_check.expecting import expect
+from droidlab_check.run import current
 
 _MAX_VALUES = 1_000_000
 _FEW = 4
@@ -47,7 +48,7 @@ def explained(explain: Callable[[], str | None]) -> Iterator[None]:
     try:
         yield
     except Mistake as mistake:
-        if not mistake.diagnosed and (message := explain()):
+        if current().is_told and not mistake.diagnosed and (message := explain()):
             mistake.message, mistake.diagnosed = message, True
         raise
 
@@ -174,14 +175,13 @@ def _of_pictures(got: np.ndarray, right: np.ndarray, same: Same) -> Iterator[str
 def _of_framing(side: str, got: np.ndarray, right: np.ndarray) -> Iterator[str]:
     """Looks for the stretch and the shift of the first axis that turn `right` into `got`."""
     places, best = np.linspace(-0.5, 0.5, len(right)), (0.01 * np.ptp(right), 1.0, 0.0)
-    shifts = np.linspace(-0.6, 0.6, 121)
+    shifts, some = np.linspace(-0.6, 0.6, 121), slice(None, None, 1 + len(right) // 40)
+    theirs, ours = got.mean(axis=1)[some], right.mean(axis=1)
     for share in np.geomspace(0.2, 5, 161):
-        sources = shifts[:, None] + share * places
-        errors = np.abs(np.interp(sources, places, right.mean(axis=1)) - got.mean(axis=1))
+        sources = shifts[:, None] + share * places[some]
         inside = np.abs(sources) <= 0.5
-        means = np.where(
-            inside.mean(axis=1) > 0.3, (errors * inside).sum(1) / inside.sum(1), np.inf
-        )
+        errors, counts = np.abs(np.interp(sources, places, ours) - theirs), inside.sum(axis=1)
+        means = np.where(counts > 0.3 * len(theirs), np.vecdot(errors, inside) / counts, np.inf)
         best = min(best, (means.min(), share, shifts[means.argmin()]))
     _, share, shift = best
     moved = [np.interp(shift + share * places, places, line, np.nan, np.nan) for line in right.T]

@@ -6,10 +6,10 @@ place and rate of each dropout show exactly. The model's own account of its laye
 the feedback.
 """
 
-import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ from droidlab_check.vision.layers import (
 TOLERANCE = 2e-3
 """It applies to the outputs of a linear layer, and to the logarithms of a softmax."""
 _EPSILON = 1e-3
+_IMAGES = 2
 _NORMALISATION_WEIGHTS = ("gamma", "beta", "moving_mean", "moving_variance")
 
 
@@ -67,7 +68,7 @@ class NetworkProbe:
         """Noise over coarse patches, so that each pooling window has a maximum of its own."""
         height, width, channels = self.input_shape
         random = np.random.RandomState(self.seed)
-        patches = random.uniform(-0.7, 0.7, (2, height // 16 + 1, width // 16 + 1, channels))
+        patches = random.uniform(-0.7, 0.7, (_IMAGES, height // 16 + 1, width // 16 + 1, channels))
         coarse = patches.repeat(16, axis=1).repeat(16, axis=2)[:, :height, :width]
         return _coarse(coarse + random.uniform(-0.3, 0.3, coarse.shape))
 
@@ -156,8 +157,8 @@ def _distance(got: Any, layers: Sequence[Layer], probe: NetworkProbe) -> float:
     ):
         return np.inf
     best = np.inf
-    for outputs in _forward(np.vstack([probe.images()] * 2), layers, probe):
-        right = np.stack(np.split(outputs, 2))
+    for outputs in _forward(probe.images(), layers, probe):
+        right = np.stack(_both_runs(outputs))
         if right.shape == got.shape:
             best = min(
                 best, np.abs(np.log(got / right) if softmax else got - right).max() / TOLERANCE
@@ -188,7 +189,8 @@ def _coarse(values: np.ndarray) -> np.ndarray:
 def _forward(x: np.ndarray, layers: Sequence[Layer], probe: NetworkProbe) -> Iterator[np.ndarray]:
     """The outputs for every choice of padding that the specification leaves open.
 
-    The first half of the batch is run as for prediction, and the second as for training.
+    From the first layer that tells them apart, the batch holds the images twice: as for prediction,
+    then as for training.
     """
     if not layers:
         yield x
@@ -200,13 +202,17 @@ def _forward(x: np.ndarray, layers: Sequence[Layer], probe: NetworkProbe) -> Ite
         yield from _forward(_activate(_apply(x, layer, same, probe), layer), layers[1:], probe)
 
 
+def _both_runs(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return x[:_IMAGES], x[-_IMAGES:]
+
+
 def _apply(x: np.ndarray, layer: Layer, same: bool, probe: NetworkProbe) -> np.ndarray:
     if layer.kind == "Flatten":
         return x.reshape(len(x), -1)
     if layer.kind == "Dense":
         return x @ probe.weights((x.shape[-1], layer.width)) + probe.weights((layer.width,))
     if layer.kind == "Dropout":
-        predicting, training = np.split(x, 2)
+        predicting, training = _both_runs(x)
         return np.vstack([predicting, training * probe.dropout_factors(training.shape, layer.rate)])
     if layer.kind == NORMALISATION:
         return _normalise(x, probe)
@@ -217,20 +223,25 @@ def _apply(x: np.ndarray, layer: Layer, same: bool, probe: NetworkProbe) -> np.n
         ]
         margins = [(0, 0), *[(total // 2, total - total // 2) for total in totals], (0, 0)]
         x = np.pad(x, margins, constant_values=0 if layer.kind == "Conv2D" else -np.inf)
-    windows = sliding_window_view(x, (layer.size, layer.size), axis=(1, 2))  # type: ignore[call-overload]
-    windows = windows[:, :: layer.stride, :: layer.stride]
     if layer.kind == "MaxPooling2D":
-        offsets = itertools.product(range(layer.size), repeat=2)
-        return np.maximum.reduce([windows[..., row, column] for row, column in offsets])
-    kernel = probe.weights((layer.size, layer.size, x.shape[-1], layer.width))
-    return np.tensordot(windows, kernel, ((4, 5, 3), (0, 1, 2))) + probe.weights((layer.width,))
+        for axis in (1, 2):
+            windows = sliding_window_view(x, layer.size, axis).swapaxes(0, axis)[:: layer.stride]
+            x = reduce(np.maximum, np.moveaxis(windows, -1, 0)).swapaxes(0, axis)
+        return x
+    # With pixels and channels as one axis, a window is copied a row at a time.
+    channels = x.shape[-1]
+    size = layer.size, layer.size * channels
+    windows = sliding_window_view(x.reshape(*x.shape[:2], -1), size, axis=(1, 2))  # type: ignore[call-overload]
+    windows = windows[:, :: layer.stride, :: layer.stride * channels]
+    kernel = probe.weights((layer.size, layer.size, channels, layer.width)).reshape(*size, -1)
+    return np.stack([np.tensordot(one, kernel) for one in windows]) + probe.weights((layer.width,))
 
 
 def _normalise(x: np.ndarray, probe: NetworkProbe) -> np.ndarray:
     gamma, beta, mean, variance = (
         probe.weights(x.shape[-1:], name) for name in _NORMALISATION_WEIGHTS
     )
-    predicting, training = np.split(x, 2)
+    predicting, training = _both_runs(x)
     channels = training.reshape(-1, x.shape[-1]).astype(float)
     predicting = (predicting - mean) / np.sqrt(variance + _EPSILON)
     training = (training - channels.mean(axis=0)) / np.sqrt(channels.var(axis=0) + _EPSILON)

@@ -63,6 +63,8 @@ def watching() -> Iterator[Watch]:
         given["epochs"] = min(given["epochs"], given["initial_epoch"] + EPOCHS)
         if given["steps_per_epoch"]:
             given["steps_per_epoch"] = min(given["steps_per_epoch"], _STEPS_PER_EPOCH)
+        model = given["self"]
+        model.steps_per_execution = min(getattr(model, "steps_per_execution", 1), _STEPS_PER_EPOCH)
         return real_fit(**given)
 
     def noted(model: Any, data: Any, batches: list[Batch]) -> Any:

@@ -26,6 +26,7 @@ from droidlab_autograder.grader import Grader
 from droidlab_autograder.release import Release
 from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_check.errors import UserError
+from droidlab_check.notebook.sliced import Sliced
 from droidlab_check.notebook.work import folder_files
 from droidlab_check.questions import Accuracy
 from droidlab_datasets.prepared import DataRequest, PreparedData
@@ -125,6 +126,9 @@ class _Build:
             for number, check in self.say.each([*enumerate(release.assignment.checks)], "checks")
             if not check.hidden
         }
+        if not self.cache.holds(self.inputs.notebook):  # They load while the notebook runs.
+            for check in solved.assignment.checks:
+                self.sandbox.prepare(Sliced(release.solved, check.words).imports_of_answers())
         checks = handout.public_checks(solved, release, public, recorded)
         staging.write_files(self.scratch, checks)
         handout.write_handout(self.scratch / HANDOUT, solved, shared | blank | checks, libraries)
@@ -147,7 +151,7 @@ class _Build:
         )
         scores = cut_offs.settled(unmarked.release, measured, earlier)
         release = staging.amend_manifest(unmarked.release, **scores)
-        prover = Prover(self.solved, Grader(release, self.sandbox), files)
+        prover = Prover(self.solved, self.inputs.samples, Grader(release, self.sandbox), files)
         # A notebook that has just run has tried the handout's checks itself.
         in_handout = partial(handout.problems_in_handout, self.scratch, prover.grader, files)
         proof = Reproof(

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 FOLDER = ".cache"
@@ -43,6 +43,12 @@ class Cache:
         kept = self.folder(inputs, lambda new: (new / "value").write_bytes(pickle.dumps(make())))
         value: T = pickle.loads((kept / "value").read_bytes())
         return value
+
+    def keep(self, inputs: object, value: object) -> None:
+        self.value(inputs, lambda: value)
+
+    def get(self, inputs: object) -> Any:
+        return self.value(inputs, lambda: None) if self.holds(inputs) else None
 
     def drop_unused(self) -> None:
         for kept in set(self._home.iterdir()) - self._used:

@@ -1,5 +1,6 @@
 """handout.zip: the blank files, the data, the kit, and the checks without the solution."""
 
+import inspect
 import io
 import json
 import pickle
@@ -103,6 +104,10 @@ def record(
     launcher: Launcher,
 ) -> Recorded:
     recorded = Recorded()
+    if not (
+        "solution" in inspect.signature(check.function).parameters or release.knows_mistakes(check)
+    ):
+        return recorded
     student = Sliced(release.solved, check.words, partial(in_child, Children(launcher)), exact=True)
     solution = Recording(release.solution(check), recorded.solution)
     run = Run(check, student, solution, HandoutJudge.SEED, arrays)

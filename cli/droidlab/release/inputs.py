@@ -3,7 +3,7 @@
 import ast
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 from droidlab.release import bundling, freshness
@@ -12,7 +12,6 @@ from droidlab.release.content import LESSONS, Content, package_files
 from droidlab.release.lesson import Solved
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.slicing import Source
-from droidlab_check.notebook.statements import Statement
 from droidlab_check.questions import Accuracy, Check, Question
 from droidlab_check.samples import Sample
 from droidlab_datasets.prepared import DataRequest
@@ -74,8 +73,12 @@ class Inputs:
 
     def sample(self, sample: Sample) -> str:
         # An edit is a function, which can use anything in its file.
-        edit: Any = sample.edit and [sample.line, _code(self.solved.content, "samples.py")]
+        edit: Any = sample.edit and [sample.line, self._samples_code]
         return digest([self._grading, replace(sample, line=0, about="", edit=edit)])
+
+    @cached_property
+    def _samples_code(self) -> str:
+        return digest(_code(self.solved.content, "samples.py"))
 
     @cached_property
     def _checks(self) -> Source:
@@ -98,21 +101,17 @@ class Inputs:
 
 def _code(content: Content, start: str) -> list[str]:
     """The logic of this module, and of each one beside it that it may import."""
-    found: dict[Statement, None] = {}
-    source_of = cache(lambda name: Source([Cell(name, content.text(name))]))
-    pending = [(start, set[str]())]
-    for name, asked in pending:
-        if not (content.folder / name).exists():
-            continue
-        statements = source_of(name).statements
-        if name == "checks.py":  # Others take only constants from it.
-            needed = source_of(name).reach(asked, stop=lambda _: False)
-            statements = [s for s in statements if s.touches & needed]
-        for statement in (s for s in statements if s not in found):
-            found[statement] = None
-            if "import" in statement.words:
-                pending += [(f"{word}.py", statement.words) for word in sorted(statement.words)]
-    return [_logic(statement.text) for statement in found]
+    names, logic = [start], []
+    for name in names:
+        statements = (
+            Source([Cell(name, content.text(name))]).statements
+            if (content.folder / name).exists()
+            else []
+        )
+        logic += [_logic(statement.text) for statement in statements]
+        words = {word for s in statements if "import" in s.words for word in s.words}
+        names += sorted({f"{word}.py" for word in words} - {*names})
+    return logic
 
 
 def _logic(code: str, decorators: bool = True) -> str:

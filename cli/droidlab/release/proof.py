@@ -1,7 +1,7 @@
 """Proving the checks on the solution and on the samples."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -10,7 +10,7 @@ from droidlab.release.samples import place_of, questions_of, submission_of
 from droidlab_autograder.grade import Report, reason
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.intake import SubmittedFile, Upload
-from droidlab_check.errors import GraderFault
+from droidlab_check.errors import GraderFault, Mistake
 from droidlab_check.notebook.cells import Cell, notebook_cells
 from droidlab_check.notebook.slicing import Source
 from droidlab_check.run import Result
@@ -52,12 +52,28 @@ def upload_of(files: dict[str, bytes]) -> Upload:
     return Upload([SubmittedFile(PurePosixPath(n), len(f), f.__bytes__) for n, f in files.items()])
 
 
+Used = dict[str, set[str]]
+"""For each question to prove, the names and files that it asked the solution for."""
+
+
+@dataclass
+class Verdict:
+    """How one sample came out."""
+
+    number: int
+    asked: list[str]
+    """Its own questions, and those that it could affect."""
+    result: Result | None
+    """The worst on its own questions."""
+    problems: list[str]
+
+
 @dataclass
 class Prover:
     solved: Solved
+    samples: list[Sample]
     grader: Grader
     reference: dict[str, bytes]
-    on_result: Callable[[Sample, Result], None] = lambda sample, result: None
 
     def try_solution(self, questions: Collection[str]) -> Report:
         return self.grader.report(upload_of(self.reference), only=questions)
@@ -69,46 +85,35 @@ class Prover:
             *(f"The solution fails {n}: {r.feedback}" for n, r in failed.items()),
         ]
 
-    def prove(self, samples: list[Sample], used: dict[str, set[str]]) -> Proof:
-        """`used` is from the solution's report, and names the questions to prove."""
-        proof = Proof()
-        for sample in samples:
-            if own := questions_of(self.solved, sample) & used.keys():
-                files = self.files_of(sample)
-                asked = own | self.affected(sample, files, used)
-                result, problems = self.try_sample(sample, files, asked)
-                proof.problems += problems
-                if result:
-                    proof.graded.append((sample, result))
-                    self.on_result(sample, result)
-        return self.with_unproved(proof, used)
-
-    def files_of(self, sample: Sample) -> dict[str, bytes]:
+    def verdict(self, number: int, used: Used) -> Verdict:
+        sample = self.samples[number]
         try:
-            return submission_of(self.solved, sample, self.reference)
+            files = submission_of(self.solved, sample, self.reference)
         except Exception as error:
             raise self.solved.content.blame(error, "samples.py") from error
-
-    def try_sample(
-        self, sample: Sample, files: dict[str, bytes], asked: Collection[str]
-    ) -> tuple[Result | None, list[str]]:
-        """Its worst result on its own questions, and how it fails the proof."""
-        own = questions_of(self.solved, sample) & {*asked}
+        own = questions_of(self.solved, sample) & used.keys()
+        asked = sorted(own | self._affected(sample, files, used))
         report = self.grader.report(upload_of(files), only=asked)
         problems = [*self._faults(report), *_problems(sample, own, report)]
         results = [report.results[name] for name in sorted(own) if name in report.results]
         worst = min(results, key=lambda result: result.share, default=None)
-        return worst, [f"{place_of(self.solved, sample)}: {text}" for text in problems]
+        if worst and worst.mistake:  # It holds the check's objects, which cannot be pickled.
+            worst = replace(worst, mistake=Mistake("", diagnosed=worst.mistake.diagnosed))
+        place = place_of(self.solved, sample)
+        return Verdict(number, asked, worst, [f"{place}: {text}" for text in problems])
 
-    def with_unproved(self, proof: Proof, names: Collection[str]) -> Proof:
+    def proof(self, verdicts: Iterable[Verdict], used: Used) -> Proof:
+        proof = Proof()
+        for verdict in verdicts:
+            proof.problems += verdict.problems
+            if verdict.result:
+                proof.graded.append((self.samples[verdict.number], verdict.result))
         wrong = [sample for sample, _ in proof.graded if not sample.is_right]
         tried = {name for sample in wrong for name in questions_of(self.solved, sample)}
         points = self.solved.assignment.points
-        return replace(proof, unproved=[n for n in names if n not in tried and points.get(n)])
+        return replace(proof, unproved=[n for n in used if n not in tried and points.get(n)])
 
-    def affected(
-        self, sample: Sample, files: dict[str, bytes], used: dict[str, set[str]]
-    ) -> set[str]:
+    def _affected(self, sample: Sample, files: dict[str, bytes], used: Used) -> set[str]:
         """The questions that ask for something which the sample has changed."""
         changed = {
             name

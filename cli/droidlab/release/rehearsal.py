@@ -6,12 +6,14 @@ import textwrap
 from collections.abc import Collection
 from pathlib import Path
 
+from droidlab.release import spreading
 from droidlab.release.content import Content
 from droidlab.release.lesson import Solved
 from droidlab.release.lesson_errors import refuse_errors
 from droidlab.release.libraries import libraries_of
+from droidlab.release.progress import Progress
 from droidlab.release.proof import Prover
-from droidlab.release.samples import read_samples
+from droidlab.release.samples import questions_of, read_samples
 from droidlab.release.staging import amend_manifest, check_arrays, stage, stage_arrays
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.process import Launcher
@@ -48,15 +50,13 @@ def rehearse(
         stage_arrays(Path(folder), check_arrays(solved, prepared, Release(Path(folder)), False))
         for draw in range(draws):
             release = amend_manifest(Release(Path(folder)), input_key=f"{draw:064x}")
-            prover = Prover(
-                solved, Grader(release, launcher), reference, _show if verbose else lambda *_: None
-            )
-            _prove(prover, only or coded, [sample for sample in samples if not sample.edit])
+            prover = Prover(solved, samples, Grader(release, launcher), reference)
+            _prove(prover, only or coded, verbose)
     if later := [q.name for q in assignment.questions if q.name not in coded and not only]:
         print(f"Only a release can try {', '.join(later)}.")
 
 
-def _prove(prover: Prover, questions: Collection[str], samples: list[Sample]) -> None:
+def _prove(prover: Prover, questions: Collection[str], verbose: bool) -> None:
     report = prover.try_solution(questions)
     # A file that the notebook saves is not there, since the notebook has not been run.
     unmade = [
@@ -66,12 +66,20 @@ def _prove(prover: Prover, questions: Collection[str], samples: list[Sample]) ->
     ]
     for name in unmade:
         del report.results[name], report.used[name]
-    if not (problems := prover.problems_of_solution(report)):
-        print(f"The solution passes {', '.join(report.results)}.")
-        proof = prover.prove(samples, report.used)
-        problems = proof.problems
-    if problems:
+    if problems := prover.problems_of_solution(report):
         raise UserError("\n".join(problems))
+    print(f"The solution passes {', '.join(report.results)}.")
+    numbers = [
+        number
+        for number, sample in enumerate(prover.samples)
+        if not sample.edit and questions_of(prover.solved, sample) & report.used.keys()
+    ]
+    say = Progress(prover.solved.content.name)
+    proof = prover.proof(spreading.verdicts(prover, numbers, report.used, say), report.used)
+    for sample, result in proof.graded if verbose else ():
+        _show(sample, result)
+    if proof.problems:
+        raise UserError("\n".join(proof.problems))
     print(*proof.summary(), sep="\n")
     if unmade:
         print(f"Only a release can try {', '.join(unmade)}.")

@@ -1,75 +1,70 @@
 """A release's proof, which tries again only what has changed since it last passed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import cached_property
 
+from droidlab.release import spreading
 from droidlab.release.cache import Cache
 from droidlab.release.inputs import Inputs
 from droidlab.release.progress import Progress
-from droidlab.release.proof import Proof, Prover
+from droidlab.release.proof import Proof, Prover, Used, Verdict
 from droidlab.release.samples import questions_of
 from droidlab_autograder.accuracy import scale_of
-from droidlab_check.errors import Mistake
-from droidlab_check.questions import Accuracy, Question
-from droidlab_check.run import Result
-from droidlab_check.samples import Sample
-
-
-class _Failed(Exception):
-    """Its arguments are the problems. Raising it keeps a failure out of the cache."""
+from droidlab_check.questions import Accuracy
 
 
 @dataclass
 class Reproof:
+    """Nothing that failed is kept."""
+
     prover: Prover
     inputs: Inputs
     cache: Cache
     say: Progress
     in_handout: Callable[[str], list[str]] | None
     """The solution's problems with the handout's copy of a question's checks."""
+    _used: Used = field(default_factory=dict)
 
     def prove(self) -> Proof:
-        assignment, proof = self.inputs.solved.assignment, Proof()
-        keys = {q.name: self._key(q) for q in (*assignment.questions, *assignment.practice)}
-        used: dict[str, set[str]] = {}
-        for name in self.say.each([*keys], "questions"):
-            try:
-                used[name] = self.cache.value(["solution", keys[name]], partial(self._solves, name))
-            except _Failed as failure:
-                proof.problems += failure.args
-        for sample in self.say.each([] if proof.problems else self.inputs.samples, "samples"):
-            try:
-                proof.graded.append((sample, self._result(sample, keys, used)))
-            except _Failed as failure:
-                proof.problems += failure.args
-        return self.prover.with_unproved(proof, used)
+        names = self.say.each([*self._keys], "questions")
+        if problems := [problem for name in names for problem in self._try_solution(name)]:
+            return Proof(problems)
+        verdicts = list(map(self._kept, range(len(self.prover.samples))))
+        untried = [number for number, verdict in enumerate(verdicts) if verdict is None]
+        for verdict in spreading.verdicts(self.prover, untried, self._used, self.say):
+            verdicts[verdict.number] = verdict
+            if not verdict.problems:
+                self.cache.keep(self._key(verdict.number), verdict.asked)
+                self.cache.keep(self._key(verdict.number, *verdict.asked), verdict.result)
+        return self.prover.proof(filter(None, verdicts), self._used)
 
-    def _key(self, question: Question | Accuracy) -> str:
-        scale = isinstance(question, Accuracy) and scale_of(self.prover.grader.release, question)
-        return f"{self.inputs.question(question)} {scale}"
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        assignment, release = self.inputs.solved.assignment, self.prover.grader.release
+        return {
+            q.name: f"{self.inputs.question(q)} {isinstance(q, Accuracy) and scale_of(release, q)}"
+            for q in (*assignment.questions, *assignment.practice)
+        }
 
-    def _solves(self, name: str) -> set[str]:
-        report = self.prover.try_solution([name])
-        problems = self.prover.problems_of_solution(report)
-        if problems or (self.in_handout and (problems := self.in_handout(name))):
-            raise _Failed(*problems)
-        return report.used[name]
+    def _try_solution(self, name: str) -> list[str]:
+        if (used := self.cache.get(key := ["solution", self._keys[name]])) is None:
+            report = self.prover.try_solution([name])
+            problems = self.prover.problems_of_solution(report)
+            if problems or (self.in_handout and (problems := self.in_handout(name))):
+                return problems
+            self.cache.keep(key, used := report.used[name])
+        self._used[name] = used
+        return []
 
-    def _result(self, sample: Sample, keys: dict[str, str], used: dict[str, set[str]]) -> Result:
-        files, key = cache(partial(self.prover.files_of, sample)), self.inputs.sample(sample)
-        own = questions_of(self.inputs.solved, sample)
-        asked = self.cache.value(
-            ["affects", key, sorted(own), [(name, sorted(names)) for name, names in used.items()]],
-            lambda: sorted(own | self.prover.affected(sample, files(), used)),
-        )
+    def _kept(self, number: int) -> Verdict | None:
+        asked = self.cache.get(self._key(number))
+        result = asked and self.cache.get(self._key(number, *asked))
+        return result and Verdict(number, asked, result, [])
 
-        def tried() -> Result:
-            result, problems = self.prover.try_sample(sample, files(), asked)
-            if problems or result is None:
-                raise _Failed(*problems)
-            # A mistake holds the check's arrays, and the summary needs only this much of it.
-            told = result.mistake and Mistake("", diagnosed=result.mistake.diagnosed)
-            return replace(result, mistake=told)
-
-        return self.cache.value(["sample", key, sorted(own), [keys[name] for name in asked]], tried)
+    def _key(self, number: int, *asked: str) -> list[object]:
+        """Of the questions that a sample affects or, given those, of its result."""
+        sample = self.prover.samples[number]
+        used = [(name, sorted(names)) for name, names in self._used.items()]
+        own = sorted(questions_of(self.inputs.solved, sample))
+        return [self.inputs.sample(sample), own, [self._keys[name] for name in asked] or used]

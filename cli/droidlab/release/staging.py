@@ -4,6 +4,9 @@ import hashlib
 import hmac
 import json
 import pickle
+import subprocess
+import sys
+import tempfile
 import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -98,7 +101,18 @@ def write_autograder(path: Path, staged: Path) -> None:
     members = dict(package_files(Path(droidlab_autograder.__path__[0], "container"), ""))
     members |= package_files(staged, "")
     members |= {f"{archive.LIBRARY}/{name}": content for name, content in library.items()}
-    write_zip(path, members)
+    code = {n: c for n, c in members.items() if n.startswith((archive.LIBRARY, judge.CHECKS))}
+    write_zip(path, members | _bytecode(code))
+
+
+def _bytecode(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Commands unpack the zip afresh each time. Python ignores this if a source file is edited."""
+    with tempfile.TemporaryDirectory(prefix="droidlab-") as name:
+        write_files(folder := Path(name), files)
+        # In a process of its own, where the same source always gives the same bytes.
+        options = "-q", "-s", name, "--invalidation-mode", "checked-hash"
+        subprocess.run([sys.executable, "-Im", "compileall", *options, name], check=True)
+        return {str(f.relative_to(folder)): f.read_bytes() for f in sorted(folder.rglob("*.pyc"))}
 
 
 def write_zip(

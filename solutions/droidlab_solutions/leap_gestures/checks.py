@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from droidlab_check import by_hand, check, expect, model_file, numbers, predictions_file, settings
+from droidlab_check import (
+    by_hand,
+    check,
+    expect,
+    model_file,
+    numbers,
+    once,
+    predictions_file,
+    settings,
+)
 from droidlab_check.vision import augmentation
 from droidlab_check.vision.cards import LIGHT, MOVES, Cards, Deck
 from droidlab_check.vision.differences import explained
@@ -24,10 +33,9 @@ from .booth import (
     try_vote,
     waves,
 )
+from .gestures import CLASSES, SHAPE
 from .splits import try_random_split, try_subject_split
 
-CLASSES = ["palm", "L", "fist", "fist moved", "thumb", "index", "OK", "palm moved", "C", "down"]
-SHAPE = (120, 320, 1)
 SLOW = 30
 CNN = (
     Layer("Conv2D", 16, size=5, stride=4, activation="relu"),
@@ -105,12 +113,12 @@ def chains_of_subjects(student: Any, rng: Generator) -> None:
 
 @check(points=1, section="2.2", question="augment", seconds=SLOW)
 def flips(student: Any, rng: Generator) -> None:
-    augmentation.expect_flips(lambda: _cards(student, rng, MOVES))
+    augmentation.expect_flips(lambda: _cards(student, rng, MOVES), first=_moved_cards(student, rng))
 
 
 @check(points=2, question="augment", seconds=SLOW)
 def turns(student: Any, rng: Generator) -> None:
-    augmentation.expect_turns(cards := _cards(student, rng, MOVES), degrees=20)
+    augmentation.expect_turns(cards := _moved_cards(student, rng), degrees=20)
     augmentation.expect_shear(cards, 0)
 
 
@@ -253,6 +261,11 @@ def _other_originals(result: Any, right: np.ndarray) -> str:
 
 def _cards(student: Any, rng: Generator, deck: Deck) -> Cards:
     return augmentation.augmented_cards(student, student.augment, SHAPE, deck, seeds=rng)
+
+
+def _moved_cards(student: Any, rng: Generator) -> Cards:
+    draw = partial(augmentation.augmented_cards, student, student.augment, SHAPE, MOVES, seeds=rng)
+    return once(student, "moves", draw)
 
 
 def _dimmed(images: np.ndarray, seed: int) -> np.ndarray:

@@ -16,8 +16,8 @@ from droidlab_datasets.prepared import DataRequest, PreparedData
 from droidlab_datasets.split import draw, public_half
 from droidlab_datasets.tree import File, open_tree
 
-from .checks import CLASSES
 from .frames import augment, find_originals, split_by_subject
+from .gestures import CLASSES
 
 LEAP = PublicSet(
     "leapgestrecog", KAGGLE + "gti-upm/leapgestrecog", "not confirmed", {".png": 20_000}

@@ -9,8 +9,8 @@ from droidlab_kit.live import LiveView, Verdict
 # isort: split
 import keras  # After the kit, which sets TensorFlow's options.
 
-from .checks import CLASSES
 from .frames import NO_WINNER, augment, prepare_frame, shutter, vote
+from .gestures import CLASSES
 
 EPOCHS = 10
 NO_HAND = len(CLASSES)

@@ -33,7 +33,16 @@ from droidlab_check.vision.watching import small_backbone
 
 from .charged_once import STEPS, excused_by, same_but_for_signs, same_in_script, saved_by_answers
 from .eigenvectors import Eigenfaces, Eigenvectors
-from .face_space import COUNT, Data, FaceSpace, holds_a_size, in_handout, small_then_full, two_sizes
+from .face_space import (
+    COUNT,
+    SMALL_COUNTS,
+    Data,
+    FaceSpace,
+    holds_a_size,
+    in_handout,
+    small_then_full,
+    two_sizes,
+)
 from .pictures import try_face_pictures, try_mask_pictures
 
 TOLERANCE = 1e-4
@@ -339,10 +348,11 @@ def _eigenfaces(rng: Generator, count: int) -> np.ndarray:
 
 
 def _try_projections(code: Any, solution: Any, data: Data, rng: Generator) -> None:
-    """With as many eigenfaces as the lesson uses, none of them the notebook's own."""
+    """With eigenfaces that are not the notebook's own, and with all if it may stop short."""
     setup({"average_face": 128 + _face(rng), "eigenfaces": _eigenfaces(rng, 20)})
-    may_stop_short = holds_a_size(source(code, "proj2face_space"), 200) and not in_handout(data)
-    for count in (200, 20, 5, *[COUNT] * may_stop_short):
+    most = 200 if in_handout(data) else SMALL_COUNTS[0]
+    may_stop_short = holds_a_size(source(code, "proj2face_space"), most) and not in_handout(data)
+    for count in (most, 20, 5, *[COUNT] * may_stop_short):
         target, eigenfaces = _face(rng), _eigenfaces(rng, count)
         right = solution.proj2face_space(target, eigenfaces)
         expect_array(code.proj2face_space(target, eigenfaces), right, tolerance=TOLERANCE)

@@ -25,7 +25,7 @@ class FaceSpace:
     def __init__(self, solution: Any, data: Data, rng: np.random.Generator, count: int) -> None:
         self.solution, self.data, self.count = solution, data, count
         self.chosen = rng.permutation(len(data["faces"]))[:count]
-        self.shift = tuple(rng.integers(1, 64, 2))
+        self.shift = int(rng.integers(65, 4096 - 64))
 
     def give(self, before: str, seconds: float | None = None) -> None:
         """Start the notebook with the variables that come before this one."""
@@ -41,7 +41,8 @@ class FaceSpace:
 
     @cached_property
     def faces(self) -> np.ndarray:
-        return np.roll(self.data["faces"][self.chosen], self.shift, axis=(1, 2))
+        faces = self.data["faces"][self.chosen]
+        return np.roll(faces.reshape(-1, 4096), self.shift, axis=1).reshape(faces.shape)
 
     @cached_property
     def face_vectors(self) -> np.ndarray:
@@ -74,6 +75,10 @@ class FaceSpace:
 
 class AllFaces(FaceSpace):
     """Shuffling and shifting change no eigenvalue, so the decomposition is only read."""
+
+    @cached_property
+    def average_face(self) -> np.ndarray:
+        return np.roll(self.data["average_face"], self.shift)
 
     @cached_property
     def eigenvectors(self) -> np.ndarray:

@@ -1146,7 +1146,9 @@ def build_cnn():
 )
 
 
-def cnn(side=128, pool="MaxPool2D", stride=4, first="relu", last="softmax", dropout=0, **options):
+def network(
+    side=128, pool="MaxPool2D", stride=4, first="relu", last="softmax", dropout=0, **options
+):
     layers = keras.layers
     return keras.Sequential(
         [
@@ -1167,43 +1169,43 @@ def cnn(side=128, pool="MaxPool2D", stride=4, first="relu", last="softmax", drop
 def build_cnn():
     """In half precision."""
     keras.mixed_precision.set_global_policy("mixed_float16")
-    return cnn()
+    return network()
 
 
 @wrong(says="Layer 2 has stride 7; the handout asks for 4")
 def build_cnn():
-    return cnn(stride=None)
+    return network(stride=None)
 
 
 @wrong(says="Layer 1 has no activation")
 def build_cnn():
-    return cnn(first=None)
+    return network(first=None)
 
 
 @wrong(says="Layer 7 has activation sigmoid")
 def build_cnn():
-    return cnn(last="sigmoid")
+    return network(last="sigmoid")
 
 
 @wrong(says="Layer 7 is Dropout")
 def build_cnn():
-    return cnn(dropout=0.5)
+    return network(dropout=0.5)
 
 
 @wrong(says="Layer 2 is AveragePooling2D")
 def build_cnn():
-    return cnn(pool="AveragePooling2D")
+    return network(pool="AveragePooling2D")
 
 
 @wrong(says="not built for images of shape (128, 128, 3)")
 def build_cnn():
     """It runs all the same."""
-    return cnn(side=127)
+    return network(side=127)
 
 
 @wrong(says="cannot learn")
 def build_cnn():
-    return cnn(kernel_initializer="zeros")
+    return network(kernel_initializer="zeros")
 
 
 wrong(

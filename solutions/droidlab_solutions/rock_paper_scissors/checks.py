@@ -1,5 +1,6 @@
 """The checks and points of Rock, paper, scissors."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from droidlab_check import (
     expect,
     model_file,
     numbers,
+    once,
     predictions_file,
     settings,
 )
@@ -25,10 +27,9 @@ from droidlab_check.vision.variety import expect_changed, expect_seeded
 from droidlab_check.vision.watching import small_backbone
 
 from .callbacks import expect_stopper
+from .gestures import CLASSES, SHAPE
 from .pictures import Waves, half_clear, hand_on_green, try_photos
 
-CLASSES = ["rock", "paper", "scissors"]
-SHAPE = (100, 150, 3)
 SLOW = 30
 _POOL = Layer("MaxPooling2D", size=2, stride=2)
 CNN = (
@@ -56,19 +57,18 @@ def rescaling(student: Any) -> None:
 @check(points=1, question="make_augmenter", seconds=SLOW)
 def flips(student: Any) -> None:
     pipeline = student.make_augmenter()  # Once, or layers with a `seed` would repeat their draws.
-    augmentation.expect_flips(
-        lambda: augmentation.augmented_cards(student, pipeline, SHAPE, MOVES, white=255)
-    )
+    draw = partial(augmentation.augmented_cards, student, pipeline, SHAPE, MOVES, white=255)
+    augmentation.expect_flips(draw, first=once(student, "moves", draw))
 
 
 @check(points=2, question="make_augmenter", seconds=SLOW)
 def turns(student: Any) -> None:
-    augmentation.expect_turns(_cards(student, MOVES), degrees=20, shear=0.2)
+    augmentation.expect_turns(_moved_cards(student), degrees=20, shear=0.2)
 
 
 @check(points=2, question="make_augmenter", seconds=SLOW)
 def shear(student: Any) -> None:
-    augmentation.expect_shear(_cards(student, MOVES), 0.2)
+    augmentation.expect_shear(_moved_cards(student), 0.2)
 
 
 @check(points=1, question="make_augmenter", seconds=SLOW)
@@ -239,6 +239,15 @@ by_hand(
 
 def _cards(student: Any, deck: Deck) -> Cards:
     return augmentation.augmented_cards(student, student.make_augmenter(), SHAPE, deck, white=255)
+
+
+def _moved_cards(student: Any) -> Cards:
+    make = student.make_augmenter
+    return once(
+        student,
+        "moves",
+        lambda: augmentation.augmented_cards(student, make(), SHAPE, MOVES, white=255),
+    )
 
 
 def _quick_augmenter() -> Any:

@@ -19,7 +19,7 @@ from droidlab_datasets.split import draw, public_half
 from droidlab_datasets.tree import File, open_tree
 
 from .backgrounds import TEST_PHOTOS, TRAINING_PHOTOS, draw_backgrounds
-from .checks import CLASSES, SHAPE
+from .gestures import CLASSES, SHAPE
 from .scenes import find_hand, make_scene, paste
 
 GREEN_SCREEN = PublicSet(

@@ -65,10 +65,7 @@ def images(student: Any, solution: Any, rng: Generator) -> None:
         (count, 28, 28): "Keras wants a last axis for the one channel.",
         (count, 784): "Fold each row into a picture.",
         (HELD, *SHAPE): OUT_OF_ORDER,
-        (
-            len(read.rows["train"]) + HELD,
-            *SHAPE,
-        ): "That is the training file. Read `test_path`.",
+        (read.kept + HELD, *SHAPE): "That is the training file. Read `test_path`.",
         (HELD, 25): OUT_OF_ORDER,
     }
     got, right = read.got["x_test"], read.right["x"]
@@ -98,7 +95,7 @@ def labels(student: Any, solution: Any, rng: Generator) -> None:
 def split(student: Any, solution: Any, rng: Generator) -> None:
     """A mistake that the test arrays share has been charged above, so it is accepted here."""
     read = extract(student, solution, rng)
-    kept = len(read.rows["train"])
+    kept = read.kept
     shapes = _row_hints(kept, SHAPE) | _row_hints(HELD, SHAPE)
     shapes[kept + HELD, *SHAPE] = (
         "The validation rows are still in it. "

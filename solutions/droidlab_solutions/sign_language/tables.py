@@ -27,6 +27,11 @@ class Extracted:
     rows: dict[str, np.ndarray]
     """For "train" and "validation": the test file's row that each of theirs repeats."""
 
+    @property
+    def kept(self) -> int:
+        """The training rows. A check that named "train" itself would load that answer's Keras."""
+        return len(self.rows["train"])
+
 
 def extract_for_test_arrays(student: Any, solution: Any, rng: np.random.Generator) -> Extracted:
     """From a training file without its last 4,000 rows, if the answer copes with that."""
