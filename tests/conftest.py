@@ -6,11 +6,14 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from droidlab.workers import Worker, unpacked
 from droidlab_autograder.process import ONE_THREAD
 from submissions import Graded, droidlab, write_files
+
+TURN = pytest.StashKey()
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(ONE_THREAD)
@@ -38,25 +41,46 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture go to one worker, which then builds it once."""
+    """Tests that share a costly fixture go to one worker, which then builds it once.
+
+    One worker starts on the release. Meanwhile the other has tests that do not need it.
+    """
     for item in items:
         folder = item.path.parent.name
-        if "release" in item.fixturenames and folder != "leaderboard":
-            item.add_marker(pytest.mark.xdist_group("r2d2_hw4"))
-        elif not item.get_closest_marker("xdist_group"):
+        if "pinned_env" in item.fixturenames:
+            group = "pinned_env"
+        elif "release" in item.fixturenames and folder != "leaderboard":
+            group = f"r2d2_hw4 {folder}"
+        elif item.path.stem == "test_releases":
+            group = item.name
+        else:
             group = folder if folder in ("checks", "course", "release") else item.path.stem
-            item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(group.replace("]", "")))
+        first = [
+            "r2d2_hw4 grading",
+            "test_its_sample",
+            "checks",
+            "pinned_env",
+            "r2d2_hw4",
+            "course",
+        ]
+        item.stash[TURN] = next((n for n, g in enumerate(first) if group.startswith(g)), len(first))
+    items.sort(key=lambda item: item.stash[TURN])
 
 
 @pytest.fixture(scope="session")
 def release(request, tmp_path_factory):
-    """Robot Exercise 4, released on the sample by the real command."""
+    """Robot Exercise 4, released on the sample by the real command, once for all the workers."""
     if given := request.config.getoption("--release"):
         return given.absolute()
-    course = tmp_path_factory.mktemp("course")
-    write_files(course, {".droidlab/secret": "5a" * 32})
-    done = droidlab("release", "r2d2_hw4", cwd=course)
-    assert done.returncode == 0, done.stdout + done.stderr
+    home = tmp_path_factory.getbasetemp()
+    course = (home.parent if "PYTEST_XDIST_WORKER" in os.environ else home) / "r2d2_course"
+    with FileLock(course.with_suffix(".lock")):
+        if not course.exists():
+            write_files(course, {".droidlab/secret": "5a" * 32})
+            done = droidlab("release", "r2d2_hw4", cwd=course)
+            assert done.returncode == 0, done.stdout + done.stderr
+    assert (course / "dist" / "r2d2_hw4").exists(), "The release failed."
     return course / "dist" / "r2d2_hw4"
 
 

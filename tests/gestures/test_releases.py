@@ -17,9 +17,7 @@ from submissions import droidlab, write_files
 GESTURES = ["gesture_ablation", "leap_gestures", "rock_paper_scissors", "sign_language"]
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "sign_language")) for n in GESTURES]
-)
+@pytest.mark.parametrize("name", GESTURES)
 def test_its_sample_answers_are_judged_rightly(name, tmp_path):
     (content,) = find_content([name])
     wrong = [not sample.is_right for sample in read_samples(Solved(content))]

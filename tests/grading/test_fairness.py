@@ -9,6 +9,10 @@ import pandas as pd
 import pytest
 import scipy.linalg
 
+from droidlab.workers import unpacked
+from droidlab_autograder.grader import Grader
+from droidlab_autograder.intake import open_submission
+from droidlab_autograder.release import Release
 from submissions import AVERAGE, DISTANCE, FLATTEN, IMPORTS, STUB, files_in, notebook, zipped
 
 RIGHT = notebook(IMPORTS, AVERAGE)
@@ -296,6 +300,19 @@ def test_a_failed_import_is_named_as_the_cause(grade):
         "import not_installed as fast", "def cal_avgface(v):\n    return fast.mean(v)"
     ).said("cal_avgface")
     assert "No module named 'not_installed'" in said and "argument" not in said
+
+
+def test_a_blank_notebook_is_graded_without_running_it(release):
+    class NoChildren:
+        def prepare(self, libraries):
+            assert not libraries
+
+    with (
+        open_submission(release / "handout.zip") as upload,
+        unpacked(release / "autograder.zip") as source,
+    ):
+        report = Grader(Release(source), NoChildren()).report(upload)
+    assert not report.faults and not any(result.share for result in report.results.values())
 
 
 def test_a_line_that_was_skipped_is_named(grade):

@@ -91,9 +91,7 @@ class Session:
         statements = {s for name in names for s in history.slice(name, history.end).statements}
         work = self.work(history)
         parts = sorted(ast.dump(statement.node) for statement in statements)
-        # A docstring that names detector.py does not use it.
-        loading = [s for s in statements if s.modules or not s.is_definition]
-        parts += [repr(work.modules[name]) for name in sorted(work.modules_used(loading))]
+        parts += [repr(work.modules[name]) for name in sorted(work.modules_used(statements))]
         # A constant may have been set in a way that the history does not show.
         read = sorted({name for s in statements for name in s.reads_later})
         parts += [repr(v) for n in read if isinstance(v := self.scope.get(n), int | float | str)]

@@ -15,7 +15,7 @@ from droidlab_autograder.student.link import ChildLink, OutOfTime
 from droidlab_check.errors import Mistake, Raised, Stopped
 from droidlab_check.notebook.sliced import Sliced, missing_name, not_written
 from droidlab_check.notebook.slicing import Source
-from droidlab_check.notebook.statements import Statement
+from droidlab_check.notebook.statements import LOOK_UP_BY_TEXT, Statement
 
 _SLOW_TO_IMPORT = {
     *("droidlab_kit", "keras", "keras_hub", "seaborn", "sklearn"),
@@ -27,12 +27,12 @@ class _TooCostly(Exception):
     """A statement has ended the process, which must be started again without it."""
 
 
-def _mentions(statement: Statement, name: str) -> bool:
-    """Other than in a docstring, or by calling a method, as in `image.flatten()`."""
-    node = statement.node
-    docstring = ast.get_docstring(node, clean=False) if isinstance(node, ast.FunctionDef) else ""
-    code = statement.text.replace(f'"""{docstring}"""', "", 1).replace(f".{name}(", "(")
-    return name in re.findall(r"\w+", code)
+def _may_bind(statement: Statement, name: str) -> bool:
+    """It has the word, other than to read it or to call a method, as in `image.flatten()`."""
+    is_plain = statement.words.isdisjoint({"global", *LOOK_UP_BY_TEXT})
+    if name in statement.reads_now or (name in statement.reads_later and is_plain):
+        return False
+    return name in re.findall(r"\w+", statement.code.replace(f".{name}(", "("))
 
 
 class Whole(Sliced):
@@ -137,8 +137,8 @@ class Whole(Sliced):
     def _may_make(self, source: Source, name: str) -> bool:
         """A name that no statement binds can still come from `%run`, `exec` or a star import."""
         own = [s for s in source.statements if not (self.work.lesson.supplies(s) or s.checks)]
-        loose = [s for s in own if not s.is_stub(name) and name not in s.reads_now]
-        return name in self.work.module_words(own) or any(_mentions(s, name) for s in loose)
+        loose = (s for s in own if not s.is_stub(name))
+        return name in self.work.module_words(own) or any(_may_bind(s, name) for s in loose)
 
     def _is_harmless(self, statement: Statement, needed: set[str]) -> bool:
         node = statement.node

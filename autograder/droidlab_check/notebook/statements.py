@@ -61,7 +61,16 @@ class Statement:
 
     @cached_property
     def words(self) -> set[str]:
-        return set(re.findall(r"\w+", self.text))
+        return set(re.findall(r"\w+", self.code))
+
+    @cached_property
+    def code(self) -> str:
+        """Its text, less a docstring, which may name a file or an answer without using it."""
+        if isinstance(self.node, ast.Expr) and isinstance(self.node.value, ast.Constant):
+            return ""
+        if isinstance(self.node, ast.FunctionDef) and (doc := ast.get_docstring(self.node, False)):
+            return self.text.replace(f'"{doc}"', "", 1).replace(f"'{doc}'", "", 1)
+        return self.text
 
     @cached_property
     def constants(self) -> list[object]:
