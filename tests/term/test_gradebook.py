@@ -210,6 +210,7 @@ def test_a_student_is_matched_only_beyond_doubt(term, people, rows, filled):
         ("--into grades/report.html --column x", "needs a header row"),
         ("--into lms.csv", "together"),
         ("--standings lms.csv", "no bonus column"),
+        ("--standings standings", "leave out --standings"),
         ("--gradescope lms.csv", "worth 0 points, but staff mark 5"),
         ("--use submission_7", "no such submission"),
         ("--out grades/marks.csv", "would replace"),

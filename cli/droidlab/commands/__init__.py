@@ -1,5 +1,6 @@
 """The subcommands. Each imports its heavy parts only when it runs, and returns its exit status."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -13,3 +14,9 @@ GRADER_FAULT = 3
 pinned_option = click.option(
     "--pinned", is_flag=True, help="Use the zip's own Python and library versions."
 )
+
+
+def announce(step: str) -> None:
+    """Name a slow step. Only on a terminal, since scripts read the output."""
+    if sys.stderr.isatty():
+        print(f"{step}...", file=sys.stderr)

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from droidlab.commands import GRADER_FAULT, PATH, pinned_option
+from droidlab.commands import GRADER_FAULT, PATH, announce, pinned_option
 from droidlab_check.errors import UserError
 
 
@@ -29,6 +29,7 @@ def grade(autograder_zip: Path, submission: Path, as_json: bool, pinned: bool) -
 
     if not submission.exists():
         raise UserError(f"There is no submission at {submission}.")
+    announce(f"Grading {submission}")
     with unpacked(autograder_zip) as source:
         python = pinned_python(source) if pinned else None
         with Worker(source, [autograder_zip], python) as worker:
@@ -48,11 +49,12 @@ def _as_text(results: dict[str, Any]) -> str:
         score = f"{test['score']:g}" if "score" in test else "?"
         heading = f"{test['number']:<4}{test['name']:<{width}}{score:>5}/{test['max_score']:<3g} "
         lines.append(heading + textwrap.indent(test["output"], " " * len(heading)).lstrip())
+    lines += ["", results["output"]]
     for plot in (test for test in results["tests"] if "max_score" not in test):
         shown = re.sub("<img[^>]*>", "Handed in.", plot["output"]).partition("</p>")[0]
         lines.append(f"{plot['name']}: {html.unescape(shown.removeprefix('<p>'))}")
     total = sum(test["max_score"] for test in marked)
-    lines += ["", results["output"], ""]
+    lines.append("")
     lines += [f"For staff: {flag}" for flag in results["extra_data"]["flags"]]
     ranked = results["extra_data"].get("leaderboard", results["leaderboard"])
     lines += [f"{entry['name']}: {entry['value']}" for entry in ranked]

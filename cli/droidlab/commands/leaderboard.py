@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from droidlab.commands import PATH
+from droidlab.commands import PATH, announce
 from droidlab_check.errors import UserError
 
 if TYPE_CHECKING:
@@ -140,6 +140,7 @@ def audit(autograder: Path, model: Path, submission: Path) -> int:
     from droidlab.workers import solution_files
     from droidlab_leaderboard.audit import audit
 
+    announce(f"Running {model} on the test images")
     hidden = solution_files([autograder])
     found = audit(autograder, model, submission, hidden)
     print(found)

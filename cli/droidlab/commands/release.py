@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from droidlab.commands import PATH
+from droidlab.commands import PATH, announce
 from droidlab.workers import SECRET
 from droidlab_check.errors import UserError
 
@@ -84,6 +84,7 @@ def test(name: str, questions: tuple[str, ...], draws: int, verbose: bool) -> in
 
     if sys.platform != "linux":
         raise UserError("Checks run in a sandbox, which needs Linux. Use WSL 2 or a Linux VM.")
+    announce(f"Testing {name}")
     # Started first, so that it loads its libraries while the lesson is read.
     with Sandbox(hidden=[]) as sandbox:
         from droidlab.course import read_course

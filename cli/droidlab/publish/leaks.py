@@ -52,7 +52,9 @@ class Secrets:
                 + "\n- ".join(leaks[:10] + [f"and {len(leaks) - 10} more"] * (len(leaks) > 10))
             )
         but = ", but for what you allowed" if any(found) else ""
-        print(f"No solution or hidden label is in {len(found)} files and versions{but}.")
+        print(
+            f"Scanned {len(found)} files, with any git history: no solution or hidden label{but}."
+        )
 
     def found_in(self, name: str, content: bytes, depth: int = 0) -> Iterator[str]:
         """A line for each secret in the file, or in any file inside it."""

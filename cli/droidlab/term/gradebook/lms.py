@@ -38,7 +38,9 @@ def fill_in(path: Path, title: str, totals: list[Total], most: float) -> Filled:
     values: dict[Row, str] = {}
     for total, rows in zip(totals, found, strict=True):
         if len(rows) != 1:
-            total.doubts.append(f"unmatched: {len(rows) or 'no'} rows of {table.name} fit them")
+            total.doubts.append(
+                f"unmatched: {len(rows) or 'no'} rows of {table.name} have their email, id or name"
+            )
         elif claims[rows[0]] > 1:
             total.doubts.append(f"unmatched: line {rows[0].line} of {table.name} fits another too")
         elif rows[0][column].casefold() in _EXCUSED:

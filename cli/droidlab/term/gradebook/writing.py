@@ -89,6 +89,11 @@ def _policy(course: Course, cohort: Cohort) -> LatePolicy:
 
 
 def _standings(folder: Folder, given: Path | None) -> Path | None:
+    if given and not given.exists():
+        raise UserError(
+            f"There are no standings at {given}. Write them with `droidlab leaderboard final`, "
+            "or leave out --standings if there is no bonus."
+        )
     if given and not given.is_dir():
         return given
     path = (given or folder.path) / "standings.csv"
