@@ -28,8 +28,10 @@ COMMANDS = [
     for block in re.findall(r"(?ms)^```sh\n(.*?)^```$", page.read_text())
     for line in block.replace("\\\n", " ").splitlines()
 ]
-RUN_HERE = re.compile(r"droidlab (release r2d2_hw4$|(grade|regrade|leaderboard final) dist/)")
-"""The rest are servers, downloads, installs or slow. Each of those has tests on a stand-in."""
+RUN_HERE = re.compile(
+    r"droidlab (release r2d2_hw4$|(grade|regrade|leaderboard final) dist/(?!.*--earlier))"
+)
+"""The rest are servers, downloads, installs or slow, or need a second export. Each has a test."""
 
 
 def test_the_commands_work_as_typed(release, tmp_path):
