@@ -36,6 +36,7 @@ def settle_libraries() -> None:
     global _settled_modules
     if len(sys.modules) > _settled_modules + _MANY_MODULES:
         _settled_modules = len(sys.modules)
+        gc.collect()  # What is garbage now would otherwise stay for good.
         gc.freeze()
 
 

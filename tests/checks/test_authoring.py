@@ -34,6 +34,18 @@ def test_the_starter_passes(run_after):
     assert "1 right answers got full marks; 2 wrong ones lost marks" in said
 
 
+def test_many_samples_are_shared_among_the_cores(run_after, monkeypatch, tmp_path):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setattr("droidlab.workers.core_count", lambda: 2)
+    doubled = "\n@wrong(says='should be')\ndef move(points, labels, centres):\n    return points\n"
+    note = "open('pids', 'a').write(f'{__import__(\"os\").getpid()} ')\n"
+    status, said = run_after(
+        "samples.py", new=note + 40 * doubled + doubled.replace("should", "may")
+    )
+    assert status == 1 and said.count("samples.py, line") == 1 and "not told 'may be'" in said
+    assert len(set((tmp_path / "pids").read_text().split())) == 2
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "says"),
     [

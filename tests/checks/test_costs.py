@@ -4,15 +4,18 @@ import gc
 import os
 import signal
 import weakref
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 
 from droidlab_autograder.limits import MEMORY_BYTES
+from droidlab_autograder.process import to_preload
 from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_autograder.student.link import Children, in_child
-from droidlab_check import Mistake, expect, lazy, setup
+from droidlab_check import Mistake, expect, lazy, once, setup
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.lesson import Lesson
 from droidlab_check.notebook.sliced import Sliced
@@ -69,10 +72,52 @@ def test_a_waiting_child_that_dies_costs_no_marks(sandbox):
         setup({"table": np.ones(2)})
         expect(student.total(1), 4)
 
-    sandbox.start(set(), MEMORY_BYTES).end()
+    (first := sandbox.start(set(), MEMORY_BYTES)).end()
+    first.exit_code()
     servers = [p for p in psutil.Process().children() if sandbox._folder == p.cwd()]
     (waiting,) = servers[0].children()
     os.kill(waiting.pid, signal.SIGKILL)
     while waiting.status() != psutil.STATUS_ZOMBIE:
         pass
     assert run_of(total, RIGHT, sandbox).result().right
+
+
+def test_checks_share_a_result_only_of_the_same_code(sandbox):
+    seen = []
+
+    def total(student):
+        seen.append(once(student, "draw", student.total))
+
+    def with_a_variable(student):
+        setup({"table": 1})
+        total(student)
+
+    answer = "import os\ndef total():\n    return os.urandom(8)"
+    run, other = run_of(total, answer, sandbox), run_of(total, answer, sandbox)
+    changed = replace(run, check=replace(run.check, function=with_a_variable))
+    assert all(one.result().right for one in (run, run, other, changed))
+    assert seen[0] == seen[1] and len(set(seen)) == 3
+
+
+@pytest.mark.parametrize(
+    ("line", "loaded"),
+    [
+        ("from scipy.spatial.distance import cdist", ["scipy.linalg", "scipy.spatial"]),
+        ("from sklearn import metrics", ["sklearn", "sklearn.metrics"]),
+        ("import numpy.f2py.__main__, scipy.conftest", ["scipy.linalg"]),
+    ],
+)
+def test_only_listed_modules_are_loaded_outside_the_sandbox(line, loaded):
+    statements = Source([Cell("", line)]).statements
+    assert to_preload({name for statement in statements for name in statement.modules}) == loaded
+
+
+def test_no_childs_files_outlast_the_next_child_or_the_sandbox():
+    with Sandbox(hidden=[]) as sandbox:
+        children = []
+        for _ in range(3):
+            children.append(sandbox.start(set(), MEMORY_BYTES))
+            children[-1].end()
+        assert not any(Path(child.scratch).exists() for child in children[:-1])
+        assert children[-1].exit_code() == -signal.SIGKILL
+    assert not Path(children[-1].scratch).exists()
