@@ -17,7 +17,7 @@ test: $(READY)
 	$(BIN)/python -m compileall -q assignments autograder cli datasets leaderboard
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m "not slow"
 
-# The documented figures are from `make bench DATA=folder`, as root, which takes hours.
+# In full it takes hours, and the container needs root. QUICK=1 runs the main timings alone.
 bench: release
 	$(BIN)/python benchmarks/run.py --release "$(OUT)" $(if $(DATA),--data "$(DATA)") \
 		$(if $(QUICK),--quick) $(NOTEBOOKS)

@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 
 def quick(out: Path) -> Iterator[list[object]]:
     faces = out / "r2d2_hw4"
-    yield ["waits.py", "--release", out]
+    yield ["waits.py", "--release", out, "--repeats", 1]
     yield ["releasing.py"]
     yield ["peers.py", "--release", faces, "--part-one-only"]
     yield ["marking.py", "--counts", 300]
