@@ -9,6 +9,7 @@ else:
 
     def __getattr__(name: str) -> object:
         # Loaded on first use, so that a command which only needs `errors` starts without NumPy.
-        if name.startswith("__") or importlib.util.find_spec(f"{__name__}.{name}"):
+        is_special = name.startswith("__") and name != "__all__"
+        if is_special or importlib.util.find_spec(f"{__name__}.{name}"):
             raise AttributeError(name)
         return getattr(importlib.import_module(f"{__name__}.api"), name)

@@ -1,6 +1,7 @@
 """The `droidlab` command."""
 
 import io
+import os
 import sys
 
 import click
@@ -19,6 +20,7 @@ cli = click.Group(
     no_args_is_help=False,
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
+click.version_option(package_name="droidlab")(cli)
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -34,6 +36,9 @@ def main(arguments: list[str] | None = None) -> int:
         command = error.ctx.command_path if error.ctx else "droidlab"
         print(f"{command}: {error.format_message()}\nSee `{command} --help`.", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # As with `| head`. Python would complain again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (UserError, OSError) as error:
         print(f"droidlab: {error}", file=sys.stderr)
         return 1

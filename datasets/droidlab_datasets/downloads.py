@@ -52,8 +52,8 @@ def locate(source: str, sets: Sequence[PublicSet]) -> list[Path]:
 def missing(problem: str, sets: Sequence[PublicSet]) -> UserError:
     wanted = "".join(f"\n  {public_set}" for public_set in sets)
     return UserError(
-        f"{problem} Use DATA=download, or put the following in your data folder, "
-        f"zipped or unpacked, under any name:{wanted}"
+        f"{problem} Use --data download (with make, DATA=download), or put the following in "
+        f"your data folder, zipped or unpacked, under any name:{wanted}"
     )
 
 
@@ -76,7 +76,7 @@ def fetch(public_set: PublicSet, cache: Path) -> Path:
     except Exception as error:  # The two libraries' errors share no narrower base.
         raise UserError(
             f"Could not download {public_set.name}: {error}\nTry again, or save {public_set.url} "
-            "in a folder with your browser and use DATA=that-folder."
+            "in a folder with your browser and give that folder as --data (or DATA=)."
         ) from error
     return folder
 

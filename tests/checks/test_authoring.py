@@ -31,7 +31,7 @@ def run_after(tmp_path, monkeypatch, capsys, request):
 def test_the_starter_passes(run_after):
     status, said = run_after()
     assert status == 0
-    assert "1 right answers got full marks; 2 wrong ones lost marks" in said
+    assert "full marks: 1. Wrong ones that lose only their own marks: 2" in said
 
 
 def test_many_samples_are_shared_among_the_cores(run_after, monkeypatch, tmp_path):

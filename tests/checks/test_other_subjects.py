@@ -19,7 +19,7 @@ def test_the_samples_are_judged_rightly(tmp_path, monkeypatch, capsys, name, pas
     status, said = main(["test", name]), "".join(capsys.readouterr())
     assert status == 0, said
     assert f"The solution passes {passes}." in said
-    assert f"{right} right answers got full marks; {wrong} wrong ones lost marks" in said
+    assert f"full marks: {right}. Wrong ones that lose only their own marks: {wrong}" in said
     assert f"{wrong} of them with a specific diagnosis" in said
 
 

@@ -78,7 +78,8 @@ def test_an_interrupted_release_ends_its_processes_and_keeps_the_old_files(clone
         process.terminate()
     alive = psutil.wait_procs(children, timeout=20)[1]
     assert process.returncode == 130 and all(child.status() == "zombie" for child in alive)
-    assert {path.name for path in (clone / "dist").iterdir()} == {"coins", ".cache", another.name}
+    left = {path.name for path in (clone / "dist").iterdir()}
+    assert left == {"coins", ".cache", ".gitignore", another.name}
 
 
 def test_a_fingerprint_notices_the_images_that_models_are_marked_on():

@@ -77,7 +77,7 @@ def test_the_classic_mistakes_are_named(run):
     said = run("test", NAME, "--verbose")
     for told in ("zero_grad()", "optimizer.step()", "applies the softmax", "model.eval()"):
         assert told in said
-    assert "2 right answers got full marks; 6 wrong ones lost marks" in said
+    assert "full marks: 2. Wrong ones that lose only their own marks: 6" in said
 
 
 @pytest.mark.slow
@@ -166,4 +166,4 @@ def slope(student, solution, rng):
         slopes.append(given.grad)
     expect(*slopes, tolerance=1e-4)
 """)
-    assert "1 wrong ones lost marks" in run("test", "gradients", "slope")
+    assert "their own marks: 1 " in run("test", "gradients", "slope")

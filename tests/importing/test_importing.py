@@ -54,7 +54,10 @@ def test_otters_answers_are_marked_by_what_they_show(imported, run):
         "wrong(cell='def greet(name): print(\"Hello, Ada\")', says='A test failed.')\n"
     )
     status, said = run("test", "mine")
-    assert (status, "1 right answers got full marks; 3 wrong" in said) == (0, True), said
+    assert (status, "full marks: 1. Wrong ones that lose only their own marks: 3" in said) == (
+        0,
+        True,
+    ), said
 
 
 def test_a_test_sees_errors_iterators_and_arguments_as_in_one_process(imported, run):

@@ -69,6 +69,7 @@ def repository(tmp_path_factory):
     settings = tomllib.loads((PROJECT / "pyproject.toml").read_text())
     for package in settings["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]:
         shutil.copytree(PROJECT / package, copy / package)
+    shutil.copytree(PROJECT / "examples", copy / "examples", symlinks=True)
     for file in filter(Path.is_file, [*PROJECT.glob("[!.]*"), PROJECT / ".gitignore"]):
         shutil.copy(file, copy)
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.edu"]
@@ -81,7 +82,7 @@ def repository(tmp_path_factory):
 def environments(repository, tmp_path_factory):
     """droidlab from a wheel and from git. Libraries are borrowed, less this checkout's droidlab."""
     folder, uv = tmp_path_factory.mktemp("installs"), find_uv_bin()
-    call(uv, "build", "--wheel", "-p", sys.executable, "-o", folder, repository)
+    call(uv, "build", "-p", sys.executable, "-o", folder, repository)
     sources = {"wheel": next(folder.glob("*.whl")), "git": f"git+{repository.as_uri()}"}
     for name, source in sources.items():
         call(uv, "venv", "-p", sys.executable, folder / name)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,11 @@ def test_every_file_of_every_package_is_installed(environments, source):
         (home,) = PROJECT.glob(f"*/{package.name}")
         files = [file for file in home.rglob("*.*") if file.suffix != ".pyc"]
         assert [f for f in files if not (package / f.relative_to(home)).exists()] == []
+
+
+def test_it_tells_its_version(installed):
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    assert installed("--version").stdout.split()[-1] == project["version"]
 
 
 def test_help_loads_no_library(installed):

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -37,7 +38,9 @@ HANDOUT, AUTOGRADER, REFERENCE = PRODUCTS = "handout.zip", "autograder.zip", "re
 def release(content: Content, request: DataRequest, out: Path, scratch_prefix: str) -> None:
     say, target = Progress(content.name), out / content.name
     request = replace(request, edition=fingerprint.edition_of(content.name))
-    out.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        out.mkdir(parents=True)
+        (out / ".gitignore").write_text("*\n")  # It holds the answers.
     with (
         tempfile.TemporaryDirectory(dir=out.absolute(), prefix=scratch_prefix) as folder,
         Sandbox(hidden=[]) as sandbox,

@@ -30,9 +30,8 @@ class Proof:
             str(s.line) for s, result in wrong if result.mistake and not result.mistake.diagnosed
         ]
         yield (
-            f"{len(self.graded) - len(wrong)} right answers got full marks; {len(wrong)} wrong "
-            f"ones lost marks on their own question only, {len(wrong) - len(unnamed)} of them "
-            "with a specific diagnosis."
+            f"Right answers with full marks: {len(self.graded) - len(wrong)}. Wrong ones that lose "
+            f"only their own marks: {len(wrong)} ({len(wrong) - len(unnamed)} diagnosed)."
         )
         if unnamed:
             yield f"With no diagnosis: samples.py, line {', '.join(unnamed)}."

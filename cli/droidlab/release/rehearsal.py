@@ -49,6 +49,8 @@ def rehearse(
         stage(Path(folder), solved, samples, prepared, libraries_of(content.folder), _SECRET)
         stage_arrays(Path(folder), check_arrays(solved, prepared, Release(Path(folder)), False))
         for draw in range(draws):
+            if draws > 1:
+                print(f"Draw {draw + 1} of {draws}")
             release = amend_manifest(Release(Path(folder)), input_key=f"{draw:064x}")
             prover = Prover(solved, samples, Grader(release, launcher), reference)
             _prove(prover, only or coded, verbose)

@@ -2,9 +2,10 @@
 
 import ast
 import contextlib
-import io
 import json
+import os
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from droidlab.release.lesson import Solved
@@ -110,9 +111,22 @@ def submission_of(solved: Solved, sample: Sample, reference: dict[str, bytes]) -
         for name, content in files.items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_bytes(content)
-        with contextlib.redirect_stdout(io.StringIO()):
+        with _silenced():
             sample.edit()
         return {name: read() for name, read in folder_files(Path(folder)).items()}
+
+
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    """Standard error's own descriptor too, to which TensorFlow writes when it is imported."""
+    with tempfile.TemporaryFile("w") as unread, contextlib.redirect_stdout(unread):
+        errors = os.dup(2)
+        os.dup2(unread.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(errors, 2)
+            os.close(errors)
 
 
 def _with_cell(solved: Solved, sample: Sample) -> bytes:
