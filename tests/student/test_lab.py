@@ -255,3 +255,14 @@ def test_a_result_is_reused_only_while_its_code_stands(student, change, reused):
         change,
     )
     assert student.run("print(lab.is_trained('m.p', 'train'))").endswith(f"{reused}\n")
+
+
+def test_answers_and_their_helpers_outlast_a_long_history(student):
+    student.write(
+        "def combine(weights): return weights @ A",
+        "def cal_eigenfaces(vectors): return combine(vectors.T)",
+        "lab.save('m.p', 1, 'cal_eigenfaces')",
+    )
+    student.shell.user_ns["In"] += [f"trial = {number}" for number in range(500)]
+    assert student.run("lab.check('cal_eigenfaces')") == "✓ cal_eigenfaces\n"
+    assert student.run("print(lab.is_trained('m.p', 'cal_eigenfaces'))").endswith("True\n")

@@ -10,7 +10,7 @@ import sysconfig
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -21,7 +21,7 @@ from droidlab_check.notebook.lesson import Lesson
 from droidlab_check.notebook.slicing import Source
 from droidlab_check.notebook.work import Work
 
-_MAX_CELLS = 400
+_RECENT_CELLS = 400
 _MAX_FOLDERS = 300
 _MAX_MODULE_BYTES = 1_000_000
 _NOT_THE_STUDENTS = (
@@ -44,9 +44,21 @@ class Session:
     """The files that came with it."""
 
     def history(self) -> Source:
-        """The cells that have been run, ordered by their latest run."""
-        texts = list(dict.fromkeys(reversed(self.scope.get("In", []))))[:_MAX_CELLS]
-        return Source([Cell("<a cell>" + " " * n, text) for n, text in enumerate(reversed(texts))])
+        """The cells that have been run, ordered by their latest run.
+
+        Of a long history, it has the recent cells and those whose names are still in use.
+        """
+        texts = list(dict.fromkeys(reversed(self.scope.get("In", []))))[::-1]
+        kept = set(texts[-_RECENT_CELLS:])
+        if len(texts) > _RECENT_CELLS:
+            latest = {name: text for text in texts for name in _names_in(text)[0]}
+            wanted = [*self.lesson.answers, *(name for text in kept for name in _names_in(text)[1])]
+            for name in wanted:
+                if (text := latest.get(name)) and text not in kept:
+                    kept.add(text)
+                    wanted += _names_in(text)[1]
+        chosen = enumerate(text for text in texts if text in kept)
+        return Source([Cell("<a cell>" + " " * n, text) for n, text in chosen])
 
     def work(self, source: Source) -> Work:
         def handout() -> dict[str, Callable[[], bytes]]:
@@ -123,6 +135,14 @@ class Session:
         return {
             n: p for n, p in found.items() if p.is_file() and p.stat().st_size < _MAX_MODULE_BYTES
         }
+
+
+@cache
+def _names_in(cell: str) -> tuple[set[str], set[str]]:
+    """Those that it binds, and those that it reads."""
+    statements = Source([Cell("", cell)]).statements
+    reads = {name for s in statements for name in s.reads_now | s.reads_later}
+    return {name for statement in statements for name in statement.binds}, reads
 
 
 def is_written(value: Any) -> bool:
