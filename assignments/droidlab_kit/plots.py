@@ -18,9 +18,9 @@ def gallery(
     pictures = [_drawable(image) for image in images]
     columns = min(columns, len(pictures))
     rows = -(-len(pictures) // columns)
-    # All in inches, on one set of axes: a set for each picture takes five times as long to draw.
+    # All in inches, on one set of axes: a set for each picture is far slower to draw.
     side = _CELL - 0.1
-    caption = 0.06 + 0.15 * max((text.count("\n") + 1 for text in titles), default=0)
+    caption = 0.06 + 0.15 * max((str(text).count("\n") + 1 for text in titles), default=0)
     tall = side * min(1, max(picture.shape[0] / picture.shape[1] for picture in pictures))
     top, step = 0.35 if title else 0, caption + tall + 0.06
     width, height = _CELL * columns, top + rows * step

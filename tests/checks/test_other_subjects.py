@@ -20,7 +20,7 @@ def test_the_samples_are_judged_rightly(tmp_path, monkeypatch, capsys, name, pas
     assert status == 0, said
     assert f"The solution passes {passes}." in said
     assert f"full marks: {right}. Wrong ones that lose only their own marks: {wrong}" in said
-    assert f"{wrong} of them with a specific diagnosis" in said
+    assert f"({wrong} diagnosed)" in said
 
 
 @pytest.mark.slow

@@ -29,7 +29,7 @@ def test_the_guides_commands_release_and_grade_kmeans(environments, tmp_path):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.findall("Score: (.*)", done.stdout) == ["10 of 10", "0 of 10"]
-    assert "2 of them with a specific diagnosis" in done.stdout
+    assert "(2 diagnosed)" in done.stdout
     assert "SAMPLE" not in done.stdout and "Pushing publishes" not in done.stdout
     assert (tmp_path / "for-students" / "kmeans" / "kmeans.ipynb").exists()
     assert (tmp_path / "nbgrader-course" / "source" / "kmeans" / "kmeans.ipynb").exists()
