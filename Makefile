@@ -3,19 +3,23 @@ UV := .uv/bin/uv
 READY := .venv/ready
 OUT ?= dist
 
-.PHONY: release test bench skeletons lock
+.PHONY: release test test-slow bench skeletons lock
 
 release: $(READY)
 	@$(BIN)/droidlab release $(ONLY) --out "$(OUT)" $(if $(DATA),--data "$(DATA)") \
 		$(if $(EXTRA_TEST),--extra-test "$(EXTRA_TEST)") $(if $(URL),--handout-url "$(URL)")
 
+# REUSE gives pytest a release or an environment that is built already; see tests/conftest.py.
 test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m compileall -q assignments autograder cli datasets leaderboard
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m "not slow" $(REUSE)
+
+test-slow: $(READY)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m slow $(REUSE)
 
 # In full it takes hours, and the container needs root. QUICK=1 runs the main timings alone.
 bench: release

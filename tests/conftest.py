@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -34,9 +35,24 @@ def shared():
     return folder
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session):
+    """Away from the checkout, which may be a course with fingerprints and settings of its own."""
+    elsewhere = tempfile.TemporaryDirectory(prefix="droidlab-test-")
+    session.config.add_cleanup(elsewhere.cleanup)
+    session.config.add_cleanup(partial(os.chdir, Path.cwd()))
+    os.chdir(elsewhere.name)
+
+
+def path(text):
+    return Path(text).absolute()
+
+
 def pytest_addoption(parser):
-    parser.addoption("--release", type=Path, help="reuse this OUT/r2d2_hw4 instead of building one")
-    parser.addoption("--pinned-env", type=Path, help="reuse this environment from setup.sh")
+    parser.addoption("--release", type=path, help="reuse this OUT/r2d2_hw4 instead of building one")
+    parser.addoption("--pinned-env", type=path, help="reuse this environment from setup.sh")
+    parser.addoption("--notebooks", type=int, help="how many to generate for tests/run_all")
+    parser.addoption("--releases", type=path, help="the OUT of all five, for tests/run_all")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -72,7 +88,7 @@ def pytest_collection_modifyitems(items):
 def release(request, tmp_path_factory):
     """Robot Exercise 4, released on the sample by the real command, once for all the workers."""
     if given := request.config.getoption("--release"):
-        return given.absolute()
+        return given
     home = tmp_path_factory.getbasetemp()
     course = (home.parent if "PYTEST_XDIST_WORKER" in os.environ else home) / "r2d2_course"
     with FileLock(course.with_suffix(".lock")):
@@ -96,7 +112,7 @@ def public_tmp():
 def pinned_env(request, release, public_tmp):
     """Python 3.13 with Colab's libraries, built by the zip's own setup.sh."""
     if given := request.config.getoption("--pinned-env"):
-        return given.absolute()
+        return given
     source, environment = public_tmp / "image" / "source", public_tmp / "env"
     shutil.unpack_archive(release / "autograder.zip", source)
     settings = os.environ | {"DROIDLAB_ENV": str(environment)}
