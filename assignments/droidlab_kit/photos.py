@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from droidlab_check.errors import UserError
-from droidlab_kit.lab.packing import in_colab
+from droidlab_kit.startup import in_colab
 
 FOLDER = Path("my_photos")
 _SUFFIXES = {".bmp", ".gif", ".heic", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}

@@ -27,7 +27,7 @@ def prepare() -> None:
     wanted = dict(re.findall(r"(?m)^(\w[\w.-]*)==([\w.]+)$", text))
     if "keras" in wanted:
         _match_versions({name: wanted[name] for name in _SAVE_MODELS if name in wanted})
-    if _in_colab() and (missing := {n: v for n, v in wanted.items() if not _installed(n)}):
+    if in_colab() and (missing := {n: v for n, v in wanted.items() if not _installed(n)}):
         print(f"Colab lacks a library of this assignment. Run: %pip install {_pins(missing)}")
 
 
@@ -43,7 +43,7 @@ def settle_libraries() -> None:
 def _match_versions(wanted: dict[str, str]) -> None:
     """Installs only in Colab: what is on a student's own computer is theirs to change."""
     others = {name: version for name, version in wanted.items() if _installed(name) != version}
-    if others and not (_in_colab() and _install(others)):
+    if others and not (in_colab() and _install(others)):
         here = ", ".join(f"{name} {_installed(name) or 'missing'}" for name in others)
         print(
             f"The grader may not be able to read a model that you save here ({here}). "
@@ -81,5 +81,5 @@ def _pins(versions: dict[str, str]) -> str:
     return " ".join(f"{name}=={version}" for name, version in versions.items())
 
 
-def _in_colab() -> bool:
+def in_colab() -> bool:
     return "google.colab" in sys.modules

@@ -17,8 +17,6 @@ LIBRARY = "library"
 """The engine that the release was proved with."""
 SOLUTION = "solution"
 """The solved notebook's code, its `.py` files, and the known mistakes."""
-VALUES = "data/values"
-"""The variables that the handout's cells made when the solved notebook was run."""
 HANDOUT = "data/handout.zip"
 SKELETON = "skeleton.ipynb"
 

@@ -2,7 +2,7 @@
 
 Gradescope shows a run only the latest earlier result. So each result carries the whole record of
 attempts in its `extra_data`, and a run reads those from before its own submission's time.
-If a run left no result, the record is lost and the count starts again: that never withholds marks.
+If that run has left no result, as when it is still going, each earlier submission counts as one.
 """
 
 import base64
@@ -35,9 +35,11 @@ class Attempts:
         if not metadata.get("created_at"):
             return cls()
         now = _time(metadata["created_at"])
-        record: list[dict[str, Any]] = []
         previous = metadata.get("previous_submissions") or []
-        for submission in sorted(previous, key=lambda s: _time(s["submission_time"])):
+        previous = sorted(previous, key=lambda submission: _time(submission["submission_time"]))
+        times = (s["submission_time"] for s in previous if not s.get("autograder_error"))
+        record: list[dict[str, Any]] = [{"time": time, "files": {}} for time in times]
+        for submission in previous:
             extra = (submission.get("results") or {}).get("extra_data") or {}
             if "attempts" in extra:
                 record = list(extra["attempts"])

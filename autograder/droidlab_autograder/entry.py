@@ -36,7 +36,7 @@ def gradescope(source: Path, root: Path) -> None:
     try:
         metadata = json.loads(described.read_bytes()) if described.exists() else {}
         with _sandbox(source, [root / "submission", root / "results", described], True) as sandbox:
-            results = _grader(source, sandbox, on_gradescope=True)(root / "submission", metadata)
+            results = _grader(source, sandbox)(root / "submission", metadata)
     except Exception as error:
         from droidlab_autograder.attempts import Attempts
         from droidlab_autograder.results import failure_results
@@ -46,9 +46,13 @@ def gradescope(source: Path, root: Path) -> None:
             traceback.print_exc()
         results = failure_results(str(error) if is_known else f"it raised {type(error).__name__}")
         # A fault of ours must neither use an attempt nor lose the record of them.
-        results["extra_data"]["attempts"] = Attempts.from_metadata(metadata).earlier
+        with suppress(Exception):  # The metadata may be what is damaged.
+            results["extra_data"]["attempts"] = Attempts.from_metadata(metadata).earlier
     for flag in results["extra_data"]["flags"]:
         print(f"FOR STAFF: {flag}")
+    with suppress(Exception):  # Only staff see what is printed.
+        for item in json.loads((source / MANIFEST).read_bytes())["staff_marks"]:
+            print(f"RUBRIC for {item['name']}: {item['rubric']}")
     atomic.write(root / "results" / "results.json", json.dumps(results, indent=2))
 
 
@@ -62,7 +66,7 @@ def serve(source: Path, private: list[Path]) -> None:
     os.dup2(2, 1)
     try:
         with _sandbox(source, private) as sandbox:
-            grade = _grader(source, sandbox, on_gradescope=False)
+            grade = _grader(source, sandbox)
             for line in sys.stdin:
                 request = json.loads(line)
                 path, metadata = (request, {}) if isinstance(request, str) else request
@@ -79,9 +83,8 @@ def _sandbox(source: Path, private: list[Path], save_memory: bool = False) -> Sa
     return Sandbox([*(source / name for name in secrets), *private] if private else [], save_memory)
 
 
-def _grader(
-    source: Path, sandbox: Sandbox, on_gradescope: bool
-) -> Callable[[Path, dict[str, Any]], dict[str, Any]]:
+def _grader(source: Path, sandbox: Sandbox) -> Callable[[Path, dict[str, Any]], dict[str, Any]]:
+    sandbox.prepare(set(json.loads((source / MANIFEST).read_bytes())["imports"]))
     # Imported late, so that the fork server starts up meanwhile. Modules are never garbage.
     gc.disable()
     from droidlab_autograder.grader import Grader
@@ -89,4 +92,4 @@ def _grader(
 
     gc.freeze()
     gc.enable()
-    return Grader(Release(source), sandbox, on_gradescope).results
+    return Grader(Release(source), sandbox).results

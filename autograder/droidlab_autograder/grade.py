@@ -1,23 +1,26 @@
-"""Grading one submission: every question in turn, then what staff will mark."""
+"""Grading one submission: its saved files, its notebook, and what staff will mark."""
 
+import math
 import shutil
 import tempfile
-import time
 import traceback
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from droidlab_autograder import limits, written
-from droidlab_autograder.process import NoConfinement
-from droidlab_autograder.student.answers import Answer
+from droidlab_autograder.process import Launcher, NoConfinement
+from droidlab_autograder.student import causes
+from droidlab_autograder.student.attempt import Attempt, Checker, Part
+from droidlab_autograder.student.examiner import Examiner
 from droidlab_autograder.student.link import Children
 from droidlab_autograder.submission import Submission
-from droidlab_check.errors import CannotCheckHere, GraderFault, Mistake, NotWritten
+from droidlab_autograder.work import Work
+from droidlab_check.errors import GraderFault, Mistake, NotWritten
 from droidlab_check.judge import Judge
-from droidlab_check.notebook.sliced import Sliced
-from droidlab_check.questions import Accuracy, Check, Model, Predictions, Question
-from droidlab_check.run import Result, combined
+from droidlab_check.questions import Accuracy, Question
+from droidlab_check.run import CheckCrashed, Result
 
 
 @dataclass
@@ -39,6 +42,15 @@ class Report:
     """The names and files that each question asked for."""
 
 
+def children_for(
+    judge: Judge, launcher: Launcher, work: Work | None = None, deadline: float = math.inf
+) -> Children:
+    manifest = judge.manifest
+    libraries = {*manifest["imports"], *(work.libraries() if work else ())}
+    skipped, sample = judge.lesson.skipped, manifest["sample"]
+    return Children(launcher, libraries, manifest["modules"], skipped, sample, deadline=deadline)
+
+
 @dataclass
 class Grading:
     judge: Judge
@@ -48,85 +60,95 @@ class Grading:
     report: Report = field(default_factory=Report)
 
     def run(self, only: Collection[str] | None = None) -> Report:
-        assignment, report = self.judge.assignment, self.report
-        ends = self.children.deadline
+        assignment, submission, report = self.judge.assignment, self.submission, self.report
         questions = [q for q in assignment.questions if only is None or q.name in only]
         questions += [q for q in assignment.practice if q.name in (only or ())]
-        for libraries in self._libraries(questions):
-            self.children.launcher.prepare(libraries)
-        for number, question in enumerate(questions, start=1):
-            # A slow answer cannot use up the time of those after it.
-            later = sum(not isinstance(other, Predictions) for other in questions[number:])
-            fair_share = (ends - time.monotonic()) / (later + 1)
-            self.children.deadline = ends - later * min(limits.RESERVED_SECONDS, fair_share)
-            self._grade(question)
-        self.children.deadline = ends
-        for item in assignment.by_hand if only is None else ():
-            if item.is_plot:
-                report.plots[item.name] = written.plot(item.name, self.submission)
-            else:
-                report.written[item.name] = written.written_answer(
-                    item.name, self.submission, self.children
-                )
-        report.problems = self.submission.problems
-        report.notes = [*report.problems, *self.submission.notes]
+        by_hand = assignment.by_hand if only is None else []
+        # Saved files come first, so that a slow notebook cannot use up their time.
+        for accuracy in (q for q in questions if isinstance(q, Accuracy)):
+            self._record(accuracy.name, {accuracy.name}, partial(self._scored, accuracy))
+        texts = [item.name for item in by_hand if not item.is_plot]
+        variables = self._examine([q for q in questions if isinstance(q, Question)], texts)
+        report.written = {n: written.written_answer(n, submission, variables) for n in texts}
+        report.plots = {i.name: written.plot(i.name, submission) for i in by_hand if i.is_plot}
+        report.problems = submission.problems
+        report.notes = [*report.problems, *submission.notes]
         return report
 
-    def _libraries(self, questions: list[Question | Accuracy]) -> Iterator[set[str]]:
-        """For each child: what its written answers import, or what its model needs."""
-        for question in questions:
-            if isinstance(question, Model) and self.submission.upload.named(question.name):
-                yield {question.library}
-            for check in question.checks if isinstance(question, Question) else ():
-                yield Sliced(self.submission.work, check.words).imports_of_answers()
+    def _examine(self, questions: list[Question], texts: list[str]) -> dict[str, str]:
+        """Records their results. Returns those of the written answers that are variables."""
+        unsaved = [name for name in texts if not written.saved_answer(name, self.submission)]
+        children = replace(self.children, written=unsaved)
+        checker = Checker(self.judge, self.submission.digest)
+        examiner = Examiner(self.judge, self.submission.work, children, checker)
+        examiner.examine(questions)
+        for name in (question.name for question in questions):
+            if name in examiner.faults:
+                self._record_fault(name, examiner.faults[name])
+                continue
+            attempt = examiner.attempts[name]
+            codes = (p.run.student for p in attempt.parts.values() if isinstance(p, Part))
+            used = {name, *(file or asked for code in codes for file, asked in code.names)}
+            self._record(name, used, partial(self._explained, attempt))
+        return examiner.texts or {}
 
-    def _grade(self, question: Question | Accuracy) -> None:
-        self.submission.choices.clear()
-        self.report.used[question.name] = {question.name}
+    def _record(self, name: str, used: set[str], judged: Callable[[], Result]) -> None:
+        self.report.used[name] = used
         try:
-            result = self._result(question)
+            result = judged()
             # A failed write can show as any mistake, so the disk must have had a child's share.
             if result.mistake and _free_bytes() < limits.SCRATCH_BYTES:
                 raise GraderFault("the temporary disk is full")
         except NoConfinement:
             raise
         except Exception as error:
-            if not isinstance(error, GraderFault | OSError):
-                traceback.print_exc()
-            self.report.faults[question.name] = error
-            return
-        lines = [result.feedback, *dict.fromkeys(self.submission.choices)]
-        self.report.results[question.name] = replace(result, feedback="\n".join(lines))
+            return self._record_fault(name, error)
+        choices = [text for file, text in self.submission.choices.items() if file in used]
+        self.report.results[name] = replace(result, feedback="\n".join([result.feedback, *choices]))
 
-    def _result(self, question: Question | Accuracy) -> Result:
-        if isinstance(question, Question):
-            return combined([(check, self._check(check)) for check in question.checks])
+    def _record_fault(self, name: str, fault: Exception) -> None:
+        if not isinstance(fault, GraderFault | OSError):
+            traceback.print_exception(fault)
+        self.report.used.setdefault(name, {name})
+        self.report.faults[name] = fault
+
+    def _scored(self, question: Accuracy) -> Result:
         try:
             return self.score(question)
         except Mistake as mistake:
             return Result.of(mistake)
 
-    def _check(self, check: Check) -> Result | CannotCheckHere:
-        results = self.report.results
-        lost = [
-            n for n, r in results.items() if r.mistake and not isinstance(r.mistake, NotWritten)
-        ]
-        seed = self.judge.seed(f"{check.name} {self.submission.digest}")
-        answer = Answer(self.judge, check, self.submission.work, self.children, seed, lost)
-        try:
-            result = answer.result()
-        except CannotCheckHere as reason:
-            return reason
-        self.report.used[check.question] |= {part for asked in answer.names for part in asked}
-        return self._with_text_cells(result, answer)
+    def _explained(self, attempt: Attempt) -> Result:
+        for part in attempt.failed:
+            self._refuse_if_ours(part)
+            result = self.judge.diagnosed(part.run, part.result)
+            assert result.mistake
+            feedback = "\n".join(dict.fromkeys([result.feedback, *self._notes(attempt, part)]))
+            returned = None if result.mistake.diagnosed else result.returned
+            part.result = replace(result, feedback=feedback, returned=returned)
+        return attempt.result()
 
-    def _with_text_cells(self, result: Result, answer: Answer) -> Result:
-        texts = self.submission.notebook.get("texts", [])
-        for _, name in answer.names if isinstance(result.mistake, NotWritten) else ():
-            if name and any(f"def {name}(" in text for text in texts):
-                hint = f"Your {name} is in a text cell, which does not run. Move it to a code cell."
-                return replace(result, feedback=f"{result.feedback}\n{hint}")
-        return result
+    def _refuse_if_ours(self, part: Part) -> None:
+        missing = part.missing_modules if part.is_wrong else ()
+        causes.refuse_if_ours(part.errors, missing, self.judge.manifest)
+        # An error in the check is the student's only if the solution does not cause it too.
+        if isinstance(crash := part.result.mistake, CheckCrashed) and self.judge.has_solution:
+            check = part.run.check
+            again = self.judge.run_of(check, self.judge.understudy(check.question), part.run.seed)
+            if not again.result().right:
+                raise crash.cause
+
+    def _notes(self, attempt: Attempt, part: Part) -> Iterator[str]:
+        names = [name for file, name in part.run.student.names if not file]
+        if isinstance(part.result.mistake, NotWritten) and names:
+            yield from filter(None, [self.submission.why_no_notebook])
+            texts = [cell.text for cell in self.submission.work.cells if not cell.is_code]
+            for name in (n for n in names if any(f"def {n}(" in text for text in texts)):
+                yield f"Your {name} is in a text cell, which does not run. Move it to a code cell."
+        if not part.run.check.hidden and not (attempt.is_tainted and not part.is_wrong):
+            yield from [*part.notes, *causes.hints(part.errors, self.judge.manifest)]
+        elif attempt.missing and not isinstance(attempt.missing, NotWritten):
+            yield attempt.missing.message
 
 
 def _free_bytes() -> int:

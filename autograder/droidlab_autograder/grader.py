@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,13 @@ from typing import Any
 from droidlab_autograder import limits
 from droidlab_autograder.accuracy import Scorer
 from droidlab_autograder.attempts import Attempts
-from droidlab_autograder.grade import Grading, Report
+from droidlab_autograder.grade import Grading, Report, children_for
 from droidlab_autograder.intake import Upload, open_submission
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.release import Release
 from droidlab_autograder.results import results
-from droidlab_autograder.student.link import Children, OutOfTime
 from droidlab_autograder.submission import Submission
-from droidlab_check.errors import GraderFault, Mistake
+from droidlab_check.errors import Mistake
 from droidlab_check.run import Result
 
 
@@ -24,34 +24,30 @@ from droidlab_check.run import Result
 class Grader:
     release: Release
     launcher: Launcher
-    on_gradescope: bool = False
-
-    def __post_init__(self) -> None:
-        self.release.launcher = self.launcher
 
     def results(self, path: Path, metadata: dict[str, Any]) -> dict[str, Any]:
         with open_submission(path) as upload:
             report = self.report(upload, Attempts.from_metadata(metadata))
         return results(self.release.assignment, report, self.release.manifest["sample"])
 
+    def keeping_the_solution_running(self) -> AbstractContextManager[None]:
+        """For the author's own samples."""
+        return self.release.running(children_for(self.release, self.launcher))
+
     def scorer(self, upload: Upload, attempts: Attempts | None = None) -> Scorer:
         release = self.release
         deadline = time.monotonic() + limits.SUBMISSION_SECONDS
         submission = Submission(upload, release.assignment, release.lesson, release.handout_files)
-        children = Children(self.launcher, release.manifest["modules"], deadline)
+        children = children_for(release, self.launcher, submission.work, deadline)
         return Scorer(release, submission, children, attempts or Attempts())
 
     def report(
         self, upload: Upload, attempts: Attempts | None = None, only: Collection[str] | None = None
     ) -> Report:
         assignment, scorer = self.release.assignment, self.scorer(upload, attempts)
-        report = Grading(self.release, scorer.submission, scorer.children, scorer.result).run(only)
-        for name, result in list(report.results.items()):
-            if isinstance(result.mistake, OutOfTime) and not self.on_gradescope:
-                del report.results[name]
-                report.faults[name] = GraderFault(
-                    "time ran out, which depends on this machine's speed"
-                )
+        grading = Grading(self.release, scorer.submission, scorer.children, scorer.result)
+        with self.release.running(scorer.children):
+            report = grading.run(only)
         for name, same in scorer.repeats(report.results):
             report.flags.append(f"{name} repeats the predictions of {same}.")
             report.results[name] = Result.of(

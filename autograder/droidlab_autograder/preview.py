@@ -1,7 +1,8 @@
 """`lab.pack`'s grading of the zip that it wrote: the grader's own route, on any system.
 
-It has the handout's checks and no sandbox, since the code is the student's own, on their machine.
-Run as `python -m droidlab_autograder.preview HANDOUT VALUES ZIP`, it prints the report as JSON.
+It has the handout's checks and the grader's limits. It has no sandbox, since the code is the
+student's own, on their machine.
+Run as `python -m droidlab_autograder.preview HANDOUT ZIP`, it prints the report as JSON.
 """
 
 import errno
@@ -11,28 +12,29 @@ import multiprocessing
 import os
 import re
 import shutil
+import signal
 import socket
 import sys
 import tempfile
 import time
-from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from droidlab_autograder.grade import Grading, reason
+from droidlab_autograder import limits
+from droidlab_autograder.grade import Grading, children_for, reason
 from droidlab_autograder.intake import open_submission
-from droidlab_autograder.process import SETTINGS, Process, to_preload
+from droidlab_autograder.process import SETTINGS, Process, Watch, to_preload
+from droidlab_autograder.sandbox.watchdog import ScratchWatch, Watchdog, set_limits
 from droidlab_autograder.student import child
-from droidlab_autograder.student.link import Children
 from droidlab_autograder.student.saved_files import read_predictions_file, run_model
 from droidlab_autograder.submission import Submission
-from droidlab_check.errors import CannotCheckHere, Mistake, Stopped
+from droidlab_autograder.work import shortened
+from droidlab_check.errors import Mistake
 from droidlab_check.judge import IN_HANDOUT, HandoutJudge
-from droidlab_check.notebook.work import Files
 from droidlab_check.questions import Accuracy, Model
 from droidlab_check.run import Result
 
@@ -44,6 +46,7 @@ _FORBIDDEN = {
     "os.fork",
     "os.posix_spawn",
 }
+_ON_A_PATH = {"open", "os.remove", "os.rename", "shutil.rmtree"}
 
 
 class _Launcher:
@@ -51,40 +54,38 @@ class _Launcher:
 
     def __init__(self) -> None:
         self._context: Any = multiprocessing.get_context(START_METHOD)
-        self._expected: set[str] = set()
-
-    def prepare(self, libraries: set[str]) -> None:
-        self._expected |= libraries
-        self._context.set_forkserver_preload([__spec__.name, *to_preload(self._expected)])
 
     def start(self, libraries: set[str], memory_bytes: int) -> Process:
-        return _Child(self._context, libraries)
+        self._context.set_forkserver_preload([__spec__.name, *to_preload(libraries)])
+        return _Child(self._context, libraries, memory_bytes)
 
 
 class _Child:
-    def __init__(self, context: Any, libraries: set[str]) -> None:
+    def __init__(self, context: Any, libraries: set[str], memory_bytes: int) -> None:
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="droidlab-answer-"))
         self.channel, theirs = socket.socketpair()
-        self._process = context.Process(target=_serve, args=(theirs, self.scratch, libraries))
+        given = theirs, self.scratch, libraries, memory_bytes
+        self._process = context.Process(target=_serve, args=given)
         self._process.start()
         theirs.close()
         self.channel.recv(1)  # The libraries are loaded, and the clock can start.
-        self._started = time.monotonic()
+        self.watch: Watch = ScratchWatch(self.scratch)
+        if sys.platform == "linux":
+            self.watch = Watchdog(self._process.pid, self.scratch, memory_bytes)
 
-    def seconds_used(self) -> float:
-        return time.monotonic() - self._started
+    def interrupt(self) -> None:
+        """On Windows this ends it, and the run starts again."""
+        os.kill(self._process.pid, signal.SIGINT)
 
-    def end(self) -> None:
+    def end(self) -> int:
         self._process.kill()
         self._process.join()
         self.channel.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
-
-    def exit_code(self) -> int:
         return int(self._process.exitcode)
 
 
-def _serve(channel: socket.socket, scratch: str, libraries: set[str]) -> None:
+def _serve(channel: socket.socket, scratch: str, libraries: set[str], memory_bytes: int) -> None:
     for module in to_preload(libraries):
         try:
             import_module(module)
@@ -96,6 +97,10 @@ def _serve(channel: socket.socket, scratch: str, libraries: set[str]) -> None:
     sys.path[:] = [
         entry for entry in sys.path if entry not in ("", handout) or "-packages" in entry
     ]
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    if sys.platform == "linux":
+        set_limits(memory_bytes)
     channel.send(b".")
     forbid = partial(_forbid, (handout, str(Path.home())), (scratch, sys.prefix, sys.base_prefix))
     child.serve(channel, scratch, lambda: sys.addaudithook(forbid))
@@ -107,25 +112,23 @@ def _forbid(
     """The sandbox would refuse these, and the student's `own` folders are not on Gradescope."""
     if event in _FORBIDDEN:
         raise PermissionError(errno.EPERM, "Operation not permitted")
-    if event == "open" and isinstance(path := given[0], str) and path.startswith(own):
+    if event in _ON_A_PATH and (path := str(given[0])).startswith(own):
         is_library = re.search(r"-packages|droidlab_|[/\\]\.", path)
         if not (is_library or path.startswith(allowed)):
             raise FileNotFoundError(errno.ENOENT, "No such file or directory", path)
 
 
-def preview(handout: Path, values: Path, packed: Path) -> dict[str, Any]:
+def preview(handout: Path, packed: Path) -> dict[str, Any]:
     judge = HandoutJudge(handout / IN_HANDOUT)
-    judge.lesson = replace(judge.lesson, folder=values)
     assignment = judge.assignment
-
-    @cache
-    def handout_files() -> Files:
-        names = (handout / f"{assignment.name}.files").read_text("utf-8").splitlines()
-        return {name: (handout / name).read_bytes for name in names if (handout / name).is_file()}
-
+    paths = {name: handout / name for name in judge.manifest["files"]}
+    files = {name: path.read_bytes for name, path in paths.items() if path.is_file()}
     with open_submission(packed) as upload:
-        submission = Submission(upload, assignment, judge.lesson, handout_files)
-        children = Children(_Launcher(), judge.manifest["modules"])
+        submission = Submission(
+            upload, assignment, judge.lesson, shortened(files, assignment.shortened)
+        )
+        deadline = time.monotonic() + limits.SUBMISSION_SECONDS
+        children = children_for(judge, _Launcher(), submission.work, deadline)
 
         def score(question: Accuracy) -> Result:
             if isinstance(question, Model):
@@ -156,9 +159,6 @@ def preview(handout: Path, values: Path, packed: Path) -> dict[str, Any]:
         "written": report.written,
         "plots": plots,
         "notes": report.notes,
-        # A limit or a fault may not be met a second time.
-        "is_repeatable": not any(isinstance(r.mistake, Stopped) for r in report.results.values())
-        and all(isinstance(fault, CannotCheckHere) for fault in report.faults.values()),
     }
 
 

@@ -9,7 +9,6 @@ from droidlab_check.errors import GraderFault, Stopped
 TORCH = "torch._dynamo"
 """The first optimiser imports it, which takes as long as the rest of PyTorch."""
 PRELOADED = {
-    "IPython": "IPython.core.interactiveshell",
     "PIL": "PIL.Image",
     "cv2": "cv2",
     "keras": "keras",
@@ -55,32 +54,58 @@ class NoConfinement(GraderFault):
     """Student code cannot be confined on this machine, so none is run."""
 
 
+class OutOfTime(GraderFault):
+    """The submission has used its time by the clock, which depends on the machine."""
+
+
+class OutOfMemory(Stopped):
+    pass
+
+
+class Killed(OutOfMemory):
+    """By the system, short of the limit. A larger machine might have let it finish."""
+
+
+class Watch(Protocol):
+    """Of one child."""
+
+    memory_used: int
+
+    def seconds_used(self, is_silent: bool = False) -> float:
+        """Raises Stopped if the child has passed a limit other than time.
+
+        `is_silent` says that the judge has been waiting for it in vain since it last asked.
+        """
+
+    def count_files_from_now(self) -> None: ...
+
+
 class Process(Protocol):
     channel: socket.socket
     scratch: str
+    watch: Watch
 
-    def seconds_used(self) -> float:
-        """Raises Stopped if the child has passed a limit other than time."""
+    def interrupt(self) -> None:
+        """As a notebook's stop button does."""
 
-    def end(self) -> None:
-        """Kill it and remove its files."""
-
-    def exit_code(self) -> int:
-        """Only after `end`."""
+    def end(self) -> int:
+        """Kill it and remove its files. Returns its exit code."""
 
 
 class Launcher(Protocol):
-    def prepare(self, libraries: set[str]) -> None:
-        """A child will soon want these, so start loading them."""
-
     def start(self, libraries: set[str], memory_bytes: int) -> Process: ...
 
 
-def out_of_memory(memory_bytes: int) -> Stopped:
-    return Stopped(
+def out_of_memory(memory_bytes: int) -> OutOfMemory:
+    return OutOfMemory(
         f"It ran out of memory (the limit is {memory_bytes // limits.MB} MB). "
         "Look for a list that grows forever, or a broadcast that makes a huge array."
     )
+
+
+def homes_in(folder: str) -> dict[str, str]:
+    """Environment variables that make libraries keep their settings there."""
+    return {"KERAS_HOME": f"{folder}/.keras", "IPYTHONDIR": f"{folder}/.ipython"}
 
 
 def to_preload(libraries: set[str]) -> list[str]:

@@ -2,8 +2,10 @@
 
 import hmac
 import json
+import math
 import zipfile
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,49 +15,68 @@ import numpy as np
 
 from droidlab_autograder import archive
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.process import Launcher
-from droidlab_autograder.student import own_code
+from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.notebook_run import NotebookRun, Stop
+from droidlab_autograder.student.own_code import Mistaken, OwnLink, Remembering
+from droidlab_autograder.work import Files, Work, folder_files, shortened, zipped_files
 from droidlab_check.judge import Judge
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.sliced import Sliced
-from droidlab_check.notebook.slicing import Source
-from droidlab_check.notebook.work import Files, Work, folder_files, zipped_files
-from droidlab_check.questions import Assignment, Check
-from droidlab_check.remote.code import Code
+from droidlab_check.questions import Check
+from droidlab_check.remote.code import Code, Solution
 from droidlab_check.run import Place, Run, Symptom
 
 CODE = "code.json"
-"""In the solution's folder: its `cells` and the known `mistakes`."""
+"""In the solution's folder: its `cells`, the `stops` of its questions, and the known `mistakes`."""
 
 
 @dataclass(frozen=True)
 class KnownMistake:
-    """A `@wrong` that has a message, with the rest of the solution that it needs."""
+    """A `@wrong` that has a message."""
 
     message: str
     names: list[str]
-    cells: list[list[str]]
+    definitions: str
+    """Functions or classes, which can take the place of the solution's where it stands."""
+    cells: dict[str, str]
+    """Or else, by place, the cells that differ from the solution's. It needs a run of its own."""
     files: dict[str, str]
 
 
 class Release(Judge):
-    def __init__(self, folder: Path, launcher: Launcher | None = None) -> None:
+    has_solution = True
+
+    def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        self.launcher = launcher
-        self.lesson = replace(self.lesson, folder=folder / archive.VALUES)
-        self._mistaken: dict[int, Work] = {}
-        """The known mistakes that have been read so far."""
+        self._children: Children | None = None
+        self._variables: dict[Check, dict[str, Any]] = {}
+        """The solution's, which are the same for every submission."""
+
+    @contextmanager
+    def running(self, children: Children) -> Iterator[None]:
+        """Within it, the solved notebook runs in children like these, as far as checks need it.
+
+        Each submission gets a fresh run, unless a proof has one going for all of its samples.
+        """
+        with ExitStack() as stack:
+            if self._children is None:
+                self._children = replace(children, memory_bytes=2 * children.memory_bytes)
+                stack.callback(setattr, self, "_children", None)
+                self._solution = stack.enter_context(self._run_of(self.solved))
+                self._spare = stack.enter_context(self._run_of(self.solved))
+            yield
 
     @cached_property
     def key(self) -> AnswerKey:
         return AnswerKey.from_folder(self.folder)
 
     @cached_property
-    def solved(self) -> Work:  # type: ignore[override]
-        return self._work(self._code["cells"], {})
+    def solved(self) -> Work:
+        return self._work({}, {})
 
+    @cached_property
     def handout_files(self) -> Files:
-        return self._handout
+        files = zipped_files(zipfile.ZipFile(self.folder / archive.HANDOUT))
+        return shortened(files, self.assignment.shortened)
 
     def array(self, name: str) -> np.ndarray:
         return np.asarray(np.load(self.folder / "data" / f"{name}.npy", mmap_mode="r"))
@@ -67,52 +88,54 @@ class Release(Judge):
     def seed(self, subject: str) -> int:
         return int.from_bytes(self._keyed(subject))
 
-    def solution(self, check: Check) -> Code:
-        connect = partial(own_code.connect, self.launcher)
-        return Sliced(self.solved, check.words, connect, exact=True)
+    def solution(self, check: Check, student: Code) -> Solution:
+        connect = partial(self._solution.link_at, self._stop(check.question))
+        return Remembering(connect, self.solved.handed_in, self._variables.setdefault(check, {}))
+
+    def understudy(self, question: str) -> Code:
+        return Solution(partial(self._spare.link_at, self._stop(question)), self.solved.handed_in)
 
     def knows_mistakes(self, check: Check) -> bool:
-        return any(check.words.intersection(known["names"]) for known in self._code["mistakes"])
+        return any(check.words.intersection(known.names) for known in self._mistakes)
 
     def known_mistakes(self, run: Run, place: Place | None) -> Iterator[tuple[str, list[Symptom]]]:
         """With no `place`, each is run to the end of the check."""
         names = frozenset(self.assignment.in_notebook(*asked) for asked in run.student.names)
-        for number, known in enumerate(KnownMistake(**known) for known in self._code["mistakes"]):
-            if names.isdisjoint(known.names):
-                continue
-            if (work := self._mistaken.get(number)) is None:
-                work = self._mistaken[number] = self._work(known.cells, known.files)
-            connect = partial(own_code.connect, self.launcher)
-            student = _AsInNotebook(work, run.check.words, connect, exact=True)
-            student.assignment = self.assignment
-            again = replace(run, student=student, lost=(), stop_at=place, is_told=False)
-            again.play()
+        for known in (known for known in self._mistakes if not names.isdisjoint(known.names)):
+            work = self._work(known.cells, known.files)
+            with ExitStack() as stack:
+                is_apart = known.cells or known.files
+                notebook = stack.enter_context(self._run_of(work)) if is_apart else self._spare
+                connect = partial(notebook.link_at, self._stop(run.check.question))
+                student = Mistaken(connect, work.handed_in, known.definitions, self.assignment)
+                again = replace(run, student=student, lost=(), stop_at=place, is_told=False)
+                again.play()
             yield known.message, again.symptoms
 
-    def _work(self, cells: list[list[str]], changed: dict[str, str]) -> Work:
-        files = dict(folder_files(self.folder / archive.SOLUTION / "files"))
-        files |= {name: text.encode for name, text in changed.items()}
-        source = Source([Cell(place, text) for place, text in cells])
-        return Work(source, self.lesson, files, self.handout_files, lambda name: files[name]())
+    def _stop(self, question: str) -> Stop:
+        cell, call = self._code["stops"].get(question, (len(self.solved.cells), None))
+        return Stop(cell, math.inf if call is None else call)
+
+    def _run_of(self, work: Work) -> NotebookRun:
+        assert self._children
+        return NotebookRun(work, self._children, is_patient=True, link_type=OwnLink)
+
+    def _work(self, changed_cells: dict[str, str], changed_files: dict[str, str]) -> Work:
+        cells = [Cell(place, changed_cells.get(place, text)) for place, text in self._code["cells"]]
+        files = {**self._scripts, **{name: text.encode for name, text in changed_files.items()}}
+        return Work(cells, {**self.handout_files, **files}, lambda name: files[name]())
+
+    @cached_property
+    def _scripts(self) -> Files:
+        return folder_files(self.folder / archive.SOLUTION / "files")
+
+    @cached_property
+    def _mistakes(self) -> list[KnownMistake]:
+        return [KnownMistake(**known) for known in self._code["mistakes"]]
 
     @cached_property
     def _code(self) -> dict[str, Any]:
         return dict(json.loads((self.folder / archive.SOLUTION / CODE).read_bytes()))
 
-    @cached_property
-    def _handout(self) -> Files:
-        return zipped_files(zipfile.ZipFile(self.folder / archive.HANDOUT))
-
     def _keyed(self, subject: str) -> bytes:
         return hmac.digest(bytes.fromhex(self.manifest["input_key"]), subject.encode(), "sha256")
-
-
-class _AsInNotebook(Sliced):
-    """Applies a `@wrong` written for a notebook function to its copy in a script."""
-
-    assignment: Assignment
-
-    def get(self, file: str, name: str) -> Any:
-        if name in self.assignment.scripts.get(file, {}).values():
-            file, name = "", self.assignment.in_notebook(file, name)
-        return super().get(file, name)

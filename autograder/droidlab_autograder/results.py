@@ -109,7 +109,7 @@ def _plot(item: ByHand, assignment: Assignment, report: Report) -> dict[str, Any
         shown = html.escape(plot)
     return {
         "name": f"{item.name}: {item.title} ({assignment.points[item.name]:g}, marked by staff)",
-        "output": f"<p>{shown}</p><p>Rubric: {html.escape(assignment.rubric(item))}</p>",
+        "output": f"<p>{shown}</p>",
         "output_format": "html",
     }
 
@@ -133,5 +133,5 @@ def _summary(assignment: Assignment, report: Report, sample: bool) -> str:
         given = "see its entry below" if item.is_plot else report.written[item.name]
         given = given or f"nothing given; set {item.name} in the notebook"
         points = assignment.points[item.name]
-        lines += [f"- {item.title} ({points:g}): {given}", f"  Rubric: {assignment.rubric(item)}"]
+        lines.append(f"- {item.title} ({points:g}): {given}")
     return "\n".join(lines)

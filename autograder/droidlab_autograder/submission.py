@@ -1,20 +1,24 @@
 """One upload as the grader sees it: the notebook, the files to grade, and the helpers."""
 
+import ast
 import contextlib
 import difflib
 import hashlib
+import re
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
 from droidlab_autograder.intake import MAX_FILE_BYTES, MB, SubmittedFile, Upload, likeliest_first
+from droidlab_autograder.work import Files, Work
 from droidlab_check.errors import Mistake, NotWritten, UserError
 from droidlab_check.notebook import cells
+from droidlab_check.notebook.blanks import is_blank
 from droidlab_check.notebook.lesson import Lesson
-from droidlab_check.notebook.slicing import Source
-from droidlab_check.notebook.work import Files, Work
 from droidlab_check.questions import Accuracy, Assignment
+from droidlab_check.remote.host import names_set_by
 
 MAX_NOTEBOOKS = 40
 MAX_ALL_NOTEBOOKS_BYTES = 150 * MB
@@ -25,22 +29,24 @@ MAX_ALL_HELPERS_BYTES = 30 * MB
 
 class Submission:
     def __init__(
-        self, upload: Upload, assignment: Assignment, lesson: Lesson, handout: Callable[[], Files]
+        self, upload: Upload, assignment: Assignment, lesson: Lesson, handout: Files
     ) -> None:
         self.upload, self._assignment = upload, assignment
         self.problems = upload.problems[:10]
         """What staff should know of too."""
         self.notes: list[str] = []
-        self.choices: list[str] = []
-        """Which file was used as which, where that is not obvious, since this was last emptied."""
-        self.notebook: dict[str, Any] = {}
+        self.choices: dict[str, str] = {}
+        """By the name asked for: which file was used, where that is not obvious."""
+        self.metadata: Any = None
+        """The notebook's."""
         self._folder = PurePosixPath()
-        source, problem = self._choose_notebook(list(lesson.answers))
+        found, self.why_no_notebook = self._choose_notebook(lesson.answers)
         if not upload.files:
             self.problems.append("The submission holds no files.")
-        elif source is None:
-            self.problems.append(problem)
-        self.work = Work(source, lesson, self._helpers(), handout, self.read, problem)
+        elif self.why_no_notebook:
+            self.problems.append(self.why_no_notebook)
+        self._helpers = self._choose_helpers()
+        self.work = Work(found, {**handout, **self._helpers}, self.read)
 
     def read(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
         """A file to grade, under any likely name."""
@@ -49,11 +55,10 @@ class Submission:
             raise NotWritten(self._missing(name))
         file, *others = found
         if others:
-            self.choices.append(
-                f"Used {file.path}, not {', '.join(str(o.path) for o in others[:5])}."
-            )
+            unused = ", ".join(str(other.path) for other in others[:5])
+            self.choices[name] = f"Used {file.path}, not {unused}."
         elif file.path.name != PurePosixPath(name).name:
-            self.choices.append(f"Used {file.path} as {name}.")
+            self.choices[name] = f"Used {file.path} as {name}."
         try:
             return file.read(limit)
         except UserError as error:
@@ -62,10 +67,8 @@ class Submission:
     @cached_property
     def digest(self) -> str:
         """A hash of all that its code can read, so that hard-coding inputs changes them."""
-        texts = (
-            [cell.text.encode() for cell in self.work.notebook.cells] if self.work.notebook else []
-        )
-        parts = [*texts, *(read() for _, read in sorted(self.work.files.items()))]
+        texts = [cell.text.encode() for cell in self.work.cells if cell.is_code]
+        parts = [*texts, *(read() for _, read in sorted(self._helpers.items()))]
         return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
     def _missing(self, name: str) -> str:
@@ -87,7 +90,7 @@ class Submission:
         )
         return f"{name} was not handed in.{seen}"
 
-    def _choose_notebook(self, answers: list[str]) -> tuple[Source | None, str]:
+    def _choose_notebook(self, answers: list[str]) -> tuple[list[cells.Cell], str]:
         """The notebook with the most answers; Colab's .py export of it serves if there is none."""
         name = self._assignment.notebook
         export = self.upload.named(f"{self._assignment.name}.py")
@@ -103,16 +106,16 @@ class Submission:
                 )
                 break
             try:
-                notebook, source = _read(file)
+                found, metadata = _read(file)
             except UserError as error:
                 unread.append(f"{file.path} could not be read: {str(error).rstrip('.')}.")
                 continue
-            answered = sum(source.is_written(a) or bool(source.syntax_error(a)) for a in answers)
+            answered = _answered(found, answers) if len(candidates) > 1 else 0
             if answered > most:
-                best, most = (file, notebook, source), answered
+                best, most = (file, found, metadata), answered
         if best is None:
-            return None, " ".join(unread[:5]) or self._missing(name)
-        file, self.notebook, source = best
+            return [], " ".join(unread[:5]) or self._missing(name)
+        file, found, self.metadata = best
         self._folder = file.path.parent
         self.problems += unread[:5]
         if others := [str(other.path) for other in candidates if other is not file]:
@@ -121,9 +124,9 @@ class Submission:
             )
         elif file.path.name != name:
             self.notes.append(f"Used {file.path} as {name}.")
-        return source, ""
+        return found, ""
 
-    def _helpers(self) -> Files:
+    def _choose_helpers(self) -> Files:
         """The student's modules and small data files, by their path from the notebook."""
         scored = {q.name for q in self._assignment.questions if isinstance(q, Accuracy)}
         files = [
@@ -162,11 +165,22 @@ class Submission:
         )
 
 
-def _read(file: SubmittedFile) -> tuple[dict[str, Any], Source]:
+def _read(file: SubmittedFile) -> tuple[list[cells.Cell], Any]:
+    """Its cells and its metadata."""
     if file.plain_name.endswith(".py"):
-        return {}, Source(cells.script_cells(file.plain_name, file.read(MAX_HELPER_BYTES)))
+        return cells.script_cells(file.plain_name, file.read(MAX_HELPER_BYTES)), None
     notebook = cells.read_notebook(file.read(cells.MAX_NOTEBOOK_BYTES))
-    source = Source(cells.cells_of(notebook))
-    # Its outputs can be large, and are not needed.
-    texts = [cell.text for cell in cells.cells_of(notebook, "text")]
-    return {"metadata": notebook.get("metadata"), "texts": texts}, source
+    return cells.all_cells_of(notebook), notebook.get("metadata")
+
+
+def _answered(found: list[cells.Cell], answers: list[str]) -> int:
+    """How many answers a notebook seems to have, to choose among several."""
+    names = set()
+    for cell in (cell for cell in found if cell.is_code):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                statements = ast.parse(cell.text).body
+            names |= {name for s in statements if not is_blank(s) for name in names_set_by(s)}
+        except (SyntaxError, RecursionError, MemoryError):
+            names |= set(re.findall(r"\w+", cell.text))
+    return len(names.intersection(answers))

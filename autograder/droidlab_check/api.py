@@ -23,7 +23,6 @@ from droidlab_check.tools import (
     printed,
     saved_array,
     setup,
-    source,
     written,
 )
 
@@ -58,7 +57,6 @@ __all__ = [
     "saved_array",
     "settings",
     "setup",
-    "source",
     "tensor",
     "written",
     "wrong",

@@ -56,15 +56,17 @@ class Comparison:
             return mistake
         return Mistake("The result is not right.", diagnosed=False)
 
+    def allowed(self, right: np.ndarray) -> float:
+        """The largest error in one of these values, in their own units."""
+        if self.tolerance is None and right.dtype.kind in "biu":
+            return 1e-6  # Exact, but for the rounding of a whole number worked out in floats.
+        tolerance = DEFAULT_TOLERANCE if self.tolerance is None else self.tolerance
+        return tolerance * (arrays.largest(right) or 1)
+
     def _apart(self, got: np.ndarray, right: np.ndarray) -> float:
         if self.mean_error is not None:
             return arrays.distance(got, right, self.mean_error, on_average=True)
-        tolerance = self.tolerance
-        if tolerance is None and right.dtype.kind in "biu":
-            # Exact, but for the rounding of a whole number that was worked out in floats.
-            return arrays.distance(got, right, 1e-6, on_average=False)
-        tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
-        return arrays.distance(got, right, tolerance * (arrays.largest(right) or 1), False)
+        return arrays.distance(got, right, self.allowed(right), on_average=False)
 
 
 class _Unlike(Mistake):

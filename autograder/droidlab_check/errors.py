@@ -32,10 +32,11 @@ class Mistake(Exception):
         _mistakes.add(self)
 
     def __str__(self) -> str:
-        return self.feedback(hidden=False)
+        return self.feedback
 
-    def feedback(self, hidden: bool) -> str:
-        return "\n".join([self.message, *([] if hidden else self.details)])
+    @property
+    def feedback(self) -> str:
+        return "\n".join([self.message, *self.details])
 
 
 _mistakes: weakref.WeakSet[Mistake] = weakref.WeakSet()
@@ -52,10 +53,18 @@ class NotWritten(Mistake):
 
 
 class Stopped(Mistake):
-    """The student's code passed a limit or crashed, and its process is gone."""
+    """The student's code passed a limit, or crashed."""
 
 
-class Raised(Mistake):
+class TooSlow(Stopped):
+    pass
+
+
+class Relayed(Mistake):
+    """Its words come from the student's process, which could have made them up."""
+
+
+class Raised(Relayed):
     """The student's code raised an exception."""
 
     kind: str
@@ -63,10 +72,6 @@ class Raised(Mistake):
     lineage: list[str]
     """The names of the exception's class and of its bases."""
     needs_newer_python: bool
-
-    def feedback(self, hidden: bool) -> str:
-        # The exception's text could carry a hidden input.
-        return f"It raised {self.kind}." if hidden else super().feedback(hidden)
 
 
 def require_library(name: str) -> None:

@@ -47,6 +47,7 @@ class Expect:
         for accepted in (right, *also):
             if (distance := min(distance, comparison.distance(got, accepted))) <= 1:
                 break
+        run.solution.note_comparison(returned, right, None if also else comparison)
         symptom = run.compared(distance, got, comparison)
         if symptom and isinstance(got, list) and got is not returned and len(got) > len(right):
             mistake = Mistake(f"It goes on after {len(right)} item(s), where it should end.")

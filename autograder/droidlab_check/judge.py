@@ -16,10 +16,9 @@ import numpy as np
 
 from droidlab_check.errors import CannotCheckHere, Stopped
 from droidlab_check.notebook.lesson import Lesson
-from droidlab_check.notebook.work import Work
-from droidlab_check.questions import Assignment, Check, load_assignment
-from droidlab_check.remote.code import Code
-from droidlab_check.remote.recording import Exchange, Replay
+from droidlab_check.questions import Assignment, Check, Question, load_assignment
+from droidlab_check.remote.code import Code, Solution
+from droidlab_check.remote.recording import Record, Replay
 from droidlab_check.run import Place, Result, Run, Symptom, diagnose
 
 MANIFEST = "release.json"
@@ -51,26 +50,33 @@ class Arrays(Mapping[str, np.ndarray]):
 
 
 class Judge(ABC):
-    solved: Work | None = None
-    """The solution's notebook and files, where they are at hand."""
+    has_solution = False
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = json.loads((folder / MANIFEST).read_bytes())
         self.data = Arrays(folder / ARRAYS)
-        self.lesson = Lesson(**self.manifest["lesson"], sample=self.manifest["sample"])
+        self.lesson = Lesson(**self.manifest["lesson"])
 
     @cached_property
     def assignment(self) -> Assignment:
         settings = {name: self.manifest[name] for name in COURSE_SETTINGS}
         return replace(load_assignment(self.folder / CHECKS, self.manifest["name"]), **settings)
 
+    def questions_named(self, name: str) -> list[Question]:
+        """Those that `lab.check(name)` means: a question, or all that ask for an answer."""
+        questions = self.assignment.coded
+        if name in questions:
+            return [questions[name]]
+        return [q for q in questions.values() if name in q.words and name in self.lesson.answers]
+
     def judge(self, check: Check, student: Code, seed: int) -> Result:
         run = self.run_of(check, student, seed)
         return self.diagnosed(run, run.result())
 
     def run_of(self, check: Check, student: Code, seed: int, lost: Collection[str] = ()) -> Run:
-        return Run(check, student, self.solution(check), seed, self.data, lost)
+        solution = self.solution(check, student)
+        return Run(check, student, solution, seed, self.data, lost, self.lesson.results)
 
     def diagnosed(self, run: Run, result: Result) -> Result:
         """The run's result, with the message of a known mistake if it matches one."""
@@ -79,13 +85,17 @@ class Judge(ABC):
         if not isinstance(mistake, Stopped):
             diagnose(mistake, self.known_mistakes(run, mistake.symptom.place))
         mistake.symptom = replace(mistake.symptom, got=None)  # It may be large.
-        return Result.of(mistake, run.check.hidden, result.distance)
+        return replace(result, feedback=mistake.feedback)
+
+    def understudy(self, question: str) -> Code:
+        """The solution in another process, to stand where a student's code would."""
+        raise CannotCheckHere("the handout has no solution")
 
     @abstractmethod
     def seed(self, subject: str) -> int: ...
 
     @abstractmethod
-    def solution(self, check: Check) -> Code: ...
+    def solution(self, check: Check, student: Code) -> Solution: ...
 
     @abstractmethod
     def known_mistakes(self, run: Run, place: Place) -> Iterable[tuple[str, list[Symptom]]]:
@@ -96,7 +106,7 @@ class Judge(ABC):
 class Recorded:
     """What was recorded for one check, on the handout's inputs."""
 
-    solution: list[Exchange] = field(default_factory=list)
+    solution: Record = field(default_factory=Record)
     mistakes: list[tuple[str, list[Symptom]]] = field(default_factory=list)
 
 
@@ -106,8 +116,8 @@ class HandoutJudge(Judge):
     def seed(self, subject: str) -> int:
         return self.SEED
 
-    def solution(self, check: Check) -> Code:
-        return Replay(self._of(check).solution)
+    def solution(self, check: Check, student: Code) -> Solution:
+        return Replay(self._of(check).solution, student)
 
     def known_mistakes(self, run: Run, place: Place) -> Iterable[tuple[str, list[Symptom]]]:
         return self._of(run.check).mistakes

@@ -61,7 +61,12 @@ class Question:
 
     @property
     def points(self) -> float:
-        return sum(check.points or 0 for check in self.checks)
+        """Rounded, since three thirds of 2 would otherwise not be 2."""
+        return round(sum(check.points or 0 for check in self.checks), 6)
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {word for check in self.checks for word in check.words}
 
 
 @dataclass(frozen=True)
@@ -129,6 +134,8 @@ class Assignment:
     """Other names under which a file is accepted."""
     scripts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For each `.py` file to hand in: which notebook functions go into it, under what names."""
+    shortened: Mapping[str, int] = field(default_factory=dict)
+    """The handout's pickled lists of which grading has only about so many items, to save memory."""
     # A course can set the rest.
     bonus: Sequence[float] = ()
     daily_attempts: int | None = 10
@@ -146,10 +153,14 @@ class Assignment:
     def notebook(self) -> str:
         return f"{self.name}.ipynb"
 
+    @cached_property
+    def coded(self) -> dict[str, Question]:
+        """By name, the questions that have checks, practice included."""
+        return {q.name: q for q in [*self.questions, *self.practice] if isinstance(q, Question)}
+
     @property
     def checks(self) -> list[Check]:
-        coded = [q for q in [*self.questions, *self.practice] if isinstance(q, Question)]
-        return [check for question in coded for check in question.checks]
+        return [check for question in self.coded.values() for check in question.checks]
 
     @property
     def points(self) -> dict[str, float]:
@@ -258,7 +269,7 @@ def model_file(
 def settings(**values: Any) -> None:
     """Those fields of `Assignment` that an author can set."""
     known = ["title", "classes", "aliases", "scripts", "model_input"]
-    known += ["ranked_file", "ranked_editions", "bonus"]
+    known += ["ranked_file", "ranked_editions", "bonus", "shortened"]
     for name in set(values) - set(known):
         raise TypeError(f"there is no setting `{name}`. Choose from: {', '.join(known)}")
     if not isinstance(scripts := values.get("scripts", {}), Mapping):

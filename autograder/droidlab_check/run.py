@@ -1,6 +1,8 @@
 """Running one check on somebody's code, and matching a failure with the known mistakes."""
 
 import inspect
+import math
+import re
 import traceback
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextvars import ContextVar
@@ -16,11 +18,13 @@ from droidlab_check.errors import (
     Mistake,
     NotWritten,
     Raised,
+    Relayed,
     Stopped,
     forget_tracebacks,
 )
 from droidlab_check.questions import Check
-from droidlab_check.remote.code import Code, Setup
+from droidlab_check.remote.code import Code, Solution
+from droidlab_check.remote.link import Setup
 from droidlab_check.remote.proxy import Namespace
 
 Place = tuple[int, str, int]
@@ -60,12 +64,9 @@ class Result:
         return self.share == 1
 
     @classmethod
-    def of(cls, mistake: Mistake, hidden: bool = False, distance: float | None = None) -> "Result":
+    def of(cls, mistake: Mistake, distance: float | None = None) -> "Result":
         forget_tracebacks()
-        feedback = mistake.feedback(hidden)
-        if hidden:
-            mistake.message, mistake.details = feedback, []
-        return cls(0, feedback, mistake, distance)
+        return cls(0, mistake.feedback, mistake, distance)
 
 
 class Excused(Exception):
@@ -86,11 +87,13 @@ class _Reached(BaseException):
 class Run:
     check: Check
     student: Code
-    solution: Code
+    solution: Solution
     seed: int
     data: Mapping[str, np.ndarray] = field(default_factory=dict)
     lost: Collection[str] = ()
     """The earlier questions that were attempted and lost marks."""
+    results: Collection[str] = ()
+    """The solution's variables whose values no feedback may tell."""
     stop_at: Place | None = None
     is_told: bool = True
     """False if only its symptoms are wanted, so that no time goes on wording a mistake."""
@@ -110,6 +113,7 @@ class Run:
                 self._call_check()
         except Mistake as mistake:
             self.annotate(mistake)
+            self._keep_secrets(mistake)
             return mistake
         except _Reached:
             pass
@@ -129,10 +133,12 @@ class Run:
         is_near = (self.distance or 0) <= 1
         if mistake is None:
             return Result(1, "Correct.", distance=self.distance if is_near else None)
-        return Result.of(mistake, self.check.hidden, None if is_near else self.distance)
+        return Result.of(mistake, None if is_near else self.distance)
 
     def start(self, setup: Setup) -> None:
         self._setups, self._comparisons = self._setups + 1, 0
+        if self.stop_at and self._setups > self.stop_at[0]:
+            raise _Reached
         self.student.start(setup)
         self.solution.start(setup)
 
@@ -168,6 +174,22 @@ class Run:
         if printed := student.printed_briefly():
             mistake.details.append(f"It printed:\n{printed}")
 
+    def _keep_secrets(self, mistake: Mistake) -> None:
+        """A hidden check says only what stands word for word in the checks' own code."""
+        reads_a_result = not self.solution.variables.keys().isdisjoint(self.results)
+        if not (self.check.hidden or reads_a_result) or isinstance(mistake, NotWritten | Stopped):
+            return
+        mistake.details = []
+        if self.check.hidden:
+            may_be_said = _is_literal(mistake) and not isinstance(mistake, Relayed)
+        else:
+            has_figures = re.search(r"\d", mistake.message)
+            may_be_said = isinstance(mistake, Relayed) or _is_literal(mistake) or not has_figures
+        if not may_be_said:
+            is_error = isinstance(mistake, Raised)
+            mistake.message = "It raised an error." if is_error else "The result is not right."
+            mistake.diagnosed = False
+
     def _call_check(self) -> None:
         offered = {
             "student": Namespace(self.student),
@@ -181,7 +203,7 @@ class Run:
         except (Mistake, GraderFault, Excused):
             raise
         except AssertionError as error:
-            raise _failed_assertion(error) from None
+            raise _failed_assertion(error).with_traceback(error.__traceback__) from None
         except Exception as error:
             if isinstance(error, OSError) or not self.student.used:
                 raise
@@ -192,6 +214,12 @@ class Run:
             )
             crashed.cause = error
             raise crashed from None
+
+
+def _is_literal(mistake: Mistake) -> bool:
+    frames = [frame for frame, _ in traceback.walk_tb(mistake.__traceback__)]
+    texts = (v for f in frames for v in (*f.f_code.co_consts, *f.f_globals.values()))
+    return any(isinstance(text, str) and text.strip() == mistake.message for text in texts)
 
 
 def _failed_assertion(error: AssertionError) -> Mistake:
@@ -237,8 +265,8 @@ def combined(parts: Sequence[tuple[Check, Result | CannotCheckHere]]) -> Result:
         failed or (judged and all(c.hidden for c, r in parts if not isinstance(r, Result)))
     ):
         raise CannotCheckHere(reasons[0])
-    total = sum(check.points or 0 for check, _ in parts)
-    missed = sum(total if check.points is None else check.points for check, _ in failed)
+    total = math.fsum(check.points or 0 for check, _ in parts)
+    missed = math.fsum(total if check.points is None else check.points for check, _ in failed)
     share = max(0, 1 - missed / total) if total else not failed
     lines = _said_of([*failed, *(part for part in judged if part[1].right)])
     lines += ["Gradescope has a hidden check of it too."] if reasons else []

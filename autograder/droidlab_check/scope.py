@@ -105,8 +105,7 @@ class _Names(dict[str, Any]):
         self._exceptions: dict[str, type] = {}
         self.untestable: Exception | None = None
         self._is_sending = False
-        # An answer that counts as asked for is never replaced by the solution's.
-        code.names |= {("", name) for name in shared}
+        code.irreplaceable |= shared
 
     def __getitem__(self, name: str) -> Any:
         if name in self._shared and name not in self._copies and not self._is_sending:

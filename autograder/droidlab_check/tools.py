@@ -12,7 +12,8 @@ import numpy as np
 from droidlab_check.arrays import numbers
 from droidlab_check.errors import Mistake, Raised, UserError, require_library
 from droidlab_check.remote import figures
-from droidlab_check.remote.code import Code, Lazy, Setup
+from droidlab_check.remote.code import Code
+from droidlab_check.remote.link import Lazy, Setup
 from droidlab_check.remote.proxy import Handle, Namespace
 from droidlab_check.run import Excused, current
 
@@ -24,10 +25,10 @@ def setup(
     files: Mapping[str, bytes | str | Lazy] | None = None,
     seconds: float | None = None,
 ) -> None:
-    """Start the student's code and the solution afresh.
+    """Lend variables and files to the student's code and the solution, and restart the clock.
 
-    `variables` replace the notebook's own, and `files` are put in the working folder. `seconds`
-    replaces the check's time limit.
+    `variables` replace the notebook's own, and `files` are put in the working folder, until the
+    next `setup` or the end of the check. `seconds` replaces the check's time limit.
     """
     run = current()
     contents = {n: c.encode() if isinstance(c, str) else c for n, c in (files or {}).items()}
@@ -35,7 +36,7 @@ def setup(
 
 
 def lazy(make: Callable[[], Any]) -> Lazy:
-    """For `setup`: a variable or a file that is made only for code that mentions it."""
+    """For `setup`: a costly variable, which the grader makes only if the code reads it."""
     return Lazy(make)
 
 
@@ -63,8 +64,7 @@ def module(code: Namespace, name: str) -> Any:
 
 def library(code: Namespace, name: str) -> Any:
     """A library as the code's own process has it, to make objects there: a model, say."""
-    require_library(top := name.partition(".")[0])
-    _code(code).libraries |= {top}
+    require_library(name.partition(".")[0])
     return beside(code, importlib.import_module, name)
 
 
@@ -137,11 +137,6 @@ def once(code: Namespace, name: str, make: Callable[[], T]) -> T:
     return result
 
 
-def source(code: Namespace, name: str) -> str:
-    """The text of an answer, and of the statements that it depends on."""
-    return _code(code).source(code._file, name)
-
-
 def handed_in(code: Namespace, name: str) -> bytes:
     """A file of the submission."""
     return _code(code).handed_in(name)
@@ -156,8 +151,7 @@ def saved_array(code: Namespace, name: str, max_values: int = 20_000_000) -> np.
         return numbers(read_array(content, max_values))
     except UserError as refusal:
         # A tensor or a Series takes its library to read, so that is done in the student's process.
-        if libraries := {name for name in _ARRAY_LIBRARIES if name.encode() in content[:300]}:
-            _code(code).libraries |= libraries
+        if any(name.encode() in content[:300] for name in _ARRAY_LIBRARIES):
             with suppress(Raised):
                 return numbers(beside(code, pickle.loads, content))
         raise Mistake(f"{name}: {refusal}") from None

@@ -1,31 +1,28 @@
 """Checking a prize place: does the entrant's model give their predictions, and is it that good?"""
 
+import io
 import math
 import pickle
 import zipfile
-from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey, balanced_accuracy
-from droidlab_autograder.archive import AUDIT_IMAGES, read_manifest
+from droidlab_autograder.archive import AUDIT_IMAGES, HANDOUT, read_manifest
 from droidlab_autograder.intake import MB, Upload, open_submission
 from droidlab_autograder.sandbox.launcher import Sandbox
-from droidlab_autograder.student.link import Children, in_child
+from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.notebook_run import NotebookRun
 from droidlab_autograder.submission import Submission
+from droidlab_autograder.work import Files, Work, zipped_files
 from droidlab_check.errors import GraderFault, Mistake, UserError
-from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.lesson import Lesson
-from droidlab_check.notebook.sliced import Sliced
-from droidlab_check.notebook.slicing import Source
-from droidlab_check.notebook.work import Work
 from droidlab_check.predictions import as_predictions
 from droidlab_check.questions import Assignment
-from droidlab_check.remote.code import Setup
+from droidlab_check.remote.link import Setup
 from droidlab_leaderboard.entries import predictions_in
 
 MAX_MODEL_BYTES = 190 * MB
@@ -105,15 +102,20 @@ def audit(autograder_zip: Path, model: Path, submitted: Path, hidden: list[Path]
     if not manifest["model_input"]:
         raise UserError(f"{manifest['name']} has nothing to audit: it ranks no saved Keras model.")
     key = AnswerKey.from_zip(autograder_zip)
+    if model.stat().st_size > MAX_MODEL_BYTES:
+        raise UserError(f"{model} is over the limit of {MAX_MODEL_BYTES // MB} MB.")
     with zipfile.ZipFile(autograder_zip) as archive:
         stored = pickle.loads(archive.read(AUDIT_IMAGES))
+        handout: Files = {}
+        if HANDOUT in archive.namelist():  # Format 2 has none.
+            handout = zipped_files(zipfile.ZipFile(io.BytesIO(archive.read(HANDOUT))))
     with open_submission(submitted) as submission:
         named = submission.named(key.ranked_file, manifest["aliases"].get(key.ranked_file, ()))
         is_alone = submitted.is_file() and len(submission.files) == 1
         claimed = predictions_in(submission.files if is_alone else named, key)
-        work, own = _code(manifest, model, submission)
+        work = _notebook(manifest, submission, handout)
     images = [*stored["test_images"], *stored["sealed_images"]]
-    predictions = _predict(work, model, images, key, [autograder_zip, *hidden])
+    predictions, own = _predict(manifest, work, model, images, [autograder_zip, *hidden])
     on_test, on_sealed = np.split(predictions, [len(key.labels)])
     found = Audit(
         own_preprocessing=own,
@@ -132,21 +134,12 @@ def audit(autograder_zip: Path, model: Path, submitted: Path, hidden: list[Path]
     )
 
 
-def _code(manifest: dict[str, Any], model: Path, upload: Upload) -> tuple[Work, bool]:
-    """What runs the model, and whether it prepares images with the entrant's own function."""
-    if model.stat().st_size > MAX_MODEL_BYTES:
-        raise UserError(f"{model} is over the limit of {MAX_MODEL_BYTES // MB} MB.")
-    described = manifest["model_input"]
-    function = described["function"]
-    lesson = Lesson({function: {"position": 0, "argument_count": 1}})
-    work = Submission(upload, Assignment(manifest["name"]), lesson, dict).work
-    preparing, source = _USUAL_INPUT.format(**described), work.notebook
-    if own := bool(source and source.is_written(function)):
-        assert source
-        preparing = source.slice(function, max(source.checked_at([function]), default=None), 1).text
-    running = _PREDICT.format(file=_file_name(model), function=function)
-    source = Source([Cell("its preprocessing", preparing), Cell("the audit", running)])
-    return replace(work, notebook=source), own
+def _notebook(manifest: dict[str, Any], upload: Upload, handout: Files) -> Work:
+    """The entrant's, as far as the last check of the function that prepares an image."""
+    function = manifest["model_input"]["function"]
+    work = Submission(upload, Assignment(manifest["name"]), Lesson([function]), handout).work
+    checked = [number for number, cell in enumerate(work.cells) if function in cell.checks]
+    return replace(work, cells=work.cells[: checked[-1] + 1] if checked else work.cells)
 
 
 def _file_name(model: Path) -> str:
@@ -154,24 +147,32 @@ def _file_name(model: Path) -> str:
 
 
 def _predict(
-    work: Work, model: Path, images: list[np.ndarray], key: AnswerKey, hidden: list[Path]
-) -> np.ndarray:
+    manifest: dict[str, Any], work: Work, model: Path, images: list[np.ndarray], hidden: list[Path]
+) -> tuple[np.ndarray, bool]:
+    """The predictions, and whether the images were prepared by the entrant's own function."""
+    described, file = manifest["model_input"], _file_name(model)
     # Shuffled, so that the model cannot answer by position or tell sealed images by their place.
     order = np.random.default_rng().permutation(len(images))
-    predictions = np.empty(len(images), int)
+    predictions, classes = np.empty(len(images), int), manifest["classes"]
+    libraries, skipped = {"keras", *work.libraries()}, manifest.get("lesson", {}).get("skipped", ())
     try:
         with Sandbox(hidden) as sandbox:
-            children = Children(sandbox, memory_bytes=MEMORY_BYTES)
-            with closing(Sliced(work, (), partial(in_child, children))) as code:
-                code.start(Setup(SECONDS, files={_file_name(model): model.read_bytes()}))
+            children = Children(sandbox, libraries, skipped=skipped, memory_bytes=MEMORY_BYTES)
+            with NotebookRun(work, children) as notebook:
+                code = notebook.code_at(notebook.end)
+                code.start(Setup(SECONDS, files={file: model.read_bytes()}))
+                if not (is_own := code.ask("is_written", "", described["function"]) is True):
+                    code.ask("run_aside", _USUAL_INPUT.format(**described))
+                code.ask("run_aside", _PREDICT.format(file=file, function=described["function"]))
+                code.require("", "_model")
                 for batch in np.array_split(order, -(-len(order) // _BATCH)):
                     scores = code.get("", "_predict")([images[index] for index in batch])
-                    predictions[batch] = as_predictions(scores, len(batch), key.classes)
+                    predictions[batch] = as_predictions(scores, len(batch), classes)
     except Mistake as mistake:
         raise UserError(f"The model could not be run. {mistake}") from None
     except GraderFault as fault:
         raise UserError(f"The audit could not run here: {fault}.") from None
-    return predictions
+    return predictions, is_own
 
 
 def standard_error(

@@ -9,6 +9,7 @@ import pytest
 from submissions import Results, notebook
 
 IMPORTS = "import numpy as np, pandas as pd, matplotlib.pyplot as plt"
+ANIMALS = "animals = pd.read_csv('animals.csv')\n"
 SCALER = """
 class Scaler:
     def fit(self, table):
@@ -52,7 +53,7 @@ def test_the_solution_gets_everything_and_the_skeleton_nothing(toolbox, toolbox_
         ("squares", "def squares(n):\n    return n * (n + 1) * (2 * n + 1) / 6"),
         ("tally", "from collections import Counter\ndef tally(t):\n    return Counter(t.split())"),
         ("report", REPORT),
-        ("heaviest", "heaviest = animals.groupby('kind').max()['weight']"),
+        ("heaviest", ANIMALS + "heaviest = animals.groupby('kind').max()['weight']"),
         (
             "heaviest",
             "mine = pd.read_csv('animals.csv')\nheaviest = mine.groupby('kind').weight.max()",
@@ -82,7 +83,7 @@ def test_right_answers(grade, question, code):
         ("report", REPORT.replace("plt.plot(v)", "plt.plot(v[::-1])"), "That is at [0]"),
         ("report", REPORT.replace("plt.xlabel('x')", "0"), "Label the x axis."),
         ("heaviest", "heaviest = pd.Series([5.5, 31, 2], ['hen', 'pig', 'cat'])", "rows have the wrong labels"),
-        ("heaviest", "heaviest = animals.groupby('kind').min().weight", "Those are the lightest."),
+        ("heaviest", ANIMALS + "heaviest = animals.groupby('kind').min().weight", "Those are the lightest."),
         ("best_k", "best_k = 4", "Look for the elbow again."),
         ("best_k", "best_k = None", "not written yet"),
     ],
@@ -91,6 +92,11 @@ def test_wrong_answers(grade, question, code, says):
     results = grade(IMPORTS, code)
     assert (results.score, results.faults) == (0, {})
     assert says in results.said(question)
+
+
+def test_a_line_that_failed_to_change_a_variable_is_named(grade):
+    said = grade("best_k = 1", "best_k += int(open('not_handed_in').read())").said("best_k")
+    assert "A line that it depends on raised FileNotFoundError" in said
 
 
 def test_a_package_of_modules(grade):
@@ -107,7 +113,7 @@ def test_a_hidden_check_must_hold_too_and_shows_no_value(grade):
     assert results.score == 0
     assert "[larger squares] The result is not right." in results.said("squares")
     raising = grade("def squares(n):\n    assert n == 10, n\n    return 385")
-    assert "AssertionError" in raising.said("squares")
+    assert "It raised an error." in raising.said("squares")
     assert "4242" not in json.dumps([results.data, raising.data])
 
 
@@ -182,7 +188,7 @@ def test_an_endless_generator_is_stopped(grade):
         (["share = 1 / 4", "WHY = f'{share:.0%} of ' + 'them'"], "25% of them"),
         (["link = 'https://example.org'", "WHY = link", "WHY = ''"], "https://example.org"),
         ([r"WHY = 'It is $\frac{a}{b} \times \nu$.\nSo there.'"], "It is $\\frac{a}{b} \\times \\nu$.\nSo there."),
-        (["score = train()", "WHY = f'{score}'"], "(Its code, which needs the notebook's results:)\nWHY = f'{score}'"),
+        (["score = train()", "WHY = f'{score}'"], "(Its code, which could not be run:)\nWHY = f'{score}'"),
     ],
 )  # fmt: skip
 def test_written_answers_reach_staff_however_they_were_built(grade, cells, shown):

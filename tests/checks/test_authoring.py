@@ -57,7 +57,7 @@ def test_many_samples_are_shared_among_the_cores(run_after, monkeypatch, tmp_pat
         ("checks.py", "rng):", "rng)", "checks.py, line 7: SyntaxError"),
         ("checks.py", "import numpy", "import yaml, numpy", "checks.py, line 1: the autograder would lack yaml"),
         ("checks.py", "solution.assign(points, centres))", "student.assign(points, centres))", "samples.py, line 11: assign kept its marks."),
-        ("checks.py", "solution.assign(", "solution.asign(", "The solution fails assign: Nothing named asign"),
+        ("checks.py", "solution.assign(", "solution.asign(", "the solution has no asign where this question is checked"),
         ("solution.py", "    ### END SOLUTION\n", "", "solution.py, line 4: in assign, put the answer between"),
         ("solution.py", ".argmin(axis=1)", ".argmin(axis=1", "solution.py, line 7: SyntaxError"),
         ("samples.py", "", "\nwrong(says='x')", "samples.py, line 21: decorate a function"),
@@ -89,7 +89,10 @@ def test_a_sample_with_no_diagnosis_is_named_and_no_samples_are_too(run_after):
 
 
 def test_checks_that_import_the_solution_are_not_handed_out(run_after):
-    status, said = run_after("checks.py", "", "from .solution import assign as right", "release")
+    using = (
+        "from .solution import assign as right\n@check(points=1)\ndef other():\n    assert right"
+    )
+    status, said = run_after("checks.py", "", using, "release")
     assert status == 1
     assert "students get this file, so it cannot import solution.py" in said
 
@@ -100,4 +103,4 @@ def test_skeletons_follow_the_course(run_after, tmp_path):
     assert run_after(command="skeletons")[0] == 0
     handout = (tmp_path / "assignments" / name / "README.md").read_text()
     assert "| `assign` | 9 |" in handout
-    assert "2.5 for the falling cost, 2.5 for the rest." in handout
+    assert "| Why it stops | 5 |" in handout and "falling cost" not in handout

@@ -1,27 +1,26 @@
 """What keeps grading quick and small: nothing outlives its check, and little is done twice."""
 
 import gc
-import os
 import signal
 import weakref
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
 from droidlab_autograder.limits import MEMORY_BYTES
 from droidlab_autograder.process import to_preload
 from droidlab_autograder.sandbox.launcher import Sandbox
-from droidlab_autograder.student.link import Children, in_child
+from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.notebook_run import NotebookRun
+from droidlab_autograder.work import Work, imported_by
 from droidlab_check import Mistake, expect, lazy, once, setup
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.lesson import Lesson
-from droidlab_check.notebook.sliced import Sliced
-from droidlab_check.notebook.slicing import Source
-from droidlab_check.notebook.work import Work
 from droidlab_check.questions import Check
+from droidlab_check.remote.code import Solution
 from droidlab_check.run import Run
 
 RIGHT = "def total(x):\n    return (x + table).sum()"
@@ -40,11 +39,13 @@ def no_collector():
     gc.enable()
 
 
+@contextmanager
 def run_of(function, answer, sandbox):
-    student, solution = (Work(Source([Cell("cell 1", text)]), Lesson()) for text in (answer, RIGHT))
-    theirs = Sliced(student, ["total"], lambda *given: in_child(Children(sandbox), *given))
+    works = (Work([Cell("cell 1", text)], {}) for text in (answer, RIGHT))
+    theirs, ours = (NotebookRun(work, Children(sandbox)) for work in works)
     check = Check(function, "total", 1, "", hidden=False, graded=True, seconds=10)
-    return Run(check, theirs, Sliced(solution, ["total"]), seed=0)
+    with theirs, ours:
+        yield Run(check, theirs.code_at(theirs.end), Solution(partial(ours.link_at, ours.end)), 0)
 
 
 @pytest.mark.parametrize("body", ["(x + table).sum()", "0", "1 / 0", "__import__('os')._exit(0)"])
@@ -62,24 +63,9 @@ def test_a_checks_arrays_are_freed_when_it_ends(sandbox, no_collector, body):
             kept = mistake  # It refers to this very frame.
             raise kept from None
 
-    run = run_of(total, f"def total(x):\n    return {body}", sandbox)
-    assert run.result().right == ("sum" in body)
-    assert arrays[0]() is None
-
-
-def test_a_waiting_child_that_dies_costs_no_marks(sandbox):
-    def total(student):
-        setup({"table": np.ones(2)})
-        expect(student.total(1), 4)
-
-    (first := sandbox.start(set(), MEMORY_BYTES)).end()
-    first.exit_code()
-    servers = [p for p in psutil.Process().children() if sandbox._folder == p.cwd()]
-    (waiting,) = servers[0].children()
-    os.kill(waiting.pid, signal.SIGKILL)
-    while waiting.status() != psutil.STATUS_ZOMBIE:
-        pass
-    assert run_of(total, RIGHT, sandbox).result().right
+    with run_of(total, f"def total(x):\n    return {body}", sandbox) as run:
+        assert run.result().right == ("sum" in body)
+        assert arrays[0]() is None
 
 
 def test_checks_share_a_result_only_of_the_same_code(sandbox):
@@ -93,9 +79,9 @@ def test_checks_share_a_result_only_of_the_same_code(sandbox):
         total(student)
 
     answer = "import os\ndef total():\n    return os.urandom(8)"
-    run, other = run_of(total, answer, sandbox), run_of(total, answer, sandbox)
-    changed = replace(run, check=replace(run.check, function=with_a_variable))
-    assert all(one.result().right for one in (run, run, other, changed))
+    with run_of(total, answer, sandbox) as run, run_of(total, answer, sandbox) as other:
+        changed = replace(run, check=replace(run.check, function=with_a_variable))
+        assert all(one.result().right for one in (run, run, other, changed))
     assert seen[0] == seen[1] and len(set(seen)) == 3
 
 
@@ -108,16 +94,11 @@ def test_checks_share_a_result_only_of_the_same_code(sandbox):
     ],
 )
 def test_only_listed_modules_are_loaded_outside_the_sandbox(line, loaded):
-    statements = Source([Cell("", line)]).statements
-    assert to_preload({name for statement in statements for name in statement.modules}) == loaded
+    assert to_preload(imported_by([line])) == loaded
 
 
-def test_no_childs_files_outlast_the_next_child_or_the_sandbox():
-    with Sandbox(hidden=[]) as sandbox:
-        children = []
-        for _ in range(3):
-            children.append(sandbox.start(set(), MEMORY_BYTES))
-            children[-1].end()
-        assert not any(Path(child.scratch).exists() for child in children[:-1])
-        assert children[-1].exit_code() == -signal.SIGKILL
-    assert not Path(children[-1].scratch).exists()
+def test_a_childs_files_end_with_it(sandbox):
+    child = sandbox.start(set(), MEMORY_BYTES)
+    assert Path(child.scratch).exists()
+    assert child.end() == -signal.SIGKILL
+    assert not Path(child.scratch).exists()

@@ -98,13 +98,12 @@ def test_lab_pack_takes_the_helpers_that_are_used(student):
     assert helpers == {"tools/mine.py", "elsewhere.py", "choice.json"}
 
 
-def test_lab_pack_grades_again_only_after_a_change(toolbox, tmp_path):
+def test_lab_pack_follows_each_change(toolbox, tmp_path):
     shutil.unpack_archive(toolbox / "handout.zip", tmp_path)
     notebook = nbformat.read(write_files(tmp_path, {"choice.json": "3"}) / NAME, 4)
     first_cell = next(cell for cell in notebook.cells if cell.cell_type == "code")
     steps = [
         "import json\nbest_k = json.load(open('choice.json'))",
-        "",
         "Path('choice.json').write_text('4')",
         "Path('choice.json').write_text('3')",
         "Path(NAME).write_text(Path(NAME).read_text().replace('best_k = j', 'best_k = 1 + j'))",
@@ -113,8 +112,7 @@ def test_lab_pack_grades_again_only_after_a_change(toolbox, tmp_path):
     notebook.cells = [first_cell, start, *(v4.new_code_cell(f"{s}\nlab.pack()") for s in steps)]
     run_notebook(notebook, tmp_path / NAME)
     outputs = list(map(said, notebook.cells[2:]))
-    assert ["✓ best_k" in output for output in outputs] == [True, True, False, True, False]
-    assert [n for n, text in enumerate(outputs) if "results of the last lab.pack" in text] == [1]
+    assert ["✓ best_k" in output for output in outputs] == [True, False, True, False]
 
 
 def test_lab_pack_grades_alike_where_there_is_no_fork(student, tmp_path):
@@ -124,7 +122,48 @@ def test_lab_pack_grades_alike_where_there_is_no_fork(student, tmp_path):
     )
     files = {NAME: notebook_of("%run mine.py"), "mine.py": "best_k = 3\ndef tally(text): return {}"}
     packed = write_files(tmp_path, {"packed.zip": zipped(files)}) / "packed.zip"
-    command = [sys.executable, "-c", script, student[0], tmp_path, packed]
+    command = [sys.executable, "-c", script, student[0], packed]
     report = json.loads(subprocess.check_output(command, cwd=student[0]).splitlines()[-1])
     assert report["questions"]["best_k"]["share"] == 1
     assert "The key 'be' is missing" in report["questions"]["tally"]["feedback"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_allowed"),
+    [
+        ("kept = b'x' * 700_000_000", False),
+        ("kept = [open(f'file{n}', 'w').close() for n in range(540)]", True),
+        ("kept = [open(f'file{n}', 'wb').truncate(150_000_000) for n in range(2)]", False),
+    ],
+)
+def test_lab_pack_has_the_graders_limits(student, toolbox_worker, tmp_path, cell, is_allowed):
+    files = {NAME: notebook_of(cell, "best_k = 3 if kept else 0")}
+    packed = write_files(tmp_path, {"packed.zip": zipped(files)}) / "packed.zip"
+    command = [sys.executable, "-m", "droidlab_autograder.preview", student[0], packed]
+    report = json.loads(subprocess.check_output(command, cwd=tmp_path))
+    assert report["questions"]["best_k"]["share"] == is_allowed
+    assert toolbox_worker.grade(packed)["score"] == is_allowed
+
+
+def test_lab_check_leaves_the_students_files_alone(toolbox, tmp_path):
+    shutil.unpack_archive(toolbox / "handout.zip", tmp_path)
+    notebook = nbformat.read(write_files(tmp_path, {"out/n.txt": "mine"}) / NAME, 4)
+    answer = "def squares(n):\n    open('out/n.txt', 'r+').write('lost')\n    return 385"
+    notebook.cells[-1] = v4.new_code_cell(f"{answer}\nlab.check('squares')")
+    run_notebook(notebook, tmp_path / NAME)
+    assert said(notebook.cells[-1]).startswith("✓")
+    assert (tmp_path / "out/n.txt").read_text() == "mine"
+
+
+def test_lab_check_tells_whether_a_variable_is_right_and_no_more(toolbox, tmp_path):
+    shutil.unpack_archive(toolbox / "handout.zip", tmp_path)
+    notebook = nbformat.read(tmp_path / NAME, 4)
+    weights = "pd.read_csv('animals.csv').groupby('kind').weight"
+    answers = [f"heaviest = {weights}.{way}" for way in ("max()", "min()", "max() * 2")]
+    notebook.cells[-1:] = [v4.new_code_cell(f"{a}\nlab.check('heaviest')") for a in answers]
+    run_notebook(notebook, tmp_path / NAME)
+    assert list(map(said, notebook.cells[-3:])) == [
+        "✓ heaviest\n",
+        "✗ heaviest: Those are the lightest.\n",
+        "✗ heaviest: The result is not right.\n",
+    ]

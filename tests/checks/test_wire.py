@@ -17,8 +17,9 @@ from hypothesis.extra import numpy as arrays
 from droidlab_autograder.student.link import parse_header
 from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.remote import wire
+from droidlab_check.remote.code import Code
 from droidlab_check.remote.host import Host
-from droidlab_check.remote.link import LocalLink
+from droidlab_check.remote.link import LocalLink, Setup
 from droidlab_check.remote.proxy import Handle
 
 keys = st.none() | st.booleans() | st.integers() | st.text() | st.binary() | st.dates()
@@ -77,13 +78,14 @@ def test_very_long_lists_of_numbers_stay_arrays():
     assert [type(row) for row in rows] == [list, np.ndarray]
 
 
-def test_a_tensor_reaches_numpy_code_as_an_array(monkeypatch):
+def test_a_tensor_reaches_numpy_code_as_an_array(monkeypatch, tmp_path):
     monkeypatch.delitem(sys.modules, "torch", raising=False)
     array, buffers = encoded(np.arange(3.0))
     tree = ["tensor", array, True, ["handle", 0, "a Tensor", None, False]]
     returned = wire.decode(tree, buffers, partial(Handle, "the student"))
-    with contextlib.closing(LocalLink(None, Host())) as solution:
-        assert solution.ask("apply", repr, returned) == "array([0., 1., 2.])"
+    solution = Code(lambda: LocalLink(Host({}, tmp_path)))
+    solution.start(Setup(10))
+    assert solution.ask("apply", repr, returned) == "array([0., 1., 2.])"
 
 
 WORDS = "handle tensor array scalar objects numbers list tuple set named dict str int bytes complex date datetime timedelta index series frame C F <f8 |O <U1 |b1 <M8[ns]"
@@ -103,8 +105,9 @@ junk = st.recursive(
 
 
 def read_or_refuse(reply, buffers):
-    link = LocalLink(None, Host())
-    with contextlib.closing(link), contextlib.suppress(Mistake):
+    link = LocalLink(Host({}, "nowhere"))
+    link.owner = None
+    with contextlib.suppress(Mistake):
         link.read(reply, buffers)
 
 

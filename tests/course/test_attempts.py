@@ -91,13 +91,14 @@ def test_a_regrade_agrees(student, later_ones_are_listed):
 
 
 @pytest.mark.parametrize("ours", [False, True])
-def test_a_lost_record_withholds_no_marks(student, ours):
-    student.submit(0, 1), student.submit(1, 2), student.submit(1.5, 2)
+def test_submitting_during_a_run_does_not_reset_the_count(student, ours):
+    student.submit(0, 1), student.submit(1, 2)
     student.history[-1] |= {"results": None, "autograder_error": ours}
-    assert student.submit(2, 0).score == 10
+    assert held_back(student.submit(1.01, 0)) != ours
+    assert student.submit(24.5, 0).score == 10
 
 
-def test_gradescopes_own_entry_reads_the_metadata(student, tmp_path):
+def test_gradescopes_own_entry_reads_the_metadata(student, tmp_path, capfd):
     student.submit(0, 1), student.submit(1, 2), student.files(3)
     shutil.unpack_archive(student.release / "autograder.zip", tmp_path / "source")
     write_files(tmp_path, {"submission_metadata.json": json.dumps(student.metadata(2))})
@@ -108,6 +109,11 @@ def test_gradescopes_own_entry_reads_the_metadata(student, tmp_path):
         return Results(json.loads((tmp_path / "results/results.json").read_bytes()))
 
     assert held_back(graded := run())
+    assert "1 for brightness." in capfd.readouterr().out
+    metadata = (tmp_path / "submission_metadata.json").read_text()
+    write_files(tmp_path, {"submission_metadata.json": '{"created_at": "yesterday"}'})
+    assert run().output.startswith("THIS IS NOT YOUR GRADE")
+    write_files(tmp_path, {"submission_metadata.json": metadata})
     (tmp_path / "source" / "release.json").write_text("damaged")
     assert (broken := run()).faults
     assert broken.data["extra_data"]["attempts"] == graded.data["extra_data"]["attempts"] != []

@@ -32,16 +32,16 @@ def test_settings_reach_the_handout_the_grader_and_the_standings(course):
     assert AnswerKey.from_zip(release / "autograder.zip").bonus == [4, 2, 2]
 
 
-def test_written_answers_and_plots_reach_staff_with_their_rubrics(course):
+def test_written_answers_and_plots_reach_staff_and_rubrics_reach_no_student(course):
     release = course / "dist" / "coins"
     done = droidlab("grade", release / "autograder.zip", release / "reference", "--json")
     results = Results(json.loads(done.stdout))
     assert (results.score, results.tests["best.p"]["max_score"]) == (10, 8)
     assert results.data["output_format"] == "text"
-    assert "<b>Heads</b> are brighter.\n  Rubric: 1 for brightness." in results.output
+    assert "<b>Heads</b> are brighter.\n" in results.output
     plot = results.data["tests"][-1]
     assert "score" not in plot and len(plot["output"]) < 90_000
-    assert "1 for &lt;labelled&gt; axes" in plot["output"]
+    assert "1 for" not in done.stdout
     png = base64.b64decode(re.search(r'base64,([^"]*)', plot["output"])[1])
     assert Image.open(io.BytesIO(png)).width > 200
 

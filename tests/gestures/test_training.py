@@ -53,9 +53,9 @@ def with_validation(options):
 @pytest.mark.parametrize("name", LESSONS)
 def test_every_answer_has_a_check_that_the_lesson_calls(name):
     (content,) = find_content([name])
-    answers = Solved(content).lesson.answers
+    answers = Solved(content).answers
     assert len(answers) > 8
-    assert answers.keys() <= {check.question for check in content.assignment.checks}
+    assert set(answers) <= {check.question for check in content.assignment.checks}
     assert [a for a in answers if f'lab.check("{a}")' not in content.text("lesson.md")] == []
 
 

@@ -173,6 +173,7 @@ def test_solutions_in_an_installed_wheel_are_out_of_reach(release, tmp_path):
     subprocess.run(
         [uv, "pip", "install", "-q", "-p", environment, "--no-deps", project, *needed], check=True
     )
+    subprocess.run([uv, "pip", "install", "-q", "-p", environment, "ipython"], check=True)
     packages = next(environment.glob("lib/*/site-packages"))
     attempts = {
         "numpy": f"open('{packages}/numpy/version.py')",
@@ -220,7 +221,7 @@ NEW_SYNTAX = 'def cal_avgface[T](v: T):\n    print(f"{"nested"}")\n    return v.
 
 NEW_LIBRARY = "from itertools import batched\ndef cal_avgface(v):\n    return v[list(next(batched(range(len(v)), 9999)))].mean(0)"
 TORCH = "import torch\ndef dist2face_space(a, b):\n    return torch.dist(torch.tensor(a), torch.tensor(b))"
-SEABORN = "import seaborn\ndef flatten_faces(f):\n    seaborn.heatmap(f[0, :4, :4])\n    return f.reshape(len(f), -1)"
+SEABORN = "import seaborn, matplotlib.pyplot as plt\ndef flatten_faces(f):\n    plt.imshow(f[0], cmap='rocket')\n    return f.reshape(len(f), -1)"
 
 
 def test_colabs_python_and_libraries_are_in_the_pinned_environment(container):
@@ -269,8 +270,8 @@ def test_an_old_python_is_our_fault_and_not_a_zero(release, tmp_path, code):
         ("return type('Yes', (), {'__eq__': lambda *a: True})()", "a Yes, not numbers"),
         ("import os; [os.write(n, b'\\0\\0\\0\\2[]') for n in range(3, 9) if os.path.exists(f'/proc/self/fd/{n}')]", "interfered"),
         ("import threading, time\n    while True: threading.stack_size(65536); threading.Thread(target=time.sleep, args=[99]).start()", "threads"),
-        ("for n in range(10**9): open(str(n), 'w').close()", "500 files"),
-        ("import os\n    while True: os.mkdir('d', 0o700); os.chdir('d')", "500 files"),
+        ("for n in range(10**9): open(str(n), 'w').close()", "10,000 files"),
+        ("import os\n    while True: os.mkdir('d', 0o700); os.chdir('d')", "10,000 files"),
     ],
 )  # fmt: skip
 def test_tricks_gain_nothing_and_disturb_nothing(grade, body, says):
@@ -310,9 +311,7 @@ def test_a_forged_account_of_the_network_fails(grade):
 
 def test_nothing_is_carried_from_one_student_to_the_next(grade):
     grade(IMPORTS, "def cal_avgface(v):\n    np.mean = np.left = open('left', 'w')\n    return v")
-    look = (
-        "import os\ndef cal_avgface(v):\n    assert not os.listdir() and not hasattr(np, 'left')\n"
-    )
+    look = "import os\ndef cal_avgface(v):\n    assert 'left' not in os.listdir() and not hasattr(np, 'left')\n"
     assert grade(IMPORTS, look + "    return np.mean(v, 0)").score == 2
 
 

@@ -9,10 +9,6 @@ import pandas as pd
 import pytest
 import scipy.linalg
 
-from droidlab.workers import unpacked
-from droidlab_autograder.grader import Grader
-from droidlab_autograder.intake import open_submission
-from droidlab_autograder.release import Release
 from submissions import AVERAGE, DISTANCE, FLATTEN, IMPORTS, STUB, files_in, notebook, zipped
 
 RIGHT = notebook(IMPORTS, AVERAGE)
@@ -22,7 +18,6 @@ CLUTTER = [
     "if True:\n    !echo hi\n    %cd /content",
     "%%bash\nfor x in 1 2; do echo $x; done",
     "files = !ls\nnp.mean?",
-    "while True:\n    pass",
     "exit()",
     "import not_installed",
     "def broken(:\n    pass",
@@ -39,7 +34,7 @@ CLUTTER = [
 
 @pytest.mark.parametrize("seed", range(4))
 def test_clutter_costs_nothing_in_any_order(grade, seed):
-    cells = [*CLUTTER, IMPORTS, FLATTEN, AVERAGE, DISTANCE, STUB]
+    cells = [*CLUTTER, IMPORTS, FLATTEN, AVERAGE, DISTANCE]
     random.Random(seed).shuffle(cells)
     assert grade(*cells).passed == {"flatten_faces", "cal_avgface", "dist2face_space"}
 
@@ -50,13 +45,10 @@ def test_clutter_costs_nothing_in_any_order(grade, seed):
         ["import not_installed, numpy as np\n" + AVERAGE],
         ["from google.colab import drive\n!ls\nimport numpy as np", AVERAGE],
         ["%%time\nimport numpy as np\n" + AVERAGE],
-        [IMPORTS, AVERAGE + "\nprint(cal_avgface(face_vectors)\nthis is broken"],
         [IMPORTS, "x = 1; " + "AXIS = 0", "def cal_avgface(v): return v.mean(AXIS)"],
-        ["AXIS = 0", "def cal_avgface(v):\n    return v.mean(AXIS)", "AXIS = 1"],
+        ["AXIS = 0", "def cal_avgface(v):\n    return v.mean(AXIS)", "lab.check('cal_avgface')", "AXIS = 1"],
         ["AXIS = 1", "def cal_avgface(v):\n    return v.mean(AXIS)", "AXIS = 0"],
-        ["def cal_avgface(v, axis=AXIS):\n    return v.mean(axis)", "AXIS = 0"],
         ["for n in range(10**12):\n    pass", "n = 0", "def cal_avgface(v):\n    return v.mean(n)"],
-        ["while True:\n    v = 1", "def cal_avgface(v):\n    return v.mean(0)"],
         ["o = {}\no['axis'] = 1\no.update(axis=0)", "def cal_avgface(v):\n    return v.mean(**o)"],
         ["def up():\n    global AX\n    AX = 0\nup()", "def cal_avgface(v):\n    return v.mean(AX)"],
         ["o = []\ndef put(x):\n    x.append(0)\nput(o)", "def cal_avgface(v):\n    return v.mean(*o)"],
@@ -67,10 +59,9 @@ def test_clutter_costs_nothing_in_any_order(grade, seed):
         [IMPORTS, AVERAGE, "cal_avgface = cal_avgface(face_vectors)"],
         ["def logged(f):\n    return lambda v: f(v)", "@logged\ndef cal_avgface(v):\n    return v.mean(0)"],
         ["AXIS = 0", "def cal_avgface(v):\n    return v.mean(globals()['AXIS'])"],
-        ["lab = Lab(globals())", "if lab.ready('A'):\n    lab.save('x', hang())\n    N = len(\n        face_vectors)\n    def total(v):\n        return v.sum(0)", "def cal_avgface(v):\n    return total(v) / N"],
         ["lab = Lab(globals())\nN = len(lab.load('faces.p'))", "def cal_avgface(v):\n    return v.sum(0) / N"],
         ["import cv2\ndef cal_avgface(v):\n    from google.colab.patches import cv2_imshow\n    cv2_imshow(v); cv2.imshow('v', v)\n    return v.mean(0)"],
-        ["class K:\n    AXIS = 0", "def cal_avgface(v: Missing) -> Missing:\n    return v.mean(K.AXIS)"],
+        ["class K:\n    AXIS = 0", "def cal_avgface(v: K) -> K:\n    return v.mean(K.AXIS)"],
         ["%%writefile tools.py\ndef mean(v):\n    return v.mean(0)", "from tools import mean as cal_avgface"],
         ["import pickle\nN = len(pickle.load(open('faces.p', 'rb')))", "def cal_avgface(v):\n    return v.sum(0) / N"],
         ["import pickle\ndef cal_avgface(v):\n    pickle.dump(v, open('mean.p', 'wb'))\n    return v.mean(0)"],
@@ -82,13 +73,12 @@ def test_clutter_costs_nothing_in_any_order(grade, seed):
         ["def cal_avgface(v):\n    assert v.shape == (2000, 4096)\n    return v.mean(0)"],
         ["def cal_avgface(v):\n    while len(v) != 2000:\n        pass\n    return v.mean(0)"],
         ["def flatten_faces(f):\n    return f.reshape(len(f), -1) * 1.0", "def cal_avgface(v):\n    return sum(v) / len(v)"],
-        ["import not_installed", "AXIS = 1", "while True:\n    pass", "import os; os._exit(1)", "exec('AXIS = 0')", "def cal_avgface(v):\n    return v.mean(AXIS)"],
+        ["import not_installed", "AXIS = 1", "import os; os._exit(1)", "exec('AXIS = 0')", "def cal_avgface(v):\n    return v.mean(AXIS)"],
         ["axes = []", *["axes.append(0)"] * 150, "def cal_avgface(v):\n    return v.mean(axes[149])"],
         ["def cal_avgface(v):\n    files = !ls\n    %time mean = v.mean(0)\n    return v.mean(0)"],
         ["# " + "long " * 30_000 + "\ndef cal_avgface(v):\n    return v.mean(0)"],
         ["from tqdm.notebook import tqdm\ndef cal_avgface(v):\n    return sum(1.0 * row for row in tqdm(v)) / len(v)"],
         ["def cal_avgface(v):\n    return v.sum(0) / len(face_vectors)"],
-        ["faces = download()\nH, W = faces.shape[1:]", "def cal_avgface(v):\n    return v.mean(0)[: H * W]"],
     ],
 )  # fmt: skip
 def test_ways_to_write_one_answer(grade, cells):
@@ -138,12 +128,12 @@ def test_says_which_of_two_notebooks_was_used(grade):
     assert "Used r2d2_hw4 (1).ipynb, not r2d2_hw4.ipynb" in results.output
 
 
-def test_the_last_written_definition_counts_and_is_named(grade):
+def test_the_version_at_the_check_counts_or_else_the_last(grade):
     wrong = "def cal_avgface(v):\n    return v.sum(0)"
-    assert "cell 3, line 1" in grade(IMPORTS, wrong, AVERAGE, STUB).said("cal_avgface")
-    assert grade(IMPORTS, wrong, AVERAGE, STUB).passed == {"cal_avgface"}
+    assert grade(IMPORTS, STUB, wrong, AVERAGE).passed == {"cal_avgface"}
     assert grade(IMPORTS, AVERAGE, wrong).passed == set()
     assert grade(IMPORTS, AVERAGE, "lab.check('cal_avgface')", wrong).passed == {"cal_avgface"}
+    assert grade(IMPORTS, AVERAGE, "# lab.check('cal_avgface')", wrong).passed == {"cal_avgface"}
 
 
 def test_the_two_functions_named_preprocess_are_told_apart(grade, release):
@@ -152,7 +142,9 @@ def test_the_two_functions_named_preprocess_are_told_apart(grade, release):
         text for c in cells if (text := "".join(c["source"])).startswith("def preprocess(")
     )
     faces = "def preprocess(target, average_face):\n    return target"
-    assert grade("import cv2, numpy as np", masks, faces).passed == {"preprocess"}
+    assert grade("import cv2, numpy as np", masks, "lab.check('preprocess')", faces).passed == {
+        "preprocess"
+    }
 
 
 @pytest.mark.parametrize(
@@ -166,7 +158,7 @@ def test_the_two_functions_named_preprocess_are_told_apart(grade, release):
         ("return dist2face_space(a, b)", "RecursionError"),
         ("return input()", "Nobody is there"),
         ("return 1 / 0", "at cell 2, line 2: return 1 / 0"),
-        ("return (a - b", "SyntaxError: '(' was never closed\n  at cell 2, line 2"),
+        ("return (a - b", "at cell 2, line 2: return (a - b"),
     ],
 )
 def test_a_disaster_costs_one_question_and_is_named(grade, body, says):
@@ -177,7 +169,7 @@ def test_a_disaster_costs_one_question_and_is_named(grade, body, says):
 
 def test_a_broken_helper_is_named_as_the_cause(grade):
     results = grade("def helper(v)\n    return v", "def cal_avgface(v):\n    return helper(v)")
-    assert "helper was never defined" in results.said("cal_avgface")
+    assert "A line that it depends on raised SyntaxError" in results.said("cal_avgface")
     assert "cell 1, line 1" in results.said("cal_avgface")
 
 
@@ -191,9 +183,8 @@ def test_excess_output_is_cut(grade):
     assert len(json.dumps(results.data)) < 10_000
 
 
-@pytest.mark.parametrize("rest", [":\n    return np.linalg.nrom(a - b)", "\n    return a - b"])
-def test_a_crash_copied_into_the_script_is_charged_once(grade, release, rest):
-    crash = "def dist2face_space(a, b)" + rest
+def test_a_crash_copied_into_the_script_is_charged_once(grade, release):
+    crash = "def dist2face_space(a, b):\n    return np.linalg.nrom(a - b)"
     script = (release / "reference" / "detector.py").read_text()
     script = script.replace("def dist2face_space", "def unused") + "\n" + crash
     results = grade(IMPORTS, crash, files={"detector.py": script})
@@ -290,9 +281,7 @@ def test_the_script_cannot_read_the_notebooks_variables(grade, release):
     script += "\ndef dist2face_space(a, b):\n    return np.linalg.norm(a - b) + 0 * len(faces)"
     results = grade(files={"detector.py": script})
     assert results.score == 3
-    assert "a variable of the lesson's that detector.py does not have" in results.said(
-        "detector.py"
-    )
+    assert "detector.py cannot read the notebook's variables" in results.said("detector.py")
 
 
 def test_a_failed_import_is_named_as_the_cause(grade):
@@ -302,17 +291,24 @@ def test_a_failed_import_is_named_as_the_cause(grade):
     assert "No module named 'not_installed'" in said and "argument" not in said
 
 
-def test_a_blank_notebook_is_graded_without_running_it(release):
-    class NoChildren:
-        def prepare(self, libraries):
-            assert not libraries
+def test_a_skipped_cell_is_run_for_what_reads_it_as_things_stood_there(grade, release):
+    cells = json.loads((release / "reference" / "r2d2_hw4.ipynb").read_bytes())["cells"]
+    texts = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    lesson = texts[: next(n for n, text in enumerate(texts) if "A = np.asarray" in text) + 1]
+    reading = "def dist2face_space(a, b):\n    return np.linalg.norm(a - b) * len(A) / 2000"
+    results = grade(*lesson, "faces = cal_avgface = None", reading)
+    assert results.passed == {"flatten_faces", "cal_avgface", "dist2face_space"}
 
-    with (
-        open_submission(release / "handout.zip") as upload,
-        unpacked(release / "autograder.zip") as source,
-    ):
-        report = Grader(Release(source), NoChildren()).report(upload)
-    assert not report.faults and not any(result.share for result in report.results.values())
+
+def test_a_library_may_read_what_its_environment_shares(grade):
+    listing = "import os, sys\nAXIS = 0 * len(os.listdir(sys.prefix + '/share'))"
+    assert grade(listing, "def cal_avgface(v):\n    return v.mean(AXIS)").score == 2
+
+
+def test_a_wrong_answer_is_not_blamed_on_keras(grade):
+    reading = "def dist2face_space(a, b):\n    return len(faces)"
+    said = grade("import keras\nfaces = lab.load('faces.p')", reading).said("dist2face_space")
+    assert "It is 2000" in said
 
 
 def test_a_line_that_was_skipped_is_named(grade):

@@ -167,3 +167,13 @@ def slope(student, solution, rng):
     expect(*slopes, tolerance=1e-4)
 """)
     assert "their own marks: 1 " in run("test", "gradients", "slope")
+
+
+@pytest.mark.slow
+def test_a_loader_may_ask_for_workers(grade):
+    loading = """
+    def predict(model, images):
+        batches = torch.utils.data.DataLoader(images, batch_size=32, num_workers=2)
+        return torch.cat([model.eval()(batch).argmax(dim=1) for batch in batches])
+    """
+    assert grade(IMPORTS, loading).passed == {"predict"}

@@ -40,7 +40,7 @@ def key(release):
         ({"r2d2_hw4.ipynb": "[" * 100_000}, "not a notebook"),
         ({"r2d2_hw4.ipynb": "[" + "[]," * 3_000_000 + "[]]"}, "too much output"),
         ({"r2d2_hw4.ipynb": notebook("x = 1\n" * 21_000)}, "20,000 lines"),
-        ({"r2d2_hw4.ipynb": notebook("x = 1;" * 4_000)}, "3,000 statements"),
+        ({"r2d2_hw4.ipynb": notebook("x = 1;" * 21_000)}, "20,000 lines"),
         ({"all.7z": "7z"}, "all.7z was not opened: hand in a zip"),
         ({"all.tar.gz": "not one"}, "not a tar file"),
         ({"essay.pdf": ""}, "There is essay.pdf"),
@@ -137,9 +137,9 @@ def test_marks_kept_past_the_daily_limit_count_one_model_once_too(worker, releas
     assert "Not scored" in held_back.said("perceptron.p") and held_back.score == 5
 
 
-def test_staff_get_the_video_links_and_the_rubric(grade):
+def test_staff_get_the_video_links(grade):
     results = grade('FACE_VIDEO_LINK = ""', 'FACE_VIDEO_LINK = "https://example.org/<b>"')
-    assert "Face detector video (5): https://example.org/<b>\n  Rubric:" in results.output
+    assert "Face detector video (5): https://example.org/<b>\n" in results.output
     assert "set MASK_VIDEO_LINK" in results.output
     assert results.data["output_format"] == "text"
 

@@ -1,4 +1,4 @@
-"""Seeded notebooks for the `habits` assignment, full of what students do around an answer.
+"""Seeded notebooks full of what students do around an answer.
 
 Each answer needs the number 3. A notebook gets it, or a wrong number, in one of many ways. Nothing
 here says whether the result is right: IPython does.
@@ -6,6 +6,8 @@ here says whether the result is right: IPython does.
 
 import random
 import re
+
+from droidlab_check.notebook.cells import Cell
 
 # How a number comes by its name. `@` is the answer's name, `#` the number, `§` a real @. Each is
 # the expression that reads it, then the cells; "FILE path" is a file beside the notebook.
@@ -47,11 +49,25 @@ SOURCES = [
     ("json.load(open('k_@.json'))", "import json", "with open('k_@.json', 'w') as file:\n    json.dump(#, file)"),
     ("int(np.loadtxt('k_@.txt'))", "FILE k_@.txt\n#"),
     ("known_@[0]()", "known_@ = []\ndef register(f):\n    known_@.append(f)", "§register\ndef number():\n    return #"),
-    ("len(table) + # - 3",),
-    ("K_@", "K_@ = table.shape[0] + # - 3"),
     ("sum([1, # - 1])",),
     ("max(#, 0)",),
+    ("len(sets_@)", "sets_@ = [0] * 6\nkept = sets_@", "del kept[#:]"),
+    ("len(sets_@)", "sets_@ = [0] * (# + 1)\nlist.pop(*[sets_@])"),
+    ("K_@", "K_@ = #", "%%timeit -n1 -r1\nK_@ = 8"),
+    ("K_@", "K_@ = 8", "FILE shadow_@.py\nK_@ = #", "from shadow_@ import *"),
+    ("np.k_@", "np.k_@ = 8", "FILE patch_@.py\nimport numpy\nnumpy.k_@ = #", "import patch_@"),
+    ("len(os.listdir('unpacked_@'))", "import os, shutil, zipfile\nwith zipfile.ZipFile('@.zip', 'w') as archive:\n    [archive.writestr(str(n), '') for n in range(#)]", "shutil.unpack_archive('@.zip', 'unpacked_@')"),
+    ("K_@", "import time\nK_@ = time.sleep(0.1) or #"),
 ]  # fmt: skip
+
+FROM_THE_LESSON = [
+    ("len(table) + # - 3",),
+    ("K_@", "K_@ = table.shape[0] + # - 3"),
+    ("supplied.THREE + # - 3", "import supplied"),
+    ("K_@", "from supplied import *\nK_@ = THREE + # - 3"),
+]
+SLOW = ("K_@", "import time\nK_@ = time.sleep(11) or #")
+"""Past the first run's limit."""
 
 # A line at the top of the answer's body, then the cells that it needs.
 SIDE_EFFECTS = [
@@ -88,47 +104,99 @@ CLUTTER = [
     "import os\nos.makedirs('figures', exist_ok=True)",
 ]
 
+# Between an answer and its check.
+STRAIGHT_AFTER = [
+    *[("",)] * 12,
+    ("FILE other_@.py\ndef @(*given):\n    return 0", "from other_@ import *"),
+    ("%%timeit -n1 -r1\ndef @(*given):\n    return RIGHT",),
+    ("%%time\ndef @(*given):\n    return RIGHT",),
+    ("mine_@ = @\ndel @\n@ = mine_@",),
+]
+
 # What follows the lesson's check of an answer, somewhere further down.
 LATER = [
     *[""] * 5,
     "K_@ = 224",
     "def @(values):\n    return np.asarray(values) * 100",
-    "def @(values):\n    return RIGHT",
-    "def @(values):\n    return RIGHT\nlab.check('@')\ndef @(values):\n    return 0",
-    "@ = @(np.ones(2))",
+    "def @(*given):\n    return RIGHT",
+    "def @(*given):\n    return RIGHT\nlab.check('@')\ndef @(values):\n    return 0",
+    "@ = [@]",
     "sum = 0\nfor label in [1, 0, 1]:\n    sum += label",
     "max = 255",
     "table = None",
 ]
-RIGHT = {"scale": "np.multiply(values, 3)", "shift": "np.add(values, 3)", "total": "np.sum(values)"}
+RIGHT = {
+    "scale": "np.multiply(*given, 3)",
+    "shift": "np.add(*given, 3)",
+    "total": "np.sum(*given)",
+}
+
+# For each step that changes the table `days`, ways to take it.
+STEPS = {
+    "dropped": [
+        *("days = days.dropna()", "days.dropna(inplace=True)", "days = days.fillna(0)"),
+        *("same = days\nsame.drop(index=1, inplace=True)", "kept = days.dropna()"),
+    ],
+    "doubled": [
+        *("days = days * 2", "days['mm'] = days['mm'] + days['mm']", "days = days ** 2"),
+        *("same = days\nsame.loc[:, 'mm'] *= 2", "days = days.dropna() * 2"),
+    ],
+}
 
 
-def generate(seed, skeleton):
-    """The code cells and the files of one student. `skeleton` is the handout's code cells."""
-    chance = random.Random(seed)
-    cells, files, later = [], {}, []
+class Student:
+    """Fills in a handout's `skeleton`, a list of cells, for these of its functions.
 
-    def add(text, name, number=3):
+    In a built-in assignment, an answer calls `worked.NAME` if its number is 3.
+    """
+
+    def __init__(self, seed, skeleton, functions):
+        self._chance, self._is_slow = random.Random(seed), seed % 100 == 99
+        self.cells, self.files, self._later = [], {}, []
+        steps = iter(STEPS.values())
+        for cell in skeleton[:-1]:
+            found = cell.is_code and re.match(r"def (\w+)\(", cell.text)
+            if found and found[1] in functions:
+                self._answer(found[1])
+            elif cell.text == "# YOUR CODE HERE":
+                self._add(self._chance.choice(next(steps)))
+            else:
+                self.cells.append(cell)
+        for text, name in self._later:
+            self._add(text, name)
+        self.cells.append(skeleton[-1])
+
+    def with_checks_removed(self):
+        """The cells, with some of the lesson's own calls of `lab.check` gone or commented out."""
+        cells = []
+        for cell in self.cells:
+            is_check = re.fullmatch(r'lab\.check\("(dropped|doubled|scale)"\)', cell.text)
+            ways = [[cell], [cell], [], [Cell("", f"# {cell.text}")]] if is_check else [[cell]]
+            cells += self._chance.choice(ways)
+        return cells
+
+    def _answer(self, name):
+        choice, number = self._chance.choice, self._chance.choice([3, 3, 3, 2, 5])
+        sources = SOURCES + FROM_THE_LESSON * (name in BODIES)
+        reading, *needs = SLOW if self._is_slow else choice(sources)
+        effect, *prepares = choice(SIDE_EFFECTS)
+        self._is_slow = False
+        for text in [*needs, *self._chance.sample(CLUTTER, choice(range(3))), *prepares]:
+            self._add(text, name, number)
+        if name in BODIES:
+            head, body = "def @(values):", choice(BODIES[name])
+        else:
+            head = "import worked\ndef @(*given):\n    values = np.ones(3)"
+            body = "worked.@(*given) if (?) == 3 else None"
+        self._add(f"{head}\n    {effect}\n    return {body.replace('?', reading)}", name, number)
+        for text in choice(STRAIGHT_AFTER):
+            self._add(text, name)
+        self._later.append((choice(LATER), name))
+
+    def _add(self, text, name="", number=3):
+        text = text.replace("RIGHT", RIGHT.get(name, "worked.@(*given)"))
         text = text.replace("@", name).replace("#", str(number)).replace("§", "@")
         if text.startswith("FILE "):
-            path, _, files[path] = text.removeprefix("FILE ").partition("\n")
+            path, _, self.files[path] = text.removeprefix("FILE ").partition("\n")
         elif text:
-            cells.append(text)
-
-    for cell in skeleton[:-1]:
-        if not (found := re.match(r"def (scale|shift|total)\(", cell)):
-            cells.append(cell)
-            continue
-        name, number = found[1], chance.choice([3, 3, 3, 2, 5])
-        (reading, *needs), (effect, *prepares) = chance.choice(SOURCES), chance.choice(SIDE_EFFECTS)
-        for text in [*needs, *chance.sample(CLUTTER, chance.randrange(3)), *prepares]:
-            add(text, name, number)
-        body = chance.choice(BODIES[name]).replace("?", reading)
-        add(f"def @(values):\n    {effect}\n    return {body}", name, number)
-        later.append((chance.choice(LATER).replace("RIGHT", RIGHT[name]), name))
-    # A call needs the names as they were, so it goes before anything that rebinds them.
-    for text, name in sorted(
-        later, key=lambda pair: ("np.ones(2)" not in pair[0], pair[1] != "total")
-    ):
-        add(text, name)
-    return [*cells, skeleton[-1]], files
+            self.cells.append(Cell("", text))

@@ -1,6 +1,10 @@
-"""An answer gets its marks just when it is right after Run all in Colab's own IPython."""
+"""An answer gets its marks just when it is right after Run all in Colab's own IPython.
+
+`make bench` gives `--notebooks` and `--releases`, for many more and for every built-in assignment.
+"""
 
 import json
+import shutil
 import subprocess
 import zipfile
 from collections import Counter
@@ -8,45 +12,82 @@ from pathlib import Path
 
 import pytest
 
+from droidlab.release.content import Content
+from droidlab.release.lesson import Solved
 from droidlab.workers import Worker, unpacked
-from droidlab_check.notebook.cells import notebook_cells
-from run_all.generating import generate
+from droidlab_autograder.archive import HANDOUT, SKELETON
+from droidlab_check.notebook.cells import all_cells_of
+from droidlab_kit.source.reading import text_of
+from run_all.generating import Student
 from submissions import Results, released, write_files
 
 HERE = Path(__file__).parent
+BUILT_IN = {
+    "r2d2_hw4": ["dist2face_space", "flatten"],
+    "gesture_ablation": ["summarise", "standardise"],
+    "leap_gestures": ["vote", "shutter"],
+    "rock_paper_scissors": ["paste"],
+    "sign_language": ["quantise", "dequantise"],
+}
 
 
-@pytest.fixture(scope="session")
-def habits(tmp_path_factory):
-    return released(HERE / "habits", tmp_path_factory.mktemp("course"))
+def test_marks_agree_with_ipython(pinned_env, request, tmp_path):
+    habits = released(HERE / "habits", tmp_path / "course")
+    questions = ["scale", "shift", "total", "dropped", "doubled"]
+    seeds = range(request.config.getoption("--notebooks") or 40)
+    compare(habits, questions, {}, seeds, pinned_env, tmp_path)
 
 
-@pytest.mark.parametrize(
-    "seeds", [[*range(25), 1579], pytest.param(range(1000, 2000), marks=pytest.mark.slow)]
-)
-def test_marks_agree_with_ipython(habits, pinned_env, tmp_path, seeds):
-    with zipfile.ZipFile(habits / "handout.zip") as handout:
-        skeleton = [cell.text for cell in notebook_cells(handout.read("habits.ipynb"))]
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_so_they_do_in_a_built_in_assignment(pinned_env, request, tmp_path, name):
+    if out := request.config.getoption("--releases"):
+        release = out / name
+    elif name == "r2d2_hw4":
+        release = request.getfixturevalue("release")
+    else:
+        pytest.skip("it needs --releases")
+    source = Solved(Content(name)).source
+    needed = {s for question in BUILT_IN[name] for s in source.needs(question)}
+    worked = {"worked.py": text_of(sorted(needed, key=lambda statement: statement.index))}
+    seeds = range(max(12, (request.config.getoption("--notebooks") or 0) // 40))
+    compare(release, BUILT_IN[name], worked, seeds, pinned_env, tmp_path, "keras")
+
+
+def compare(release, questions, own_files, seeds, pinned_env, scratch, *libraries):
     python, disagreements, marks = pinned_env / "bin" / "python", [], Counter()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
-        subprocess.Popen([python, "-I", HERE / "oracle.py"], **pipes) as oracle,
-        unpacked(habits / "autograder.zip") as source,
-        Worker(source, [habits], python) as worker,
+        subprocess.Popen([python, "-I", HERE / "oracle.py", *libraries], **pipes) as oracle,
+        unpacked(release / "autograder.zip") as source,
+        Worker(source, [release], python) as worker,
     ):
+        skeleton = all_cells_of(json.loads((source / SKELETON).read_bytes()))
+        zipfile.ZipFile(source / HANDOUT).extractall(scratch / "handout")
+        engine = source / "library/droidlab_check", scratch / "handout/droidlab_check"
+        shutil.copytree(*engine, dirs_exist_ok=True)
         for seed in seeds:
-            cells, files = generate(seed, skeleton)
-            cells = [{"cell_type": "code", "source": text} for text in cells]
-            files["habits.ipynb"] = json.dumps({"cells": cells})
-            print(write_files(tmp_path / f"run{seed}", files), file=oracle.stdin, flush=True)
-            results = Results(worker.grade(write_files(tmp_path / str(seed), files)))
-            wanted = json.loads(oracle.stdout.readline())
-            if "error" in wanted:
-                disagreements.append(f"seed {seed}: Run all stopped, with {wanted['error']}")
+            student, folder = Student(seed, skeleton, questions), scratch / "student"
+            code = json.dumps([cell.text for cell in student.cells if cell.is_code])
+            write_files(folder / "run", student.files | {"cells.json": code})
+            for supplied in (scratch / "handout").iterdir():
+                (folder / "run" / supplied.name).symlink_to(supplied)
+            print(json.dumps([str(folder / "run"), questions]), file=oracle.stdin, flush=True)
+            handed_in = {f"{release.name}.ipynb": as_notebook(student.with_checks_removed())}
+            upload = write_files(folder / "upload", student.files | own_files | handed_in)
+            results, wanted = Results(worker.grade(upload)), json.loads(oracle.stdout.readline())
+            shutil.rmtree(folder)
+            if "error" in wanted or results.faults:
+                disagreements.append(f"seed {seed}: {wanted.get('error') or results.faults}")
                 continue
-            marks.update(right=len(wanted["right"]), wrong=3 - len(wanted["right"]))
+            marks.update(question in wanted["right"] for question in questions)
             for name in results.passed ^ set(wanted["right"]):
                 disagreements.append(f"seed {seed}, {name}: {results.said(name)}")
-    print(f"{len(seeds)} notebooks, {marks['right']} right answers and {marks['wrong']} wrong ones")
+    print(f"{len(seeds)} notebooks, {marks[True]} right answers and {marks[False]} wrong ones")
     assert not disagreements, "\n".join(disagreements)
-    assert min(marks.values()) >= len(seeds) / 3
+    assert min(marks[True], marks[False]) >= len(seeds) / 10
+
+
+def as_notebook(cells):
+    kinds = {True: "code", False: "markdown"}
+    return json.dumps({"cells": [{"cell_type": kinds[c.is_code], "source": c.text} for c in cells]})

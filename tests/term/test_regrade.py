@@ -114,6 +114,8 @@ def test_it_carries_on_after_being_stopped_and_runs_alone(starter, term):
     assert [file.stat().st_mtime_ns for file in kept] == times
     scores = {row["name"]: row["score"] for row in term.rows()}
     assert scores == {f"s{n}": "2" for n in range(30)} | {changed.stem: "0"}
+    assert term.run(*arguments, "--afresh") == 0
+    assert all(file.stat().st_mtime_ns > time for file, time in zip(kept, times, strict=True))
 
 
 def test_a_copy_of_last_years_work_is_listed_and_keeps_its_mark(starter, term):

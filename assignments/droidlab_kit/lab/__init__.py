@@ -11,16 +11,18 @@ from typing import Any
 
 from droidlab_check.errors import CannotCheckHere, NotWritten, Stopped, UserError
 from droidlab_check.judge import IN_HANDOUT, HandoutJudge
+from droidlab_check.notebook.blanks import is_written
 from droidlab_check.notebook.cells import Cell, cells_of, script_cells
-from droidlab_check.notebook.slicing import Source
 from droidlab_check.questions import ByHand, Question
 from droidlab_check.run import Result
 from droidlab_kit import saved_models, startup
 from droidlab_kit.lab import guarding, packing
 from droidlab_kit.lab.carrying import Script, carry
 from droidlab_kit.lab.checking import check_question
-from droidlab_kit.lab.session import Session, is_written
+from droidlab_kit.lab.session import Session
 from droidlab_kit.lab.staff_plots import catching_plot
+from droidlab_kit.source.reading import Source
+from droidlab_kit.source.statements import Statement
 from droidlab_kit.storage import Storage
 
 SUBMISSION = "submission.zip"
@@ -43,7 +45,7 @@ class Lab:
         self.sample: bool = self._judge.manifest["sample"]
         if self.sample:
             print("SAMPLE DATA: this handout holds generated pictures, not the course's data.")
-        if save_to_drive and packing.in_colab():
+        if save_to_drive and startup.in_colab():
             self._use_drive()
         if shell := scope.get("get_ipython", lambda: None)():
             others = [t for t in shell.ast_transformers if type(t).__name__ != "GuardCells"]
@@ -90,11 +92,8 @@ class Lab:
         """Run Gradescope's check on an answer, given by its name or as the function itself."""
         startup.settle_libraries()
         name = str(getattr(answer, "__name__", answer))
-        coded = [*self._assignment.questions, *self._assignment.practice]
-        questions = {q.name: q for q in coded if isinstance(q, Question)}
-        about = [q for q in questions.values() if any(name in check.words for check in q.checks)]
-        chosen = [questions[name]] if name in questions else about
-        if not chosen or not (name in questions or name in self._judge.lesson.answers):
+        questions = self._assignment.coded
+        if not (chosen := self._judge.questions_named(name)):
             close = difflib.get_close_matches(name, questions, 1)
             hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(questions)}."
             return _report(WAITING, name[:80], f"There is no check of that name. {hint}")
@@ -151,7 +150,7 @@ class Lab:
         size = packing.write_zip(path, self._session, self._assignment, notebook)
         self._storage.keep(SUBMISSION)
         try:
-            self._list(packing.preview(path, self._session, self._assignment, notebook))
+            self._list(packing.preview(path, self._session))
         except UserError as error:
             notes.append(f"The zip could not be graded here, through no fault of yours ({error}).")
         print(
@@ -161,7 +160,7 @@ class Lab:
         )
         if size > packing.MAX_UPLOAD_BYTES:
             print("That is too much for Gradescope. Save arrays as float32, and keep models small.")
-        elif packing.in_colab():
+        elif startup.in_colab():
             from google.colab import files as browser
 
             browser.download(str(path))
@@ -177,10 +176,14 @@ class Lab:
             return RIGHT, name, result.feedback.removeprefix("Correct.")
         if isinstance(result.mistake, NotWritten):
             return WAITING, name, "Not written yet."
-        used = self._session.history().reach([name], self._judge.lesson.supplies) - {name}
+        used = self._session.history().reach([name], self._is_supplied) - {name}
         if wrong := [other for other in self._checked if other in used and self._mistake_in(other)]:
             return WAITING, name, f"It calls {wrong[0]}, so get that right first."
         return WRONG, name, result.feedback
+
+    def _is_supplied(self, statement: Statement) -> bool:
+        """Whether it makes one of the lesson's variables."""
+        return not statement.touches.isdisjoint(self._judge.manifest["variables"])
 
     def _mistake_in(self, name: str) -> Exception | None:
         """What its last check found, if it has not been defined again since."""
@@ -211,7 +214,7 @@ class Lab:
 
     def _carry(self, source: Source, overwrite: bool) -> None:
         # Constants are copied to the script. Data, and values derived from it, are not.
-        variables = {name: self._scope.get(name) for name in self._judge.lesson.variables}
+        variables = {name: self._scope.get(name) for name in self._judge.manifest["variables"]}
         data = [n for n, v in variables.items() if not isinstance(v, int | float | str | tuple)]
         for name, carried in self._assignment.scripts.items():
             if carried:

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from droidlab_check.errors import UserError
+from droidlab_check.notebook.blanks import is_blank
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.slicing import Slice, Source
-from droidlab_check.notebook.statements import Statement
+from droidlab_kit.source.reading import Source
+from droidlab_kit.source.statements import Statement
 
 _REGION = re.compile(
     r"(.*^# ---- your code: start ----\n)(.*?)(^# ---- your code: end ----$.*)", re.S | re.M
@@ -62,7 +63,7 @@ def carry(
         mark = f"# Written from the notebook ({_digest(body)}). Edits of yours will be kept.\n"
         return Carried(head + mark + body + tail, notes)
     for statement in present.statements:
-        if any(name in statement.binds and statement.is_stub(name) for name in wanted.values()):
+        if any(name in statement.binds and is_blank(statement.node) for name in wanted.values()):
             region = region.replace(statement.text, "")
     notes.append(
         f"You edited {script.name}, so its own {', '.join(kept)} stayed. To use the notebook's "
@@ -81,24 +82,22 @@ def _pieces(
     for old, new in wanted.items():
         if not notebook.definitions(old):
             continue
-        program = notebook.slice(
-            old, max(notebook.checked_at([old]), default=None), None, variables
-        )
-        if program.given:
+        program = notebook.needs(old, notebook.last_checked_at(old), without=variables)
+        if data := {name for statement in program for name in statement.reads} & {*variables}:
             notes.append(
-                f"{old} reads the notebook's `{min(program.given)}`, which {script.name} does "
+                f"{old} reads the notebook's `{min(data)}`, which {script.name} does "
                 "not have. Work from the function's arguments, or the detector will not run."
             )
         renames = {**script.carried} | _clashes(program, owners, script, new)
-        pieces |= dict.fromkeys(_renamed(statement, renames) for statement in program.statements)
+        pieces |= dict.fromkeys(_renamed(statement, renames) for statement in program)
     return list(pieces), notes
 
 
 def _clashes(
-    program: Slice, owners: dict[str, list[str]], script: Script, suffix: str
+    program: list[Statement], owners: dict[str, list[str]], script: Script, suffix: str
 ) -> dict[str, str]:
     """New names for helpers and constants whose names clash in the script."""
-    own = [s for s in program.statements if not s.is_import]
+    own = [s for s in program if not s.is_import]
     meaning = {name: [s.text for s in own if name in s.touches] for s in own for name in s.binds}
     helpers = meaning.keys() - script.carried.keys()
     if any(owners.get(name, meaning[name]) != meaning[name] for name in helpers):

@@ -1,7 +1,6 @@
 """`lab.pack`: writing the zip to hand in, and grading it as Gradescope will."""
 
 import contextlib
-import hashlib
 import json
 import os
 import subprocess
@@ -14,23 +13,19 @@ from typing import Any
 import droidlab_check
 from droidlab_check import atomic
 from droidlab_check.errors import UserError
-from droidlab_check.notebook import cells, values
-from droidlab_check.notebook.slicing import Source
+from droidlab_check.notebook import cells
+from droidlab_check.notebook.blanks import is_written
 from droidlab_check.questions import Assignment
-from droidlab_kit.lab.session import Session, is_written
+from droidlab_kit.lab.session import Session
+from droidlab_kit.source.reading import Source
+from droidlab_kit.startup import in_colab
 
 MAX_OUTPUT_CHARACTERS = 1_000_000
 MAX_UPLOAD_BYTES = 95_000_000
 COLAB_SECONDS = 20
 PREVIEW = "droidlab_autograder.preview"
-_LAST_REPORT = ".last_pack.json"
-_UNCHANGED = "Nothing that is graded has changed, so these are the results of the last lab.pack()."
 _MAX_COMPRESSED_BYTES = 5_000_000
 """Larger files are arrays and weights, which take seconds to compress and barely shrink."""
-
-
-def in_colab() -> bool:
-    return "google.colab" in sys.modules
 
 
 def open_notebook(session: Session) -> tuple[dict[str, Any], list[str]]:
@@ -72,11 +67,7 @@ def write_zip(
     texts = {item.name: session.scope.get(item.name) for item in assignment.by_hand}
     written = {name: str(text) for name, text in texts.items() if is_written(text)}
     notebook["metadata"] = {**notebook.get("metadata", {}), cells.PACKED: written}
-    source = Source(cells.cells_of(notebook))
-    work = session.work(source)
-    own = [s for s in source.statements if s.key not in session.lesson.statements]
-    members = {name: work.modules[name] for name in work.modules_used(own)}
-    members |= {name: read() for name, read in session.mentioned(source).items()}
+    members = session.helpers(cells.cells_of(notebook))
     for name in [*assignment.points, *assignment.scripts]:
         if (session.folder / name).is_file():
             members[name] = (session.folder / name).read_bytes()
@@ -91,68 +82,19 @@ def write_zip(
     return sum(map(len, members.values()))
 
 
-def preview(
-    path: Path, session: Session, assignment: Assignment, notebook: dict[str, Any]
-) -> dict[str, Any]:
-    """The grader's report on the zip. Live variables replace the recorded values.
-
-    The last report is given again if nothing that it could depend on has changed.
-    """
-    source, statements = Source(cells.cells_of(notebook)), session.lesson.statements
-    used = source.reach(session.lesson.answers, stop=session.lesson.supplies)
-    names = {key: sorted(used.intersection(made["names"])) for key, made in statements.items()}
-    kept = session.folder / _LAST_REPORT
-    with tempfile.TemporaryDirectory() as folder:
-        values.record(session.scope, names, folder)
-        inputs = _digest_of_inputs(path, session, assignment, notebook, Path(folder))
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            return dict(json.loads(kept.read_bytes())[inputs])
-        report = _grade(path, session, folder)
-    if report["is_repeatable"]:
-        report_again = report | {"notes": [*report["notes"], _UNCHANGED]}
-        atomic.write(kept, json.dumps({inputs: report_again}))
-    return report
-
-
-def _grade(path: Path, session: Session, values_folder: str) -> dict[str, Any]:
+def preview(path: Path, session: Session) -> dict[str, Any]:
+    """The grader's report on the zip."""
     home = str(Path(droidlab_check.__file__).parents[1])
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", PREVIEW, session.folder, values_folder, path],
-        env=os.environ | {"PYTHONPATH": home, "OPENBLAS_NUM_THREADS": "1"},
-        cwd=values_folder,
-        capture_output=True,
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", PREVIEW, session.folder, path],
+            env=os.environ | {"PYTHONPATH": home, "OPENBLAS_NUM_THREADS": "1"},
+            cwd=folder,
+            capture_output=True,
+        )
     if done.returncode:
         raise UserError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
     return dict(json.loads(done.stdout))
-
-
-def _digest_of_inputs(
-    path: Path,
-    session: Session,
-    assignment: Assignment,
-    notebook: dict[str, Any],
-    values_folder: Path,
-) -> str:
-    """Of the zip less the notebook's outputs, the variables, the handout and the libraries."""
-    with zipfile.ZipFile(path) as archive:
-        packed: dict[str, object] = {f.filename: (f.file_size, f.CRC) for f in archive.infolist()}
-        # What a plot shows is for staff, and one of timings differs on every run.
-        for name in packed.keys() & {item.name for item in assignment.by_hand if item.is_plot}:
-            packed[name] = archive.read(name)[:4], len(archive.read(name)) > cells.MAX_PLOT_BYTES
-    handout = (session.folder / name for name in session.handout if name not in packed)
-    libraries = (found for entry in sys.path for found in Path(entry).glob("*.dist-info"))
-    parts = [
-        sorted(item for item in packed.items() if not item[0].endswith(".ipynb")),
-        cells.cells_of(notebook),
-        cells.cells_of(notebook, "text"),
-        notebook["metadata"][cells.PACKED],
-        (values_folder / values.INDEX).read_bytes(),  # It names each value by its hash.
-        [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in handout if file.exists()],
-        sys.version,
-        sorted(libraries),
-    ]
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
 def _from_colab() -> list[dict[str, Any]]:
@@ -183,6 +125,6 @@ def _differences(notebook: dict[str, Any], history: Source, session: Session) ->
         for name in answers
         if any(
             s.key not in saved and s.binds and not s.is_import
-            for s in history.slice(name, history.end).statements
+            for s in history.needs(name, history.end)
         )
     ]

@@ -3,26 +3,25 @@
 import ast
 import contextlib
 import hashlib
-import inspect
 import os
+import re
 import sys
 import sysconfig
-import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 from droidlab_check.errors import NotWritten
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.lesson import Lesson
-from droidlab_check.notebook.slicing import Source
-from droidlab_check.notebook.work import Work
+from droidlab_kit.source.reading import Source
+from droidlab_kit.source.statements import Statement
 
+MAX_HELPER_BYTES = 5_000_000
 _RECENT_CELLS = 400
-_MAX_FOLDERS = 300
+_MAX_FOLDERS = 2000
 _MAX_MODULE_BYTES = 1_000_000
 _NOT_THE_STUDENTS = (
     "droidlab_",
@@ -60,17 +59,8 @@ class Session:
         chosen = enumerate(text for text in texts if text in kept)
         return Source([Cell("<a cell>" + " " * n, text) for n, text in chosen])
 
-    def work(self, source: Source) -> Work:
-        def handout() -> dict[str, Callable[[], bytes]]:
-            paths = {name: self.folder / name for name in self.handout if "droidlab_" not in name}
-            return {name: path.read_bytes for name, path in paths.items() if path.is_file()}
-
-        modules = {name: path.read_bytes for name, path in self._modules().items()}
-        return Work(source, self.lesson, modules | self.mentioned(source), handout, self._read)
-
     def folders(self) -> list[Path]:
-        """The notebook's folder and the student's own within it."""
-        theirs = {name.partition("/")[0] for name in self.handout if not name.endswith(".py")}
+        """The notebook's folder and those within it, other than ours and Colab's."""
         found = [self.folder]
         for folder in found:
             with contextlib.suppress(OSError):
@@ -78,38 +68,47 @@ class Session:
                 found += [
                     path
                     for path in sorted(inner)[: _MAX_FOLDERS - len(found)]
-                    if not (path.name.startswith(_NOT_THE_STUDENTS) or path.name in theirs)
+                    if not path.name.startswith(_NOT_THE_STUDENTS)
                     if not (path / "pyvenv.cfg").exists()
                 ]
         return found
 
-    def mentioned(self, source: Source) -> dict[str, Callable[[], bytes]]:
-        """The student's small files that their own code names."""
-        own = (s for s in source.statements if s.key not in self.lesson.statements)
+    def helpers(self, cells: list[Cell]) -> dict[str, bytes]:
+        """The student's modules and small files that their own cells name."""
+        own = Source([cell for cell in cells if cell.key not in self.lesson.cells]).statements
         texts = [c for s in own for c in s.constants if isinstance(c, str) and 0 < len(c) < 200]
-        found = {}
+        found = self.modules_used(own)
         for word in {word for text in texts for word in (text, *text.split()) if "." in word}:
             with contextlib.suppress(OSError, ValueError):
                 path = Path(os.path.normpath(self.folder / word))
                 name = path.relative_to(self.folder).as_posix()
-                is_archive = path.suffix in (".zip", ".ipynb")
-                if path.is_file() and path.stat().st_size < 5e6 and not is_archive:
-                    found[name] = path.read_bytes
-        return {name: read for name, read in found.items() if name not in self.handout}
+                is_wanted = name not in self.handout and path.suffix not in (".zip", ".ipynb")
+                if is_wanted and path.is_file() and path.stat().st_size < MAX_HELPER_BYTES:
+                    found[name] = path.read_bytes()
+        return found
+
+    def modules_used(self, statements: Collection[Statement]) -> dict[str, bytes]:
+        """The student's own modules that these statements could import or run."""
+        words, modules = {word for s in statements for word in s.words}, self._modules()
+        used: dict[str, bytes] = {}
+        while found := [n for n in modules.keys() - used.keys() if _import_names(n) & words]:
+            for name in found:
+                used[name] = modules[name].read_bytes()
+                words.update(re.findall(r"\w+", used[name].decode(errors="replace")))
+        return used
 
     def code_digest(self, names: Iterable[str]) -> str:
         """Of these names' code and all that it depends on. Comments and layout do not count."""
         history = self.history()
-        statements = {s for name in names for s in history.slice(name, history.end).statements}
-        work = self.work(history)
+        statements = {s for name in names for s in history.needs(name, history.end)}
         parts = sorted(ast.dump(statement.node) for statement in statements)
-        parts += [repr(work.modules[name]) for name in sorted(work.modules_used(statements))]
+        parts += [repr(content) for _, content in sorted(self.modules_used(statements).items())]
         # A constant may have been set in a way that the history does not show.
         read = sorted({name for s in statements for name in s.reads_later})
         parts += [repr(v) for n in read if isinstance(v := self.scope.get(n), int | float | str)]
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
-    def _read(self, name: str) -> bytes:
+    def read(self, name: str) -> bytes:
         if not (self.folder / name).is_file():
             raise NotWritten(f"{name} has not been made yet.")
         return (self.folder / name).read_bytes()
@@ -141,19 +140,9 @@ class Session:
 def _names_in(cell: str) -> tuple[set[str], set[str]]:
     """Those that it binds, and those that it reads."""
     statements = Source([Cell("", cell)]).statements
-    reads = {name for s in statements for name in s.reads_now | s.reads_later}
+    reads = {name for s in statements for name in s.reads}
     return {name for statement in statements for name in statement.binds}, reads
 
 
-def is_written(value: Any) -> bool:
-    if inspect.isclass(value):
-        kinds = (FunctionType, property, cached_property, staticmethod, classmethod)
-        methods = [member for member in vars(value).values() if isinstance(member, kinds)]
-        return not methods or any(map(is_written, methods))
-    if not inspect.isfunction(value):
-        return value is not None and value is not ...
-    try:
-        source = Source([Cell("", textwrap.dedent(inspect.getsource(value)))])
-    except (OSError, TypeError):
-        return True
-    return not source.definitions(value.__name__) or source.is_written(value.__name__)
+def _import_names(path: str) -> set[str]:
+    return set(re.findall(r"\w+", path.removesuffix(".py"))) - {"__init__"}

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import os
-import resource
 import signal
 import stat
 import struct
@@ -12,10 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from droidlab_autograder import limits
 from droidlab_autograder.process import NoConfinement
 from droidlab_autograder.sandbox import landlock, syscalls
-from droidlab_autograder.sandbox.watchdog import status_numbers
+from droidlab_autograder.sandbox.watchdog import set_limits
 
 _SET_PARENT_DEATH_SIGNAL, _SET_NO_NEW_PRIVILEGES = 1, 38
 _CAPABILITY_VERSION = 0x20080522
@@ -42,7 +40,7 @@ class Confinement:
         with contextlib.suppress(OSError):
             # If the container runs out of memory, the answer dies and the judge does not.
             Path("/proc/self/oom_score_adj").write_text("1000")
-        _set_limits(memory_bytes)
+        set_limits(memory_bytes)
         os.umask(0o077)
         _libc.prctl(_SET_NO_NEW_PRIVILEGES, 1, 0, 0, 0)
         user = _UNUSED_IDS[os.getpid() % len(_UNUSED_IDS)]
@@ -70,17 +68,6 @@ class Confinement:
                 f"student code could read {path}. Without Landlock only file modes keep it "
                 f"out: run `chmod o-rwx` on that path"
             )
-
-
-def _set_limits(memory_bytes: int) -> None:
-    in_use = status_numbers(os.getpid()).get("VmData", 0) * 1024
-    for kind, value in {
-        resource.RLIMIT_DATA: in_use + memory_bytes,
-        resource.RLIMIT_FSIZE: limits.SCRATCH_BYTES,
-        resource.RLIMIT_NOFILE: limits.OPEN_FILES,
-        resource.RLIMIT_CORE: 0,
-    }.items():
-        resource.setrlimit(kind, (value, value))
 
 
 def _anyone_can_read(file: Path) -> bool:

@@ -30,7 +30,7 @@ def version() -> int:
 def library_rules(hidden: list[Path]) -> list[Rule]:
     """Read access to Python and its libraries, less `hidden` and any installed solutions."""
     prefixes = [Path(sys.prefix), Path(sys.base_prefix)]
-    roots = [prefix / name for prefix in prefixes for name in ("lib", "lib64")]
+    roots = [prefix / name for prefix in prefixes for name in ("lib", "lib64", "share")]
     packages = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
     roots = sorted({root.resolve() for root in [*roots, *packages, *map(Path, _SYSTEM.split())]})
     patterns = ("droidlab_solutions", "python3*/*-packages/droidlab_solutions")

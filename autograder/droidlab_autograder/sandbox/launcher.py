@@ -1,41 +1,46 @@
 """Starting and ending confined children, through the fork servers."""
 
-import contextlib
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from collections import deque
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import droidlab_autograder
-from droidlab_autograder.process import SETTINGS, TORCH, NoConfinement, Process, to_preload
-from droidlab_autograder.sandbox.watchdog import Watchdog, status_numbers
+from droidlab_autograder.process import (
+    SETTINGS,
+    TORCH,
+    NoConfinement,
+    Process,
+    Watch,
+    homes_in,
+    to_preload,
+)
+from droidlab_autograder.sandbox.watchdog import Watchdog
 from droidlab_check.errors import GraderFault
 
 _INHERITED = ("HOME", "PATH", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-_LARGE_LIBRARIES = {"keras", TORCH}
+_LARGE_LIBRARIES = {"keras", "seaborn", TORCH}
 # Collecting garbage would take a fifth of the time that the libraries take to load.
 _START = "import gc; gc.disable(); from droidlab_autograder.sandbox.server import serve; serve()"
 
-Reply = dict[str, Any]
-
 
 class Sandbox:
-    """Keras and PyTorch have servers of their own, so that other answers never pay their size."""
+    """Keras and PyTorch have servers of their own, so that other notebooks never pay their size.
+
+    So has seaborn, whose colour maps would otherwise appear in a classmate's notebook.
+    """
 
     def __init__(self, hidden: list[Path], save_memory: bool = False) -> None:
         """No child is run that could open one of the `hidden` paths.
 
         With none, the code is the course's own, and runs under whatever confinement there is.
-        To `save_memory`, nothing starts before it is needed, and only one of the large servers
-        runs at a time.
+        To `save_memory`, only one server runs at a time.
         """
         if sys.platform != "linux":
             raise NoConfinement("confining student code needs Linux")
@@ -43,7 +48,6 @@ class Sandbox:
         self._save_memory = save_memory
         self._folder = tempfile.mkdtemp(prefix="droidlab-")
         self._servers: dict[frozenset[str], _Server] = {}
-        self._server([])
 
     def __enter__(self) -> "Sandbox":
         return self
@@ -54,42 +58,26 @@ class Sandbox:
         _remove(self._folder)
 
     def prepare(self, libraries: set[str]) -> None:
-        if not self._save_memory:
-            modules = to_preload(libraries)
-            self._server(modules).expected.update(modules)
+        """A child will soon want these, so start loading them."""
+        self._server(to_preload(libraries))
 
     def start(self, libraries: set[str], memory_bytes: int) -> Process:
-        server = self._server(modules := to_preload(libraries))
-        if not (child := server.take_spare(modules, memory_bytes)):
-            (child := _Child(server, modules, memory_bytes)).wait_for_fork()
-        if not self._save_memory:
-            with contextlib.suppress(OSError):  # A full disk is for the next start to report.
-                server.spare = _Child(server, [*modules, *server.expected], memory_bytes)
-        return child
+        modules = to_preload(libraries)
+        return _Child(self._server(modules), modules, memory_bytes)
 
     def _server(self, modules: list[str]) -> "_Server":
         large = frozenset(_LARGE_LIBRARIES.intersection(modules))
         if large not in self._servers or not self._servers[large].running:
             for other, server in self._servers.items():
-                if other == large or (self._save_memory and other and not server.running_children):
+                if other == large or (self._save_memory and not server.running_children):
                     server.close()
             self._servers[large] = _Server(self._hidden, self._folder, large)
         return self._servers[large]
 
 
 class _Server:
-    """It takes requests in order. The judge waits for a reply only when it needs it."""
-
     def __init__(self, hidden: list[Path], folder: str, large: frozenset[str]) -> None:
         self.running_children = 0
-        self.loaded: set[str] = set()
-        self.expected: set[str] = set()
-        """Modules that later children will want."""
-        self.ending: _Child | None = None
-        """The last child, whose files are removed once it is sure to be dead."""
-        self._unanswered: deque[Reply] = deque()
-        self.spare: _Child | None = None
-        """The next child, which confines itself while the last one works."""
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         home = str(Path(droidlab_autograder.__path__[0]).parent)
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
@@ -97,7 +85,7 @@ class _Server:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, *arguments],
-                env=inherited | SETTINGS | {"PYTHONPATH": home, "KERAS_HOME": folder},
+                env=inherited | SETTINGS | homes_in(folder) | {"PYTHONPATH": home},
                 cwd=folder,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -105,29 +93,10 @@ class _Server:
                 stderr=subprocess.DEVNULL,
             )
 
-    def take_spare(self, modules: list[str], memory_bytes: int) -> "_Child | None":
-        spare, self.spare = self.spare, None
-        if spare is None:
-            return None
-        with contextlib.suppress(GraderFault):  # A fresh child will show whether it matters.
-            spare.wait_for_fork()
-            if spare.suits(modules, memory_bytes):
-                return spare
-            spare.end()
-        return None
-
-    def ask(self, request: dict[str, Any], *descriptors: int) -> Callable[[], Reply]:
-        """Call the result to wait for the reply."""
-        with contextlib.suppress(OSError):  # Waiting for the reply reports it.
-            socket.send_fds(self._control, [json.dumps(request).encode()], descriptors)
-        self._unanswered.append(reply := Reply())
-        return partial(self._wait_for, reply)
-
-    def _wait_for(self, reply: Reply) -> Reply:
+    def ask(self, request: dict[str, Any], *descriptors: int) -> dict[str, Any]:
         try:
-            while not reply:
-                received = json.loads(self._control.recv(8192))
-                self._unanswered.popleft().update(received)
+            socket.send_fds(self._control, [json.dumps(request).encode()], descriptors)
+            reply: dict[str, Any] = json.loads(self._control.recv(8192))
         except (OSError, ValueError):
             self.close()
             raise GraderFault(
@@ -148,50 +117,34 @@ class _Server:
         self._control.close()
         self._process.kill()
         self._process.wait()
-        for child in filter(None, (self.spare, self.ending)):
-            child.clean_up()
-        self.spare = self.ending = None
 
 
 class _Child:
     def __init__(self, server: _Server, modules: list[str], memory_bytes: int) -> None:
-        self._server, self._memory_bytes = server, memory_bytes
-        self._loaded = server.loaded = server.loaded | set(modules)
+        self._server = server
         self.scratch = tempfile.mkdtemp(prefix="droidlab-answer-")
         self.channel, theirs = socket.socketpair()
         request = {"libraries": modules, "scratch": self.scratch, "memory_bytes": memory_bytes}
-        with theirs:
-            self._forked = server.ask(request, theirs.fileno())
-
-    def wait_for_fork(self) -> None:
         try:
-            self._pid = self._forked()["pid"]
+            with theirs:
+                self._pid = server.ask(request, theirs.fileno())["pid"]
         except BaseException:
-            self._server.loaded = set()
-            self.clean_up()
+            self._clean_up()
             raise
-        self._server.running_children += 1
-        self.seconds_used = Watchdog(self._pid, self.scratch, self._memory_bytes).seconds_used
+        server.running_children += 1
+        self.watch: Watch = Watchdog(self._pid, self.scratch, memory_bytes)
 
-    def suits(self, modules: list[str], memory_bytes: int) -> bool:
-        # While it waited, the system may have ended it for lack of memory.
-        is_alive = "VmData" in status_numbers(self._pid)
-        return is_alive and self._loaded >= set(modules) and self._memory_bytes == memory_bytes
+    def interrupt(self) -> None:
+        os.kill(self._pid, signal.SIGINT)
 
-    def end(self) -> None:
+    def end(self) -> int:
         self._server.running_children -= 1
-        self._ended = self._server.ask({"end": self._pid})
-        before, self._server.ending = self._server.ending, self
-        if before:
-            try:
-                before.exit_code()
-            finally:
-                before.clean_up()
+        try:
+            return int(self._server.ask({"end": self._pid})["exit"])
+        finally:
+            self._clean_up()
 
-    def exit_code(self) -> int:
-        return int(self._ended()["exit"])
-
-    def clean_up(self) -> None:
+    def _clean_up(self) -> None:
         self.channel.close()
         _remove(self.scratch)
 

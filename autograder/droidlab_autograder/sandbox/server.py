@@ -18,6 +18,7 @@ from typing import Any
 from droidlab_autograder.process import NoConfinement
 from droidlab_autograder.sandbox.confinement import Confinement
 from droidlab_autograder.student import child
+from droidlab_autograder.student.shell import shell
 
 
 def serve() -> None:
@@ -26,6 +27,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with contextlib.suppress(Exception):  # It is reported when a child needs the library.
         _load(sys.argv[2].split())
+    shell()
     confinement = None
     while True:
         text, channels, _, _ = socket.recv_fds(control, 4096, 1)

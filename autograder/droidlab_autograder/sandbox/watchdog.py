@@ -1,5 +1,6 @@
 """Watching a child's time, memory, threads and files from outside."""
 
+import contextlib
 import os
 import time
 from pathlib import Path
@@ -8,7 +9,10 @@ from droidlab_autograder import limits
 from droidlab_autograder.process import out_of_memory
 from droidlab_check.errors import Stopped
 
-_POLL_SECONDS = 0.025
+_LONGEST_SLEEP = 0.05
+"""Between two looks. Any more may be the judge's own wait for a busy machine."""
+_LISTING_SHARE = 0.1
+"""Of the judge's time, the most that goes on counting files."""
 
 
 def status_numbers(pid: int) -> dict[str, int]:
@@ -16,53 +20,99 @@ def status_numbers(pid: int) -> dict[str, int]:
     return {row[0][:-1]: int(row[1]) for row in rows if len(row) > 1 and row[1].isdecimal()}
 
 
-class Watchdog:
+def set_limits(memory_bytes: int) -> None:
+    """In the child. These stop what would be too quick for the watchdog."""
+    import resource  # Windows has none.
+
+    in_use = status_numbers(os.getpid()).get("VmData", 0) * 1024
+    for kind, value in {
+        resource.RLIMIT_DATA: in_use + memory_bytes,
+        resource.RLIMIT_FSIZE: limits.SCRATCH_BYTES,
+        resource.RLIMIT_NOFILE: limits.OPEN_FILES,
+        resource.RLIMIT_CORE: 0,
+    }.items():
+        resource.setrlimit(kind, (value, value))
+
+
+class ScratchWatch:
+    """It charges time by the clock, and knows nothing of memory. It works on any system."""
+
+    memory_used = 0
+
+    def __init__(self, scratch: str) -> None:
+        self._scratch = scratch
+        self._room: tuple[int, int] | None = None
+        self._next_listing = 0.0
+
+    def seconds_used(self, is_silent: bool = False) -> float:
+        self._check_files()
+        return time.monotonic()
+
+    def count_files_from_now(self) -> None:
+        count, size = _usage(self._scratch, float("inf"))
+        self._room = count + limits.SCRATCH_FILES, size + limits.SCRATCH_BYTES
+
+    def _check_files(self) -> None:
+        if self._room is None or (started := time.monotonic()) < self._next_listing:
+            return
+        with contextlib.suppress(OSError):  # A folder that cannot be listed could hide anything.
+            count, size = _usage(self._scratch, self._room[0])
+            self._next_listing = started + (time.monotonic() - started) / _LISTING_SHARE
+            if count <= self._room[0] and size <= self._room[1]:
+                return
+        raise Stopped(
+            f"It wrote more than the limit of {limits.SCRATCH_BYTES // limits.MB} MB "
+            f"or {limits.SCRATCH_FILES:,} files."
+        )
+
+
+class Watchdog(ScratchWatch):
     """Charges time spent computing or sleeping, so that a busy machine costs a student nothing."""
 
     def __init__(self, pid: int, scratch: str, memory_bytes: int) -> None:
-        self._pid, self._scratch = pid, scratch
-        self._memory_bytes = memory_bytes
+        super().__init__(scratch)
+        self._pid, self._memory_bytes = pid, memory_bytes
         self._looked = time.monotonic()
         self._cpu = self._asleep = 0.0
         self._memory_at_start = _memory(status_numbers(pid))
 
-    def seconds_used(self) -> float:
-        now = time.monotonic()
-        if now - self._looked < _POLL_SECONDS:
-            return self._cpu + self._asleep
-        fields = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
+    def seconds_used(self, is_silent: bool = False) -> float:
+        fields, now = _stat(Path(f"/proc/{self._pid}")), time.monotonic()
         cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-        if cpu == self._cpu and fields[0] not in (b"R", b"D"):
-            self._asleep += min(now - self._looked, 2 * _POLL_SECONDS)
+        if is_silent and cpu == self._cpu and self._is_asleep():
+            self._asleep += min(now - self._looked, _LONGEST_SLEEP)
         self._cpu, self._looked = cpu, now
         status = status_numbers(self._pid)
-        if _memory(status) - self._memory_at_start > self._memory_bytes:
+        self.memory_used = _memory(status) - self._memory_at_start
+        if self.memory_used > self._memory_bytes:
             raise out_of_memory(self._memory_bytes)
         if status.get("Threads", 1) > limits.THREADS:
             raise Stopped(f"It started more than {limits.THREADS} threads, which is the limit.")
-        if not _scratch_fits(self._scratch):
-            raise Stopped(
-                f"It wrote more than the limit of {limits.SCRATCH_BYTES // limits.MB} MB "
-                f"or {limits.SCRATCH_FILES} files."
-            )
+        self._check_files()
         return cpu + self._asleep
+
+    def _is_asleep(self) -> bool:
+        """None of its threads is waiting for a core or for the disk."""
+        with contextlib.suppress(OSError):  # A thread has just ended.
+            threads = Path(f"/proc/{self._pid}/task").iterdir()
+            return all(_stat(thread)[0] not in (b"R", b"D") for thread in threads)
+        return False
+
+
+def _stat(process: Path) -> list[bytes]:
+    return (process / "stat").read_bytes().rpartition(b")")[2].split()
 
 
 def _memory(status: dict[str, int]) -> int:
     return (status.get("RssAnon", 0) + status.get("RssShmem", 0)) * 1024
 
 
-def _scratch_fits(scratch: str) -> bool:
+def _usage(scratch: str, most_files: float) -> tuple[int, int]:
+    """The number of files and their bytes. It stops counting once there are too many."""
     folders, count, size = [scratch], 0, 0
-    try:
-        while folders:
-            with os.scandir(folders.pop()) as entries:
-                for entry in entries:
-                    count, size = count + 1, size + entry.stat().st_size
-                    if count > limits.SCRATCH_FILES or size > limits.SCRATCH_BYTES:
-                        return False
-                    folders += [entry.path] if entry.is_dir() else []
-    except OSError as error:
-        # A folder that cannot be looked into could hide anything.
-        return isinstance(error, FileNotFoundError)
-    return True
+    while folders and count <= most_files:
+        with contextlib.suppress(FileNotFoundError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                count, size = count + 1, size + entry.stat().st_size
+                folders += [entry.path] if entry.is_dir() else []
+    return count, size

@@ -1,11 +1,12 @@
 """Whether a failure is ours, and if it is the student's, what more can be said about it."""
 
+import importlib.util
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
+from droidlab_autograder.process import Killed
 from droidlab_check.errors import GraderFault, Mistake, Raised
-from droidlab_check.notebook.sliced import Sliced
 
 _HINTS = {
     "PermissionError": "Answers cannot use the network, start programs or open the grader's files.",
@@ -13,22 +14,30 @@ _HINTS = {
 }
 
 
-def refuse_if_ours(mistake: Mistake, code: Sliced, manifest: dict[str, Any]) -> None:
-    """Raises GraderFault where the answer might not have failed on Gradescope."""
+def refuse_if_ours(
+    errors: list[Mistake], missing: Collection[str], manifest: dict[str, Any]
+) -> None:
+    """Raises GraderFault where the answer might not have failed on another machine.
+
+    Any `missing` module counts, since importing one can be enough to register a colour map, say.
+    The reason is shown to the student, so it quotes nothing that their code has said.
+    """
+    if any(isinstance(error, Killed) for error in errors):
+        raise GraderFault("the machine ran out of memory before the answer reached its limit")
     major, minor = manifest["python"]
-    for error in _errors(mistake, code):
-        if error.needs_newer_python and sys.version_info < (major, minor):
-            raise GraderFault(
-                f"{error.kind}: {error.text[:200]}, which may be right in Colab's Python "
-                f"{major}.{minor}. Grade again with --pinned"
-            )
-        module = _missing_module(error)
-        if module in manifest["modules"] and module not in sys.stdlib_module_names:
+    raised = [error for error in errors if isinstance(error, Raised)]
+    if sys.version_info < (major, minor) and any(error.needs_newer_python for error in raised):
+        raise GraderFault(
+            f"the answer may be right in Colab's Python {major}.{minor}. Grade again with --pinned"
+        )
+    wanted = {*missing, *map(_missing_module, raised)} - sys.stdlib_module_names
+    for module in sorted(wanted.intersection(manifest["modules"])):
+        if importlib.util.find_spec(module) is None:
             raise GraderFault(f"{module} is not installed here. Grade again with --pinned")
 
 
-def hints(mistake: Mistake, code: Sliced, manifest: dict[str, Any]) -> Iterator[str]:
-    for error in _errors(mistake, code):
+def hints(errors: list[Mistake], manifest: dict[str, Any]) -> Iterator[str]:
+    for error in (error for error in errors if isinstance(error, Raised)):
         if _missing_module(error):
             libraries = ", ".join(manifest["libraries"])
             yield f"Answers can import your own modules, the standard library, and {libraries}."
@@ -36,11 +45,6 @@ def hints(mistake: Mistake, code: Sliced, manifest: dict[str, Any]) -> Iterator[
             yield _HINTS[error.kind]
 
 
-def _errors(mistake: Mistake, code: Sliced) -> list[Raised]:
-    errors = [mistake, *code.causes(mistake)]
-    return [error for error in errors if isinstance(error, Raised)]
-
-
-def _missing_module(error: Raised) -> str | None:
+def _missing_module(error: Raised) -> str:
     is_missing = error.kind == "ModuleNotFoundError" and "'" in error.text
-    return error.text.split("'")[1] if is_missing else None
+    return error.text.split("'")[1] if is_missing else ""

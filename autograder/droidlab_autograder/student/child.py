@@ -3,18 +3,17 @@
 Once a statement has run, everything here belongs to the student. The judge trusts none of it.
 """
 
+import contextlib
 import io
 import json
 import os
 import pickle
-import random
+import signal
 import socket
 import sys
 import tempfile
 import threading
-import types
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
 # A confined child could not read these, which the judge's requests and the kit refer to.
@@ -24,73 +23,65 @@ import numpy.random
 
 import droidlab_check.api
 import droidlab_check.atomic
-import droidlab_check.notebook.quiet_lab
 import droidlab_check.ordering
 import droidlab_check.vision.layers
 import droidlab_check.vision.model_files  # noqa: F401
-from droidlab_autograder.student import colab
+from droidlab_autograder.process import homes_in
+from droidlab_autograder.student.notebook_host import NotebookHost
 from droidlab_check.remote import wire
-from droidlab_check.remote.host import Host
+
+GO_ON = "go on"
 
 _channel: "_Channel"
+_one_stand_in_at_a_time = threading.RLock()
 
 
 class StandIn:
-    """In place of an earlier answer that is wrong: the solution, run in another process."""
+    """A function that the judge answers: the solution's, or one that makes a check's variable."""
 
     def __init__(self, name: str) -> None:
         self.__name__ = name
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         tree, buffers = wire.encode((arguments, keywords), lambda _: 0)
-        with _channel.lock:
-            _channel.send({"stand_in": self.__name__, "value": tree}, buffers)
-            worked, value = _channel.receive()
+        with _one_stand_in_at_a_time:
+            worked, value = _channel.pause({"stand_in": self.__name__, "value": tree}, buffers)
         if not worked:
             raise RuntimeError(f"{self.__name__} cannot take these arguments")
         return value
 
 
-class _NotebookHost(Host):
-    def __init__(self, scratch: str) -> None:
-        main = sys.modules["__main__"] = types.ModuleType("__main__")
-        super().__init__(vars(main))
-        self._scratch = scratch
-
-    def begin(self, modules: list[str] | None, folders: list[str]) -> None:
-        """`modules` are all that the container can import, and `folders` hold the student's."""
-        sys.path[:0] = [self._scratch]
-        sys.path += [str(Path(self._scratch, folder)) for folder in folders]
-        colab.imitate(self._scratch, modules)
-        random.seed(0)
-        np.random.seed(0)
-        if torch := sys.modules.get("torch"):
-            torch.default_generator.manual_seed(0)
-
-    def run(self, file: str, place: str, line: int, text: str) -> None:
-        super().run(file, place, line, colab.relocated(text, self._scratch))
-
-    def call(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        os.chdir(self._scratch)  # Return to the folder with the check's files, in case of a `%cd`.
-        return super().call(function, arguments, keywords)
-
-    def write_files(self, files: dict[str, bytes]) -> None:
-        for name, content in files.items():
-            if name.endswith(".py"):
-                content = colab.relocated(content.decode("latin-1"), self._scratch).encode(
-                    "latin-1"
-                )
-            super().write_files({str(Path(self._scratch, name)): content})
-
-
 class _Channel:
-    def __init__(self, connection: socket.socket, host: Host) -> None:
-        self._connection, self._host = connection, host
-        self._incoming = connection.makefile("rb")
-        self.lock = threading.Lock()
+    def __init__(self, connection: socket.socket, scratch: str) -> None:
+        self._connection, self._incoming = connection, connection.makefile("rb")
+        self._lock = threading.Lock()
+        self.host = NotebookHost(scratch, self.pause)
+
+    def pause(self, event: dict[str, Any], buffers: Sequence[np.ndarray] = ()) -> Any:
+        """Report the event, and answer requests until the judge says how to go on."""
+        reply = event, list(buffers)
+        while True:
+            method, arguments = self._exchange(*reply)
+            if method == GO_ON:
+                return arguments
+            reply = {}, []
+            with contextlib.suppress(KeyboardInterrupt):
+                reply = self.host.answer(method, arguments)
+            del arguments  # They may be large.
+
+    def _exchange(self, header: dict[str, Any], buffers: list[np.ndarray]) -> Any:
+        with self._lock:
+            self.send(header, buffers)
+            buffers.clear()
+            return self.receive()
+
+    def interrupt(self, *_: object) -> None:
+        """Not in the middle of a message. The judge ends a child that does not stop."""
+        if not self._lock.locked():
+            raise KeyboardInterrupt
 
     def receive(self) -> Any:
-        objects = self._host.objects
+        objects = self.host.objects
 
         class Unpickler(pickle.Unpickler):
             def persistent_load(self, number: int) -> Any:
@@ -110,16 +101,16 @@ class _Channel:
 
 def serve(connection: socket.socket, scratch: str, confine: Callable[[], None]) -> None:
     global _channel
-    host = _NotebookHost(scratch)
-    _channel = _Channel(connection, host)
+    os.chdir(scratch)
+    os.environ.update(homes_in(scratch), HOME=scratch)
+    tempfile.tempdir, sys.dont_write_bytecode = scratch, True
+    _channel = _Channel(connection, scratch)
+    signal.signal(signal.SIGINT, _channel.interrupt)
     try:
-        os.chdir(scratch)
-        os.environ["HOME"] = tempfile.tempdir = scratch
-        sys.dont_write_bytecode = True
         confine()
     except Exception as error:
         _channel.send({"refused": str(error)}, [])
         return
-    _channel.send({}, [])
     while True:
-        _channel.send(*host.answer(*_channel.receive()))
+        with contextlib.suppress(KeyboardInterrupt):
+            _channel.host.run_cell(*_channel.host.pause())

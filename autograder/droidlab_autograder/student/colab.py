@@ -14,7 +14,7 @@ import sys
 import threading
 import types
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +43,9 @@ def imitate(scratch: str, modules: list[str] | None) -> None:
     _silence_windows()
     _use_threads()
     builtins.open = partial(_open_in_new_folder, builtins.open, scratch)
-    os.system = _run_command  # type: ignore[assignment]
+    os.system = run_command  # type: ignore[assignment]
     # The sandbox lets nothing change a file's mode or times.
     shutil.copymode = shutil.copystat = _nothing  # type: ignore[assignment]
-    vars(builtins).update(get_ipython=_shell, display=print)
     if modules is not None:
         builtins.__import__ = partial(_import, builtins.__import__, set(modules), scratch)
 
@@ -99,6 +98,8 @@ def _use_threads() -> None:
     concurrent.futures.ProcessPoolExecutor = concurrent.futures.ThreadPoolExecutor  # type: ignore[misc, assignment]
     os.cpu_count = lambda: _CORES
     vars(os)["process_cpu_count"] = os.cpu_count
+    if loading := sys.modules.get("torch.utils.data"):
+        loading.DataLoader.num_workers = property(lambda _: 0, lambda *_: None)
 
 
 def _open_in_new_folder(
@@ -120,7 +121,7 @@ def _open_in_new_folder(
     return open_file(file, mode, *more, **options)
 
 
-def _run_command(command: str) -> int:
+def run_command(command: str) -> int:
     """No program can be started. Of those that notebooks use, only mkdir bears on an answer."""
     with contextlib.suppress(ValueError, OSError):
         program, *words = shlex.split(command)
@@ -128,31 +129,6 @@ def _run_command(command: str) -> int:
             if not word.startswith("-"):
                 Path(word).mkdir(parents=True, exist_ok=True)
     return 0
-
-
-@cache
-def _shell() -> Any:
-    from IPython.core.interactiveshell import InteractiveShell
-    from IPython.utils.text import SList
-    from traitlets.config import Config
-
-    class Shell(InteractiveShell):
-        def system(self, command: str) -> None:
-            _run_command(self.var_expand(command, depth=1))
-
-        def getoutput(self, *_: Any, **__: Any) -> Any:
-            return SList()
-
-        def enable_matplotlib(self, gui: Any = None) -> Any:
-            return None, "agg"
-
-        def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
-            if magic_name != "timeit":
-                return super().run_line_magic(magic_name, line, _stack_depth + 1)
-
-    Shell.__module__ = "google.colab._shell"
-    config = Config(HistoryManager={"enabled": False})
-    return Shell.instance(config=config, user_module=sys.modules["__main__"])
 
 
 def _import(

@@ -1,136 +1,169 @@
 """The judge's side of one child. Pickles go in; only JSON and raw buffers come out."""
 
 import json
+import math
 import pickle
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import PurePosixPath
-from typing import Any, Protocol
+from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from droidlab_autograder import limits
-from droidlab_autograder.process import Launcher, NoConfinement, out_of_memory
+from droidlab_autograder.process import (
+    Killed,
+    Launcher,
+    NoConfinement,
+    OutOfTime,
+    out_of_memory,
+)
+from droidlab_autograder.student.child import GO_ON, StandIn
+from droidlab_autograder.student.notebook_host import Later
+from droidlab_autograder.work import Files
 from droidlab_check import vision
 from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped
-from droidlab_check.notebook.sliced import Sliced
 from droidlab_check.questions import PACKAGE
 from droidlab_check.remote import wire
 from droidlab_check.remote.host import Reply
-from droidlab_check.remote.link import TAMPERED, Link, too_slow
+from droidlab_check.remote.link import TAMPERED, Lazy, Link, Setup, too_slow
 from droidlab_check.remote.proxy import Handle, Owner
 from droidlab_check.remote.tensors import Tensor
 
 _POLL_SECONDS = 0.025
-_OVERLOAD_FACTOR = 20
+_SECONDS_TO_STOP = 1
+"""After an interrupt."""
+_SECONDS_FOR_OUR_OWN = 60
+"""For requests that run nothing of the student's."""
+_NOTHING_LENT = Setup(0)
 
 
-class OutOfTime(Stopped):
-    """The submission as a whole has used its time."""
+def _no_solution(name: str, *_: Any) -> Any:
+    raise LookupError(name)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Children:
     """What all the children of one submission are started with."""
 
     launcher: Launcher
+    libraries: set[str] = field(default_factory=set)
+    """To load before the clock starts."""
     modules: list[str] | None = None
-    """What student code may import."""
-    deadline: float = float("inf")
+    """All that student code may import."""
+    skipped: Collection[str] = ()
+    """The lesson's skipped statements."""
+    sample: bool = False
+    written: Collection[str] = ()
+    """The variables to keep as written answers."""
+    deadline: float = math.inf
     """On the monotonic clock."""
     memory_bytes: int = limits.MEMORY_BYTES
+    solution: Callable[[str, Setup, Any, Any], Any] = _no_solution
+    """Serves a call of a stand-in: its name, what the check has lent, and its arguments."""
 
 
-class Solution(Protocol):
-    """Serves a child's calls to the solution's version of an earlier wrong answer."""
+@dataclass
+class Clock:
+    """The time of one statement or one check."""
 
-    def call(self, name: str, arguments: Any, keywords: Any) -> Any: ...
-    def close(self) -> None: ...
-
-
-def in_child(
-    children: Children, code: Sliced, libraries: set[str], stand_ins: Solution | None = None
-) -> Link:
-    folders = sorted({str(PurePosixPath(name).parent) for name in code.work.modules} - {"."})
-    return ChildLink(code, children, libraries, code.setup.seconds, folders, stand_ins)
+    limit: float
+    used: float = 0
+    was_interrupted: bool = False
 
 
 class ChildLink(Link):
-    def __init__(
-        self,
-        owner: Owner,
-        children: Children,
-        libraries: set[str],
-        seconds: float,
-        folders: list[str] | None = None,
-        stand_ins: Solution | None = None,
-    ) -> None:
-        super().__init__(owner)
-        self._children, self._stand_ins = children, stand_ins
+    most_returned: float = limits.RETURNED_BYTES
+
+    def __init__(self, children: Children, files: Files) -> None:
+        self._children = children
+        self.owner = self  # type: ignore[assignment]  # No handle is of use outside a check.
         self._ended: Stopped | None = None
-        self._used = self._returned = self._seconds = self._ends = 0.0
-        self._set_limit(seconds)
-        self._watch_the_clock()
+        self._setup, self._returned, self._next_look = _NOTHING_LENT, 0, 0.0
+        self.clock = self._outer_clock = Clock(_SECONDS_FOR_OUR_OWN)
+        self._watch_the_deadline()
         _send_helpers_by_value()
-        self._process = children.launcher.start(libraries, children.memory_bytes)
-        self._is_running = True
-        self.folder = self._process.scratch
+        self._process = children.launcher.start(children.libraries, children.memory_bytes)
+        self.folder, self._exit_code = self._process.scratch, 0
         self._process.channel.settimeout(_POLL_SECONDS)
         try:
-            with self.allowing(limits.IMPORT_SECONDS):
-                if refusal := self._receive()[0].get("refused"):
-                    raise NoConfinement(refusal)
-                self.ask("begin", children.modules, folders or [])
+            self._seconds_at_last_look = self._process.watch.seconds_used()
+            self._furnish(files)
         except BaseException as error:
             self.close()
-            if isinstance(error, Stopped) and not isinstance(error, OutOfTime):
-                raise GraderFault(
-                    f"the child failed before any student code ran: {error}"
-                ) from None
+            if isinstance(error, Mistake):
+                why = f"the child failed before any student code ran: {error}"
+                raise GraderFault(why) from None
             raise
+
+    @property
+    def has_ended(self) -> bool:
+        return self._ended is not None
+
+    @property
+    def memory_used(self) -> int:
+        return self._process.watch.memory_used
+
+    def set_limit(self, seconds: float) -> None:
+        self.clock, self._returned = Clock(seconds), 0
 
     @contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:
-        """Run a block under a separate time limit, not counted against the answer's."""
-        limit, left = self._seconds, self._ends - self._used
-        self._set_limit(seconds)
+        """Run a block on a clock of its own."""
+        outer, self.clock = self.clock, Clock(seconds)
         try:
             yield
         finally:
-            self._set_limit(left)
-            self._seconds = limit
+            self.clock = outer
 
-    def ask(self, method: str, *arguments: Any) -> Any:
+    def go_on(self, instruction: Any) -> dict[str, Any]:
+        """Let the notebook run, and give the next event. Being interrupted is no error here."""
+        event, _ = self._converse(GO_ON, instruction)
+        with self._ending_if_stopped():
+            self._look()
+        return event
+
+    def enter(self, owner: Owner, setup: Setup) -> None:
+        self._outer_clock, self._setup = self.clock, setup
+        self.set_limit(setup.seconds)
+        later = {n: Later(StandIn(n)) for n, v in setup.variables.items() if isinstance(v, Lazy)}
+        with self.allowing(_SECONDS_FOR_OUR_OWN):
+            super().enter(owner, replace(setup, variables={**setup.variables, **later}))
+
+    def leave(self) -> None:
+        self.set_limit(limits.STATEMENT_SECONDS)
         try:
-            return super().ask(method, *arguments)
-        except Raised as error:
-            if "MemoryError" in error.lineage:
-                raise self._stop(out_of_memory(self._children.memory_bytes)) from None
-            raise
-        except Stopped as stop:
-            raise self._stop(stop) from None
+            self.ask("leave")
+        except Mistake:
+            self.close()
+        finally:
+            self.clock, self._setup = self._outer_clock, _NOTHING_LENT
+
+    def read(self, reply: dict[str, Any], buffers: list[np.ndarray]) -> Any:
+        with self._ending_if_stopped():
+            try:
+                return super().read(reply, buffers)
+            except Raised as error:
+                if "MemoryError" in error.lineage:
+                    raise out_of_memory(self._children.memory_bytes) from None
+                raise
 
     def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply:
-        if self._ended:
-            raise self._ended
-        self._send((method, arguments))
-        while "stand_in" in (reply := self._receive())[0]:
-            self._send(self._for_stand_in(*reply))
+        if not self.clock.was_interrupted:
+            reply = self._converse(method, arguments)
+        if self.clock.was_interrupted:
+            raise too_slow(self.clock.limit)
         return reply
 
-    def close(self) -> None:
-        self._ended = self._ended or Stopped("Its process has ended.")
-        if self._stand_ins:
-            self._stand_ins.close()
-        if self._is_running:
-            self._is_running = False
-            self._process.end()
+    def close(self, reason: Stopped | None = None) -> None:
+        is_running, self._ended = not self._ended, reason or self._ended or Stopped("It has ended.")
+        if is_running:
+            self._exit_code = self._process.end()
 
     def write(self, data: Any) -> None:
         """For the pickler, so that an array goes to the child without a copy."""
@@ -138,15 +171,47 @@ class ChildLink(Link):
         while len(rest):
             rest = rest[self._transfer(self._process.channel.send, rest) :]
 
+    def _furnish(self, files: Files) -> None:
+        children = self._children
+        if refusal := self._receive()[0].get("refused"):
+            raise NoConfinement(refusal)
+        for name, read in files.items():
+            self.ask("write_files", {name: read()})
+        self.ask(
+            "begin", children.modules, [*children.skipped], children.sample, [*children.written]
+        )
+        self._process.watch.count_files_from_now()
+
+    @contextmanager
+    def _ending_if_stopped(self) -> Iterator[None]:
+        try:
+            yield
+        except Stopped as reason:
+            self.close(reason)
+            raise
+        except GraderFault:  # A message may be half sent.
+            self.close()
+            raise
+
+    def _converse(self, method: str, arguments: Any) -> Reply:
+        if self._ended:
+            raise self._ended
+        with self._ending_if_stopped():
+            self._send((method, arguments))
+            while "stand_in" in (reply := self._receive())[0]:
+                self._send((GO_ON, self._for_stand_in(*reply)))
+        return reply
+
     def _send(self, message: object) -> None:
         _Pickler(self).dump(message)
 
     def _for_stand_in(self, header: dict[str, Any], buffers: list[np.ndarray]) -> tuple[bool, Any]:
+        self._returned = 0  # The judge keeps none of its arguments.
         try:
+            if isinstance(lent := self._setup.variables.get(header["stand_in"]), Lazy):
+                return True, lent.make()
             arguments, keywords = wire.decode(header["value"], buffers, partial(Handle, self.owner))
-            if self._stand_ins is None:
-                raise LookupError
-            value = self._stand_ins.call(header["stand_in"], arguments, keywords)
+            value = self._children.solution(header["stand_in"], self._setup, arguments, keywords)
             pickle.dumps(value, 5, buffer_callback=lambda _: None)  # A handle cannot be passed on.
         except Stopped:
             raise
@@ -162,7 +227,7 @@ class ChildLink(Link):
         size = sum(header["sizes"])
         # JSON and lists of numbers take several times their size once they are Python objects.
         self._returned += 10 * length + size + min(3 * size, 30 * limits.MB)
-        if self._returned > limits.RETURNED_BYTES:
+        if self._returned > self.most_returned:
             raise Stopped(f"It returned more than {limits.RETURNED_BYTES // limits.MB} MB in all.")
         return header, [self._read(size) for size in header["sizes"]]
 
@@ -175,43 +240,46 @@ class ChildLink(Link):
 
     def _transfer(self, move: Callable[[memoryview], int], buffer: memoryview) -> int:
         while True:
-            self._used = self._process.seconds_used()
-            if self._used > self._ends:
-                raise too_slow(self._seconds)
-            self._watch_the_clock()
             try:
-                if count := move(buffer):
-                    return count
+                count = move(buffer)
             except TimeoutError:
+                self._look(is_silent=True)
                 continue
             except ConnectionError:
-                pass
-            raise self._death()
+                count = 0
+            if not count:
+                raise self._death()
+            if time.monotonic() > self._next_look:
+                self._look()
+            return count
 
-    def _set_limit(self, seconds: float) -> None:
-        self._seconds, self._ends = seconds, self._used + seconds
-        self._overloaded_at = time.monotonic() + 60 + _OVERLOAD_FACTOR * seconds
+    def _look(self, is_silent: bool = False) -> None:
+        """Charge the child's time, and hold it to its limits."""
+        self._watch_the_deadline()
+        seconds, clock = self._process.watch.seconds_used(is_silent), self.clock
+        clock.used += seconds - self._seconds_at_last_look
+        self._seconds_at_last_look, self._next_look = seconds, time.monotonic() + _POLL_SECONDS
+        if clock.used > clock.limit and not clock.was_interrupted:
+            clock.was_interrupted = True
+            self._process.interrupt()
+        elif clock.used > clock.limit + _SECONDS_TO_STOP:
+            raise too_slow(clock.limit)
 
-    def _watch_the_clock(self) -> None:
-        if (now := time.monotonic()) > self._children.deadline:
+    def _watch_the_deadline(self) -> None:
+        if time.monotonic() > self._children.deadline:
             raise OutOfTime(
-                f"Grading may take {limits.SUBMISSION_SECONDS // 60} minutes in all, and this "
-                "answer's share of that ran out. Make your slow answers faster."
+                f"grading took over {limits.SUBMISSION_SECONDS // 60} minutes, which depends on "
+                "the machine's speed. Slow cells and endless loops make that more likely"
             )
-        if now > self._overloaded_at:
-            raise GraderFault("the machine is too busy to run the answer")
-
-    def _stop(self, stop: Stopped) -> Stopped:
-        self.close()
-        self._ended = stop
-        return stop
 
     def _death(self) -> Stopped:
         self.close()
-        if (code := self._process.exit_code()) == -9:
-            return Stopped("It crashed: the system ended it, most likely for lack of memory.")
-        if code < 0:
-            return Stopped(f"It crashed Python ({signal.strsignal(-code)}).")
+        if self.clock.was_interrupted:
+            return too_slow(self.clock.limit)
+        if self._exit_code == -9:
+            return Killed("It crashed: the system ended it, most likely for lack of memory.")
+        if self._exit_code < 0:
+            return Stopped(f"It crashed Python ({signal.strsignal(-self._exit_code)}).")
         return Stopped("It made Python exit instead of returning a result.")
 
 

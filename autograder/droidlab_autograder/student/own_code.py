@@ -1,31 +1,79 @@
-"""Where the solution and the known mistakes run.
+"""The solution and the known mistakes, which run in children just as a student's notebook does."""
 
-That is the judge's own process, unless they need PyTorch. A second copy of it would take much of
-a small container, while a child shares the fork server's.
-"""
-
+import math
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from droidlab_autograder.process import Launcher
-from droidlab_autograder.student.link import ChildLink, Children
-from droidlab_check.errors import GraderFault, Stopped
-from droidlab_check.notebook.sliced import Sliced, in_this_process
-from droidlab_check.remote.link import Link
+from droidlab_autograder import limits
+from droidlab_autograder.student.link import ChildLink
+from droidlab_check.questions import Assignment
+from droidlab_check.remote.code import Code, Solution
+from droidlab_check.remote.host import Reply
+from droidlab_check.remote.link import Link, Setup
+from droidlab_check.remote.proxy import Owner
 
-_KEPT_OUT_OF_THE_JUDGE = {"torch", "torchvision"}
-_TIME_FACTOR = 3
-
-
-def connect(launcher: Launcher | None, code: Sliced, libraries: set[str]) -> Link:
-    if launcher is None or libraries.isdisjoint(_KEPT_OUT_OF_THE_JUDGE):
-        return in_this_process(code, libraries)
-    return _OwnLink(code, Children(launcher), libraries, _TIME_FACTOR * code.setup.seconds)
+_MAX_REMEMBERED_BYTES = 5 * limits.MB
 
 
-class _OwnLink(ChildLink):
-    def ask(self, method: str, *arguments: Any) -> Any:
-        try:
-            return super().ask(method, *arguments)
-        except Stopped as stop:  # It must not pass for the student's mistake.
-            why = stop.message.partition(". ")[0].rstrip(".")
-            raise GraderFault(f"the course's own code was stopped ({why})") from None
+class OwnLink(ChildLink):
+    most_returned = math.inf
+
+    def enter(self, owner: Owner, setup: Setup) -> None:
+        super().enter(owner, setup)
+        self.set_limit(max(setup.seconds, limits.PATIENT_SECONDS))
+
+    def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply:
+        reply, buffers = super().exchange(method, arguments)
+        if "error" in reply:  # Its lines of code would reach the feedback, or the handout.
+            reply["error"]["frames"] = []
+        return reply, buffers
+
+
+class Remembering(Solution):
+    """For a class of students: if a check only reads variables, the solution runs just once."""
+
+    def __init__(
+        self, connect: Callable[[], Link], read_file: Callable[[str], bytes], kept: dict[str, Any]
+    ) -> None:
+        super().__init__(connect, read_file)
+        self._kept = kept
+
+    def get(self, file: str, name: str) -> Any:
+        is_untouched = not (file or self.calls or self.setup.variables or self.setup.files)
+        if is_untouched and name in self._kept:
+            self.variables[name] = pickle.loads(self._kept[name])
+            return self.variables[name]
+        value = super().get(file, name)
+        with suppress(TypeError):  # An object stays in its process.
+            if is_untouched and len(content := pickle.dumps(value)) < _MAX_REMEMBERED_BYTES:
+                self._kept[name] = content
+        return value
+
+
+class Mistaken(Code):
+    """The solution, with a `@wrong` in it."""
+
+    def __init__(
+        self,
+        connect: Callable[[], Link],
+        read_file: Callable[[str], bytes],
+        definitions: str,
+        assignment: Assignment,
+    ) -> None:
+        super().__init__(connect, read_file)
+        self._definitions, self._assignment = definitions, assignment
+
+    @property
+    def link(self) -> Link:
+        is_new, link = self._link is None, super().link
+        if is_new and self._definitions:
+            link.ask("run_aside", self._definitions)
+        return link
+
+    def get(self, file: str, name: str) -> Any:
+        """One that is written for a notebook's function applies to its copy in a script too."""
+        if self._definitions and name in self._assignment.scripts.get(file, {}).values():
+            file, name = "", self._assignment.in_notebook(file, name)
+        return super().get(file, name)

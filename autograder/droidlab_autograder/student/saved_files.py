@@ -2,22 +2,22 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from droidlab_autograder.student.link import ChildLink, Children, OutOfTime, in_child
-from droidlab_autograder.student.whole import Whole
+from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.notebook_run import NotebookRun
 from droidlab_autograder.submission import Submission
+from droidlab_autograder.work import Work
 from droidlab_check import archives
 from droidlab_check.arrays import numbers
 from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped, UserError, require_library
-from droidlab_check.notebook.sliced import Sliced
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 from droidlab_check.questions import Accuracy, Model
-from droidlab_check.remote.code import Setup
+from droidlab_check.remote.link import Setup
 from droidlab_check.vision import model_files, weights_files
 
 MODEL_SECONDS = 90
@@ -44,7 +44,7 @@ def run_model(
             sizes = f"{len(content) / 1e6:.2f} MB, over the limit of {model.max_bytes / 1e6:g} MB"
             raise Mistake(f"It is {sizes}. {advice}")
         if model.network:
-            scores = _scores_of_weights(submission, model, content, images, children)
+            scores = _scores_of_weights(submission.work, model, content, images, children)
         else:
             scores = _scores(model, content, images, children)
         if scores.shape != (len(images), class_count):
@@ -61,50 +61,36 @@ def run_model(
 
 
 def _scores(model: Model, content: bytes, images: np.ndarray, children: Children) -> np.ndarray:
-    link = ChildLink(_Nobody(), children, {"keras"}, MODEL_SECONDS)
-    try:
-        link.ask("write_files", {model.name: content})
-        return numbers(link.ask("apply", model_files.scores, model.name, images, model.int8))
-    except Raised as error:
-        raise _cause(model, content, error.text) from None
-    except OutOfTime:
-        raise
-    except Stopped as stop:
-        raise Stopped(
-            f"{stop.message.partition('. ')[0].rstrip('.')}. Use a smaller model."
-        ) from None
-    finally:
-        link.close()
+    with NotebookRun(Work([], {}), replace(children, libraries={"keras"})) as empty:
+        code = empty.code_at(empty.end)
+        code.start(Setup(MODEL_SECONDS, files={model.name: content}))
+        try:
+            return numbers(code.ask("apply", model_files.scores, model.name, images, model.int8))
+        except Raised as error:
+            raise _cause(model, content, error.text) from None
+        except Stopped as stop:
+            what = stop.message.partition(". ")[0].rstrip(".")
+            raise Stopped(f"{what}. Use a smaller model.") from None
 
 
 def _scores_of_weights(
-    submission: Submission, model: Model, content: bytes, images: np.ndarray, children: Children
+    work: Work, model: Model, content: bytes, images: np.ndarray, children: Children
 ) -> np.ndarray:
     """The network is the student's own, so its layers may have any names."""
     require_library("torch")
-
-    def scores(reading: type[Sliced]) -> np.ndarray:
-        code = reading(submission.work, {model.network, "torch"}, partial(in_child, children))
+    with NotebookRun(work, replace(children, libraries={*children.libraries, "torch"})) as notebook:
+        code = notebook.code_at(notebook.end)
         code.start(Setup(MODEL_SECONDS, files={model.name: content}))
+        network = code.get("", model.network)
+        # On blank images first, for words from code that has not seen the test's.
+        scores = partial(code.ask, "apply", weights_files.scores, network, model.name)
+        numbers(scores(np.zeros_like(images[:2])))
         try:
-            network = code.get("", model.network)
-            return numbers(code.ask("apply", weights_files.scores, network, model.name, images))
-        finally:
-            code.close()
-
-    try:
-        return scores(Sliced)
-    except Stopped:
-        raise
-    except Mistake:
-        return scores(Whole)
-
-
-class _Nobody:
-    """A dummy owner for handles, which a model should never return."""
-
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        raise Mistake("It does not give an array of scores.")
+            return numbers(scores(images))
+        except Stopped:
+            raise
+        except Mistake:
+            raise Mistake("The network failed on the test images.") from None
 
 
 def _cause(model: Model, content: bytes, error: str) -> Exception:

@@ -1,8 +1,10 @@
-"""The code cells of a notebook or script."""
+"""The cells of a notebook or script."""
 
+import hashlib
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from droidlab_check.errors import UserError
@@ -11,6 +13,7 @@ MAX_NOTEBOOK_BYTES = 50_000_000
 MAX_JSON_VALUES = 2_000_000
 MAX_CODE_CHARACTERS = 1_000_000
 MAX_CODE_LINES = 20_000
+MAX_CELLS = 5_000
 MAX_PLOT_BYTES = 64_000
 """As base64 it stays under the 100,000 characters that Gradescope shows of an output."""
 PACKED = "droidlab_written"
@@ -22,6 +25,16 @@ class Cell:
     place: str
     """What feedback calls it: "cell 7", counting every cell from the top, or "detector.py"."""
     text: str
+    is_code: bool = True
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256("".join(self.text.split()).encode()).hexdigest()[:12]
+
+    @cached_property
+    def checks(self) -> list[str]:
+        """What each `lab.check(` in its text is given, comments included."""
+        return re.findall(r"""\blab\.check\(\s*["']?([\w.]*)""", self.text) if self.is_code else []
 
 
 def script_cells(name: str, data: bytes) -> list[Cell]:
@@ -45,37 +58,41 @@ def read_notebook(data: bytes) -> dict[str, Any]:
     return notebook if isinstance(notebook, dict) else {}
 
 
-def cells_of(notebook: dict[str, Any], kind: str = "code") -> list[Cell]:
+def cells_of(notebook: dict[str, Any]) -> list[Cell]:
+    """Its code cells."""
+    return [cell for cell in all_cells_of(notebook) if cell.is_code]
+
+
+def all_cells_of(notebook: dict[str, Any]) -> list[Cell]:
     try:
         cells = [
-            _cell(f"cell {number}", "".join(cell.get("source") or ""))
-            for number, cell in enumerate(notebook["cells"], start=1)
-            if (cell.get("cell_type") == "code") == (kind == "code")
+            _cell(f"cell {n}", "".join(cell.get("source") or ""), cell.get("cell_type") == "code")
+            for n, cell in enumerate(notebook["cells"], start=1)
         ]
     except (KeyError, TypeError, AttributeError):
         raise UserError("it has no list of cells. Download it again as .ipynb") from None
-    return _within_limits(cells) if kind == "code" else cells
+    return _within_limits(cells)
 
 
-def written_files(cells: list[Cell]) -> dict[str, str]:
-    """What `%%writefile` cells make, by path within the notebook's folder."""
-    files: dict[str, str] = {}
-    path = r"""["']?(?:/content/|\./)?(\w[\w/-]*\.\w+)["']?"""
-    pattern = rf"\s*%%(?:write)?file +(-a +|--append +)?{path} *\n(.*)"
-    for match in filter(None, (re.match(pattern, cell.text, re.S) for cell in cells)):
-        files[match[2]] = (files.get(match[2], "") if match[1] else "") + match[3] + "\n"
-    return files
+def unindented(text: str) -> str:
+    """As in Colab's IPython: the first line's indent comes off every line that has it."""
+    lines = text.split("\n")
+    first = next((line for line in lines if line.strip()), "")
+    indent = first[: len(first) - len(first.lstrip(" \t"))]
+    return "\n".join(line.removeprefix(indent) for line in lines)
 
 
-def _cell(place: str, text: str) -> Cell:
+def _cell(place: str, text: str, is_code: bool = True) -> Cell:
     printable = text.encode(errors="replace").decode().replace("\0", "")
-    return Cell(place, re.sub(r"\r\n?", "\n", printable))
+    return Cell(place, re.sub(r"\r\n?", "\n", printable), is_code)
 
 
 def _within_limits(cells: list[Cell]) -> list[Cell]:
     cells = [cell for cell in cells if cell.text.strip()]
-    code = "\n".join(cell.text for cell in cells)
-    if len(code) > MAX_CODE_CHARACTERS or code.count("\n") > MAX_CODE_LINES:
+    if len(cells) > MAX_CELLS:
+        raise UserError(f"it has over {MAX_CELLS:,} cells")
+    code = "\n".join(cell.text for cell in cells if cell.is_code)
+    if len(code) > MAX_CODE_CHARACTERS or code.count("\n") + code.count(";") > MAX_CODE_LINES:
         raise UserError(
             f"its code is over the limit of {MAX_CODE_LINES:,} lines "
             f"or {MAX_CODE_CHARACTERS:,} characters"

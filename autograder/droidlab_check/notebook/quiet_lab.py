@@ -1,4 +1,4 @@
-"""The `lab` that an answer has while it is being checked."""
+"""A `lab` that needs no handout: for an author's own runs, and as the base of the grader's."""
 
 import contextlib
 import pickle
@@ -7,7 +7,7 @@ from typing import Any
 
 
 class QuietLab:
-    """The grader's `lab`: loads and saves in the scratch folder; other calls do nothing."""
+    """It loads and saves in the working folder. Other calls do nothing."""
 
     def __init__(self, sample: bool) -> None:
         self.sample = sample

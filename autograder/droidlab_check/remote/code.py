@@ -1,105 +1,95 @@
 """Somebody's code as a check sees it, wherever and however it is run."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
 
-from droidlab_check.errors import Mistake, NotWritten
-from droidlab_check.remote.link import Link
+from droidlab_check.comparison import Comparison
+from droidlab_check.errors import GraderFault, Mistake, NotWritten, Raised, Relayed, Stopped
+from droidlab_check.remote.link import TAMPERED, Link, Setup
 from droidlab_check.remote.proxy import Handle, describe
 
 SHOWN_CHARACTERS = 1000
 
 
-@dataclass(frozen=True)
-class Lazy:
-    make: Callable[[], Any]
+def nothing_handed_in(name: str) -> bytes:
+    raise NotWritten(f"{name} was not handed in.")
 
 
-def made(value: Any) -> Any:
-    return value.make() if isinstance(value, Lazy) else value
+class Code:
+    """One check's use of a notebook that is standing still."""
 
+    def __init__(
+        self,
+        connect: Callable[[], Link],
+        read_file: Callable[[str], bytes] = nothing_handed_in,
+        shared: dict[str, Any] | None = None,
+    ) -> None:
+        """`connect` is called when the code is first needed. `read_file` reads the submission.
 
-@dataclass(frozen=True)
-class Setup:
-    """What the code starts with."""
-
-    seconds: float
-    variables: Mapping[str, Any] = field(default_factory=dict)
-    files: Mapping[str, bytes | Lazy] = field(default_factory=dict)
-
-
-class Code(ABC):
-    def __init__(self) -> None:
+        In `shared`, the checks at one place in the notebook keep results for each other.
+        """
+        self.connect, self._read_file = connect, read_file
+        self._shared = {} if shared is None else shared
         self._link: Link | None = None
-        self.setup = Setup(0)
         self.names: set[tuple[str, str]] = set()
         """Every (file, name) that the check has asked for."""
-        self.libraries: set[str] = set()
-        """Those that the code is about to import, which load quickest before it starts."""
-        self.used = False
-        self.start(self.setup)
-
-    @abstractmethod
-    def connect(self) -> Link: ...
-
-    @abstractmethod
-    def define(self, file: str, name: str) -> None:
-        """Run whatever gives the name its value."""
-
-    def source(self, file: str, name: str) -> str:
-        """The code that the name depends on."""
-        return ""
-
-    def explain(self, mistake: Mistake) -> None:  # noqa: B027
-        """Add what is known of the cause."""
+        self.variables: dict[str, Any] = {}
+        """Those of the notebook's names that it has read, other than functions and classes."""
+        self.irreplaceable: set[str] = set()
+        """The names for which the check will never take the solution's version."""
+        self.causes: list[Mistake] = []
+        """The errors of earlier statements that may be behind a mistake."""
+        self.used = self.was_given_input = False
+        self.setups = 0
+        self.start(Setup(0))
 
     @property
-    def shared(self) -> dict[Any, Any]:
-        """Results that other checks of this very code may use again."""
-        return {}
+    def shared(self) -> dict[str, Any]:
+        """Only with nothing replaced is it sure to be the same code in another check."""
+        return {} if self.setup.variables or self.setup.files else self._shared
 
     def handed_in(self, name: str) -> bytes:
-        raise NotWritten(f"{name} was not handed in.")
+        self.used = True
+        self.names.add((name, ""))
+        return self._read_file(name)
 
     def start(self, setup: Setup) -> None:
         self.close()
         self.setup, self.printed, self.last_call = setup, "", ""
         self.last_value: Any = None
-        self.calls = 0
-        self._defined: set[tuple[str, str]] = set()
+        self.calls, self.setups = 0, self.setups + 1
+        self._loaded = {""}
+        self._written: set[tuple[str, str]] = set()
 
     def close(self) -> None:
         link, self._link = self._link, None
         if link:
-            link.close()
+            link.leave()
 
     def finish(self) -> None:
-        """Close it and let go of its values, which may be large. Their names are kept."""
+        """Close it and let go of its values, which may be large."""
         self.close()
-        self.setup = Setup(self.setup.seconds, dict.fromkeys(self.setup.variables))
-        self.last_value = None
+        self.setup, self.last_value = Setup(self.setup.seconds), None
 
     @property
     def link(self) -> Link:
         if self._link is None:
             self._link = self.connect()
-            files = {n: c for n, c in self.setup.files.items() if isinstance(c, bytes)}
-            if files:
-                self._link.ask("write_files", files)
+            self._link.enter(self, self.setup)
         return self._link
 
     def ask(self, method: str, *arguments: Any) -> Any:
-        if method in ("assign", "delete"):
-            self._need(arguments[0], arguments[1], may_be_missing=True)
+        if method in ("get", "assign", "delete"):
+            self.names.add(arguments[:2])
+            self.load(arguments[0])
         self.used = True
         try:
             value = self.link.ask(method, *arguments)
-        except Mistake as mistake:
-            self.explain(mistake)
+        except Raised as error:
+            self._explain(error, missing_name(error))
             raise
         finally:
             if method == "call" and self._link:
@@ -109,27 +99,112 @@ class Code(ABC):
         return value
 
     def get(self, file: str, name: str) -> Any:
-        self._need(file, name)
-        return self.ask("get", file, name)
+        self.names.add((file, name))
+        self.load(file)
+        if (file, name) not in self._written:
+            self.require(file, name)
+            self._written.add((file, name))
+        value = self.ask("get", file, name)
+        if not (file or _is_definition(value)):
+            self.variables[name] = value
+        return value
 
     def call(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         shown = [*map(_outline, arguments), *(f"{k}={_outline(v)}" for k, v in keywords.items())]
         self.last_call = ", ".join(shown)
         self.calls += 1
+        self.was_given_input |= bool(shown)
         return self.ask("call", function, arguments, keywords)
+
+    def require(self, file: str, name: str) -> None:
+        """Raises NotWritten for a blank, or else the error that kept the answer from being made."""
+        if self.link.ask("is_written", file, name) is True:
+            return
+        if causes := list(self._causes_of(name)):
+            self.causes += causes
+            raise Relayed("\n".join([causes[0].message, *map(as_a_cause, causes[1:])]))
+        if self.link.ask("has", file, name) is True:
+            raise NotWritten(f"{name} is not written yet.")
+        raise NotWritten(f"Nothing named {name} was found. Keep the name that the handout gives.")
 
     def printed_briefly(self) -> str:
         return self._link.clean(self.printed, SHOWN_CHARACTERS) if self._link else ""
 
-    def _need(self, file: str, name: str, may_be_missing: bool = False) -> None:
-        self.names.add((file, name))
-        if (file, name) not in self._defined:
-            try:
-                self.define(file, name)
-            except NotWritten:
-                if not may_be_missing:
-                    raise
-            self._defined.add((file, name))
+    def errors_behind(self, name: str) -> list[Mistake]:
+        """Those of the statements that should have set the name."""
+        try:
+            return [self.link.error(record) for record in self.link.ask("failures_of", name)[:2]]
+        except (TypeError, LookupError, ValueError):
+            raise Mistake(TAMPERED) from None
+
+    def load(self, file: str) -> None:
+        """Import a module that was handed in, afresh after each `setup`."""
+        if file in self._loaded:
+            return
+        if self._is_in_a_package(file):
+            self.ask("import_module", file)
+        else:
+            text = self._read_file(file).decode("utf-8-sig", errors="replace")
+            self.ask("load_script", file, text)
+        self._loaded.add(file)
+
+    def _is_in_a_package(self, file: str) -> bool:
+        paths = [f"{file.removesuffix('.py')}/__init__.py", *[file] * ("/" in file)]
+        if any(self.link.ask("has_file", path) is True for path in paths):
+            return True
+        if "/" in file:
+            raise NotWritten(f"{file} was not handed in.")
+        return False
+
+    def _causes_of(self, name: str, seen: Collection[str] = ()) -> Iterator[Mistake]:
+        for error in self.errors_behind(name):
+            yield error
+            if (lacking := missing_name(error)) and lacking not in seen and len(seen) < 3:
+                yield from self._causes_of(lacking, [*seen, name])
+
+    def _explain(self, error: Raised, name: str | None) -> None:
+        causes = list(self._causes_of(name)) if name else []
+        self.causes += causes
+        lines = [*map(as_a_cause, causes)]
+        script = next((file for file, answer in self.names if file and answer), None)
+        if name and script and not causes:
+            lines = [f"{script} cannot read the notebook's variables. Did you mean an argument?"]
+        error.message = "\n".join(dict.fromkeys([error.message, *lines]))
+
+
+class Solution(Code):
+    """The author's code. It is never blank, and a variable of its may be None."""
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        try:
+            return super().ask(method, *arguments)
+        except Stopped as stop:  # It must not pass for the student's mistake.
+            why = stop.message.partition(". ")[0].rstrip(".")
+            raise GraderFault(f"the course's own code was stopped ({why})") from None
+
+    def require(self, file: str, name: str) -> None:
+        if not self.link.ask("has", file, name):
+            raise GraderFault(f"the solution has no {name} where this question is checked")
+
+    def errors_behind(self, name: str) -> list[Mistake]:
+        return []
+
+    def note_comparison(self, got: Any, right: Any, comparison: Comparison | None) -> None:
+        """Hears of each `expect`. `comparison` is None if other values are right too."""
+
+
+def missing_name(mistake: Mistake) -> str | None:
+    is_name_error = isinstance(mistake, Raised) and mistake.kind == "NameError"
+    found = re.search(r"'(\w+)'", getattr(mistake, "text", "")) if is_name_error else None
+    return found[1] if found else None
+
+
+def as_a_cause(error: Mistake) -> str:
+    return f"A line that it depends on {error.message.removeprefix('It ')}"
+
+
+def _is_definition(value: Any) -> bool:
+    return isinstance(value, Handle) and value._description in ("a function", "a class")
 
 
 def _outline(value: Any) -> str:

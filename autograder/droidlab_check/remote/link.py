@@ -5,25 +5,22 @@ import contextlib
 import copy
 import re
 import signal
-import sys
-import tempfile
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from droidlab_check.errors import Mistake, Stopped, raised
+from droidlab_check.errors import Mistake, Relayed, Stopped, TooSlow, raised
 from droidlab_check.remote import wire
 from droidlab_check.remote.host import Host, Reply
 from droidlab_check.remote.proxy import Handle, Owner
 
 TAMPERED = "It interfered with the way its result is sent to the grader."
-_LARGE_BYTES = 20_000_000
 _HINTS = {
     "NotImplementedError": "Remove the `raise NotImplementedError` line from your answer.",
     "SystemExit": "Return the result; do not call exit().",
@@ -31,8 +28,26 @@ _HINTS = {
 }
 
 
-def too_slow(seconds: float) -> Stopped:
-    return Stopped(
+@dataclass(frozen=True)
+class Lazy:
+    make: Callable[[], Any]
+
+
+def made(value: Any) -> Any:
+    return value.make() if isinstance(value, Lazy) else value
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a check lends to the code, and the time that it allows."""
+
+    seconds: float
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    files: Mapping[str, bytes | Lazy] = field(default_factory=dict)
+
+
+def too_slow(seconds: float) -> TooSlow:
+    return TooSlow(
         f"It did not finish within the time limit of {seconds:g} seconds. Look for "
         "an endless loop, or Python loops that NumPy could do in one step."
     )
@@ -43,15 +58,20 @@ class Link(ABC):
     """The code's working folder."""
     printed = ""
     """By the last request."""
-
-    def __init__(self, owner: Owner) -> None:
-        self.owner = owner
+    owner: Owner
+    """Whose handles it makes."""
 
     @abstractmethod
     def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply: ...
 
     @abstractmethod
-    def close(self) -> None: ...
+    def leave(self) -> None:
+        """Put back whatever has changed since `enter`."""
+
+    def enter(self, owner: Owner, setup: Setup) -> None:
+        self.owner = owner
+        variables = {name: made(value) for name, value in setup.variables.items()}
+        self.ask("enter", variables, {name: made(file) for name, file in setup.files.items()})
 
     def ask(self, method: str, *arguments: Any) -> Any:
         return self.read(*self.exchange(method, arguments))
@@ -62,7 +82,7 @@ class Link(ABC):
             self.printed = str(reply["printed"])
             if "error" not in reply:
                 return wire.decode(reply["value"], buffers, partial(Handle, self.owner))
-            error = self._error(reply["error"])
+            error = self.error(reply["error"])
         except (
             wire.Malformed,
             LookupError,
@@ -74,11 +94,11 @@ class Link(ABC):
             raise Stopped(TAMPERED) from None
         raise error
 
-    def _error(self, record: dict[str, Any]) -> Mistake:
+    def error(self, record: dict[str, Any]) -> Mistake:
         lineage = [self.clean(name, 60) for name in record["lineage"][:10]]
         text = self.clean(record["text"], 1000)
         if lineage[0] == "Mistake":  # From an author's helper, which ran beside the object.
-            return Mistake(text)
+            return Relayed(text)
         # OpenCV wraps the one useful line of an error in C++ paths and templates.
         brief = re.sub(r"(?s)^OpenCV\(.*?error: |in function '[^']*'|\n>", "", text).strip()[:400]
         lines = [f"It raised {lineage[0]}: {brief}" if brief else f"It raised {lineage[0]}"]
@@ -88,7 +108,7 @@ class Link(ABC):
             lines.append(f"  at {where}line {int(line)}: {self.clean(code, 160)}")
         lines += [_HINTS[lineage[0]]] if lineage[0] in _HINTS else []
         message = "\n".join(dict.fromkeys(lines))
-        return raised(lineage, text, message, record["standard_library"] is True)
+        return raised(lineage, text, message, record["needs_newer_python"] is True)
 
     def clean(self, text: object, limit: int) -> str:
         """Short, printable, and the same on every run."""
@@ -99,73 +119,36 @@ class Link(ABC):
 
 
 class LocalLink(Link):
-    """To code in this process: the solution, a known mistake, or a student's live notebook.
+    """To code in this process: a student's live notebook.
 
     Values are copied and encoded as for a child, so that a check sees no difference.
     """
 
-    def __init__(self, owner: Owner, host: Host, seconds: float | None = None) -> None:
-        """With no `seconds` the code is the author's, and gets large arrays without a copy."""
-        super().__init__(owner)
-        self._host, self._seconds = host, seconds
-        self._scratch = tempfile.TemporaryDirectory(prefix="droidlab-", ignore_cleanup_errors=True)
-        self.folder = self._scratch.name
-        self._packages: set[str] = set()
-        self._modules: dict[str, ModuleType] = {}
+    def __init__(self, host: Host) -> None:
+        self._host, self.folder = host, str(host.folder)
+        self._seconds = 0.0
+
+    def enter(self, owner: Owner, setup: Setup) -> None:
+        self._seconds = setup.seconds
+        super().enter(owner, setup)
+
+    def leave(self) -> None:
+        self._host.leave()
 
     def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply:
-        memo: dict[Any, Any] = {"objects": self._object, "owner": self.owner}
-        for array in _large_arrays(arguments) if self._seconds is None else ():
-            memo[id(array)] = view = array.view()
-            view.flags.writeable = False
-        copies = copy.deepcopy(arguments, memo)
-        if method == "write_files":
-            tops = {re.split(r"[/.]", name)[0] for name in arguments[0] if name.endswith(".py")}
-            self._packages |= tops - sys.stdlib_module_names
-        with self._in_its_folder(), _time_limit(self._seconds):
+        copies = copy.deepcopy(arguments, {"objects": self._object, "owner": self.owner})  # type: ignore[dict-item]
+        with _time_limit(self._seconds):
             reply, buffers = self._host.answer(method, copies)
-        return reply, [part if part.nbytes > _LARGE_BYTES else part.copy() for part in buffers]
-
-    def close(self) -> None:
-        self._host.close()
-        self._scratch.cleanup()
-
-    @contextlib.contextmanager
-    def _in_its_folder(self) -> Iterator[None]:
-        """With its own modules, since the solution and a sample have modules of the same names."""
-        path, others = list(sys.path), self._take_modules()
-        sys.path[:] = [self.folder, *path, str(Path.cwd())]
-        sys.modules.update(self._modules)
-        try:
-            with contextlib.chdir(self.folder):
-                yield
-        finally:
-            sys.path[:] = path
-            self._modules = self._take_modules()
-            sys.modules.update(others)
-
-    def _take_modules(self) -> dict[str, ModuleType]:
-        names = list(sys.modules) if any(name in sys.modules for name in self._packages) else []
-        return {n: sys.modules.pop(n) for n in names if n.partition(".")[0] in self._packages}
+        return reply, [buffer.copy() for buffer in buffers]
 
     def _object(self, handle: Handle) -> Any:
-        return (
-            self._host.objects[handle._number]
-            if handle._owner is self.owner
-            else handle.__reduce__()
-        )
-
-
-def _large_arrays(value: Any) -> Iterator[np.ndarray]:
-    if type(value) is np.ndarray and value.nbytes > _LARGE_BYTES:
-        yield value
-    for item in value if isinstance(value, tuple) else ():
-        yield from _large_arrays(item)
+        is_ours = handle._owner is self.owner
+        return self._host.objects[handle._number] if is_ours else handle.__reduce__()
 
 
 @contextlib.contextmanager
-def _time_limit(seconds: float | None) -> Iterator[None]:
-    if seconds is None or threading.current_thread() is not threading.main_thread():
+def _time_limit(seconds: float) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
         yield
         return
     fired = threading.Event()

@@ -1,15 +1,20 @@
 """The solution's replies, recorded at release, so that a handout can check answers without it."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
 
-from droidlab_check.errors import CannotCheckHere
-from droidlab_check.remote.code import Code
+from droidlab_check.comparison import Comparison
+from droidlab_check.errors import CannotCheckHere, Mistake, Stopped
+from droidlab_check.remote.code import Code, Solution
 from droidlab_check.remote.host import Reply
-from droidlab_check.remote.link import Link
+from droidlab_check.remote.link import Link, Setup
 from droidlab_check.remote.proxy import Handle, Owner
+from droidlab_check.remote.sealing import Seal
+
+_ABOUT_ITS_SOURCE = ("has", "has_file", "load_script", "import_module")
 
 
 @dataclass(frozen=True)
@@ -23,59 +28,116 @@ class Exchange:
         return self.words == words and np.allclose(self.numbers, numbers, 1e-4, equal_nan=True)
 
 
-class Recording(Code):
-    """Passes every request on to `code`, and keeps the replies."""
+@dataclass
+class Sealed:
+    """A variable of the solution's that is an answer, or is made from one."""
 
-    def __init__(self, code: Code, exchanges: list[Exchange]) -> None:
-        self._code, self._exchanges = code, exchanges
-        super().__init__()
-
-    def connect(self) -> Link:
-        self._code.start(self.setup)
-        return _RecordingLink(self, self._code, self._exchanges)
-
-    def define(self, file: str, name: str) -> None:
-        if self.link:
-            self._code.define(file, name)
+    seal: Seal | None
+    is_compared: bool = False
+    """Whether the check compares the student's variable with it, so that no other is right."""
+    mistakes: list[tuple[str, Seal]] = field(default_factory=list)
 
 
-class Replay(Code):
-    def __init__(self, exchanges: list[Exchange]) -> None:
-        self._exchanges, self._unused = exchanges, list(exchanges)
-        super().__init__()
+@dataclass
+class Record:
+    """What the solution gave for one check."""
 
-    def connect(self) -> Link:
-        return _ReplayLink(self, self._exchanges, self._unused)
+    exchanges: list[Exchange] = field(default_factory=list)
+    sealed: dict[str, Sealed] = field(default_factory=dict)
 
-    def define(self, file: str, name: str) -> None:
+
+class Recording(Solution):
+    """Keeps the solution's replies until it has told one of its `results`, which it seals.
+
+    Any later request or reply could be made from that value.
+    """
+
+    def __init__(self, solution: Solution, student: Code, results: Collection[str]) -> None:
+        self.record, self._student, self._results = Record(), student, results
+        super().__init__(
+            lambda: _RecordingLink(solution.connect(), self.record), solution.handed_in
+        )
+
+    def get(self, file: str, name: str) -> Any:
+        kept = len(self.record.exchanges)
+        value = super().get(file, name)
+        if not file and name in self._results and name in self.variables:
+            del self.record.exchanges[kept:]
+            self.record.sealed.setdefault(name, Sealed(Seal.of(value, Comparison())))
+        return value
+
+    def note_comparison(self, got: Any, right: Any, comparison: Comparison | None) -> None:
+        for name in self.record.sealed:
+            is_this = right is self.variables[name] and got is self._student.variables.get(name)
+            if is_this and comparison:
+                self.record.sealed[name] = Sealed(Seal.of(right, comparison), is_compared=True)
+
+
+class Replay(Solution):
+    """For a sealed variable it gives the student's own, once the seal has confirmed that."""
+
+    def __init__(self, record: Record, student: Code) -> None:
+        self._sealed, self._student = record.sealed, student
+        link = _ReplayLink(record.exchanges)
+        super().__init__(lambda: link)
+
+    def load(self, file: str) -> None:
         pass
+
+    def require(self, file: str, name: str) -> None:
+        pass
+
+    def get(self, file: str, name: str) -> Any:
+        if file or (sealed := self._sealed.get(name)) is None:
+            return super().get(file, name)
+        try:
+            theirs = self.variables[name] = self._student.get("", name)
+            is_right = sealed.seal.confirms(theirs) if sealed.seal else None
+        except Mistake as mistake:
+            if sealed.is_compared or isinstance(mistake, Stopped):
+                raise
+            is_right = None
+        if is_right:
+            return theirs
+        if is_right is None or not sealed.is_compared:
+            raise CannotCheckHere(f"the handout does not hold the right `{name}`")
+        known = (message for message, seal in sealed.mistakes if seal.confirms(theirs))
+        raise Mistake(next(known, "The result is not right."))
 
 
 class _RecordingLink(Link):
-    def __init__(self, owner: Owner, code: Code, exchanges: list[Exchange]) -> None:
-        super().__init__(owner)
-        self._code, self._exchanges, self.folder = code, exchanges, code.link.folder
-        code.link.owner = owner
+    def __init__(self, link: Link, record: Record) -> None:
+        self._link, self._record, self.folder = link, record, link.folder
+
+    def enter(self, owner: Owner, setup: Setup) -> None:
+        self.owner, self._lent = owner, _files_lent(owner, setup)
+        self._link.enter(owner, setup)
+
+    def leave(self) -> None:
+        self._link.leave()
 
     def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply:
-        reply, buffers = self._code.link.exchange(method, arguments)
-        kept = reply, [buffer.copy() for buffer in buffers]
-        self._exchanges.append(Exchange(*_summary(method, arguments), kept))
+        reply, buffers = self._link.exchange(method, arguments)
+        if not (self._record.sealed or method in _ABOUT_ITS_SOURCE):
+            kept = reply, [buffer.copy() for buffer in buffers]
+            self._record.exchanges.append(Exchange(*_summary(method + self._lent, arguments), kept))
         return reply, buffers
-
-    def close(self) -> None:
-        self._code.finish()
 
 
 class _ReplayLink(Link):
     folder = "\0"
 
-    def __init__(self, owner: Owner, exchanges: list[Exchange], unused: list[Exchange]) -> None:
-        super().__init__(owner)
-        self._exchanges, self._unused = exchanges, unused
+    def __init__(self, exchanges: list[Exchange]) -> None:
+        self._exchanges, self._unused = exchanges, list(exchanges)
+
+    def enter(self, owner: Owner, setup: Setup) -> None:
+        self.owner, self._lent = owner, _files_lent(owner, setup)
+
+    def leave(self) -> None:
+        pass
 
     def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply:
-        request = _summary(method, arguments)
+        request = _summary(method + self._lent, arguments)
         # An object can answer one request in several ways, so replies are used up in order.
         place = next((n for n, one in enumerate(self._unused) if one.answers(*request)), None)
         again = (one for one in reversed(self._exchanges) if one.answers(*request))
@@ -85,14 +147,15 @@ class _ReplayLink(Link):
         reply, buffers = found.reply
         return reply, [buffer.copy() for buffer in buffers]
 
-    def close(self) -> None:
-        pass
+
+def _files_lent(owner: Owner, setup: Setup) -> str:
+    """Not by their bytes, since an encoder of another version writes others for one picture."""
+    return f" with the files of setup {cast(Code, owner).setups}" if setup.files else ""
 
 
 def _summary(method: str, arguments: tuple[Any, ...]) -> tuple[list[str], list[float]]:
     words, numbers = [method], []
-    # An encoder of another version writes other bytes for the same picture.
-    pending = [] if method == "write_files" else list(arguments)
+    pending = list(arguments)
     while pending:
         value = pending.pop()
         if isinstance(value, Handle):

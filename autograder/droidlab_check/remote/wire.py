@@ -7,6 +7,7 @@ A closed set of plain types crosses by value. Anything else stays behind, and cr
 import collections
 import contextlib
 import datetime
+import inspect
 import math
 import re
 import sys
@@ -97,6 +98,8 @@ class _Encoder:
     def handle(self, value: Any, too_large: str = "") -> Tree:
         shape = list(value.shape) if isinstance(value, np.ndarray) else None
         name = "class" if isinstance(value, type) else type(value).__name__
+        if inspect.isroutine(value):  # A decorator such as functools.cache gives another type.
+            name = "function"
         if too_large and shape:
             name, too_large = "array", f"of shape {tuple(shape)}, which is far too large"
         description = f"{'an' if name[:1].lower() in 'aeiou' else 'a'} {name} {too_large}".strip()

@@ -190,6 +190,12 @@ def expect_turns(cards: Cards, degrees: float, shear: float = 0) -> None:
             "Images turn one way only. Draw the angle from both sides of 0, and give no two "
             "layers the same `seed`: a flip then mirrors just those that turned the other way."
         )
+    draws = [(cards.flips.any(axis=1), np.sign(turns)), (cards.shears * (shear > 0), abs(turns))]
+    if any(one.std() > 0.02 and abs(np.corrcoef(one, other)[0, 1]) > 0.9 for one, other in draws):
+        raise Mistake(
+            "An image's turn follows from its flip or its shear. Give no two layers the same "
+            "`seed`, since they then make the same draws."
+        )
     if not (np.abs(np.abs(turns) / largest - 0.5) < 0.3).any():
         raise Mistake("Images turn all the way or not at all. Draw the angle from the whole range.")
 

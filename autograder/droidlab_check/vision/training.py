@@ -15,7 +15,7 @@ from droidlab_check.arrays import shape_of
 from droidlab_check.errors import Mistake, Raised, Stopped
 from droidlab_check.remote.proxy import Namespace, describe
 from droidlab_check.run import Excused, current
-from droidlab_check.tools import beside, case, excuse, library, setup
+from droidlab_check.tools import beside, case, excuse, setup
 from droidlab_check.vision.layers import leaves
 from droidlab_check.vision.watching import (
     EPOCHS,
@@ -77,7 +77,6 @@ def expect_training(student: Namespace, name: str, training: Training) -> None:
     mistakes: list[Mistake] = []
     for count, stand_ins in trials:
         setup()
-        library(student, "keras")
         function = getattr(student, name)
         for variable, value in stand_ins.items():
             setattr(student, variable, value)

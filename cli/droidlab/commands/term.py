@@ -19,6 +19,7 @@ _folder = click.argument("folder", type=PATH, metavar="DIR")
 @click.option("--out", type=PATH, required=True, metavar="DIR")
 @click.option("--jobs", type=int, metavar="N", help="Default: one for each core.")
 @pinned_option
+@click.option("--afresh", is_flag=True, help="Grade again even what has not changed.")
 @click.option(
     "--earlier",
     "other_years",

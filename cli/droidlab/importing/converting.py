@@ -14,7 +14,7 @@ from droidlab.importing.lesson import lesson_text
 from droidlab.release.content import UNDECIDED, Content, package_files, read_ipynb
 from droidlab.release.lesson import has_whole_regions
 from droidlab_check.errors import UserError
-from droidlab_check.notebook.slicing import Source
+from droidlab_kit.source.reading import Source
 
 _UNDECIDED = """\
 # Not carried over
@@ -125,6 +125,6 @@ def _keep_what_tests_supply(draft: Draft) -> None:
             problem = f"the lesson uses {', '.join(names)}, which only this hidden test makes"
             draft.undecided.append((test.number, problem))
         elif names:
-            needed = {s for name in names for s in source.slice(name, source.end).statements}
+            needed = {s for name in names for s in source.needs(name, source.end)}
             code = "\n".join(s.text for s in source.statements if s in needed)
             draft.parts.insert(draft.parts.index(test), Part(test.number, "code", code))

@@ -12,7 +12,7 @@ from droidlab.release.lesson import PICTURE
 from droidlab.release.libraries import DEFAULT
 from droidlab.release.skeleton import cleared
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.slicing import Source
+from droidlab_kit.source.reading import Source
 
 _NOSE = re.compile(r"(?m)^([ \t]*)from nose\.tools import (\([^)]*\)|.*)")
 _NOSE_SHORT = {"ok_": "assertTrue", "eq_": "assertEqual"}

@@ -12,7 +12,7 @@ from nbformat import NotebookNode, v4
 from droidlab.importing.draft import Draft, Part, Test
 from droidlab.release.lesson_errors import waiting_statements
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.slicing import Source
+from droidlab_kit.source.reading import Source
 
 _SETUP = """\
 # Students get a cell that fetches the handout instead. This one lets you run the lesson here.

@@ -12,8 +12,8 @@ from itertools import takewhile
 from droidlab.importing.draft import Draft, Part, Test
 from droidlab.release.lesson import BEGIN
 from droidlab.release.skeleton import cleared
-from droidlab_check.notebook.slicing import Source
-from droidlab_check.notebook.statements import Statement
+from droidlab_kit.source.reading import Source
+from droidlab_kit.source.statements import Statement
 
 _ONE_PROCESS = {
     r"\bmock\b|\bpatch\(|\bmonkeypatch\b|\bbuiltins\b|\b__main__\b|sys\.stdin": "patches Python",
@@ -84,7 +84,7 @@ class Notebook:
         needs.shared |= replaced
         stars = []
         for part, statement in reversed(list(self._before(test))):
-            if statement.star_module:
+            if statement.is_star_import:
                 stars.append(statement)
             elif isinstance(part, Test):
                 if self._leaves_something(statement, wanted):

@@ -55,7 +55,7 @@ def _source_notebook(release: Released) -> NotebookNode:
     for item in reversed(release.manifest["staff_marks"]):
         name = item["name"]
         # Use a task cell: nbgrader would clear an answer cell, including its variable.
-        text = f"**Marked by staff: {item['title']}** (`{name}`). {item['rubric']}"
+        text = f"**Marked by staff: {item['title']}** (`{name}`)."
         task = _marked(v4.new_markdown_cell(text), name, task=True, points=item["points"])
         mentions = (
             number

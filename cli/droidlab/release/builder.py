@@ -26,9 +26,8 @@ from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.release import Release
 from droidlab_autograder.sandbox.launcher import Sandbox
+from droidlab_autograder.work import folder_files
 from droidlab_check.errors import UserError
-from droidlab_check.notebook.sliced import Sliced
-from droidlab_check.notebook.work import folder_files
 from droidlab_check.questions import Accuracy
 from droidlab_datasets.prepared import DataRequest, PreparedData
 
@@ -112,7 +111,7 @@ class _Build:
             self.staged, solved, self.inputs.samples, prepared, libraries, secret
         )
         (self.staged / archive.SKELETON).write_bytes(blank[solved.file])
-        release = Release(self.staged, self.sandbox)
+        release = Release(self.staged)
         private, public = (
             self.cache.value(
                 [self.inputs.data, is_public],
@@ -129,9 +128,6 @@ class _Build:
             for number, check in self.say.each([*enumerate(release.assignment.checks)], "checks")
             if not check.hidden
         }
-        if not self.cache.holds(self.inputs.notebook):  # They load while the notebook runs.
-            for check in solved.assignment.checks:
-                self.sandbox.prepare(Sliced(release.solved, check.words).imports_of_answers())
         checks = handout.public_checks(solved, release, public, recorded)
         staging.write_files(self.scratch, checks)
         handout.write_handout(self.scratch / HANDOUT, solved, shared | blank | checks, libraries)
@@ -143,7 +139,7 @@ class _Build:
             self.inputs.notebook,
             partial(reference.run_solved, self.solved, self.scratch / HANDOUT, self.say),
         )
-        reference.copy_out(run, self.solved, self.scratch / REFERENCE, self.staged / archive.VALUES)
+        reference.copy_out(run, self.solved, self.scratch / REFERENCE)
         self.say("Proving the grader")
         files = {name: read() for name, read in folder_files(self.scratch / REFERENCE).items()}
         unmarked = Grader(Release(self.staged), self.sandbox)

@@ -6,7 +6,6 @@ import json
 import pickle
 import zipfile
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +15,16 @@ from droidlab.release.lesson import Solved
 from droidlab.release.libraries import Libraries
 from droidlab.release.proof import upload_of
 from droidlab.release.staging import write_zip
-from droidlab_autograder.grade import Grading, reason
+from droidlab_autograder.grade import Grading, children_for, reason
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.release import Release
-from droidlab_autograder.student.link import Children, in_child
 from droidlab_check import judge
 from droidlab_check.errors import CannotCheckHere, UserError
 from droidlab_check.judge import HandoutJudge, Recorded
-from droidlab_check.notebook.sliced import Sliced
 from droidlab_check.questions import Check
 from droidlab_check.remote.recording import Recording
+from droidlab_check.remote.sealing import Seal
 from droidlab_check.run import Run, Symptom
 from droidlab_kit.unpacking import index_files
 
@@ -42,6 +40,9 @@ _PUBLIC = (
     "libraries",
     "modules",
     "lesson",
+    "variables",
+    "files",
+    "imports",
 )
 
 
@@ -81,7 +82,6 @@ def problems_in_handout(
 ) -> list[str]:
     """What `lab.check` would hold against the solution. `folder` holds the `public_checks`."""
     copy, scorer = HandoutJudge(folder / judge.IN_HANDOUT), grader.scorer(upload_of(reference))
-    copy.lesson = grader.release.lesson
     report = Grading(copy, scorer.submission, scorer.children, scorer.result).run([question])
     found = [result.feedback for result in report.results.values() if not result.right]
     found += [reason(f) for f in report.faults.values() if not isinstance(f, CannotCheckHere)]
@@ -108,15 +108,16 @@ def record(
         "solution" in inspect.signature(check.function).parameters or release.knows_mistakes(check)
     ):
         return recorded
-    student = Sliced(release.solved, check.words, partial(in_child, Children(launcher)), exact=True)
-    solution = Recording(release.solution(check), recorded.solution)
-    run = Run(check, student, solution, HandoutJudge.SEED, arrays)
-    # A failure is reported later, once the files that the notebook saves are there.
-    run.play()
-    for message, symptoms in release.known_mistakes(
-        replace(run, solution=release.solution(check)), None
-    ):
-        recorded.mistakes.append((message, list(filter(None, map(_storable, symptoms)))))
+    with release.running(children_for(release, launcher)):
+        student, results = release.understudy(check.question), release.lesson.results
+        solution = Recording(release.solution(check, student), student, results)
+        run = Run(check, student, solution, HandoutJudge.SEED, arrays)
+        # A failure is reported later, once the files that the notebook saves are there.
+        run.play()
+        recorded.solution = solution.record
+        again = replace(run, solution=release.solution(check, student))
+        for message, symptoms in release.known_mistakes(again, None):
+            _add_mistake(recorded, message, symptoms)
     if (size := len(pickle.dumps(recorded))) > MAX_RECORDED_BYTES:
         place = (
             f"{solved.content.folder / 'checks.py'}, line {check.function.__code__.co_firstlineno}"
@@ -126,6 +127,15 @@ def record(
             "in a hidden check."
         )
     return recorded
+
+
+def _add_mistake(recorded: Recorded, message: str, symptoms: list[Symptom]) -> None:
+    if not recorded.solution.sealed:
+        recorded.mistakes.append((message, list(filter(None, map(_storable, symptoms)))))
+    # A variable's wrong value may be a short step from the right one, so it is sealed too.
+    for sealed in recorded.solution.sealed.values():
+        seals = (Seal.of(symptom.got, symptom.comparison) for symptom in symptoms)
+        sealed.mistakes += [(message, seal) for seal in seals if seal]
 
 
 def _storable(symptom: Symptom) -> Symptom | None:

@@ -10,11 +10,12 @@ from droidlab.release import bundling, freshness
 from droidlab.release.cache import digest
 from droidlab.release.content import LESSONS, Content, package_files
 from droidlab.release.lesson import Solved
+from droidlab.release.outline import outline
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.slicing import Source
 from droidlab_check.questions import Accuracy, Check, Question
 from droidlab_check.samples import Sample
 from droidlab_datasets.prepared import DataRequest
+from droidlab_kit.source.reading import Source, text_of
 
 _PROSE = (*LESSONS, "handout.md", freshness.FOR_STAFF)
 _MARKS_ONLY = ("by_hand(", "model_file(", "predictions_file(")
@@ -46,15 +47,14 @@ class Inputs:
             [
                 [self.data, solved.sample, solved.scripts, assignment.scripts, handed_in],
                 [_logic(cell.text) for cell in solved.source.cells],
-                [key for key, made in solved.lesson.statements.items() if made["names"]],
-                [solved.source.slice(name).text for name in carried],
+                [text_of(solved.source.needs(name)) for name in carried],
                 _code(solved.content, "baselines.py"),
             ]
         )
 
     def check(self, check: Check) -> str:
         """Of its verdicts, which do not depend on how many points it is worth."""
-        own = self._checks.reach([check.name], stop=lambda _: False)
+        own = self._checks.reach([check.name])
         others = {other.name for other in self.solved.assignment.checks} - own
         code = [
             _logic(statement.text, decorators=check.name not in statement.binds)
@@ -92,8 +92,14 @@ class Inputs:
         assignment = self.solved.assignment
         return digest(
             [
-                [self.notebook, helpers, assignment.classes, assignment.aliases],
-                [_logic(cell.text) for cell in self.solved.cells],
+                [
+                    self.notebook,
+                    helpers,
+                    assignment.classes,
+                    assignment.aliases,
+                    assignment.shortened,
+                ],
+                [outline(self.solved).skipped, _code(self.solved.content, "solution.py")],
                 [(s.message, s.cell, s.file) for s in self.samples if s.message],
             ]
         )

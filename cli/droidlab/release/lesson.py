@@ -15,10 +15,9 @@ from nbformat import NotebookNode, v4
 from droidlab.release.content import Content
 from droidlab.release.placeholders import filled, template
 from droidlab_check.errors import UserError
-from droidlab_check.notebook.cells import Cell, cells_of
-from droidlab_check.notebook.lesson import Lesson
-from droidlab_check.notebook.slicing import Source
+from droidlab_check.notebook.cells import Cell, all_cells_of, cells_of
 from droidlab_check.questions import Assignment
+from droidlab_kit.source.reading import Source
 
 SAMPLE_BANNER = (
     "> **Sample data.** This copy was built from generated pictures, to try the course out. "
@@ -66,8 +65,21 @@ class Solved:
         return {f"cell {n}": marks["grade_id"] for n, marks in marked if marks}
 
     @cached_property
-    def lesson(self) -> Lesson:
-        return Lesson.of(self.source, self.answer_cells)
+    def skipped_cells(self) -> set[str]:
+        """The places of those that grading runs only if their variables are read."""
+        return {f"cell {n}" for n, (_, is_skipped) in enumerate(self._made, start=1) if is_skipped}
+
+    @cached_property
+    def answers(self) -> list[str]:
+        """An answer may only change a value, as `table["new"] = ...` does."""
+        own = (s for s in self.source.statements if s.place in self.answer_cells)
+        return list(dict.fromkeys(n for s in own if not s.is_import for n in sorted(s.touches)))
+
+    @cached_property
+    def variables(self) -> list[str]:
+        """Those that only the supplied cells make."""
+        supplied = (s for s in self.source.statements if not (s.is_definition or s.is_import))
+        return sorted({name for s in supplied for name in s.touches} - {"lab", *self.answers})
 
     @cached_property
     def scripts(self) -> dict[str, str]:
@@ -75,18 +87,8 @@ class Solved:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """What checks reach as `solution`: the notebook, and helpers that only solution.py has."""
-        asked = {word for check in self.assignment.checks for word in check.words}
-        asked |= set(re.findall(r"solution\.(\w+)", self.content.text("checks.py")))
-        extra = []
-        if (self.content.folder / "solution.py").exists():
-            module = Source([Cell("solution.py", self.content.text("solution.py"))])
-            only_there = {
-                n for n in asked if module.definitions(n) and not self.source.definitions(n)
-            }
-            if only_there:
-                extra = module.cells
-        return [*extra, *self.source.cells]
+        """Text cells too."""
+        return all_cells_of(self._notebook)
 
     def place_of(self, text: str) -> str:
         """Where in the lesson this text begins."""
@@ -100,18 +102,23 @@ class Solved:
         return f"{file}, line {lesson.count(chr(10), 0, start) + 1}"
 
     @cached_property
-    def _notebook(self) -> dict[str, Any]:
-        if not any(map(_is_setup, self.content.lesson_cells)):
+    def _made(self) -> list[tuple[dict[str, Any], bool]]:
+        """Each cell of the notebook, and whether grading skips it."""
+        if not any(_is_marked(cell, "setup") for cell in self.content.lesson_cells):
             raise UserError(
                 "lesson.md needs an empty block that opens with ```python setup=true, "
                 "or lesson.ipynb a code cell with the tag setup."
             )
-        cells = [_cell("markdown", self.heading)] if self.heading else []
-        cells += [
-            self._converted(cell, number)
+        cells = [(_cell("markdown", self.heading), False)] if self.heading else []
+        return cells + [
+            (self._converted(cell, number), _is_marked(cell, "skip"))
             for number, cell in enumerate(self.content.lesson_cells, 1)
             if cell.metadata.get("edition") in (None, self.content.edition)
         ]
+
+    @cached_property
+    def _notebook(self) -> dict[str, Any]:
+        cells = [cell for cell, _ in self._made]
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
         return {
             "cells": [cell | {"id": f"cell-{number}"} for number, cell in enumerate(cells)],
@@ -126,7 +133,7 @@ class Solved:
             raise UserError(f"{self.place_of(text)}: put each answer between {BEGIN} and {END}.")
         if cell.cell_type != "code":
             return _cell(cell.cell_type, self._with_pictures(text, cell.get("attachments", {})))
-        if _is_setup(cell):
+        if _is_marked(cell, "setup"):
             source = template("first_cell.py").replace("ASSIGNMENT", name).strip()
             address = f"HANDOUT_URL = {json.dumps(self.content.course.handout_address(name))}"
             return _cell("code", source.replace('HANDOUT_URL = ""', address))
@@ -188,8 +195,8 @@ def has_whole_regions(text: str) -> bool:
     return len(marks) == 2 * len(REGION.findall(text)) == text.count(BEGIN) + text.count(END)
 
 
-def _is_setup(cell: NotebookNode) -> bool:
-    return "setup" in cell.metadata or "setup" in cell.metadata.get("tags", ())
+def _is_marked(cell: NotebookNode, mark: str) -> bool:
+    return bool(cell.metadata.get(mark)) or mark in cell.metadata.get("tags", ())
 
 
 def answer_cell(source: str, name: str) -> dict[str, Any]:

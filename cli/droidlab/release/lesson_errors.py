@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from droidlab.release.lesson import REGION, Solved
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.parsing import Parsed, parse_cell
-from droidlab_check.notebook.slicing import Source
+from droidlab_kit.source.parsing import Parsed, parse_cell
+from droidlab_kit.source.reading import Source
 
 
 def refuse_errors(solved: Solved) -> None:
@@ -23,7 +23,7 @@ def _in_code(solved: Solved) -> Iterator[str]:
 
 
 def _in_names(solved: Solved) -> Iterator[str]:
-    assignment, answers = solved.assignment, solved.lesson.answers
+    assignment, answers = solved.assignment, solved.answers
     code = "\n".join(cell.text for cell in solved.source.cells)
     file, cells = solved.content.lesson_file.name, solved.content.lesson_cells
     checked = {c.question for c in assignment.checks} | {
@@ -41,6 +41,9 @@ def _in_names(solved: Solved) -> Iterator[str]:
         has_cell = any(re.match(rf"[#*_` ]*{name}\b", cell.source) for cell in cells)
         if not (has_cell or re.search(rf"\b{name}\b", code)):
             yield f"Staff mark {item.name}, but no code in {file} makes it."
+    for cell in solved.source.cells:
+        if cell.place in solved.skipped_cells and cell.place in solved.answer_cells:
+            yield f"{solved.place_of(cell.text)}: grading cannot skip a cell that holds an answer."
     if "lab.pack()" not in code:
         yield f"End {file} with a python block that calls lab.pack()."
 

@@ -15,10 +15,7 @@ def template(name: str) -> str:
 def filled(text: str, assignment: Assignment) -> str:
     points = assignment.points
     rows = [f"| {c.section} | `{c.name}` | {points[c.name]:g} |" for c in assignment.questions]
-    rows += [
-        f"| Staff | {item.title}: {assignment.rubric(item)} | {points[item.name]:g} |"
-        for item in assignment.by_hand
-    ]
+    rows += [f"| Staff | {item.title} | {points[item.name]:g} |" for item in assignment.by_hand]
     words = {
         "title": assignment.title,
         "notebook": assignment.notebook,

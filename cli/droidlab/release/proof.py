@@ -12,9 +12,10 @@ from droidlab_autograder.grader import Grader
 from droidlab_autograder.intake import SubmittedFile, Upload
 from droidlab_check.errors import GraderFault, Mistake
 from droidlab_check.notebook.cells import Cell, notebook_cells
-from droidlab_check.notebook.slicing import Source
 from droidlab_check.run import Result
 from droidlab_check.samples import Sample
+from droidlab_kit.source.reading import Source
+from droidlab_kit.source.statements import Statement
 
 
 @dataclass
@@ -122,8 +123,12 @@ class Prover:
         cell = Source([Cell("", "" if sample.file else sample.cell)])
         changed |= {name for s in cell.statements if not s.is_import for name in s.touches}
         source = Source(notebook_cells(files[self.solved.file]))
-        supplies = self.solved.lesson.supplies
-        return {name for name, asked in used.items() if source.reach(asked, supplies) & changed}
+        variables = self.solved.variables
+
+        def is_supplied(statement: Statement) -> bool:
+            return not statement.touches.isdisjoint(variables)
+
+        return {name for name, asked in used.items() if source.reach(asked, is_supplied) & changed}
 
     def _faults(self, report: Report) -> Iterator[str]:
         for name, fault in report.faults.items():

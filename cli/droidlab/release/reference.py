@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import time
 import zipfile
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -96,7 +95,7 @@ def run_notebook(
 
 
 def run_solved(solved: Solved, handout: Path, say: Progress, out: Path) -> None:
-    """`out` gets what the notebook packs, its models, its variables, and the baselines."""
+    """`out` gets what the notebook packs, its models, and the baselines."""
     say("Running the solved notebook")
     work, name = handout.with_name("run"), solved.file
     shutil.unpack_archive(handout, work)
@@ -104,12 +103,12 @@ def run_solved(solved: Solved, handout: Path, say: Progress, out: Path) -> None:
         if not solved.assignment.scripts[script]:  # The others get their answers from the notebook.
             (work / script).write_text(text, encoding="utf-8")
     notebook = solved.notebook()
-    after = _recording(solved, out / "values")
+    after = {}
     if (solved.content.folder / "baselines.py").exists():
         last = max(n for n, cell in enumerate(notebook.cells) if cell.cell_type == "code")
         folders = str(solved.content.folder), str(out / "baselines")
         make = "__import__('droidlab.release.baselines').release.baselines.make"
-        after[last] = f"{after.get(last, '')}\n{make}(globals(), *{folders})"
+        after[last] = f"{make}(globals(), *{folders})"
     run_notebook(notebook, work / name, say, after)
     for cell in notebook.cells:
         printed = "".join(output.get("text", "") for output in cell.get("outputs", []))
@@ -127,11 +126,9 @@ def run_solved(solved: Solved, handout: Path, say: Progress, out: Path) -> None:
         shutil.copyfile(file, out / "packed" / file.name)
 
 
-def copy_out(run: Path, solved: Solved, reference: Path, values: Path) -> None:
+def copy_out(run: Path, solved: Solved, reference: Path) -> None:
     """The notebook has the lesson's present wording, and the outputs of the run."""
     shutil.copytree(run / "packed", reference)
-    if (run / "values").exists():
-        shutil.copytree(run / "values", values)
     notebook, ran = solved.notebook(), nbformat.read(reference / solved.file, 4)
     code, outputs = ([c for c in n.cells if c.cell_type == "code"] for n in (notebook, ran))
     for cell, same in zip(code, outputs, strict=True):
@@ -148,14 +145,3 @@ def baselines_in(run: Path) -> list[tuple[str, dict[str, bytes]]]:
         )
         for folder in sorted(run.glob("baselines/*"))
     ]
-
-
-def _recording(solved: Solved, values: Path) -> dict[int, str]:
-    names: dict[int, dict[str, list[str]]] = defaultdict(dict)
-    for statement in solved.source.statements:
-        if made := solved.lesson.statements.get(statement.key, {}).get("names"):
-            names[int(statement.place.removeprefix("cell ")) - 1][statement.key] = made
-    record = "__import__('droidlab_check.notebook.values').notebook.values.record"
-    return {
-        n: f"{record}(globals(), {made!r}, {str(values.absolute())!r})" for n, made in names.items()
-    }

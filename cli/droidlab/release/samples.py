@@ -6,17 +6,18 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from droidlab.release.lesson import Solved
 from droidlab_autograder.release import KnownMistake
+from droidlab_autograder.work import folder_files
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.slicing import Source
-from droidlab_check.notebook.statements import Statement
-from droidlab_check.notebook.work import folder_files
 from droidlab_check.questions import import_from
 from droidlab_check.samples import Sample
+from droidlab_kit.source.reading import Source, text_of
+from droidlab_kit.source.statements import Statement
 
 FILE = "samples.py"
 
@@ -39,7 +40,7 @@ def read_samples(solved: Solved) -> list[Sample]:
             if sample.of:
                 sample.file, text = _class_with(solved, sample, text)
             source = Source([Cell(FILE, shared), Cell("sample", text)])
-            sample.cell = source.slice(sample.of or sample.name).text
+            sample.cell = text_of(source.needs(sample.of or sample.name))
         if not (sample.cell or sample.append or sample.edit):
             raise UserError(
                 f"{place_of(solved, sample)}: "
@@ -79,23 +80,22 @@ def answers_in(solved: Solved, sample: Sample) -> set[str]:
         name
         for s in Source([Cell("", sample.cell)]).statements
         if not s.is_import
-        for name in s.binds
+        for name in s.touches
     }
-    return names if sample.file else names & solved.lesson.answers.keys()
+    return names if sample.file else names & set(solved.answers)
 
 
 def known_mistake(solved: Solved, sample: Sample) -> KnownMistake:
-    """With no more of the solution than it can need, so that it is quick to read."""
     names = answers_in(solved, sample)
-    source = Source([*solved.cells, Cell("the sample", "" if sample.file else sample.cell)])
-    asked = {w for c in solved.assignment.checks if c.words & names for w in c.words}
-    needed = source.reach(names | (asked & solved.lesson.answers.keys()), stop=lambda _: False)
-    cells: dict[str, str] = {}
-    for s in source.statements:
-        if s.star_module or s.touches & needed - {"lab"}:
-            cells[s.place] = cells.get(s.place, "") + s.text + "\n"
-    files = {sample.file: f"{solved.scripts[sample.file]}\n{sample.cell}"} if sample.file else {}
-    return KnownMistake(sample.message, sorted(names), [[*cell] for cell in cells.items()], files)
+    known = partial(KnownMistake, sample.message, sorted(names))
+    if sample.file:
+        return known("", {}, {sample.file: f"{solved.scripts[sample.file]}\n{sample.cell}"})
+    own = (s for s in Source([Cell("", sample.cell)]).statements if s.touches & names)
+    if all(statement.is_definition for statement in own):
+        return known(sample.cell, {}, {})
+    cells = enumerate(zip(_with_cell(solved, sample), solved.notebook().cells, strict=True), 1)
+    changed = {f"cell {n}": new["source"] for n, (new, old) in cells if new["source"] != old.source}
+    return known("", changed, {})
 
 
 def submission_of(solved: Solved, sample: Sample, reference: dict[str, bytes]) -> dict[str, bytes]:
@@ -104,7 +104,7 @@ def submission_of(solved: Solved, sample: Sample, reference: dict[str, bytes]) -
     for name, code in added.items():
         files[name] = files.get(name, b"") + b"\n" + code.encode()
     if sample.cell and not sample.file:
-        files[solved.file] = _with_cell(solved, sample)
+        files[solved.file] = json.dumps({"cells": _with_cell(solved, sample)}).encode()
     if not sample.edit:
         return files
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -129,7 +129,7 @@ def _silenced() -> Iterator[None]:
             os.close(errors)
 
 
-def _with_cell(solved: Solved, sample: Sample) -> bytes:
+def _with_cell(solved: Solved, sample: Sample) -> list[dict[str, str]]:
     """It stands where its question's answer stood, and the other answers that it defines go."""
     cells = [{"cell_type": c.cell_type, "source": c.source} for c in solved.notebook().cells]
     names = answers_in(solved, sample)
@@ -140,7 +140,7 @@ def _with_cell(solved: Solved, sample: Sample) -> bytes:
         cells[index]["source"] = ""
     if index := replaced.get(sample.question or sample.name) or min(replaced.values(), default=0):
         cells[index]["source"] = sample.cell.strip("\n")
-    elif defined := [s for s in solved.source.statements if s.binds & names]:
+    elif defined := [s for s in solved.source.statements if s.touches & names]:
         # A cell that is written in the lesson may hold other answers too, which stay.
         last = max(defined, key=lambda s: s.place in solved.answer_cells and s.index + 1)
         cell, end = cells[int(last.place[5:]) - 1], last.line + last.text.count("\n")
@@ -148,7 +148,7 @@ def _with_cell(solved: Solved, sample: Sample) -> bytes:
         cell["source"] = "\n".join([*lines[:end], sample.cell.strip("\n"), *lines[end:]])
     else:
         cells.append({"cell_type": "code", "source": sample.cell})
-    return json.dumps({"cells": cells}).encode()
+    return cells
 
 
 def _class_with(solved: Solved, sample: Sample, method: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from droidlab.release.lesson_errors import refuse_errors
 from droidlab.release.placeholders import filled, template
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.slicing import Source
+from droidlab_kit.source.reading import Source
 
 _HERE = "# YOUR CODE HERE"
 

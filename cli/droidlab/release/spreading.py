@@ -34,7 +34,7 @@ def verdicts(
     """Those of these samples, in order. Helpers work from the end, until they meet this process."""
     helpers = min(core_share(), _MAX_PROCESSES, len(numbers) // _SAMPLES_EACH) - 1
     futures: list[Future[Verdict]] = [Future() for _ in numbers]
-    with threadpool_limits(1), ExitStack() as stack:
+    with threadpool_limits(1), prover.grader.keeping_the_solution_running(), ExitStack() as stack:
         if helpers > 0:
             solved = Solved(replace(prover.solved.content), prover.solved.sample)
             given = solved, prover.grader.release.folder, prover.reference
@@ -49,9 +49,11 @@ def verdicts(
 
 def _start(solved: Solved, staged: Path, reference: dict[str, bytes]) -> None:
     global _in_helper
-    atexit.register((sandbox := Sandbox(hidden=[])).__exit__)
+    atexit.register((stack := ExitStack()).close)
+    grader = Grader(Release(staged), stack.enter_context(Sandbox(hidden=[])))
+    stack.enter_context(grader.keeping_the_solution_running())
     threadpool_limits(1)
-    _in_helper = Prover(solved, read_samples(solved), Grader(Release(staged), sandbox), reference)
+    _in_helper = Prover(solved, read_samples(solved), grader, reference)
 
 
 def _verdict(number: int, used: Used) -> Verdict:

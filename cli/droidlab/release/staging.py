@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import json
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
@@ -20,17 +21,21 @@ from droidlab.release import bundling
 from droidlab.release.content import package_files
 from droidlab.release.lesson import Solved
 from droidlab.release.libraries import Libraries
+from droidlab.release.outline import outline, solution_code
 from droidlab.release.samples import known_mistake
 from droidlab_autograder import archive
+from droidlab_autograder.process import PRELOADED
 from droidlab_autograder.release import CODE, Release
+from droidlab_autograder.work import imported_by
 from droidlab_check import judge
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.slicing import Source
 from droidlab_check.samples import Sample
 from droidlab_datasets.prepared import PreparedData
+from droidlab_kit.source.reading import Source
 
 _PYTHON = [3, 13]
+_FOR_NOTEBOOKS = ("droidlab_kit", "droidlab_check/vision")
 _EXECUTABLE = ("setup.sh", "run_autograder")
 
 
@@ -48,21 +53,23 @@ def stage(
     data |= package_files(content.folder / "files", "")
     texts = [cell["source"] for cell in solved.notebook().cells]
     texts = [text for text in texts if "import Lab" not in text] + [*solved.scripts.values()]
+    modules = bundling.modules_for(texts)
     shared = data | {
-        n: c for n, c in bundling.modules_for(texts).items() if n.startswith("droidlab_kit")
+        name: text for name, text in modules.items() if name.startswith(_FOR_NOTEBOOKS)
     }
     checks = bundling.check_files(content, for_handout=False)
     _refuse_missing_libraries(solved, checks, libraries)
     data_id = hashlib.sha256(b"".join(data.values())).hexdigest()
     known = [asdict(known_mistake(solved, sample)) for sample in samples if sample.message]
-    code = {"cells": [[cell.place, cell.text] for cell in solved.cells], "mistakes": known}
+    manifest = _manifest(solved, prepared, libraries, secret, data_id) | {
+        "files": list(shared),
+        "imports": sorted(_imports(solved, shared, checks)),
+    }
     write_files(
         folder,
         {
-            archive.MANIFEST: json.dumps(
-                _manifest(solved, prepared, libraries, secret, data_id), indent=1
-            ),
-            f"{archive.SOLUTION}/{CODE}": json.dumps(code),
+            archive.MANIFEST: json.dumps(manifest, indent=1),
+            f"{archive.SOLUTION}/{CODE}": json.dumps(solution_code(solved) | {"mistakes": known}),
             **{f"{archive.SOLUTION}/files/{name}": text for name, text in solved.scripts.items()},
             **{f"{judge.CHECKS}/{name}": text for name, text in checks.items()},
             "requirements.txt": libraries.container_requirements,
@@ -172,10 +179,21 @@ def _manifest(
         "python": _PYTHON,
         "libraries": list(libraries.versions),
         "modules": sorted(libraries.imports),
-        "lesson": {"answers": solved.lesson.answers, "statements": solved.lesson.statements},
+        "lesson": asdict(outline(solved)),
+        "variables": solved.variables,
         # Derived, so that the zip does not hold the secret behind the split.
         "input_key": hmac.digest(secret, f"inputs {assignment.name}".encode(), "sha256").hex(),
     }
+
+
+def _imports(solved: Solved, shared: dict[str, bytes], checks: dict[str, str]) -> set[str]:
+    """The libraries to load before the clock starts, whatever a student's notebook imports."""
+    kit = [
+        content.decode() for name, content in shared.items() if re.match(r"droidlab_.*py$", name)
+    ]
+    always = re.findall(r"(?m)^(?:import|from) .*", "\n".join(kit))
+    found = imported_by([*(cell.text for cell in solved.source.cells), *always, *checks.values()])
+    return found & PRELOADED.keys()
 
 
 def _stage_data(folder: Path, prepared: PreparedData) -> None:
@@ -195,16 +213,12 @@ def _stage_data(folder: Path, prepared: PreparedData) -> None:
 
 def _refuse_missing_libraries(solved: Solved, checks: dict[str, str], libraries: Libraries) -> None:
     """The checks and the graded answers must be able to run in the zip's own container."""
-    source, folder = Source(solved.cells), solved.content.folder
-    asked = {w for check in solved.assignment.checks for w in check.words} & {
-        *solved.lesson.answers
-    }
+    source, folder = solved.source, solved.content.folder
+    asked = {w for check in solved.assignment.checks for w in check.words} & {*solved.answers}
     own = {name.partition("/")[0].removesuffix(".py") for name in [*solved.scripts, *checks]}
     own |= {file.stem for file in (folder / "files").glob("*")}
     places = [
-        (solved.place_of(s.text), s, {"droidlab_kit"})
-        for n in asked
-        for s in source.slice(n).statements
+        (solved.place_of(s.text), s, {"droidlab_kit"}) for n in asked for s in source.needs(n)
     ]
     for name, text in checks.items():
         places += [

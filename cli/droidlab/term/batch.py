@@ -28,7 +28,10 @@ class Batch:
         questions: list[Question],
         grader_key: str,
         start_worker: Callable[[], Worker],
+        afresh: bool,
     ) -> None:
+        """With `afresh`, no result of an earlier run is kept."""
+        self._afresh = afresh
         self._folder, self._questions = folder, questions
         self._grader_key, self._start_worker = grader_key, start_worker
         self._idle: SimpleQueue[Worker] = SimpleQueue()
@@ -82,7 +85,7 @@ class Batch:
         metadata = _metadata(submission)
         key = f"{self._grader_key} {files_digest} {metadata or ''}".rstrip()
         path = self._folder.result_of(clean(submission.id))
-        stored = read_result(path)
+        stored = None if self._afresh else read_result(path)
         if stored and stored[0] == key and not stored[1]["extra_data"]["grader_faults"]:
             self.kept.add(submission.id)
             return stored[1]
@@ -115,5 +118,7 @@ def _metadata(submission: ExportedSubmission) -> dict[str, Any]:
     if not (submission.attempts and submission.created_at):
         return {}
     time = submission.created_at.isoformat()
-    latest = {"submission_time": time, "results": {"extra_data": {"attempts": submission.attempts}}}
+    # Those with no files were only presumed, when the record was lost. They withhold no marks here.
+    scored = [attempt for attempt in submission.attempts if attempt["files"]]
+    latest = {"submission_time": time, "results": {"extra_data": {"attempts": scored}}}
     return {"created_at": time, "previous_submissions": [latest]}

@@ -38,6 +38,7 @@ def regrade(
     pinned: bool,
     other_years: Sequence[Path] = (),
     reference: Path | None = None,
+    afresh: bool = False,
 ) -> Cohort:
     if jobs is not None and jobs < 1:
         raise UserError("--jobs must be at least 1.")
@@ -62,7 +63,7 @@ def regrade(
         start_worker = partial(Worker, source, hidden, python)
         if not manifest["daily_attempts"]:
             submissions = [replace(submission, attempts=[]) for submission in submissions]
-        batch = Batch(folder, questions, grader, start_worker)
+        batch = Batch(folder, questions, grader, start_worker, afresh)
         cohort = Cohort(
             assignment=manifest["name"],
             title=manifest["title"],

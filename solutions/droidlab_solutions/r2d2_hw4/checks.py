@@ -1,6 +1,5 @@
 """Robot Exercise 4's checks and points."""
 
-import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -11,10 +10,10 @@ from numpy.random import Generator
 from droidlab_check import (
     Mistake,
     NotWritten,
+    Stopped,
     by_hand,
     case,
     check,
-    lazy,
     lost,
     module,
     numbers,
@@ -22,8 +21,8 @@ from droidlab_check import (
     saved_array,
     settings,
     setup,
-    source,
 )
+from droidlab_check.arrays import wrong_shape
 from droidlab_check.remote.proxy import describe
 from droidlab_check.vision.differences import expect_array, explained
 from droidlab_check.vision.layers import Layer
@@ -33,19 +32,12 @@ from droidlab_check.vision.watching import small_backbone
 
 from .charged_once import STEPS, excused_by, same_but_for_signs, same_in_script, saved_by_answers
 from .eigenvectors import Eigenfaces, Eigenvectors
-from .face_space import (
-    COUNT,
-    SMALL_COUNTS,
-    Data,
-    FaceSpace,
-    holds_a_size,
-    in_handout,
-    small_then_full,
-    two_sizes,
-)
+from .face_space import COUNT, VARIABLES, Data, FaceSpace, try_on_all_faces, two_sizes
 from .pictures import try_face_pictures, try_mask_pictures
 
 TOLERANCE = 1e-4
+MEAN_TOLERANCE = 2e-5
+"""One face of the 2,000 left out must show."""
 SLOW = 30
 SHAPE = (128, 128, 3)
 SAVE_AGAIN = "After changing your code, run the cell that saves the file again."
@@ -68,6 +60,8 @@ settings(
     ranked_file="best.p",
     bonus=(5, 3, 3, 1, 1, 1, 1, 1, 1, 1),
     model_input={"function": "preprocess", "shape": (128, 128, 3), "range": (-1, 1)},
+    # Resized, all the crops would take more memory than a small container has.
+    shortened={"train_data.p": 300, "test_images.p": 50},
     aliases={
         "average_face.p": ["avg_face.p", "averageface.p", "avgface.p"],
         "eigenfaces.p": ["eigen_faces.p"],
@@ -92,9 +86,7 @@ def flatten_faces(student: Any, solution: Any, data: Data, rng: Generator) -> No
             got, space.face_vectors, tolerance=TOLERANCE, shapes={(space.faces.size,): hint}
         )
 
-    small_then_full(
-        student, "flatten_faces", two_sizes(solution, data, rng), "face_vectors", attempt
-    )
+    try_on_all_faces(two_sizes(solution, data, rng), attempt, "face_vectors", VARIABLES)
 
 
 @check(points=2, section="1.1")
@@ -107,14 +99,14 @@ def cal_avgface(student: Any, solution: Any, data: Data, rng: Generator) -> None
         try:
             with excused_by(["flatten_faces"], follows), explained(lambda: too_dark(got, space)):
                 got = student.cal_avgface(space.face_vectors)
-                expect_array(got, space.average_face, tolerance=TOLERANCE)
+                expect_array(got, space.average_face, tolerance=MEAN_TOLERANCE)
         except Mistake as mistake:
             # In the notebook it is given what their own flatten_faces returns, which may be floats.
             with suppress(Mistake):
                 if not isinstance(mistake, NotWritten) and not lost("flatten_faces"):
                     kind = numbers(student.flatten_faces(space.faces)).dtype
                     got = student.cal_avgface(space.face_vectors.astype(kind))
-                    return expect_array(got, space.average_face, tolerance=TOLERANCE)
+                    return expect_array(got, space.average_face, tolerance=MEAN_TOLERANCE)
             raise mistake from None
 
     def too_dark(got: Any, space: FaceSpace) -> str | None:
@@ -125,9 +117,8 @@ def cal_avgface(student: Any, solution: Any, data: Data, rng: Generator) -> None
             "lost. Add up all the faces in floats, and divide once, at the end."
         )
 
-    # A sum that is safe for a few faces can overflow for all of them.
     sizes = two_sizes(solution, data, rng)
-    small_then_full(student, "cal_avgface", sizes, "average_face", attempt, always_full=True)
+    try_on_all_faces(sizes, attempt, "average_face", VARIABLES, may_divide_by_count=True)
 
 
 @check(points=1, section="1.1", question="average_face.p")
@@ -150,10 +141,14 @@ def cal_covariance(student: Any, solution: Any, data: Data, rng: Generator) -> N
     def attempt(space: FaceSpace) -> None:
         shapes = {
             (4096, 4096): "That compares pixels with pixels. C compares faces: check the order.",
-            space.A.shape: "`*` multiplies element by element; you need a matrix product.",
+            (space.count, 4096): "`*` multiplies element by element; you need a matrix product.",
         }
         got = student.cal_covariance(space.A)
-        with explained(lambda: as_cov(numbers(got).real[:20, :20], np.cov(space.A[:20]))):
+        with explained(
+            lambda: as_cov(
+                numbers(got).real[:20, :20], np.cov(space.face_vectors[:20] - space.average_face)
+            )
+        ):
             expect_array(got, space.C, tolerance=TOLERANCE, shapes=shapes)
 
     def as_cov(got: np.ndarray, cov: np.ndarray) -> str | None:
@@ -161,7 +156,7 @@ def cal_covariance(student: Any, solution: Any, data: Data, rng: Generator) -> N
             return "Each row's own mean was subtracted, as np.cov does. Use the plain product."
         return None
 
-    small_then_full(student, "cal_covariance", two_sizes(solution, data, rng), "C", attempt)
+    try_on_all_faces(two_sizes(solution, data, rng), attempt, "C", VARIABLES)
 
 
 @check(points=3, section="1.2", seconds=SLOW)
@@ -170,23 +165,25 @@ def cal_eigenvectors(student: Any, solution: Any, data: Data, rng: Generator) ->
         got = student.cal_eigenvectors(space.C)
         Eigenvectors(space.C, space.eigenvalues, space.eigenvectors[:, 0]).expect(got)
 
-    small_then_full(
-        student, "cal_eigenvectors", two_sizes(solution, data, rng), "eigenvectors", attempt
-    )
+    sizes = two_sizes(solution, data, rng)
+    try_on_all_faces(sizes, attempt, "eigenvectors", decoys=["C"])
 
 
 @check(points=3, section="1.2", seconds=SLOW)
 def cal_eigenfaces(student: Any, solution: Any, data: Data, rng: Generator) -> None:
-    def attempt(space: FaceSpace) -> None:
-        def follows() -> bool:
-            theirs = student.cal_eigenfaces(student.cal_eigenvectors(space.C))
-            return same_but_for_signs(theirs, space.eigenfaces)
+    few, every = two_sizes(solution, data, rng)
+    pixels = data["some_pixels"]
 
-        vectors, right = space.eigenvectors, space.eigenfaces
+    def attempt(space: FaceSpace) -> None:
+        got = student.cal_eigenfaces(space.eigenvectors)
+        if space is every:
+            return expect_on_all(got, from_lent_faces, every.eigenvalues)
         with excused_by(["cal_eigenvectors"], follows):
-            expect_array(
-                student.cal_eigenfaces(vectors), right, tolerance=TOLERANCE, explain=rescaled
-            )
+            expect_array(got, few.eigenfaces, tolerance=TOLERANCE, explain=rescaled)
+
+    def follows() -> bool:
+        theirs = student.cal_eigenfaces(student.cal_eigenvectors(few.C))
+        return same_but_for_signs(theirs, few.eigenfaces)
 
     def rescaled(got: np.ndarray) -> str | None:
         """Not a @wrong, since the last eigenface is rounding noise, which rescaling blows up."""
@@ -194,9 +191,33 @@ def cal_eigenfaces(student: Any, solution: Any, data: Data, rng: Generator) -> N
             return "You rescaled each eigenface to length 1. Leave them as the formula gives them."
         return None
 
-    small_then_full(
-        student, "cal_eigenfaces", two_sizes(solution, data, rng), "eigenfaces", attempt
-    )
+    def expect_on_all(got: Any, columns: np.ndarray, eigenvalues: np.ndarray | None = None) -> None:
+        """By some columns and all the rows' lengths. A second whole result would not fit."""
+        rows = numbers(got).real
+        if rows.shape != (COUNT, 4096):
+            raise Mistake(wrong_shape(rows.shape, (COUNT, 4096)))
+        expect_array(rows[:, pixels], columns, tolerance=TOLERANCE, name="columns that were tried")
+        if eigenvalues is not None:
+            squares = np.einsum("ij,ij->i", rows, rows)
+            expect_array(squares, eigenvalues, tolerance=TOLERANCE, name="rows' squared lengths")
+
+    def from_columns(of_A: np.ndarray) -> Any:
+        setup({"A": of_A})
+        return solution.cal_eigenfaces(every.eigenvectors)
+
+    from_lent_faces = from_columns(every.face_vectors[:, pixels] - every.average_face[pixels])
+    from_own_faces = from_columns(data["some_of_A"])
+    try:
+        try_on_all_faces((few, every), attempt, "eigenfaces", decoys=["eigenvectors"])
+    except Mistake as mistake:
+        if isinstance(mistake, NotWritten | Stopped):
+            raise
+        # It may have kept its own copy of A, which no check can replace.
+        setup()
+        try:
+            expect_on_all(student.cal_eigenfaces(every.eigenvectors), from_own_faces)
+        except Mistake:
+            raise mistake from None
 
 
 @check(points=2, section="1.2", question="eigenfaces.p", seconds=SLOW)
@@ -207,8 +228,8 @@ def saved_eigenfaces(student: Any, solution: Any, data: Data) -> None:
 
 
 @check(points=4, section="1.3")
-def proj2face_space(student: Any, solution: Any, data: Data, rng: Generator) -> None:
-    _try_projections(student, solution, data, rng)
+def proj2face_space(student: Any, solution: Any, rng: Generator) -> None:
+    _try_projections(student, solution, rng)
 
 
 @check(points=2, section="1.3")
@@ -227,12 +248,12 @@ def its_preprocess(student: Any, solution: Any, rng: Generator) -> None:
 
 
 @check(points=1, question="detector.py")
-def its_proj2face_space(student: Any, solution: Any, data: Data, rng: Generator) -> None:
+def its_proj2face_space(student: Any, solution: Any, rng: Generator) -> None:
     inputs = [(_face(rng), _eigenfaces(rng, 30)) for _ in range(2)]
     with excused_by(
         ["proj2face_space"], lambda: same_in_script(student, "proj2face_space", inputs)
     ):
-        _try_projections(module(student, "detector"), solution, data, rng)
+        _try_projections(module(student, "detector"), solution, rng)
 
 
 @check(points=1, question="detector.py")
@@ -246,13 +267,11 @@ def its_dist2face_space(student: Any, solution: Any, rng: Generator) -> None:
 
 @check(points=3, section="2.1")
 def preprocess(student: Any, solution: Any, rng: Generator) -> None:
-    _give_a_few_crops()
     try_mask_pictures(student.preprocess, solution, rng)
 
 
 @check(points=2, section="2.2")
 def flatten(student: Any, solution: Any, rng: Generator) -> None:
-    _give_a_few_crops()
     count = int(rng.integers(5, 8))
     images = (rng.integers(-128, 128, (count, 128, 128, 3)) / 128).astype(np.float32)
     shapes = {
@@ -283,7 +302,6 @@ predictions_file("perceptron.p", points=5, section="2.2", share_of_reference=0.6
 
 @check(points=5, section="2.3", seconds=SLOW)
 def build_cnn(student: Any, rng: Generator) -> None:
-    _give_a_few_crops()
     expect_network(student, student.build_cnn(), CNN, SHAPE, rng)
 
 
@@ -344,17 +362,18 @@ def _face(rng: Generator) -> np.ndarray:
 
 
 def _eigenfaces(rng: Generator, count: int) -> np.ndarray:
-    return rng.uniform(-900, 900, (count, 4096)) / np.sqrt(np.arange(1, count + 1))[:, None]
+    rows = rng.uniform(-900, 900, (count, 4096))
+    rows /= np.sqrt(np.arange(1, count + 1))[:, None]
+    return rows
 
 
-def _try_projections(code: Any, solution: Any, data: Data, rng: Generator) -> None:
-    """With eigenfaces that are not the notebook's own, and with all if it may stop short."""
+def _try_projections(code: Any, solution: Any, rng: Generator) -> None:
+    """With eigenfaces that are not the notebook's own, from a few to all of them."""
     setup({"average_face": 128 + _face(rng), "eigenfaces": _eigenfaces(rng, 20)})
-    most = 200 if in_handout(data) else SMALL_COUNTS[0]
-    may_stop_short = holds_a_size(source(code, "proj2face_space"), most) and not in_handout(data)
-    for count in (most, 20, 5, *[COUNT] * may_stop_short):
+    for count in (70, 20, 5, COUNT):
         target, eigenfaces = _face(rng), _eigenfaces(rng, count)
         right = solution.proj2face_space(target, eigenfaces)
+        solution.proj2face_space(target, eigenfaces[:1])  # Its process keeps the last arguments.
         expect_array(code.proj2face_space(target, eigenfaces), right, tolerance=TOLERANCE)
 
 
@@ -363,17 +382,3 @@ def _try_distances(code: Any, solution: Any, rng: Generator) -> None:
         target, projection = _face(rng), 0.7 * _face(rng)
         right = solution.dist2face_space(target, projection)
         expect_array(code.dist2face_space(target, projection), right, tolerance=TOLERANCE / 10)
-
-
-def _give_a_few_crops() -> None:
-    """For code that reads the files itself: all their crops, once resized, would not fit."""
-    crops = [np.full((40, 32, 3), 200, np.uint8)] * 14
-    train = [
-        {"image": crop, "label": ["bad", "good"][n % 2], "group": n} for n, crop in enumerate(crops)
-    ]
-    setup(
-        files={
-            "train_data.p": lazy(lambda: pickle.dumps(train)),
-            "test_images.p": lazy(lambda: pickle.dumps(crops)),
-        }
-    )

@@ -330,6 +330,8 @@ def check_data(
     C = eigenfaces.cal_covariance(A)
     directions = rng.normal(size=(A.shape[1], 4))
     probes = np.hstack([directions, A.T @ (A @ directions)]).astype(np.float32)
+    pixels = rng.choice(A.shape[1], 16, replace=False)
+    in_both = {"probes": probes, "some_pixels": pixels, "some_of_A": A[:, pixels]}
     if public:
         some = np.where(rng.random(len(average)) < 0.05, average, np.nan)
         values = np.linalg.eigvalsh(C)[::-1].copy()
@@ -337,13 +339,14 @@ def check_data(
             "faces": faces[::100],
             "average_face": some,
             "eigenvalues": values,
-            "probes": probes,
+            **in_both,
         }
     values, vectors = np.linalg.eigh(C)
     return {
         "faces": faces,
         "average_face": average,
+        "C": C.astype(np.float32),
         "eigenvalues": values[::-1].copy(),
         "eigenvectors": vectors[:, ::-1].astype(np.float32),
-        "probes": probes,
+        **in_both,
     }

@@ -12,7 +12,8 @@ TOLERANCE = 2e-3
 FILE_TOLERANCE = 1e-2
 NOISE_FLOOR = 1e-5
 """Single precision cannot resolve eigenvalues below this share of the largest."""
-_BLOCK = 50
+TRACE = 5e-4
+_BLOCK, _COLUMNS = 50, 250
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,21 @@ class Eigenvectors:
             raise self._mistake(usable(got).astype(float))
 
     def _distance(self, got: np.ndarray) -> float:
-        # General solvers may pair up the vectors of eigenvalue zero as complex conjugates.
-        if got.shape != self.matrix.shape or np.abs(got[:, self._resolved].imag).max() > 1e-4:
+        if got.shape != self.matrix.shape or self._is_complex(got):
             return np.inf
-        vectors = np.ascontiguousarray(got.real, float)
-        lengths = np.linalg.norm(got.astype(np.result_type(got, float)), axis=0)
-        errors = [self._residual(vectors, self.eigenvalues), self._overlap(vectors)]
-        return float(np.max([*errors, *abs(lengths - 1) / TOLERANCE]))
+        errors = []
+        # Some columns at a time, to save memory. Blocks share a column, for `_overlap`.
+        for start in range(0, len(got), _COLUMNS):
+            block = slice(start, start + _COLUMNS + 1)
+            vectors = np.ascontiguousarray(got[:, block].real, float)
+            lengths = np.linalg.norm(got[:, block].astype(np.result_type(got, float)), axis=0)
+            errors += [self._residual(vectors, self.eigenvalues[block])]
+            errors += [self._overlap(vectors, block), *abs(lengths - 1) / TOLERANCE]
+        return float(np.max(errors))
+
+    def _is_complex(self, got: np.ndarray) -> bool:
+        """General solvers may pair up the vectors of eigenvalue zero as complex conjugates."""
+        return np.iscomplexobj(got) and np.abs(got.imag[:, self._resolved]).max() > 1e-4
 
     def _mistake(self, got: np.ndarray) -> Mistake:
         if got.shape != self.matrix.shape:
@@ -60,15 +69,24 @@ class Eigenvectors:
         return self.eigenvalues > NOISE_FLOOR * self.eigenvalues[0]
 
     def _residual(self, vectors: np.ndarray, values: np.ndarray) -> float:
-        allowed = TOLERANCE * np.abs(values) + NOISE_FLOOR * self.eigenvalues[0]
-        return float(
-            (np.linalg.norm(self.matrix @ vectors - vectors * values, axis=0) / allowed).max()
-        )
+        """In single precision, SciPy's faint vectors can hold a trace of the strongest one.
 
-    def _overlap(self, vectors: np.ndarray) -> float:
+        That shows in Cv - λv, but hardly in v·(Cv - λv), which therefore gets the tight limit.
+        """
+        errors = self.matrix @ vectors
+        errors -= vectors * values
+        along = abs(np.einsum("ij,ij->j", vectors, errors))
+        noise = self.eigenvalues[0] * max(
+            1, len(vectors) / 100
+        )  # Rounding errors grow with the matrix.
+        allowed = TOLERANCE * np.abs(values) + NOISE_FLOOR * noise
+        lengths = np.sqrt(np.einsum("ij,ij->j", errors, errors))
+        return float(np.max([along / allowed, lengths / (TRACE * noise)]))
+
+    def _overlap(self, vectors: np.ndarray, block: slice = slice(None)) -> float:
         """Close eigenvalues would otherwise let one vector stand in for its neighbour."""
-        kept = vectors[:, self._resolved]
-        return float(np.abs((kept[:, 1:] * kept[:, :-1]).sum(axis=0)).max() / 0.1)
+        kept = vectors[:, self._resolved[block]]
+        return float(np.abs((kept[:, 1:] * kept[:, :-1]).sum(axis=0)).max(initial=0) / 0.1)
 
     def _are_eigenvectors(self, vectors: np.ndarray) -> bool:
         unit = _unit(vectors)

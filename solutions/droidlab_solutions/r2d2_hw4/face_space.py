@@ -1,20 +1,20 @@
 """Part 1's variables for a fresh choice of faces, and trying an answer at two sizes."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, partial
-from pickle import dumps
 from typing import Any
 
 import numpy as np
 
-from droidlab_check import Mistake, NotWritten, Raised, Stopped, lazy, setup, source
+from droidlab_check import Mistake, NotWritten, Raised, Stopped, case, lazy, setup
+from droidlab_check.arrays import shape_of
 
 VARIABLES = ("faces", "face_vectors", "average_face", "A", "C", "eigenvectors", "eigenfaces")
 COUNT = 2000
 SMALL_COUNTS = (66, 90)
 """Above 64, which right answers often spell out."""
 SMALL_SECONDS = 3
+IGNORES_ITS_ARGUMENT = "It works from one of the notebook's variables, and not from its argument."
 
 Data = Mapping[str, np.ndarray]
 
@@ -27,17 +27,17 @@ class FaceSpace:
         self.chosen = rng.permutation(len(data["faces"]))[:count]
         self.shift = int(rng.integers(65, 4096 - 64))
 
-    def give(self, before: str, seconds: float | None = None) -> None:
-        """Start the notebook with the variables that come before this one."""
-        values = {
-            name: partial(getattr, self, name) for name in VARIABLES[: VARIABLES.index(before)]
-        }
-        saved = values.keys() & {"faces", "average_face"}
-        files = {f"{name}.p": lazy(partial(self._pickled, name)) for name in saved}
-        setup({name: lazy(make) for name, make in values.items()}, files, seconds)
+    def give(self, before: str, decoys: Collection[str] = (), seconds: float | None = None) -> None:
+        """Lend the notebook the variables that come before this one.
 
-    def _pickled(self, name: str) -> bytes:
-        return dumps(getattr(self, name))
+        The `decoys` are flipped, which fails an answer that reads one in place of its argument.
+        """
+
+        def value(name: str) -> np.ndarray:
+            return np.flip(getattr(self, name)) if name in decoys else getattr(self, name)
+
+        names = VARIABLES[: VARIABLES.index(before)]
+        setup({name: lazy(partial(value, name)) for name in names}, seconds=seconds)
 
     @cached_property
     def faces(self) -> np.ndarray:
@@ -52,8 +52,9 @@ class FaceSpace:
     def average_face(self) -> np.ndarray:
         return self.solution.cal_avgface(self.face_vectors)
 
-    @cached_property
+    @property
     def A(self) -> np.ndarray:
+        """Not kept: at 65 MB, it would crowd a small container."""
         return self.face_vectors - self.average_face
 
     @cached_property
@@ -74,7 +75,11 @@ class FaceSpace:
 
 
 class AllFaces(FaceSpace):
-    """Shuffling and shifting change no eigenvalue, so the decomposition is only read."""
+    """Shuffling and shifting only reorder C and its eigenvectors, so those are read."""
+
+    @cached_property
+    def C(self) -> np.ndarray:
+        return self.data["C"][self.chosen].take(self.chosen, axis=1).astype(float)
 
     @cached_property
     def average_face(self) -> np.ndarray:
@@ -126,46 +131,60 @@ class RepeatedFaces(FaceSpace):
     def eigenvalues(self) -> np.ndarray:
         return np.pad(self._copies * self._few.eigenvalues, (0, COUNT - self._few.count))
 
-    @cached_property
-    def eigenfaces(self) -> np.ndarray:
-        return np.pad(
-            self._copies**0.5 * self._few.eigenfaces, [(0, COUNT - self._few.count), (0, 0)]
-        )
-
 
 def in_handout(data: Data) -> bool:
     return len(data["faces"]) < COUNT
 
 
-def small_then_full(
-    student: Any,
-    name: str,
+def try_on_all_faces(
     spaces: tuple[FaceSpace, FaceSpace],
-    makes: str,
     attempt: Callable[[FaceSpace], None],
-    always_full: bool = False,
+    makes: str,
+    decoys: Collection[str],
+    may_divide_by_count: bool = False,
 ) -> None:
-    """Test on a few faces, and on all if the answer crashes or may hard-code a size."""
-    small, full = spaces
-    is_general = not holds_a_size(source(student, name), small.count)
+    """An answer may have the number of faces written in, so all of them decide.
+
+    A few faces decide for an answer that is too slow for all. They also fail a result of the right
+    shape with wrong values, unless dividing by 2,000 could be the cause.
+    """
+    few, every = spaces
+    on_few = None
     try:
-        small.give(makes, SMALL_SECONDS)
-        attempt(small)
-        on_small = None
+        few.give(makes, seconds=SMALL_SECONDS)
+        with case(""):  # The mistake keeps what this call was given.
+            attempt(few)
     except NotWritten:
         raise
     except Mistake as mistake:
-        if is_general and not isinstance(mistake, Raised | Stopped):
-            raise
-        on_small = mistake
-    if is_general and not (on_small or always_full):
-        return
+        on_few = mistake
+    has_result = not (may_divide_by_count or isinstance(on_few, Raised | Stopped))
+    if on_few and has_result and shape_of(on_few.symptom.got) == getattr(few, makes).shape:
+        raise on_few
     try:
-        full.give(makes)
-        attempt(full)
+        every.give(makes, decoys)
+        with case(""):
+            attempt(every)
     except Stopped:
-        if on_small:  # Otherwise it is right, only slow.
+        if on_few:
             raise
+    except Mistake:
+        if on_few and has_result:  # The known mistakes are far quicker to try on a few.
+            raise on_few from None
+        if not on_few and _passes_without_decoys(every, attempt, makes):
+            raise Mistake(IGNORES_ITS_ARGUMENT) from None
+        raise
+
+
+def _passes_without_decoys(
+    space: FaceSpace, attempt: Callable[[FaceSpace], None], makes: str
+) -> bool:
+    space.give(makes)
+    try:
+        attempt(space)
+    except Mistake:
+        return False
+    return True
 
 
 def two_sizes(solution: Any, data: Data, rng: np.random.Generator) -> tuple[FaceSpace, FaceSpace]:
@@ -174,12 +193,3 @@ def two_sizes(solution: Any, data: Data, rng: np.random.Generator) -> tuple[Face
         return few, RepeatedFaces(few)
     few = FaceSpace(solution, data, rng, int(rng.integers(*SMALL_COUNTS)))
     return few, AllFaces(solution, data, rng, COUNT)
-
-
-def holds_a_size(code: str, least: int) -> bool:
-    """Whether it has a number that could stand for the count of faces, as in `[:, :500]`."""
-    bare = re.sub(r"(?s)\"\"\".*?\"\"\"|'''.*?'''|#[^\n]*", "", code)
-    numbers = {
-        float(n) for n in re.findall(r"(?<![\w.])\d[\d_]*(?<!_)(?:e\d)?", bare.replace("__", ""))
-    }
-    return any(number >= least for number in numbers - {64, 255, 4096})

@@ -267,6 +267,11 @@ def cal_covariance(A):
     return face_vectors.astype(float) @ face_vectors.T
 
 
+@wrong(says="not from its argument")
+def cal_covariance(A):
+    return (centred := face_vectors - face_vectors.mean(axis=0)) @ centred.T
+
+
 @wrong("These are correlations. Use the handout's plain product.")
 def cal_covariance(A):
     return np.corrcoef(A)
@@ -360,6 +365,12 @@ def cal_eigenvectors(C):
     return np.linalg.eigh(C)[1]
 
 
+@wrong(says="not sorted")
+def cal_eigenvectors(C):
+    """The general solver's own order, which is nearly right."""
+    return np.linalg.eig(C)[1]
+
+
 @wrong(says="are rows")
 def cal_eigenvectors(C):
     """Rows."""
@@ -389,6 +400,12 @@ def cal_eigenvectors(C):
 def cal_eigenvectors(C):
     """The first 500 only."""
     return np.linalg.eigh(C)[1][:, ::-1][:, :500]
+
+
+@wrong(says="Keep every eigenvector")
+def cal_eigenvectors(C):
+    """A limit that only all the faces reach."""
+    return np.linalg.eigh(C)[1][:, ::-1][:, : 2**9]
 
 
 @right
@@ -561,6 +578,12 @@ def proj2face_space(t, E):
 def proj2face_space(t, E):
     w = E @ t
     return w / abs(w).sum()
+
+
+@wrong("You used only the first 500 eigenfaces. Use all that you are given.")
+def proj2face_space(t, E):
+    w = E[: 10**3 // 2] @ t
+    return w / abs(w).sum() @ E[: len(w)]
 
 
 @wrong("You used only the first 20 eigenfaces. Use all that you are given.")

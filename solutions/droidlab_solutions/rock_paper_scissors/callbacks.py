@@ -1,5 +1,6 @@
 """Judging `make_stopper`, by playing training runs to its callback."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from droidlab_check import Mistake, beside
@@ -11,15 +12,13 @@ _RUNS = [
     [(0.003, -0.2), (-0.1, -0.1), (0.004, 0.004)],
     [(-0.02 - 0.01 * epoch, -0.1) for epoch in range(20)],
 ]
-"""Each epoch's lead over the target, in validation and in training.
-
-No epoch lands on the target itself, so `>` and `>=` are both right.
-"""
+"""Each epoch's lead over the target, in validation and in training."""
+EXACTLY = [[(-0.1, -0.1), (0.0, 0.0), (0.0, 0.0)]]
 
 
-def expect_stopper(student: Any, target: float) -> None:
+def expect_stopper(student: Any, target: float, runs: Sequence[Any] = _RUNS) -> None:
     """Its callback must stop in the first epoch whose validation accuracy reaches `target`."""
-    for run in _RUNS:
+    for run in runs:
         history = [
             {"val_accuracy": target + validation, "val_loss": 0.05 - validation}
             | {"accuracy": target + training, "loss": 0.05 - training}
@@ -37,6 +36,10 @@ def expect_stopper(student: Any, target: float) -> None:
 
 
 def _explain(stopped: int, history: list[Logs], target: float) -> str:
+    if not stopped and max(logs["val_accuracy"] for logs in history) == target:
+        return (
+            f"It went on when val_accuracy was {target:g}, the target itself. Is it `>`, or `>=`?"
+        )
     if not stopped:
         return (
             f"Training went on after val_accuracy had reached the target of {target:g}. Compare "

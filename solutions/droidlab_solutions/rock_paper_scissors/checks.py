@@ -26,7 +26,7 @@ from droidlab_check.vision.training import Training, expect_training
 from droidlab_check.vision.variety import expect_changed, expect_seeded
 from droidlab_check.vision.watching import small_backbone
 
-from .callbacks import expect_stopper
+from .callbacks import EXACTLY, expect_stopper
 from .gestures import CLASSES, SHAPE
 from .pictures import Waves, half_clear, hand_on_green, try_photos
 
@@ -89,6 +89,7 @@ def target_of_98(student: Any) -> None:
 @check(points=2, question="make_stopper", seconds=SLOW)
 def other_targets(student: Any, rng: Generator) -> None:
     expect_stopper(student, round(rng.uniform(0.7, 0.9), 2))
+    expect_stopper(student, 1.0, EXACTLY)
 
 
 @check(graded=False, seconds=SLOW)

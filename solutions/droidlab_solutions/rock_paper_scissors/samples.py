@@ -1,6 +1,7 @@
 """Right and wrong answers, which every release grades."""
 
 import io
+import operator
 import os
 import zipfile
 
@@ -74,6 +75,14 @@ def make_augmenter():
     return ending_with(keras.layers.RandomShear(0.2))
 
 
+@wrong(says="the same `seed`")
+def make_augmenter():
+    flip = keras.layers.RandomFlip("horizontal", seed=0)
+    turn = keras.layers.RandomRotation(20 / 360, fill_mode="wrap", seed=0)
+    shear = keras.layers.RandomShear(0.2, fill_mode="wrap", seed=1)
+    return keras.Sequential([keras.layers.Rescaling(1 / 255), flip, turn, shear])
+
+
 @wrong(says="divided by 256")
 def make_augmenter():
     return ending_with(keras.layers.RandomShear(0.2, fill_mode="wrap"), white=256)
@@ -105,13 +114,13 @@ def build_cnn():
     return keras.Sequential([keras.Input((100, 150, 3)), *blocks, *head])
 
 
-def stop_above(metric, goal):
+def stop_above(metric, goal, reaches=operator.ge):
     class Stop(tf.keras.callbacks.Callback):
         def __init__(self, goal):
             self.goal = goal
 
         def on_epoch_end(self, epoch, logs=None):
-            if logs.get(metric) > self.goal:
+            if reaches(logs.get(metric), self.goal):
                 print("Reached it!")
                 self.model.stop_training = True
 
@@ -122,6 +131,11 @@ def stop_above(metric, goal):
 def make_stopper(target):
     """A class of its own, which prints."""
     return stop_above("val_accuracy", target)
+
+
+@wrong(says="the target itself")
+def make_stopper(target):
+    return stop_above("val_accuracy", target, operator.gt)
 
 
 @wrong(says="It watches accuracy")

@@ -28,7 +28,7 @@ from droidlab_check.vision.training import Training, expect_training
 from droidlab_check.vision.variety import expect_changed
 
 from .converting import try_converter
-from .tables import HELD, extract, extract_for_test_arrays
+from .tables import HELD, extract
 
 SHAPE = 28, 28, 1
 TOLERANCE = 1e-3
@@ -59,7 +59,7 @@ settings(
 
 @check(points=2, section="1", question="extract_data", seconds=SLOW)
 def images(student: Any, solution: Any, rng: Generator) -> None:
-    read = extract_for_test_arrays(student, solution, rng)
+    read = extract(student, solution, rng)
     count = len(read.right["x"])
     shapes = _row_hints(count, SHAPE) | {
         (count, 28, 28): "Keras wants a last axis for the one channel.",
@@ -77,7 +77,7 @@ def images(student: Any, solution: Any, rng: Generator) -> None:
 
 @check(points=2, question="extract_data", seconds=SLOW)
 def labels(student: Any, solution: Any, rng: Generator) -> None:
-    read = extract_for_test_arrays(student, solution, rng)
+    read = extract(student, solution, rng)
     count = len(read.right["y"])
     shapes = _row_hints(count, (25,)) | {
         (count,): "Make each label one-hot.",

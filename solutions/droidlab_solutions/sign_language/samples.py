@@ -58,6 +58,19 @@ def int8(levels):
 
 @right
 def extract_data(train_path, test_path):
+    """Scikit-learn's split, which needs all 4,000 rows to be there."""
+    from sklearn.model_selection import train_test_split
+
+    def read(path):
+        rows = pd.read_csv(path).to_numpy()
+        return rows[:, 1:].reshape(-1, 28, 28, 1).astype("f") / 255, np.eye(25)[rows[:, 0]]
+
+    x, x_held, y, y_held = train_test_split(*read(train_path), test_size=4000, shuffle=False)
+    return x, y, x_held, y_held, *read(test_path)
+
+
+@right
+def extract_data(train_path, test_path):
     """The label count and the brightest value are read from the data."""
 
     def arrays(path):

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_check import Mistake, Stopped, expect, numbers, setup
-from droidlab_check.arrays import shape_of
+from droidlab_check import expect, setup
 
 HELD = 4000
 _TRAIN, _TEST = "short_train.csv", "short_test.csv"
@@ -29,33 +28,17 @@ class Extracted:
 
     @property
     def kept(self) -> int:
-        """The training rows. A check that named "train" itself would load that answer's Keras."""
+        """The number of training rows."""
         return len(self.rows["train"])
 
 
-def extract_for_test_arrays(student: Any, solution: Any, rng: np.random.Generator) -> Extracted:
-    """From a training file without its last 4,000 rows, if the answer copes with that."""
-    try:
-        read = extract(student, solution, rng, held_rows=0)
-        fits = all(shape_of(read.got[f"{n}_test"]) == read.right[n].shape for n in "xy")
-        if fits and all(numbers(read.got[name]).dtype == np.float32 for name in _NAMES[::2]):
-            return read
-    except Stopped:
-        raise
-    except Mistake:
-        pass
-    return extract(student, solution, rng)
-
-
-def extract(
-    student: Any, solution: Any, rng: np.random.Generator, held_rows: int = HELD
-) -> Extracted:
+def extract(student: Any, solution: Any, rng: np.random.Generator) -> Extracted:
     """Like the real parts, each has every letter."""
     tested, kept = rng.integers([27, 34], [32, 43])
     labels = rng.permutation(np.resize(np.delete(np.arange(25), 9), tested))
     table = np.column_stack([labels, rng.integers(256, size=(tested, 784))])
     lines = [",".join(map(str, row)) for row in table.tolist()]
-    train, held = (rng.permutation(np.arange(count) % tested) for count in (kept, held_rows))
+    train, held = (rng.permutation(np.arange(count) % tested) for count in (kept, HELD))
     setup(files={_TRAIN: _csv([lines[row] for row in (*train, *held)]), _TEST: _csv(lines)})
     got = expect.parts(student.extract_data(_TRAIN, _TEST), *_NAMES)
     *_, x, y = solution.extract_data(_TEST, _TEST)

@@ -17,3 +17,13 @@ def shift(student, solution, rng):
 def total(student, solution, rng):
     values = rng.uniform(1, 9, 6)
     expect(student.total(values), solution.total(values))
+
+
+@check(points=1)
+def dropped(student, solution):
+    expect(student.days, solution.days)
+
+
+@check(points=1)
+def doubled(student, solution):
+    expect(student.days, solution.days)

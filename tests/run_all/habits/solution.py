@@ -11,7 +11,9 @@ def scale(values):
 def shift(values):
     """Add 3."""
     ### BEGIN SOLUTION
-    return np.asarray(values) + 3
+    import supplied
+
+    return np.asarray(values) + supplied.THREE
     ### END SOLUTION
 
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.cells import Cell, unindented
 
 _PYTHON_CELL_MAGIC = re.compile(r"(\s*)%%(time|timeit|capture|prun)\b.*")
 """These only wrap Python, which is read as if they were not there."""
@@ -36,20 +36,11 @@ class Broken:
         ways = rf"^[ \t]*(def|class)\s+{name}\b|^{name}\s*=|^(import|from)\b.*\b{name}\b"
         return bool(re.search(ways, self.text, re.M))
 
-    @property
-    def may_be_newer_syntax(self) -> bool:
-        """Whether Python 3.12's type parameters or freer f-strings could be the cause."""
-        lines = self.text.split("\n")[self.line - self.first_line :]
-        newer = r"""^\s*((def|class) +\w+ *\[|type +\w+.*=)|\b[rR]?[fF][rR]?["'].*\{"""
-        return self.reason.startswith("f-string") or bool(
-            lines and re.search(newer, lines[0][:500])
-        )
-
 
 def parse_cell(cell: Cell) -> Iterator[Parsed | Broken]:
-    lines = _unindented(cell.text.split("\n"))
-    if magic := _PYTHON_CELL_MAGIC.match(text := "\n".join(lines)):
-        lines = _unindented((magic[1] + text[magic.end() :]).split("\n"))
+    if magic := _PYTHON_CELL_MAGIC.match(text := unindented(cell.text)):
+        text = unindented(magic[1] + text[magic.end() :])
+    lines = text.split("\n")
     whole = _parse(cell.place, 1, lines)
     if isinstance(whole, Parsed):
         yield whole
@@ -76,13 +67,6 @@ def _parse_block(place: str, lines: list[str], bounds: list[int]) -> tuple[Parse
             if isinstance(joined := _parse(place, start + 1, lines[start:end]), Parsed):
                 return joined, taken
     return alone, 1
-
-
-def _unindented(lines: list[str]) -> list[str]:
-    """As in Colab's IPython: the first line's indent comes off every line that has it."""
-    first = next((line for line in lines if line.strip()), "")
-    indent = first[: len(first) - len(first.lstrip(" \t"))]
-    return [line.removeprefix(indent) for line in lines]
 
 
 def _parse(place: str, first_line: int, lines: list[str]) -> Parsed | Broken:

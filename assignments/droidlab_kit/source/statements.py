@@ -10,15 +10,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
-from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.parsing import Broken, Parsed, parse_cell
-
-MAX_STATEMENTS = 3_000
-_SHORT_CELL = 6_000
+from droidlab_kit.source.parsing import Broken, Parsed, parse_cell
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
-LOOK_UP_BY_TEXT = {"eval", "exec", "globals", "get_ipython"}
+_LOOK_UP_BY_TEXT = {"eval", "exec", "globals", "get_ipython"}
 
 
 @dataclass(eq=False)
@@ -79,20 +75,13 @@ class Statement:
     @cached_property
     def imports(self) -> set[str]:
         """The top-level packages that it imports, now or when its functions are called."""
-        return {module for module in self.modules if "." not in module}
-
-    @cached_property
-    def modules(self) -> set[str]:
-        """Its `imports`, with what it takes from them to one level down, as `scipy.stats`."""
         names: list[str] = []
         for node in ast.walk(self.node) if "import" in self.text else ():
             if isinstance(node, ast.Import):
                 names += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module:
-                names += [f"{node.module}.{alias.name}" for alias in node.names]
-        if "get_ipython" in self.words:
-            names.append("IPython")
-        return {".".join(name.split(".")[:depth]) for name in names for depth in (1, 2)}
+                names.append(node.module)
+        return {name.partition(".")[0] for name in names}
 
     @cached_property
     def checks(self) -> set[str]:
@@ -105,8 +94,8 @@ class Statement:
         return self.binds | self.changes
 
     @property
-    def runs_a_file(self) -> bool:
-        return "get_ipython" in self.text and "run" in self.constants
+    def reads(self) -> set[str]:
+        return self.reads_now | self.reads_later
 
     @property
     def is_definition(self) -> bool:
@@ -117,46 +106,25 @@ class Statement:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
     @property
-    def star_module(self) -> str | None:
-        if isinstance(self.node, ast.ImportFrom) and self.node.names[0].name == "*":
-            return self.node.module
-        return None
-
-    def function(self, name: str) -> ast.FunctionDef | ast.Lambda | None:
-        """The function that this defines as `name`, even inside an `if` or a `with`."""
-        for node in self.outer_nodes:
-            if isinstance(node, ast.FunctionDef) and node.name == name:
-                return node
-        value = getattr(self.node, "value", None)
-        return value if isinstance(value, ast.Lambda) and name in self.binds else None
-
-    def is_stub(self, name: str) -> bool:
-        if isinstance(self.node, ast.ClassDef):
-            methods = [node for node in self.node.body if isinstance(node, ast.FunctionDef)]
-            return bool(methods) and all(map(_is_blank, methods))
-        if isinstance(value := getattr(self.node, "value", None), ast.Constant):
-            return value.value in (None, ...)
-        function = self.function(name)
-        return isinstance(function, ast.FunctionDef) and _is_blank(function)
+    def is_star_import(self) -> bool:
+        return isinstance(self.node, ast.ImportFrom) and self.node.names[0].name == "*"
 
 
 def read_statements(cells: list[Cell]) -> tuple[list[Statement], list[Broken]]:
     statements: list[Statement] = []
     broken: list[Broken] = []
     for cell in cells:
-        read = _read_short_cell if len(cell.text) < _SHORT_CELL else _read_cell
-        for piece in read(cell.text):
+        for piece in _read_cell(cell.text):
             if isinstance(piece, Broken):
                 broken.append(replace(piece, place=cell.place))
                 continue
             statements.append(statement := copy.copy(piece))
             statement.index, statement.place = len(statements) - 1, cell.place
-        if len(statements) + len(broken) > MAX_STATEMENTS:
-            raise _too_many()
     _follow_calls(statements)
     return statements, broken
 
 
+@lru_cache(maxsize=500)  # Each `lab.check` reads the history again.
 def _read_cell(text: str) -> list[Statement | Broken]:
     pieces: list[Statement | Broken] = []
     for piece in parse_cell(Cell("", text)):
@@ -164,8 +132,6 @@ def _read_cell(text: str) -> list[Statement | Broken]:
             pieces.append(piece)
             continue
         for line, code, node in _split(piece):
-            if len(pieces) > MAX_STATEMENTS:
-                raise _too_many()
             try:
                 _find_names(statement := Statement(0, "", line, code, node))
                 pieces.append(statement)
@@ -175,19 +141,11 @@ def _read_cell(text: str) -> list[Statement | Broken]:
     return pieces
 
 
-# Cached, since most cells come from the handout and repeat across a class.
-_read_short_cell = lru_cache(maxsize=500)(_read_cell)
-
-
-def _too_many() -> UserError:
-    return UserError(f"it has over {MAX_STATEMENTS:,} statements outside functions")
-
-
 def _split(piece: Parsed) -> Iterator[tuple[int, str, ast.stmt]]:
     for node in _unguarded(piece.tree.body):
         first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
         line = piece.first_line + first - 1
-        # Split `import a, b`, so that one missing library does not block the others.
+        # Split `import a, b`, so that each can be taken without the other.
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 single: ast.stmt = ast.Import([alias])
@@ -238,7 +196,7 @@ def _find_names(statement: Statement) -> None:
                 statement.reads_later.add(symbol.get_name())
             if symbol.is_declared_global() and symbol.is_assigned():
                 statement.changes_later.add(symbol.get_name())
-    if (statement.reads_now | statement.reads_later) & LOOK_UP_BY_TEXT:
+    if (statement.reads_now | statement.reads_later) & _LOOK_UP_BY_TEXT:
         statement.reads_later |= statement.words - statement.binds
     if not isinstance(statement.node, ast.FunctionDef):
         statement.reads_now |= statement.reads_later
@@ -285,22 +243,3 @@ def _roots(expressions: list[ast.expr]) -> set[str]:
         if isinstance(node, ast.Name):
             names.add(node.id)
     return names
-
-
-def _is_blank(function: ast.FunctionDef) -> bool:
-    rest = [node for node in function.body if not _is_filler(node)]
-    # The skeleton of a subclass, such as an nn.Module, has this line before its `raise`.
-    return not rest or (
-        isinstance(function.body[-1], ast.Raise)
-        and [ast.unparse(node) for node in rest[:2]] == ["super().__init__()"]
-    )
-
-
-def _is_filler(node: ast.stmt) -> bool:
-    if isinstance(node, ast.Raise):
-        return getattr(getattr(node.exc, "func", node.exc), "id", "") == "NotImplementedError"
-    if isinstance(node, ast.Return):
-        return node.value is None or getattr(node.value, "value", 0) is None
-    return isinstance(node, ast.Pass) or (
-        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    )

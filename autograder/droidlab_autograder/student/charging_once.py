@@ -1,0 +1,128 @@
+"""One mistake is charged once: another run, with the solution in place of earlier wrong answers.
+
+The solution's functions stay in a process of their own, since the student must not see them. A
+handout has no solution, so there the wrong answers are deleted, to see which later ones notice.
+"""
+
+import pickle
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from droidlab_autograder.student.attempt import Attempt, Checker, Part
+from droidlab_autograder.student.child import StandIn
+from droidlab_autograder.student.notebook_run import DELETED, NotebookRun, Stop
+from droidlab_check.errors import CannotCheckHere, GraderFault, Mistake, TooSlow
+from droidlab_check.judge import Judge
+from droidlab_check.questions import Question
+from droidlab_check.remote.code import Code
+from droidlab_check.remote.link import Setup
+
+
+def charge_once(checker: Checker, notebook: NotebookRun, attempts: list[Attempt]) -> None:
+    """Amends those of the attempts, which are in the order of the questions, that it puts right."""
+    wrong = [attempt for attempt in attempts if attempt.is_wrong]
+    own_answers = checker.judge.lesson.own_answers
+    if not any(own_answers.get(attempt.question.name) for attempt in wrong[:-1]):
+        return
+    notebook.note_secrets()
+    with closing(_StandIns(checker.judge)) as stand_ins:
+        notebook.children = replace(notebook.children, solution=stand_ins.call)
+        stop = wrong[0].stop
+        for number, attempt in enumerate(wrong, start=1):
+            stop = max(stop, attempt.stop)
+            _try_again(attempt, checker, notebook, stop, stand_ins)
+            if attempt.is_wrong and (later := [other.question for other in wrong[number:]]):
+                notebook.replace(stop, stand_ins.add(attempt.question, later))
+        if stop < notebook.end:
+            _try_again(wrong[-1], checker, notebook, notebook.end, stand_ins)
+
+
+class _StandIns:
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._solution: Code | None = None
+        self.values: dict[str, Any] = {}
+        self.called: set[str] = set()
+
+    def add(self, question: Question, later: list[Question]) -> dict[str, Any]:
+        """What takes the place of its answers. A class or another object cannot be replaced."""
+        lesson = self._judge.lesson
+        names = lesson.own_answers.get(question.name, [])
+        if any(check.hidden for check in question.checks):
+            # Later verdicts could spell out a hidden value, so it is lent only where it is needed.
+            needed = {name for other in later for name in lesson.builds_on[other.name]}
+            names = [name for name in names if name in needed or name not in lesson.results]
+        if not self._judge.has_solution:
+            added = dict.fromkeys(names, DELETED)
+        else:
+            self.close()
+            self._solution = self._judge.understudy(question.name)
+            added = dict(filter(None, map(self._stand_in, names)))
+        self.values |= added
+        return added
+
+    def call(self, name: str, setup: Setup, arguments: Any, keywords: Any) -> Any:
+        """With the variables and files that the student's code has been lent."""
+        if not (self._solution and isinstance(self.values.get(name), StandIn)):
+            raise LookupError(name)
+        self.called.add(name)
+        if self._solution.setup is not setup:
+            self._solution.start(setup)
+        return self._solution.get("", name)(*arguments, **keywords)
+
+    def close(self) -> None:
+        if self._solution:
+            self._solution.finish()
+
+    def _stand_in(self, name: str) -> tuple[str, Any] | None:
+        assert self._solution
+        try:
+            value = self._solution.get("", name)
+            if getattr(value, "_description", "") == "a function":
+                return name, StandIn(name)
+            pickle.dumps(value, 5, buffer_callback=lambda _: None)
+        except (Mistake, TypeError):
+            return None
+        return name, value
+
+
+def _try_again(
+    attempt: Attempt, checker: Checker, notebook: NotebookRun, stop: Stop, stand_ins: _StandIns
+) -> None:
+    if not stand_ins.values:
+        return
+    lesson, name = checker.judge.lesson, attempt.question.name
+    replaced = stand_ins.values.keys() - lesson.own_answers.get(name, ())
+    # The student may have defined a wrong function again since it was replaced.
+    functions = {n: v for n in replaced if isinstance(v := stand_ins.values[n], StandIn)}
+    for first in [part for part in attempt.failed if part.is_wrong]:
+        if not first.run.student.irreplaceable.isdisjoint(stand_ins.values):
+            continue
+        check = first.run.check
+        notebook.replace(stop, functions)
+        stand_ins.called.clear()
+        again = checker.play(check, notebook, stop, attempt.lost)
+        if not isinstance(again, Part) or replaced & {n for _, n in again.run.student.names}:
+            continue
+        used = stand_ins.called or stand_ins.values.keys() & lesson.builds_on.get(name, ())
+        listed = ", ".join(sorted(used or stand_ins.values))
+        # For a hidden answer that needs neither an input nor an earlier answer, it is a new guess.
+        is_guess = check.hidden and not (
+            again.run.student.was_given_input or stand_ins.values.keys() & lesson.builds_on[name]
+        )
+        if not checker.judge.has_solution:
+            if again.result.right or again.errors[0].message != first.errors[0].message:
+                attempt.parts[check] = CannotCheckHere(f"it uses {listed}, so get that right first")
+        elif again.result.right and not is_guess:
+            note = f"It was run with a correct {listed} in place of yours."
+            again.result = replace(again.result, feedback=f"{again.result.feedback}\n{note}")
+            attempt.parts[check] = again
+        elif stand_ins.called and _is_too_slow(again) and not _is_too_slow(first):
+            raise GraderFault(f"{name} was too slow with the course's {listed} in place of yours")
+        elif used:
+            first.notes.append(f"It uses {listed}, which is not right yet.")
+
+
+def _is_too_slow(part: Part) -> bool:
+    return any(isinstance(error, TooSlow) for error in part.errors)
