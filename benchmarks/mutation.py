@@ -13,8 +13,7 @@ import tempfile
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 from figures import report
@@ -22,14 +21,12 @@ from figures import report
 from droidlab.release.content import Content, find_content
 from droidlab.release.lesson import Solved
 from droidlab.release.libraries import libraries_of
-from droidlab.release.samples import known_mistake
+from droidlab.release.proof import upload_of
+from droidlab.release.samples import submission_of
 from droidlab.release.staging import check_arrays, stage, stage_arrays
+from droidlab_autograder.grader import Grader
 from droidlab_autograder.release import Release
 from droidlab_autograder.sandbox.launcher import Sandbox
-from droidlab_autograder.student.link import Children, in_child
-from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.sliced import Sliced
-from droidlab_check.notebook.slicing import Source
 from droidlab_check.run import Result
 from droidlab_check.samples import Sample
 from droidlab_datasets.prepared import DataRequest
@@ -182,7 +179,7 @@ def _variants(node: ast.AST, parameters: list[str], stores: Counter[str]) -> Ite
 
 
 def graded(content: Content, only: list[str], sandbox: Sandbox) -> Iterator[tuple[Mutant, Result]]:
-    """Each mutant, with the result of the first check that it fails, or else of the last."""
+    """Each mutant, with the result of its question."""
     solved, assignment = Solved(content), content.assignment
     prepared = content.data_step("prepare", required=True)(DataRequest(None, SECRET))
     # A function that goes into a script is graded there, by the same comparison.
@@ -191,22 +188,18 @@ def graded(content: Content, only: list[str], sandbox: Sandbox) -> Iterator[tupl
     with tempfile.TemporaryDirectory() as folder:
         # With no samples, since naming a mistake takes far longer than finding it.
         stage(Path(folder), solved, [], prepared, libraries_of(content.folder), SECRET)
-        release = Release(Path(folder), sandbox)
+        release = Release(Path(folder))
         stage_arrays(release.folder, check_arrays(solved, prepared, release, public=False))
-        connect = partial(in_child, Children(sandbox, release.manifest["modules"]))
+        grader = Grader(release, sandbox)
+        scripts = {name: text.encode() for name, text in solved.scripts.items()}
 
         def grade(mutant: Mutant) -> Result:
-            cells = known_mistake(solved, Sample(False, 0, cell=mutant.code)).cells
-            work = replace(release.solved, notebook=Source([Cell(*cell) for cell in cells]))
-            for check in (check for check in checks if check.question == mutant.name):
-                seed = release.seed(f"{check.name} {mutant.code}")
-                result = release.judge(check, Sliced(work, check.words, connect), seed)
-                if not result.right:
-                    break
-            return result
+            sample = Sample(False, 0, question=mutant.name, cell=mutant.code)
+            upload = upload_of(submission_of(solved, sample, scripts))
+            return grader.report(upload, only=[mutant.name]).results[mutant.name]
 
         questions = {check.question for check in checks}
-        for name in (n for n in solved.lesson.answers if n in questions and n in (only or [n])):
+        for name in (n for n in solved.answers if n in questions and n in (only or [n])):
             text = solved.source.definitions(name)[-1].text
             if not (result := grade(Mutant(name, "", text))).right:
                 sys.exit(f"The solution fails {name}: {result.feedback}")

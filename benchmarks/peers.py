@@ -1,14 +1,13 @@
 """droidlab beside three other graders, each in an environment of its own.
 
-All grade the same notebook. The peers get one light test per function, and no plots in
-Part 1; droidlab runs its real checks, and judges the saved files and detector.py as well.
+All grade the same notebook. The peers get one light test per function. droidlab runs
+its real checks, and judges the saved files and detector.py as well.
 """
 
 import argparse
 import json
 import shutil
 import sqlite3
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -28,18 +27,7 @@ from droidlab.release.lesson import Solved
 PEERS = {"otter-grader": "7.0.0", "nbgrader": "0.9.6", "pytest-prairielearn-grader": "0.3.1"}
 ALSO_NEEDS = {"pytest-prairielearn-grader": ["nbformat", "networkx", "pandas", "plot-serializer"]}
 LIBRARIES = "numpy opencv-python-headless scikit-learn matplotlib tensorflow keras keras-hub safetensors huggingface-hub ipykernel"  # noqa: E501
-PART_ONE_LIBRARIES = "numpy opencv-python-headless matplotlib ipykernel"
 NAME = "r2d2_hw4.ipynb"
-PART_ONE = {
-    "flatten_faces": "face_vectors = flatten_faces(faces)",
-    "cal_avgface": "average_face = cal_avgface(face_vectors)\nA = face_vectors - average_face",
-    "cal_covariance": "C = cal_covariance(A)",
-    "cal_eigenvectors": "eigenvectors = cal_eigenvectors(C)",
-    "cal_eigenfaces": "eigenfaces = cal_eigenfaces(eigenvectors)",
-    "preprocess_face": "",
-    "proj2face_space": "",
-    "dist2face_space": "",
-}
 TESTS = [
     "face_vectors.shape == (2000, 4096)",
     "np.allclose(average_face, faces.mean(0).ravel())",
@@ -51,15 +39,9 @@ TESTS = [
 ]
 
 
-def notebook_for(whole: bool) -> NotebookNode:
+def peers_notebook() -> NotebookNode:
     notebook = Solved(Content("r2d2_hw4")).notebook()
     cells = notebook.cells[:-1]
-    if not whole:
-        answers = {c.metadata.nbgrader.grade_id: c for c in cells if "nbgrader" in c.metadata}
-        load = "import pickle, cv2, numpy as np\nfaces = pickle.load(open('faces.p', 'rb'))"
-        cells = [v4.new_code_cell(load)]
-        for name, use in PART_ONE.items():
-            cells += [answers[name], v4.new_code_cell(use)]
     for number, test in enumerate(TESTS):
         marks = {"grade": True, "solution": False, "locked": True, "points": 1, "schema_version": 3}
         metadata = {"nbgrader": marks | {"grade_id": f"test{number}"}}
@@ -171,11 +153,8 @@ def prairielearn(
     return grade
 
 
-def ours(release: Path, folder: Path, notebook: NotebookNode, whole: bool) -> Callable[[], bool]:
-    part_two = [] if whole else ["perceptron.p", "cnn.p", "best.p"]
-    shutil.copytree(
-        release / "reference", folder, ignore=shutil.ignore_patterns("*.keras", *part_two)
-    )
+def ours(release: Path, folder: Path, notebook: NotebookNode) -> Callable[[], bool]:
+    shutil.copytree(release / "reference", folder, ignore=shutil.ignore_patterns("*.keras"))
     nbformat.write(notebook, folder / NAME)
     command = [
         Path(sys.executable).with_name("droidlab"),
@@ -183,8 +162,7 @@ def ours(release: Path, folder: Path, notebook: NotebookNode, whole: bool) -> Ca
         release / "autograder.zip",
         folder,
     ]
-    wanted = 55 if whole else 25
-    return lambda: json.loads(subprocess.check_output([*command, "--json"]))["score"] == wanted
+    return lambda: json.loads(subprocess.check_output([*command, "--json"]))["score"] == 55
 
 
 def seconds(grade: Callable[[], bool]) -> float:
@@ -197,31 +175,24 @@ def seconds(grade: Callable[[], bool]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", type=Path, required=True)
-    parser.add_argument("--part-one-only", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        libraries = PART_ONE_LIBRARIES if options.part_one_only else LIBRARIES
-        environments = {peer: install(peer, Path(scratch, peer), libraries) for peer in PEERS}
-        for whole in (False,) if options.part_one_only else (False, True):
-            work, notebook = Path(scratch, f"whole-{whole}"), notebook_for(whole)
-            shutil.unpack_archive(options.release / "handout.zip", files := work / "files")
-            for file in files.iterdir():
-                if file.name == NAME or not (whole or file.name == "faces.p"):
-                    shutil.rmtree(file) if file.is_dir() else file.unlink()
-            graders = {"droidlab": ours(options.release, work / "ours", notebook, whole)}
-            for peer, prepare in zip(PEERS, (otter, nbgrader, prairielearn), strict=True):
-                graders[peer] = prepare(environments[peer], work / peer, files, notebook)
-            # In turns, so that all meet the same load.
-            rounds = [list(map(seconds, graders.values())) for _ in range(1 if whole else 5)]
-            own, *theirs = map(statistics.median, zip(*rounds, strict=True))
-            for peer, taken in zip(PEERS, theirs, strict=True):
-                print(f"{peer}: {taken:.2f} s, {taken / own:.1f} times as long", flush=True)
-            what = "The whole assignment, which only the peers train" if whole else "Part 1"
-            figures.report(
-                f"{what}, beside the fastest peer",
-                f"{min(theirs) / own:.1f} times as fast ({own:.2f} s)",
-                "" if whole else "10 times",
-            )
+        environments = {peer: install(peer, Path(scratch, peer), LIBRARIES) for peer in PEERS}
+        work, notebook = Path(scratch, "work"), peers_notebook()
+        shutil.unpack_archive(options.release / "handout.zip", files := work / "files")
+        (files / NAME).unlink()
+        own = seconds(ours(options.release, work / "ours", notebook))
+        theirs = {
+            peer: seconds(prepare(environments[peer], work / peer, files, notebook))
+            for peer, prepare in zip(PEERS, (otter, nbgrader, prairielearn), strict=True)
+        }
+    for peer, taken in theirs.items():
+        print(f"{peer}: {taken:.2f} s, {taken / own:.1f} times as long")
+    figures.report(
+        "The whole assignment, which only the peers train, beside the fastest peer",
+        f"{min(theirs.values()) / own:.1f} times as fast ({own:.2f} s)",
+        "10 times",
+    )
 
 
 if __name__ == "__main__":

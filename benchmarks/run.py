@@ -21,7 +21,6 @@ def quick(out: Path) -> Iterator[list[object]]:
     faces = out / "r2d2_hw4"
     yield ["waits.py", "--release", out, "--repeats", 1]
     yield ["releasing.py"]
-    yield ["peers.py", "--release", faces, "--part-one-only"]
     yield ["marking.py", "--counts", 300]
     yield ["leaderboard_probing.py", "--autograder", faces / "autograder.zip"]
     yield ["leaderboard_load.py", "--stored", 0]
@@ -31,7 +30,7 @@ def quick(out: Path) -> Iterator[list[object]]:
 def whole(out: Path, data: str | None, notebooks: list[str]) -> Iterator[list[object]]:
     faces, real = out / "r2d2_hw4", ["--data", data] if data else []
     releases = sorted(found.parent for found in out.glob("*/autograder.zip"))
-    yield ["-m", "pytest", "-m", "slow"]
+    yield ["-m", "pytest", "-s", "tests/run_all", "--notebooks", 1000, "--releases", out]
     yield ["waits.py", "--release", out]
     yield ["releasing.py", *real]
     yield ["peers.py", "--release", faces]

@@ -5,6 +5,7 @@ has ten times the code cells of the usual one.
 """
 
 import argparse
+import itertools
 import json
 import shutil
 import statistics
@@ -28,7 +29,13 @@ from droidlab_kit.lab import WRONG
 from droidlab_kit.lab.guarding import STOPPED
 
 DROIDLAB = Path(sys.executable).with_name("droidlab")
-GRADING_TARGETS = {"rock_paper_scissors": "2", "sign_language": "1.5"}
+GRADING_TARGETS = {"r2d2_hw4": "3"}
+UNDIAGNOSED = [
+    "def cal_covariance(A):\n    return np.abs(A) @ A.T",
+    "def cal_eigenfaces(vectors):\n    return np.abs(vectors.T) @ A",
+    "def dist2face_space(a, b):\n    return np.linalg.norm(a - 2 * b)",
+    "def preprocess(image):\n    return np.resize(image, (128, 128, 3)) ** 0.9 / 127.5 - 1",
+]
 CALLS = "calls.log"
 TIME_THE_LAB = f"""
 def _timed(method):
@@ -93,6 +100,16 @@ def time_grading(release: Path, scratch: Path, repeats: int) -> None:
     measured = f"{usual / keras:.2f} ({usual:.1f} s); a long notebook {long / keras:.2f}"
     what = f"Grading {name}, in times `import keras`"
     figures.report(what, measured, GRADING_TARGETS.get(name, ""))
+    if name == "r2d2_hw4":
+        notebook = json.loads((release / "reference" / file.name).read_bytes())
+        for cell, code in itertools.product(notebook["cells"], UNDIAGNOSED):
+            if "".join(cell["source"]).startswith(code.partition("(")[0] + "("):
+                cell["source"] = code
+        file.write_text(json.dumps(notebook))
+        mistaken = seconds(DROIDLAB, "grade", zipped, file.parent) / usual
+        figures.report(
+            "With four undiagnosed mistakes, in times the solved", f"{mistaken:.2f}", "3"
+        )
 
 
 @contextmanager
@@ -137,7 +154,7 @@ def time_notebook(release: Path, folder: Path) -> None:
 
     with kernel_in(folder) as run:
         first, _, pack = run_all(run, cells)
-        second, check, pack_again = run_all(run, cells)
+        second, check, _ = run_all(run, cells)
         checks = [line for cell in cells for line in cell.split("\n") if line[:9] == "lab.check"]
         _, long_check, _ = run_all(run, [*experiments(cells), *checks])
     with kernel_in(folder) as run:
@@ -145,7 +162,7 @@ def time_notebook(release: Path, folder: Path) -> None:
     figures.report(
         f"{name}: the slowest lab.check", f"{check}; in a long notebook {long_check}", "1 s"
     )
-    figures.report(f"{name}: lab.pack", f"{pack:.1f} s; unchanged {pack_again:.1f} s", "15 s")
+    figures.report(f"{name}: lab.pack", f"{pack:.1f} s", "15 s")
     figures.report(
         f"{name}: Run all again, as a share of the first",
         f"{second / first:.2f} of {first:.0f} s; after a restart {restarted / first:.2f}",

@@ -93,7 +93,6 @@ def main() -> None:
         figures.report(
             f"A mixed class of {size}",
             f"{seconds:.0f} s; {costs}; {as_expected} graded as expected",
-            f"{135 * size / 300:.0f} s",
         )
 
         for count in (size, 10 * size):
