@@ -33,7 +33,7 @@ SOURCES = [
     ("K_@", "import asyncio\nK_@ = await asyncio.sleep(0, #)"),
     ("K_@", "match #:\n    case K_@:\n        pass"),
     ("K_@", "FILE run_@.py\nK_@ = #", "%run run_@.py"),
-    ("K_@", "FILE run_@.py\nK_@ = #", "run run_@"),
+    ("K_@", "FILE run_@.py\nK_@ = #", "globals().pop('run', None)", "run run_@"),
     ("K_@", "K_@ = 2", "FILE tools/fix_@.py\nK_@ = max(2, #)", "%run -i tools/fix_@.py"),
     ("K_@", "%%writefile star_@.py\nK_@ = #", "from star_@ import *"),
     ("w_@.K", "%%writefile w_@.py\nK = 0", "%%writefile -a w_@.py\nK += #", "import w_@"),
