@@ -88,10 +88,9 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
     """Walks both values. Numbers are yielded, and any other difference is raised."""
     if isinstance(right, Handle):
         raise TypeError(f"expect cannot compare with {describe(right)}: compare its attributes")
-    pandas = sys.modules.get("pandas")
     if got is None and right is not None and not where:
         raise _Unlike(where, "It returned None. Is a `return` missing?")
-    if pandas and isinstance(right, pandas.Series | pandas.DataFrame):
+    if is_table(right):
         yield from _table_parts(where, got, right)
     elif _is_numeric(right):
         is_nan = isinstance(right, float) and np.isnan(right)
@@ -116,6 +115,11 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
     ):
         values = f"It is {_short.repr(got)}; it should be {_short.repr(right)}."
         raise _Unlike(where, "The result is not right.", values, diagnosed=False)
+
+
+def is_table(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
 
 
 def _is_numeric(value: Any) -> bool:

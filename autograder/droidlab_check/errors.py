@@ -55,6 +55,11 @@ class NotWritten(Mistake):
 class Stopped(Mistake):
     """The student's code passed a limit, or crashed."""
 
+    @property
+    def what_happened(self) -> str:
+        """The message's first sentence, without the advice or the full stop."""
+        return self.message.partition(". ")[0].rstrip(".")
+
 
 class TooSlow(Stopped):
     pass

@@ -12,7 +12,6 @@ import io
 import operator
 import pickle
 import re
-import sys
 import textwrap
 import traceback
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from droidlab_check.comparison import is_table
 from droidlab_check.errors import GraderFault, Mistake, NotWritten, Raised, Stopped
 from droidlab_check.remote.code import Code
 from droidlab_check.remote.proxy import Handle, Namespace
@@ -216,13 +216,8 @@ class _Names(dict[str, Any]):
         return None
 
 
-def _is_table(value: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
-
-
 def _is_mutable(value: Any) -> bool:
-    return isinstance(value, list | dict | set | np.ndarray) or _is_table(value)
+    return isinstance(value, list | dict | set | np.ndarray) or is_table(value)
 
 
 def _snapshot(value: Any) -> bytes | None:
@@ -241,7 +236,7 @@ def _overwrite(ours: Any, theirs: Any) -> None:
     elif isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray):
         if ours.flags.writeable and ours.shape == theirs.shape:
             ours[...] = theirs
-    elif _is_table(ours) and type(theirs) is type(ours):
+    elif is_table(ours) and type(theirs) is type(ours):
         # Through text too, since a table's copy has lost any categories and other special types.
         is_same = ours.equals(theirs) or ours.to_csv() == theirs.to_csv()
         ours._update_inplace(ours if is_same else theirs)

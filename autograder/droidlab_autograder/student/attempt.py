@@ -189,7 +189,7 @@ def _add_causes(part: Part, notebook: NotebookRun, stop: Stop) -> None:
     names = {name for _, name in student.names} | set(filter(None, map(missing_name, part.errors)))
     for place, reason in notebook.passed_over(names):
         student.causes.append(reason)
-        part.notes.append(f"Skipped {place}. {reason.message.partition('. ')[0].rstrip('.')}.")
+        part.notes.append(f"Skipped {place}. {reason.what_happened}.")
     if part.notes and isinstance(part.result.mistake, NotWritten):
         part.result = Result.of(Mistake("The statement that makes it did not finish."))
     with suppress(Mistake), notebook.looking_at(stop) as code:

@@ -69,8 +69,7 @@ def _scores(model: Model, content: bytes, images: np.ndarray, children: Children
         except Raised as error:
             raise _cause(model, content, error.text) from None
         except Stopped as stop:
-            what = stop.message.partition(". ")[0].rstrip(".")
-            raise Stopped(f"{what}. Use a smaller model.") from None
+            raise Stopped(f"{stop.what_happened}. Use a smaller model.") from None
 
 
 def _scores_of_weights(

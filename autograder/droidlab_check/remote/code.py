@@ -179,8 +179,7 @@ class Solution(Code):
         try:
             return super().ask(method, *arguments)
         except Stopped as stop:  # It must not pass for the student's mistake.
-            why = stop.message.partition(". ")[0].rstrip(".")
-            raise GraderFault(f"the course's own code was stopped ({why})") from None
+            raise GraderFault(f"the course's own code was stopped ({stop.what_happened})") from None
 
     def require(self, file: str, name: str) -> None:
         if not self.link.ask("has", file, name):

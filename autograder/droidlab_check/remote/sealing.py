@@ -6,7 +6,6 @@ there are few possible values, so those need a hidden check.
 """
 
 import hashlib
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
@@ -15,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from droidlab_check import arrays
-from droidlab_check.comparison import Comparison
+from droidlab_check.comparison import Comparison, is_table
 from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.remote.proxy import Handle
 
@@ -49,7 +48,7 @@ class Seal:
         """None for an object, and for a comparison that has no limit for each number."""
         if comparison.mean_error is not None:
             return None
-        has_labels = _is_table(right)
+        has_labels = is_table(right)
         try:
             words, parts = _taken_apart(right, has_labels)
         except Mistake:
@@ -75,14 +74,14 @@ class Seal:
 
 
 def _taken_apart(value: Any, has_labels: bool) -> tuple[list[str], list[np.ndarray]]:
-    pieces = list(_pieces(value.to_numpy() if _is_table(value) and not has_labels else value))
+    pieces = list(_pieces(value.to_numpy() if is_table(value) and not has_labels else value))
     words = [piece for piece in pieces if isinstance(piece, str)]
     return words, [piece for piece in pieces if not isinstance(piece, str)]
 
 
 def _pieces(value: Any) -> Iterator[str | np.ndarray]:
     """Words for its structure and its text, and arrays for its numbers."""
-    if _is_table(value):
+    if is_table(value):
         yield from (f"labels {[*map(_word, labels)]}" for labels in value.axes)
         for _, column in value.items() if value.ndim == 2 else [("", value)]:
             yield from _pieces(column.to_numpy())
@@ -120,11 +119,6 @@ def _word(value: Any) -> str:
     if isinstance(value, tuple):
         return str([*map(_word, value)])
     return repr(float(value)) if isinstance(value, Real) else repr(str(value))
-
-
-def _is_table(value: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
 
 
 def _finest(part: np.ndarray) -> float:
