@@ -15,6 +15,7 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file solutions/pyproject.toml
 	$(BIN)/python -m compileall -q assignments autograder cli datasets leaderboard
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m "not slow" $(REUSE)
 
@@ -29,9 +30,9 @@ bench: release
 skeletons: $(READY)
 	$(BIN)/droidlab skeletons
 
-$(READY): pyproject.toml requirements.txt | $(UV)
+$(READY): pyproject.toml solutions/pyproject.toml requirements.txt | $(UV)
 	$(UV) venv --allow-existing --python ">=3.11,<3.14" .venv
-	$(UV) pip install --python .venv --compile-bytecode -r requirements.txt -e .
+	$(UV) pip install --python .venv --compile-bytecode -r requirements.txt -e . -e solutions
 	touch $@
 
 $(UV):
@@ -40,6 +41,6 @@ $(UV):
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra dev pyproject.toml -o requirements.txt
+		--all-extras pyproject.toml solutions/pyproject.toml -o requirements.txt
 	$(MAKE) $(READY)
-	$(BIN)/python -m droidlab.release.locking
+	$(BIN)/python -m droidlab.release.libraries.locking

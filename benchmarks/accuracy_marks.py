@@ -13,7 +13,7 @@ from droidlab_kit import saved_models  # Before Keras, so that oneDNN is on.
 # isort: split
 import keras
 
-from droidlab.release.proof import upload_of
+from droidlab.release.proof.prover import upload_of
 from droidlab.workers import unpacked
 from droidlab_autograder.accuracy import scale_of
 from droidlab_autograder.grader import Grader

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from droidlab.release.content import Content
-from droidlab.release.lesson import Solved
-from droidlab.release.samples import submission_of
+from droidlab.release.lesson.folder import find_assignment
+from droidlab.release.lesson.solved import Solved
+from droidlab.release.proof.samples import submission_of
 from droidlab_check.samples import Sample
 
-SOLVED = Solved(Content("r2d2_hw4"))
+SOLVED = Solved(find_assignment("r2d2_hw4"))
 
 
 def reference_of(release: Path, without: str = "") -> dict[str, bytes]:

@@ -24,13 +24,13 @@ import cv2
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from droidlab.robot_camera import HEIGHT, RATE, WIDTH, encode
 from droidlab_datasets.prepared import DataRequest
 from droidlab_kit.cameras import Camera, EndOfFrames, RPiCamera, VideoFile
 from droidlab_kit.drawing import Box, letterbox
 from droidlab_kit.face_score import FaceScore, balanced_accuracy, best_threshold
 from droidlab_kit.live import Run, Verdict
 from droidlab_solutions.r2d2_hw4 import data, detector
+from droidlab_solutions.robot_camera import HEIGHT, RATE, WIDTH, encode
 
 SECRET = b"detector benchmark"
 LABELS = {"good": "mask", "bad": "no mask"}

@@ -27,8 +27,8 @@ from nbformat import NotebookNode
 from peers import PEERS, install, run
 
 from droidlab.importing.otter_master import is_master
-from droidlab.release.content import read_ipynb
-from droidlab.release.lesson import REGION
+from droidlab.release.lesson.folder import read_ipynb
+from droidlab.release.lesson.solved import REGION
 
 SHIPPED = [
     *("docs/source/user_guide/source/*/problem?.ipynb", "tests/apps/files/test.ipynb"),

@@ -19,7 +19,7 @@ from figures import report
 from sklearn.linear_model import LogisticRegression, Perceptron
 from sklearn.model_selection import StratifiedGroupKFold
 
-from droidlab.release.content import Content
+from droidlab.release.lesson.folder import find_assignment
 from droidlab_autograder.accuracy import Scale
 from droidlab_autograder.answer_key import balanced_accuracy
 from droidlab_check.questions import Accuracy
@@ -31,7 +31,7 @@ from droidlab_kit.imagenet import imagenet_backbone
 from droidlab_kit.robot_views import robot_views
 from droidlab_solutions.r2d2_hw4 import baselines, data, masks
 
-QUESTIONS = [q for q in Content("r2d2_hw4").assignment.questions if isinstance(q, Accuracy)]
+QUESTIONS = [q for q in find_assignment("r2d2_hw4").assignment.questions if isinstance(q, Accuracy)]
 Predicted = list[np.ndarray]
 
 

@@ -18,12 +18,12 @@ from pathlib import Path
 
 from figures import report
 
-from droidlab.release.content import Content, find_content
-from droidlab.release.lesson import Solved
-from droidlab.release.libraries import libraries_of
-from droidlab.release.proof import upload_of
-from droidlab.release.samples import submission_of
-from droidlab.release.staging import check_arrays, stage, stage_arrays
+from droidlab.release.lesson.folder import AssignmentFolder, find_assignments
+from droidlab.release.lesson.solved import Solved
+from droidlab.release.libraries.requirements import libraries_of
+from droidlab.release.packing.autograder import check_arrays, stage, stage_arrays
+from droidlab.release.proof.prover import upload_of
+from droidlab.release.proof.samples import submission_of
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.release import Release
 from droidlab_autograder.sandbox.launcher import Sandbox
@@ -178,7 +178,9 @@ def _variants(node: ast.AST, parameters: list[str], stores: Counter[str]) -> Ite
             yield ast.Pass()
 
 
-def graded(content: Content, only: list[str], sandbox: Sandbox) -> Iterator[tuple[Mutant, Result]]:
+def graded(
+    content: AssignmentFolder, only: list[str], sandbox: Sandbox
+) -> Iterator[tuple[Mutant, Result]]:
     """Each mutant, with the result of its question."""
     solved, assignment = Solved(content), content.assignment
     prepared = content.data_step("prepare", required=True)(DataRequest(None, SECRET))
@@ -187,7 +189,7 @@ def graded(content: Content, only: list[str], sandbox: Sandbox) -> Iterator[tupl
     checks = [check for check in assignment.checks if check.graded or check.question in carried]
     with tempfile.TemporaryDirectory() as folder:
         # With no samples, since naming a mistake takes far longer than finding it.
-        stage(Path(folder), solved, [], prepared, libraries_of(content.folder), SECRET)
+        stage(Path(folder), solved, [], prepared, libraries_of(content.path), SECRET)
         release = Release(Path(folder))
         stage_arrays(release.folder, check_arrays(solved, prepared, release, public=False))
         grader = Grader(release, sandbox)
@@ -223,7 +225,7 @@ def main() -> int:
     options = parser.parse_args()
     reviewed, total = tomllib.loads(REVIEWED.read_text(encoding="utf-8")), Counter[str]()
     with Sandbox(hidden=[]) as sandbox:
-        for content in find_content(options.names):
+        for content in find_assignments(options.names):
             counts = Counter[str]()
             for mutant, result in graded(content, options.only, sandbox):
                 kind = (reason_for(mutant, reviewed) or NEW) if result.right else CAUGHT

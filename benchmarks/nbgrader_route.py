@@ -41,8 +41,8 @@ def is_right(release: Released, course: Path) -> bool:
         shutil.copytree(handed_out, course / "submitted" / student / name)
     solved = course / "submitted" / "solution" / name
     shutil.copy(course / "source" / name / release.notebook, solved)
-    total, right = sum(release.manifest["points"].values()), not leaks
-    staff = sum(item["points"] for item in release.manifest["staff_marks"])
+    total, right = sum(release.manifest.points.values()), not leaks
+    staff = sum(item["points"] for item in release.manifest.staff_marks)
     for student, wanted in (("solution", total), ("skeleton", 0)):
         seconds = nbgrader(course, "autograde", name, "--student", student)
         with Gradebook(f"sqlite:///{course}/gradebook.db") as gradebook:

@@ -21,8 +21,8 @@ import nbformat
 from nbformat import NotebookNode, v4
 from uv import find_uv_bin
 
-from droidlab.release.content import Content
-from droidlab.release.lesson import Solved
+from droidlab.release.lesson.folder import find_assignment
+from droidlab.release.lesson.solved import Solved
 
 PEERS = {"otter-grader": "7.0.0", "nbgrader": "0.9.6", "pytest-prairielearn-grader": "0.3.1"}
 ALSO_NEEDS = {"pytest-prairielearn-grader": ["nbformat", "networkx", "pandas", "plot-serializer"]}
@@ -40,7 +40,7 @@ TESTS = [
 
 
 def peers_notebook() -> NotebookNode:
-    notebook = Solved(Content("r2d2_hw4")).notebook()
+    notebook = Solved(find_assignment("r2d2_hw4")).notebook()
     cells = notebook.cells[:-1]
     for number, test in enumerate(TESTS):
         marks = {"grade": True, "solution": False, "locked": True, "points": 1, "schema_version": 3}

@@ -101,9 +101,9 @@ def main() -> None:
     parser.add_argument("--only", default="", help="run the submissions described by these words")
     options = parser.parse_args()
     manifest = read_manifest(options.release / "autograder.zip")
-    most = sum(manifest["points"].values())
+    most = sum(manifest.points.values())
     submissions = {"solved": reference_of(options.release)}
-    if manifest["name"] == "r2d2_hw4":
+    if manifest.name == "r2d2_hw4":
         submissions = demanding(reference_of(options.release, without=".keras"))
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch).chmod(0o755)
@@ -125,7 +125,7 @@ def main() -> None:
                 seconds = time.perf_counter() - started
             results = json.loads((root / "results" / "results.json").read_bytes())
             figures.report(
-                f"{manifest['name']} in 768 MB: {about}",
+                f"{manifest.name} in 768 MB: {about}",
                 f"{results['score']:g} of {most:g} in {seconds:.0f} s",
                 "under 600 s",
             )

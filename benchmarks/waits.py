@@ -88,7 +88,7 @@ def time_grading(release: Path, scratch: Path, repeats: int) -> None:
     def grade(submission: Path) -> float:
         started = time.perf_counter()
         printed = subprocess.check_output([DROIDLAB, "grade", zipped, submission, "--json"])
-        if json.loads(printed)["score"] != sum(read_manifest(zipped)["points"].values()):
+        if json.loads(printed)["score"] != sum(read_manifest(zipped).points.values()):
             sys.exit(f"{submission} did not get full marks.")
         return time.perf_counter() - started
 

@@ -17,7 +17,7 @@ import psutil
 from changed_submissions import SOLVED, reference_of, with_cell
 from waits import import_keras
 
-from droidlab.release.samples import questions_of, read_samples, submission_of
+from droidlab.release.proof.samples import questions_of, read_samples, submission_of
 
 HANG = "def dist2face_space(a, b):\n    while True: pass"
 

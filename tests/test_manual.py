@@ -12,7 +12,7 @@ import pytest
 
 from droidlab.course import read_course
 from droidlab.main import cli
-from droidlab.release.content import find_content
+from droidlab.release.lesson.folder import find_assignments
 from submissions import DROIDLAB, write_files, zipped
 
 ROOT = Path(__file__).parents[1]
@@ -69,7 +69,7 @@ def test_every_command_and_option_exists(command):
 def test_the_example_course_is_valid(tmp_path):
     text = re.search(r"(?s)```toml\n(.*?)```", (ROOT / "docs/instructors.md").read_text())[1]
     course = read_course(write_files(tmp_path, {"course.toml": text}) / "course.toml")
-    assert find_content([], course)[0].assignment.automatic_points == 57
+    assert find_assignments([], course)[0].assignment.automatic_points == 57
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -17,7 +17,7 @@ import numpy as np
 import yuface
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-TARGET = Path(__file__).parents[1] / "assignments/droidlab_kit/yunet/yunet.onnx"
+TARGET = Path(__file__).parents[1] / "solutions/droidlab_kit/yunet/yunet.onnx"
 LIBRARY = ctypes.CDLL(str(Path(yuface.__file__).with_name("libfacedetection.so")))
 HEADS = {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}
 

@@ -1,6 +1,10 @@
-"""The student kit: everything the notebooks and detectors import. It holds no solution."""
+"""The student kit: everything that notebooks import. It holds no solution."""
 
 import os
+import pkgutil
+
+# In a clone, the course's modules of this package lie under solutions/.
+__path__ = pkgutil.extend_path(__path__, __name__)
 
 # TensorFlow leaves oneDNN off on some processors, where convolutions then train 4 times slower.
 # It reads this once, as it is imported.

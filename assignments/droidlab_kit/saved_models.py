@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from droidlab_check.vision.model_files import lite_interpreter, predict
+from droidlab_check.models.keras_files import lite_interpreter, predict
 
 __all__ = ["lite_interpreter", "predict", "save"]
 

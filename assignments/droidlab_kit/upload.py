@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
@@ -47,7 +48,7 @@ def _address(server_url: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
-def _post(address: str, token: str, file: Path) -> dict:
+def _post(address: str, token: str, file: Path) -> dict[str, Any]:
     def with_token(request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {token}"
         return request

@@ -11,6 +11,7 @@ from droidlab_autograder.release import Release
 from droidlab_autograder.student.link import Children
 from droidlab_autograder.student.saved_files import read_predictions_file, run_model
 from droidlab_autograder.submission import Submission
+from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake
 from droidlab_check.questions import Accuracy, Model, Predictions
 from droidlab_check.run import Result
@@ -64,8 +65,8 @@ class Scale:
 
 
 def scale_of(release: Release, question: Accuracy) -> Scale:
-    reference = release.manifest["reference_scores"][question.name]
-    baseline = release.manifest["baseline_scores"].get(question.name)
+    reference = release.manifest.reference_scores[question.name]
+    baseline = release.manifest.baseline_scores.get(question.name)
     return Scale.of(question, chance(release, question), reference, baseline)
 
 
@@ -77,12 +78,12 @@ class Scorer:
     submission: Submission
     children: Children
     attempts: Attempts = field(default_factory=Attempts)
-    predictions: dict[str, np.ndarray] = field(default_factory=dict)
+    predictions: dict[str, Array] = field(default_factory=dict)
     """Those that each file's marks are for."""
     scores: dict[str, float] = field(default_factory=dict)
     """Of the predictions files whose marks count."""
 
-    def measure(self, question: Accuracy) -> tuple[float, np.ndarray]:
+    def measure(self, question: Accuracy) -> tuple[float, Array]:
         """The balanced accuracy, and the predictions that it comes from."""
         classes = self.release.assignment.classes
         if not isinstance(question, Model):
@@ -155,7 +156,7 @@ class Scorer:
             return result
         return replace(result, feedback=f"{mistake.message}\n{result.feedback}")
 
-    def _altered_images(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
+    def _altered_images(self, model: Model) -> tuple[Array, Array]:
         """Shuffled, relit and moved by up to a pixel: none is a picture that can be looked up."""
         # Not seeded by the file's bytes, so that saving a model again keeps its score.
         random = self.release.random(model.name)
@@ -174,7 +175,7 @@ class Scorer:
 
 
 def _diagnose(
-    predictions: np.ndarray, lead: float, classes: Sequence[Sequence[str]], if_guessing: str
+    predictions: Array, lead: float, classes: Sequence[Sequence[str]], if_guessing: str
 ) -> Mistake:
     """`lead` is the score less chance."""
     commonest = int(np.bincount(predictions).argmax())

@@ -1,20 +1,20 @@
 """The hidden labels, and the one scorer behind marks, boards and standings."""
 
 import io
-import json
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from droidlab_autograder.archive import ANSWER_KEY, MANIFEST, read_manifest
+from droidlab_autograder.archive import ANSWER_KEY, read_manifest
+from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
+from droidlab_check.manifest import MANIFEST, Manifest
 
 
-def balanced_accuracy(labels: np.ndarray, predictions: np.ndarray) -> float:
+def balanced_accuracy(labels: Array, predictions: Array) -> float:
     """The mean of each class's recall. A constant answer scores 1 / the number of classes."""
     return float(np.mean([np.mean(predictions[labels == k] == k) for k in np.unique(labels)]))
 
@@ -29,17 +29,17 @@ class AnswerKey:
     ranked_file: str
     reference_scores: dict[str, float]
     """Public score of each reference model, by the name of its predictions file."""
-    labels: np.ndarray
-    is_public: np.ndarray
-    groups: np.ndarray
+    labels: Array
+    is_public: Array
+    groups: Array
     bonus: Sequence[float] = ()
     """Points for each place."""
 
     @classmethod
     def from_zip(cls, autograder_zip: Path) -> "AnswerKey":
         manifest = read_manifest(autograder_zip)
-        if not manifest["ranked_file"]:
-            raise UserError(f"{manifest['name']} has no leaderboard.")
+        if not manifest.ranked_file:
+            raise UserError(f"{manifest.name} has no leaderboard.")
         try:
             with zipfile.ZipFile(autograder_zip) as archive:
                 return cls._parse(manifest, archive.read(ANSWER_KEY))
@@ -48,20 +48,22 @@ class AnswerKey:
 
     @classmethod
     def from_folder(cls, source: Path) -> "AnswerKey":
-        manifest = json.loads((source / MANIFEST).read_bytes())
+        manifest = Manifest.from_json((source / MANIFEST).read_bytes())
         return cls._parse(manifest, (source / ANSWER_KEY).read_bytes())
 
     @classmethod
-    def _parse(cls, manifest: dict[str, Any], arrays: bytes) -> "AnswerKey":
+    def _parse(cls, manifest: Manifest, arrays: bytes) -> "AnswerKey":
         described = ("title", "sample", "classes", "ranked_file", "reference_scores", "bonus")
-        return cls(**{name: manifest[name] for name in described}, **np.load(io.BytesIO(arrays)))
+        return cls(
+            **{name: getattr(manifest, name) for name in described}, **np.load(io.BytesIO(arrays))
+        )
 
     @property
     def chance(self) -> float:
         return 1 / len(np.unique(self.labels[self.is_public]))
 
-    def public_score(self, predictions: np.ndarray) -> float:
+    def public_score(self, predictions: Array) -> float:
         return balanced_accuracy(self.labels[self.is_public], predictions[self.is_public])
 
-    def private_score(self, predictions: np.ndarray) -> float:
+    def private_score(self, predictions: Array) -> float:
         return balanced_accuracy(self.labels[~self.is_public], predictions[~self.is_public])

@@ -1,14 +1,11 @@
 """The layout of autograder.zip."""
 
-import json
 import zipfile
 from pathlib import Path
-from typing import Any
 
 from droidlab_check.errors import UserError
+from droidlab_check.manifest import FORMAT, MANIFEST, Manifest
 
-FORMAT = 3
-MANIFEST = "release.json"
 ANSWER_KEY = "data/answer_key.npz"
 """Arrays `labels`, `is_public` and `groups`, with one entry per test image."""
 AUDIT_IMAGES = "data/audit.p"
@@ -21,17 +18,17 @@ HANDOUT = "data/handout.zip"
 SKELETON = "skeleton.ipynb"
 
 
-def read_manifest(autograder_zip: Path) -> dict[str, Any]:
+def read_manifest(autograder_zip: Path) -> Manifest:
     try:
         with zipfile.ZipFile(autograder_zip) as archive:
-            manifest: dict[str, Any] = json.loads(archive.read(MANIFEST))
-    except (OSError, zipfile.BadZipFile, KeyError, ValueError) as error:
+            manifest = Manifest.from_json(archive.read(MANIFEST))
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError, TypeError) as error:
         raise UserError(
             f"{autograder_zip} is not an autograder.zip written by `droidlab release` ({error})."
         ) from error
-    if manifest["format"] > FORMAT:
+    if manifest.format > FORMAT:
         raise UserError(f"{autograder_zip} comes from a newer droidlab. Upgrade droidlab.")
-    if manifest["format"] < 2:
+    if manifest.format < 2:
         raise UserError(
             f"{autograder_zip} is older than any release of droidlab. Release it again."
         )

@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_autograder.results_format import ScoredFile, ScoredUpload
+from droidlab_check.array_type import Array
 from droidlab_check.predictions import predictions_digest
 
 DAY = timedelta(hours=24)
@@ -22,12 +24,9 @@ DAY = timedelta(hours=24)
 class Attempts:
     now: datetime | None = None
     """When the submission was made. Unknown outside Gradescope, where there is no limit."""
-    earlier: list[dict[str, Any]] = field(default_factory=list)
-    """Oldest first: `time`, and under `files` each scored file's `digest` and `score`.
-
-    Where two files could be one model's, each has its `predictions` too.
-    """
-    scored: dict[str, dict[str, Any]] = field(default_factory=dict)
+    earlier: list[ScoredUpload] = field(default_factory=list)
+    """Oldest first."""
+    scored: dict[str, ScoredFile] = field(default_factory=dict)
 
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> "Attempts":
@@ -38,14 +37,14 @@ class Attempts:
         previous = metadata.get("previous_submissions") or []
         previous = sorted(previous, key=lambda submission: _time(submission["submission_time"]))
         times = (s["submission_time"] for s in previous if not s.get("autograder_error"))
-        record: list[dict[str, Any]] = [{"time": time, "files": {}} for time in times]
+        record: list[ScoredUpload] = [{"time": time, "files": {}} for time in times]
         for submission in previous:
             extra = (submission.get("results") or {}).get("extra_data") or {}
             if "attempts" in extra:
                 record = list(extra["attempts"])
         return cls(now, [attempt for attempt in record if _time(attempt["time"]) < now])
 
-    def admit(self, name: str, predictions: np.ndarray, score: float, limit: int) -> bool:
+    def admit(self, name: str, predictions: Array, score: float, limit: int) -> bool:
         """Predictions that were scored before tell nothing new, so they are always admitted."""
         digest = predictions_digest(predictions)
         if self.now and digest not in [file["digest"] for file in self._files(name)]:
@@ -54,7 +53,7 @@ class Attempts:
             self.scored[name] = {"digest": digest, "score": score}
         return True
 
-    def remember(self, name: str, predictions: np.ndarray) -> None:
+    def remember(self, name: str, predictions: Array) -> None:
         if name in self.scored:
             packed = zlib.compress(predictions.astype("<i4").tobytes())
             self.scored[name]["predictions"] = base64.b64encode(packed).decode()
@@ -62,7 +61,7 @@ class Attempts:
     def last_score(self, name: str) -> float | None:
         return next((file["score"] for file in reversed(self._files(name))), None)
 
-    def last_predictions(self, name: str) -> np.ndarray:
+    def last_predictions(self, name: str) -> Array:
         """Empty if they were not remembered."""
         packed = self._files(name)[-1].get("predictions")
         return np.frombuffer(zlib.decompress(base64.b64decode(packed)) if packed else b"", "<i4")
@@ -76,7 +75,7 @@ class Attempts:
         return len(self._today()) + bool(self.scored)
 
     @property
-    def record(self) -> list[dict[str, Any]]:
+    def record(self) -> list[ScoredUpload]:
         if not (self.now and self.scored):
             return self.earlier
         return [*self.earlier, {"time": self.now.isoformat(), "files": self.scored}]
@@ -85,7 +84,7 @@ class Attempts:
         times = (_time(attempt["time"]) for attempt in self.earlier)
         return [time for time in times if self.now and self.now - time < DAY]
 
-    def _files(self, name: str) -> list[dict[str, Any]]:
+    def _files(self, name: str) -> list[ScoredFile]:
         return [attempt["files"][name] for attempt in self.earlier if name in attempt["files"]]
 
 

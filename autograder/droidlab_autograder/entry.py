@@ -14,11 +14,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from droidlab_autograder.archive import ANSWER_KEY, MANIFEST, SOLUTION
+from droidlab_autograder.archive import ANSWER_KEY, SOLUTION
 from droidlab_autograder.process import NoConfinement
+from droidlab_autograder.results_format import Results
 from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_check import atomic
 from droidlab_check.errors import GraderFault
+from droidlab_check.manifest import MANIFEST, Manifest
 
 
 def main(source: Path, arguments: list[str]) -> None:
@@ -51,8 +53,8 @@ def gradescope(source: Path, root: Path) -> None:
     for flag in results["extra_data"]["flags"]:
         print(f"FOR STAFF: {flag}")
     with suppress(Exception):  # Only staff see what is printed.
-        for item in json.loads((source / MANIFEST).read_bytes())["staff_marks"]:
-            print(f"RUBRIC for {item['name']}: {item['rubric']}")
+        for item in _manifest(source).staff_marks:
+            print(f"RUBRIC for {item.name}: {item.rubric}")
     atomic.write(root / "results" / "results.json", json.dumps(results, indent=2))
 
 
@@ -77,14 +79,18 @@ def serve(source: Path, private: list[Path]) -> None:
         print(json.dumps({"refused": str(refusal)}), file=replies, flush=True)
 
 
+def _manifest(source: Path) -> Manifest:
+    return Manifest.from_json((source / MANIFEST).read_bytes())
+
+
 def _sandbox(source: Path, private: list[Path], save_memory: bool = False) -> Sandbox:
     """The list of private paths is empty only when a release grades its own solution."""
     secrets = [".", MANIFEST, ANSWER_KEY, SOLUTION, "checks/checks.py"]
     return Sandbox([*(source / name for name in secrets), *private] if private else [], save_memory)
 
 
-def _grader(source: Path, sandbox: Sandbox) -> Callable[[Path, dict[str, Any]], dict[str, Any]]:
-    sandbox.prepare(set(json.loads((source / MANIFEST).read_bytes())["imports"]))
+def _grader(source: Path, sandbox: Sandbox) -> Callable[[Path, dict[str, Any]], Results]:
+    sandbox.prepare(set(_manifest(source).preloaded))
     # Imported late, so that the fork server starts up meanwhile. Modules are never garbage.
     gc.disable()
     from droidlab_autograder.grader import Grader

@@ -11,10 +11,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from droidlab_autograder.export_metadata import Listing, Person, read_metadata
 from droidlab_autograder.intake import plain_name
+from droidlab_autograder.results_format import ScoredUpload
 from droidlab_check import archives
 from droidlab_check.errors import UserError
 from droidlab_check.ordering import natural_order
@@ -41,7 +41,7 @@ class ExportedSubmission:
     created_at: datetime | None = None
     problem: str = ""
     """What staff should be told about this entry, if anything."""
-    attempts: list[dict[str, Any]] = field(default_factory=list)
+    attempts: list[ScoredUpload] = field(default_factory=list)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 from yaml.composer import Composer
 
+from droidlab_autograder.results_format import ScoredUpload
 from droidlab_check.errors import UserError
 
 _ENTRY_START = re.compile(r"[\w\"'].*:(\s|$)")
@@ -33,7 +34,7 @@ class Person:
 class Listing:
     people: list[Person] = field(default_factory=list)
     created_at: datetime | None = None
-    attempts: list[dict[str, Any]] = field(default_factory=list)
+    attempts: list[ScoredUpload] = field(default_factory=list)
     """The record of scored predictions that the grader left in this submission's result."""
 
 

@@ -7,10 +7,10 @@ import traceback
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 from droidlab_autograder import limits, written
 from droidlab_autograder.process import Launcher, NoConfinement
+from droidlab_autograder.results_format import ScoredUpload
 from droidlab_autograder.student import causes
 from droidlab_autograder.student.attempt import Attempt, Checker, Part
 from droidlab_autograder.student.examiner import Examiner
@@ -37,7 +37,7 @@ class Report:
     plots: dict[str, bytes | str] = field(default_factory=dict)
     """Each plot's PNG, or why there is none."""
     ranked_score: float = 0.0
-    attempts: list[dict[str, Any]] = field(default_factory=list)
+    attempts: list[ScoredUpload] = field(default_factory=list)
     used: dict[str, set[str]] = field(default_factory=dict)
     """The names and files that each question asked for."""
 
@@ -46,9 +46,9 @@ def children_for(
     judge: Judge, launcher: Launcher, work: Work | None = None, deadline: float = math.inf
 ) -> Children:
     manifest = judge.manifest
-    libraries = {*manifest["imports"], *(work.libraries() if work else ())}
-    skipped, sample = judge.lesson.skipped, manifest["sample"]
-    return Children(launcher, libraries, manifest["modules"], skipped, sample, deadline=deadline)
+    libraries = {*manifest.preloaded, *(work.libraries() if work else ())}
+    skipped, sample = judge.outline.skipped, manifest.sample
+    return Children(launcher, libraries, manifest.modules, skipped, sample, deadline=deadline)
 
 
 @dataclass
@@ -124,7 +124,7 @@ class Grading:
             result = self.judge.diagnosed(part.run, part.result)
             assert result.mistake
             feedback = "\n".join(dict.fromkeys([result.feedback, *self._notes(attempt, part)]))
-            returned = None if result.mistake.diagnosed else result.returned
+            returned = "" if result.mistake.diagnosed else result.returned
             part.result = replace(result, feedback=feedback, returned=returned)
         return attempt.result()
 

@@ -15,6 +15,7 @@ from droidlab_autograder.intake import Upload, open_submission
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.release import Release
 from droidlab_autograder.results import results
+from droidlab_autograder.results_format import Results
 from droidlab_autograder.submission import Submission
 from droidlab_check.errors import Mistake
 from droidlab_check.run import Result
@@ -25,10 +26,10 @@ class Grader:
     release: Release
     launcher: Launcher
 
-    def results(self, path: Path, metadata: dict[str, Any]) -> dict[str, Any]:
+    def results(self, path: Path, metadata: dict[str, Any]) -> Results:
         with open_submission(path) as upload:
             report = self.report(upload, Attempts.from_metadata(metadata))
-        return results(self.release.assignment, report, self.release.manifest["sample"])
+        return results(self.release.assignment, report, self.release.manifest.sample)
 
     def keeping_the_solution_running(self) -> AbstractContextManager[None]:
         """For the author's own samples."""
@@ -37,7 +38,7 @@ class Grader:
     def scorer(self, upload: Upload, attempts: Attempts | None = None) -> Scorer:
         release = self.release
         deadline = time.monotonic() + limits.SUBMISSION_SECONDS
-        submission = Submission(upload, release.assignment, release.lesson, release.handout_files)
+        submission = Submission(upload, release.assignment, release.outline, release.handout_files)
         children = children_for(release, self.launcher, submission.work, deadline)
         return Scorer(release, submission, children, attempts or Attempts())
 

@@ -121,11 +121,11 @@ def _forbid(
 def preview(handout: Path, packed: Path) -> dict[str, Any]:
     judge = HandoutJudge(handout / IN_HANDOUT)
     assignment = judge.assignment
-    paths = {name: handout / name for name in judge.manifest["files"]}
+    paths = {name: handout / name for name in judge.manifest.data_files}
     files = {name: path.read_bytes for name, path in paths.items() if path.is_file()}
     with open_submission(packed) as upload:
         submission = Submission(
-            upload, assignment, judge.lesson, shortened(files, assignment.shortened)
+            upload, assignment, judge.outline, shortened(files, assignment.shortened)
         )
         deadline = time.monotonic() + limits.SUBMISSION_SECONDS
         children = children_for(judge, _Launcher(), submission.work, deadline)
@@ -135,7 +135,7 @@ def preview(handout: Path, packed: Path) -> dict[str, Any]:
                 blank = np.full((2, *question.shape), 128, np.uint8)
                 run_model(submission, question, blank, len(assignment.classes), children)
             else:
-                count = judge.manifest["test_count"]
+                count = judge.manifest.test_count
                 if not np.ptp(
                     read_predictions_file(submission, question, count, assignment.classes)
                 ):

@@ -31,6 +31,8 @@ _SUBPACKAGES = {
 }
 PRELOADED |= {f"{t}.{n}": f"{t}.{n}" for t, names in _SUBPACKAGES.items() for n in names.split()}
 
+_FOR_EVERY_CHILD = ("cloudpickle", "droidlab_check.api", "droidlab_kit", "numpy.random")
+
 ONE_THREAD = dict.fromkeys(
     [
         *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
@@ -109,4 +111,5 @@ def homes_in(folder: str) -> dict[str, str]:
 
 
 def to_preload(libraries: set[str]) -> list[str]:
-    return sorted({PRELOADED[name] for name in libraries if name in PRELOADED})
+    known = {PRELOADED[name] for name in libraries if name in PRELOADED}
+    return sorted({*known, *_FOR_EVERY_CHILD})

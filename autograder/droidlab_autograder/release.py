@@ -19,6 +19,7 @@ from droidlab_autograder.student.link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun, Stop
 from droidlab_autograder.student.own_code import Mistaken, OwnLink, Remembering
 from droidlab_autograder.work import Files, Work, folder_files, shortened, zipped_files
+from droidlab_check.array_type import Array
 from droidlab_check.judge import Judge
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import Check
@@ -78,7 +79,7 @@ class Release(Judge):
         files = zipped_files(zipfile.ZipFile(self.folder / archive.HANDOUT))
         return shortened(files, self.assignment.shortened)
 
-    def array(self, name: str) -> np.ndarray:
+    def array(self, name: str) -> Array:
         return np.asarray(np.load(self.folder / "data" / f"{name}.npy", mmap_mode="r"))
 
     def random(self, subject: str) -> np.random.Generator:
@@ -138,4 +139,4 @@ class Release(Judge):
         return dict(json.loads((self.folder / archive.SOLUTION / CODE).read_bytes()))
 
     def _keyed(self, subject: str) -> bytes:
-        return hmac.digest(bytes.fromhex(self.manifest["input_key"]), subject.encode(), "sha256")
+        return hmac.digest(bytes.fromhex(self.manifest.input_key), subject.encode(), "sha256")

@@ -1,16 +1,12 @@
-"""Gradescope's results.json, written through gradescope-utils."""
+"""From a submission's report to Gradescope's results.json."""
 
 import base64
+import hashlib
 import html
-import io
 import math
-import unittest
-from typing import Any
-
-from gradescope_utils.autograder_utils.decorators import leaderboard, number, partial_credit
-from gradescope_utils.autograder_utils.json_test_runner import JSONTestRunner
 
 from droidlab_autograder.grade import Report, reason
+from droidlab_autograder.results_format import RankedValue, ResultEntry, Results, StaffData
 from droidlab_check.questions import Accuracy, Assignment, ByHand, Question
 
 SAMPLE_NOTICE = "SAMPLE DATA: this autograder was built from generated pictures, not the course's."
@@ -21,7 +17,7 @@ FAULT_NOTICE = (
 )
 
 
-def failure_results(why: str) -> dict[str, Any]:
+def failure_results(why: str) -> Results:
     """For when nothing could be judged. Gradescope shows no message without a score."""
     return {
         "score": 0,
@@ -32,74 +28,65 @@ def failure_results(why: str) -> dict[str, Any]:
     }
 
 
-def results(assignment: Assignment, report: Report, sample: bool) -> dict[str, Any]:
-    points = assignment.points
-    cases = [_case(question, points[question.name], report) for question in assignment.questions]
-    cases += [_leaderboard_case(report.ranked_score)] if assignment.ranked_file else []
-    runner = JSONTestRunner(io.StringIO(), visibility="visible", stdout_visibility="hidden")
-    runner.run(unittest.TestSuite(cases))
-    data: dict[str, Any] = runner.json_data
-    for question, test in zip(assignment.questions, data["tests"], strict=True):
-        result = report.results.get(question.name)
-        if result is None:
-            del test["score"]
-        elif result.mistake:
-            # Otherwise an entry that is worth no points would always show as passed.
-            test["status"] = "failed"
-            headline = result.mistake.message.partition("\n")[0]
-            test["extra_data"] = {"mistake": headline if result.mistake.diagnosed else UNDIAGNOSED}
-            test["extra_data"] |= {"returned": result.returned} if result.returned else {}
-    withheld = _hide_marks(data, assignment.visibility) if assignment.visibility_notice else {}
-    plots = [item for item in assignment.by_hand if item.is_plot]
-    data["tests"] += [_plot(item, assignment, report) for item in plots]
-    # The clock is left out, so that one submission always gives one result.
-    del data["execution_time"]
-    return data | {
-        "score": round(data["score"], 2),
+def results(assignment: Assignment, report: Report, sample: bool) -> Results:
+    """It holds no time, so one submission always gives one result."""
+    questions = [_question(question, assignment, report) for question in assignment.questions]
+    plots = [_plot(item, assignment, report) for item in assignment.by_hand if item.is_plot]
+    staff_data: StaffData = {
+        "grader_faults": {name: reason(fault) for name, fault in report.faults.items()},
+        "problems": report.problems,
+        "flags": report.flags,
+        "for_staff": report.written,
+        "attempts": report.attempts,
+    }
+    leaderboard: list[RankedValue] = []
+    if assignment.ranked_file:
+        score = round(report.ranked_score, 4)
+        leaderboard.append({"name": "Balanced accuracy", "value": score, "order": "desc"})
+    if assignment.hides_marks:
+        # A hidden entry hides the total too. Gradescope cannot hide a leaderboard.
+        for entry in questions:
+            entry["visibility"] = assignment.visibility
+        staff_data["leaderboard"], leaderboard = leaderboard, []
+    return {
+        "score": round(sum(entry.get("score", 0.0) for entry in questions), 2),
         "output": _summary(assignment, report, sample),
         "output_format": "text",
-        "extra_data": {
-            "grader_faults": {name: reason(fault) for name, fault in report.faults.items()},
-            "problems": report.problems,
-            "flags": report.flags,
-            "for_staff": report.written,
-            "attempts": report.attempts,
-            **withheld,
-        },
+        "visibility": "visible",
+        "stdout_visibility": "hidden",
+        "tests": questions + plots,
+        "leaderboard": leaderboard,
+        "extra_data": staff_data,
     }
 
 
-def _hide_marks(data: dict[str, Any], visibility: str) -> dict[str, Any]:
-    """A hidden test hides the total too. A leaderboard cannot be hidden, so it is taken out."""
-    for test in data["tests"]:
-        test["visibility"] = visibility
-    entries, data["leaderboard"] = data["leaderboard"], []
-    return {"leaderboard": entries}
+def _question(question: Question | Accuracy, assignment: Assignment, report: Report) -> ResultEntry:
+    points, result = assignment.points[question.name], report.results.get(question.name)
+    entry: ResultEntry = {
+        "name": question.name,
+        "number": question.section,
+        "max_score": points,
+        "status": "passed" if result and not result.mistake else "failed",
+        "output": result.feedback if result else _fault_notice(report.faults[question.name]),
+    }
+    if result is None:
+        return entry
+    # Rounded down, so that a near miss never shows as full marks.
+    entry["score"] = math.floor(points * result.share * 100 + 1e-6) / 100
+    if mistake := result.mistake:
+        headline = mistake.message.partition("\n")[0]
+        entry["extra_data"] = {"mistake": headline if mistake.diagnosed else UNDIAGNOSED}
+        if result.returned:
+            digest = hashlib.sha256(ascii(result.returned).encode()).hexdigest()[:12]
+            entry["extra_data"]["returned"] = {"digest": digest, "summary": result.returned[:120]}
+    return entry
 
 
-def _case(question: Question | Accuracy, points: float, report: Report) -> unittest.TestCase:
-    result = report.results.get(question.name)
-
-    class Case(unittest.TestCase):
-        @number(question.section)
-        @partial_credit(points)
-        def runTest(self, set_score: Any = None) -> None:
-            # Rounded down, so that a near miss never shows as full marks.
-            set_score(math.floor(points * result.share * 100 + 1e-6) / 100 if result else 0)
-            print(
-                result.feedback
-                if result
-                else FAULT_NOTICE.format(reason(report.faults[question.name])),
-                end="",
-            )
-
-        def shortDescription(self) -> str:
-            return question.name
-
-    return Case()
+def _fault_notice(fault: Exception) -> str:
+    return FAULT_NOTICE.format(reason(fault))
 
 
-def _plot(item: ByHand, assignment: Assignment, report: Report) -> dict[str, Any]:
+def _plot(item: ByHand, assignment: Assignment, report: Report) -> ResultEntry:
     """An entry with no score, since staff give it."""
     plot = report.plots[item.name]
     if isinstance(plot, bytes):
@@ -114,17 +101,8 @@ def _plot(item: ByHand, assignment: Assignment, report: Report) -> dict[str, Any
     }
 
 
-def _leaderboard_case(score: float) -> unittest.TestCase:
-    class Case(unittest.TestCase):
-        @leaderboard("Balanced accuracy")
-        def runTest(self, set_leaderboard_value: Any = None) -> None:
-            set_leaderboard_value(round(score, 4))
-
-    return Case()
-
-
 def _summary(assignment: Assignment, report: Report, sample: bool) -> str:
-    lines = [FAULT_NOTICE.format(why) for why in dict.fromkeys(map(reason, report.faults.values()))]
+    lines = list(dict.fromkeys(map(_fault_notice, report.faults.values())))
     lines += [SAMPLE_NOTICE] if sample else []
     lines += filter(None, [assignment.visibility_notice, *report.notes])
     if assignment.by_hand:

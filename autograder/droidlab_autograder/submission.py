@@ -16,7 +16,7 @@ from droidlab_autograder.work import Files, Work
 from droidlab_check.errors import Mistake, NotWritten, UserError
 from droidlab_check.notebook import cells
 from droidlab_check.notebook.blanks import is_blank
-from droidlab_check.notebook.lesson import Lesson
+from droidlab_check.notebook.outline import Outline
 from droidlab_check.questions import Accuracy, Assignment
 from droidlab_check.remote.host import names_set_by
 
@@ -29,7 +29,7 @@ MAX_ALL_HELPERS_BYTES = 30 * MB
 
 class Submission:
     def __init__(
-        self, upload: Upload, assignment: Assignment, lesson: Lesson, handout: Files
+        self, upload: Upload, assignment: Assignment, lesson: Outline, handout: Files
     ) -> None:
         self.upload, self._assignment = upload, assignment
         self.problems = upload.problems[:10]

@@ -25,7 +25,7 @@ class Work:
 
     def libraries(self) -> set[str]:
         """What its text imports. This only says what to load before the clock starts."""
-        own = (name for name in self.files if name.endswith(".py") and "droidlab_" not in name)
+        own = (name for name in self.files if name.endswith(".py"))
         modules = (self.files[name]() for name in own)
         texts = [cell.text for cell in self.cells if cell.is_code]
         return imported_by([*texts, *(module.decode(errors="replace") for module in modules)])

@@ -1,7 +1,11 @@
 """The API that an assignment's `checks.py` and `samples.py` are written with; see `api.py`."""
 
 import importlib.util
+import pkgutil
 from typing import TYPE_CHECKING
+
+# In a clone, the course's modules of this package lie under solutions/.
+__path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
     from droidlab_check.api import *  # noqa: F403

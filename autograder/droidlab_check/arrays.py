@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake
 from droidlab_check.remote.proxy import Handle, describe
 
@@ -12,11 +13,11 @@ IMAGINARY_NOISE = 1e-5
 _ROUNDING = 1e-12
 _BLOCK = 1 << 18
 
-Distance = Callable[[np.ndarray, np.ndarray], float]
+Distance = Callable[[Array, Array], float]
 """An error as a multiple of its tolerance: at most 1 is right."""
 
 
-def numbers(value: Any) -> np.ndarray:
+def numbers(value: Any) -> Array:
     """A returned list, tensor, table or picture as an array. Anything else is a Mistake."""
     if value is None:
         raise Mistake("It returned None. Is a `return` missing?")
@@ -39,7 +40,7 @@ def numbers(value: Any) -> np.ndarray:
     return array
 
 
-def usable(array: np.ndarray) -> np.ndarray:
+def usable(array: Array) -> Array:
     """Return the array, or raise for a fault that shows without the expected value."""
     if not np.isfinite(array).all():
         raise Mistake("The result holds NaN or infinity. Is something divided by zero?")
@@ -59,7 +60,7 @@ def shape_of(value: Any) -> tuple[int, ...] | None:
         return None
 
 
-def largest(array: np.ndarray) -> float:
+def largest(array: Array) -> float:
     """The largest finite magnitude, as a rule without a copy of the array."""
     if array.dtype.kind == "c":
         array = np.abs(array)
@@ -67,7 +68,7 @@ def largest(array: np.ndarray) -> float:
     return size if np.isfinite(size) else largest(array[np.isfinite(array)])
 
 
-def distance(got: np.ndarray, right: np.ndarray, allowed: float, on_average: bool) -> float:
+def distance(got: Array, right: Array, allowed: float, on_average: bool) -> float:
     """`allowed` is in the values' own units. NaN equals NaN."""
     if got.shape != right.shape and not got.size == right.size == 1:
         return np.inf
@@ -87,7 +88,7 @@ def distance(got: np.ndarray, right: np.ndarray, allowed: float, on_average: boo
     return float(error / (allowed + _ROUNDING)) if np.isfinite(error) else np.inf
 
 
-def diagnose(got: np.ndarray, right: np.ndarray, apart: Distance) -> Mistake:
+def diagnose(got: Array, right: Array, apart: Distance) -> Mistake:
     if np.isfinite(right).all() and right.dtype.kind != "c" and right.any():
         try:
             usable(got)
@@ -112,7 +113,7 @@ def diagnose(got: np.ndarray, right: np.ndarray, apart: Distance) -> Mistake:
     return Mistake("The shape is right, but the values are not.", [f"{first} {count}"], False)
 
 
-def _gaps(got: np.ndarray, right: np.ndarray) -> np.ndarray:
+def _gaps(got: Array, right: Array) -> Array:
     gaps = np.abs(got.astype(np.result_type(got, float), copy=False) - right)
     if np.isfinite(gaps).all():
         return np.asarray(gaps)
@@ -129,7 +130,7 @@ def wrong_shape(shape: tuple[int, ...], right: tuple[int, ...]) -> str:
     return f"The result has shape {shape}; it should be {right or 'a single number'}."
 
 
-def _wrong_shape(got: np.ndarray, right: np.ndarray, apart: Distance) -> Mistake:
+def _wrong_shape(got: Array, right: Array, apart: Distance) -> Mistake:
     shapes = wrong_shape(got.shape, right.shape)
     if got.size == right.size and apart(got.reshape(right.shape), right) <= 1:
         return Mistake(f"{shapes} The values are right: only the shape is not.")
@@ -142,7 +143,7 @@ def _wrong_shape(got: np.ndarray, right: np.ndarray, apart: Distance) -> Mistake
     return Mistake(shapes)
 
 
-def _pattern(got: np.ndarray, right: np.ndarray, apart: Distance) -> str | None:
+def _pattern(got: Array, right: Array, apart: Distance) -> str | None:
     # With few values, these diagnoses could match by chance.
     several = right.size > 3
     rearranged = {

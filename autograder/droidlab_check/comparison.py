@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from droidlab_check import arrays
+from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.remote.proxy import Handle, describe
 
@@ -56,14 +57,14 @@ class Comparison:
             return mistake
         return Mistake("The result is not right.", diagnosed=False)
 
-    def allowed(self, right: np.ndarray) -> float:
+    def allowed(self, right: Array) -> float:
         """The largest error in one of these values, in their own units."""
         if self.tolerance is None and right.dtype.kind in "biu":
             return 1e-6  # Exact, but for the rounding of a whole number worked out in floats.
         tolerance = DEFAULT_TOLERANCE if self.tolerance is None else self.tolerance
         return tolerance * (arrays.largest(right) or 1)
 
-    def _apart(self, got: np.ndarray, right: np.ndarray) -> float:
+    def _apart(self, got: Array, right: Array) -> float:
         if self.mean_error is not None:
             return arrays.distance(got, right, self.mean_error, on_average=True)
         return arrays.distance(got, right, self.allowed(right), on_average=False)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from droidlab_check import arrays
+from droidlab_check.array_type import Array
 from droidlab_check.comparison import Comparison, listed
 from droidlab_check.errors import Mistake, Raised
 from droidlab_check.remote.proxy import Handle, Namespace, describe
@@ -25,7 +26,7 @@ class Expect:
         also: Sequence[Any] = (),
         dtype: Any = None,
         shapes: Mapping[tuple[int, ...], str] | None = None,
-        explain: Callable[[np.ndarray], str | None] | None = None,
+        explain: Callable[[Array], str | None] | None = None,
         name: str = "",
     ) -> None:
         """Fail the check unless `got` equals `right`, or one of `also`.
@@ -99,7 +100,7 @@ def _hinted(
     got: Any,
     right: Any,
     shapes: Mapping[tuple[int, ...], str],
-    explain: Callable[[np.ndarray], str | None] | None,
+    explain: Callable[[Array], str | None] | None,
 ) -> Mistake | None:
     if not (shapes or explain) or (shape := arrays.shape_of(got)) is None:
         return None

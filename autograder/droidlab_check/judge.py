@@ -3,26 +3,23 @@
 The autograder has the solution itself. A handout has only what was recorded of it.
 """
 
-import json
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.errors import CannotCheckHere, Stopped
-from droidlab_check.notebook.lesson import Lesson
+from droidlab_check.manifest import MANIFEST, Manifest
 from droidlab_check.questions import Assignment, Check, Question, load_assignment
 from droidlab_check.remote.code import Code, Solution
 from droidlab_check.remote.recording import Record, Replay
 from droidlab_check.run import Place, Result, Run, Symptom, diagnose
 
-MANIFEST = "release.json"
-COURSE_SETTINGS = ("changed_points", "daily_attempts", "visibility", "ranked_file")
 CHECKS = "checks"
 ARRAYS = "data/checks"
 RECORDED = "recorded.p"
@@ -30,13 +27,13 @@ IN_HANDOUT = "lab_checks"
 """The folder of a handout that holds all of these."""
 
 
-class Arrays(Mapping[str, np.ndarray]):
+class Arrays(Mapping[str, Array]):
     """A folder of `.npy` files, each read only as far as it is used."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def __getitem__(self, name: str) -> np.ndarray:
+    def __getitem__(self, name: str) -> Array:
         return np.asarray(np.load(self._folder / f"{name}.npy", mmap_mode="c"))
 
     def __contains__(self, name: object) -> bool:
@@ -54,21 +51,27 @@ class Judge(ABC):
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest = json.loads((folder / MANIFEST).read_bytes())
+        self.manifest = Manifest.from_json((folder / MANIFEST).read_bytes())
         self.data = Arrays(folder / ARRAYS)
-        self.lesson = Lesson(**self.manifest["lesson"])
+        self.outline = self.manifest.outline
 
     @cached_property
     def assignment(self) -> Assignment:
-        settings = {name: self.manifest[name] for name in COURSE_SETTINGS}
-        return replace(load_assignment(self.folder / CHECKS, self.manifest["name"]), **settings)
+        """As checks.py declares it, with what the course has changed."""
+        return replace(
+            load_assignment(self.folder / CHECKS, self.manifest.name),
+            changed_points=self.manifest.changed_points,
+            daily_attempts=self.manifest.daily_attempts,
+            visibility=self.manifest.visibility,
+            ranked_file=self.manifest.ranked_file,
+        )
 
     def questions_named(self, name: str) -> list[Question]:
         """Those that `lab.check(name)` means: a question, or all that ask for an answer."""
         questions = self.assignment.coded
         if name in questions:
             return [questions[name]]
-        return [q for q in questions.values() if name in q.words and name in self.lesson.answers]
+        return [q for q in questions.values() if name in q.words and name in self.outline.answers]
 
     def judge(self, check: Check, student: Code, seed: int) -> Result:
         run = self.run_of(check, student, seed)
@@ -76,7 +79,7 @@ class Judge(ABC):
 
     def run_of(self, check: Check, student: Code, seed: int, lost: Collection[str] = ()) -> Run:
         solution = self.solution(check, student)
-        return Run(check, student, solution, seed, self.data, lost, self.lesson.results)
+        return Run(check, student, solution, seed, self.data, lost, self.outline.results)
 
     def diagnosed(self, run: Run, result: Result) -> Result:
         """The run's result, with the message of a known mistake if it matches one."""
@@ -128,5 +131,5 @@ class HandoutJudge(Judge):
         return self._recorded[self.assignment.checks.index(check)]
 
     @cached_property
-    def _recorded(self) -> dict[int, Any]:
+    def _recorded(self) -> dict[int, Recorded]:
         return dict(pickle.loads((self.folder / RECORDED).read_bytes()))

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.pickles import read_array
 
 MAX_PREDICTIONS_BYTES = 10_000_000
 
 
-def read_predictions(data: bytes, count: int, classes: list[list[str]]) -> np.ndarray:
+def read_predictions(data: bytes, count: int, classes: list[list[str]]) -> Array:
     """Class numbers from a file's bytes. `classes` lists the words for each class number."""
     if len(data) > MAX_PREDICTIONS_BYTES:
         raise UserError(
@@ -23,7 +24,7 @@ def read_predictions(data: bytes, count: int, classes: list[list[str]]) -> np.nd
     return as_predictions(read_array(data, 4 * count * len(classes) + 20_000), count, classes)
 
 
-def as_predictions(values: Any, count: int, classes: list[list[str]]) -> np.ndarray:
+def as_predictions(values: Any, count: int, classes: list[list[str]]) -> Array:
     """Class numbers from labels, label words, or one row of class scores per image."""
     array = _without_positions(_one_row_per_image(_as_array(values, count), count))
     if array.dtype.kind == "U":
@@ -55,12 +56,12 @@ def as_predictions(values: Any, count: int, classes: list[list[str]]) -> np.ndar
     return array.real.argmax(axis=1).astype(np.int64)
 
 
-def predictions_digest(predictions: np.ndarray) -> str:
+def predictions_digest(predictions: Array) -> str:
     """The hash that identifies these predictions in the record of attempts."""
     return hashlib.sha256(predictions.astype("<i8").tobytes()).hexdigest()[:16]
 
 
-def _without_positions(rows: np.ndarray) -> np.ndarray:
+def _without_positions(rows: Array) -> Array:
     """Rows such as (index, label) lose the index, and are put in its order."""
     # With only two rows, a one-hot column would look like indices.
     if rows.ndim == 1 or len(rows) <= 2:
@@ -76,7 +77,7 @@ def _without_positions(rows: np.ndarray) -> np.ndarray:
     return rows
 
 
-def _has_column_of_labels(rows: np.ndarray) -> bool:
+def _has_column_of_labels(rows: Array) -> bool:
     """Whether these are pairs of which just one half is 0 or 1, and so not two class scores."""
     if rows.shape[1] != 2 or np.allclose(rows.sum(axis=1), 1, atol=0.01):
         return False
@@ -91,7 +92,7 @@ def _recipe(count: int) -> str:
     )
 
 
-def _as_array(values: Any, count: int) -> np.ndarray:
+def _as_array(values: Any, count: int) -> Array:
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":
@@ -108,7 +109,7 @@ def _as_array(values: Any, count: int) -> np.ndarray:
     return array
 
 
-def _one_row_per_image(array: np.ndarray, count: int) -> np.ndarray:
+def _one_row_per_image(array: Array, count: int) -> Array:
     rows = np.atleast_1d(array.squeeze()) if count > 1 else array.reshape(1, -1)
     if rows.ndim == 2 and rows.shape[1] == 1:
         rows = rows[:, 0]
@@ -125,7 +126,7 @@ def _one_row_per_image(array: np.ndarray, count: int) -> np.ndarray:
     return rows
 
 
-def _from_numbers(numbers: np.ndarray, classes: list[list[str]]) -> np.ndarray:
+def _from_numbers(numbers: Array, classes: list[list[str]]) -> Array:
     if len(classes) == 2 and numbers.min() >= 0 and numbers.max() <= 1:
         return (numbers > 0.5).astype(np.int64)  # Labels, or the probability of class 1.
     unknown = ~np.isin(numbers, np.arange(len(classes)))
@@ -142,7 +143,7 @@ def _from_numbers(numbers: np.ndarray, classes: list[list[str]]) -> np.ndarray:
     raise _unknown_label(f"{numbers[position]:g}", position, classes, advice)
 
 
-def _from_words(words: np.ndarray, classes: list[list[str]]) -> np.ndarray:
+def _from_words(words: Array, classes: list[list[str]]) -> Array:
     known = {_plain(form): k for k in range(len(classes)) for form in (str(k), f"{k}.0")}
     if len(classes) == 2:
         known |= {"false": 0, "true": 1}

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake, require_library
 from droidlab_check.remote.proxy import Handle, describe
 from droidlab_check.remote.tensors import Tensor
@@ -38,7 +39,7 @@ def same_weights(rng: np.random.Generator, theirs: Any, ours: Any) -> None:
         model._owner.ask("apply", _assign, model, weights)
 
 
-def _drawn(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+def _drawn(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
     """So that no layer's output fades, and no bias or scale hides the others."""
     if len(shape) < 2:
         return rng.choice([-1, 1], shape) * rng.uniform(0.25, 0.5, shape)

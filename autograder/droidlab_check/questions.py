@@ -144,6 +144,10 @@ class Assignment:
     """When students see their marks, in Gradescope's words."""
 
     @property
+    def hides_marks(self) -> bool:
+        return self.visibility in _HIDDEN_UNTIL
+
+    @property
     def visibility_notice(self) -> str:
         """Empty if marks are shown at once."""
         until = _HIDDEN_UNTIL.get(self.visibility)

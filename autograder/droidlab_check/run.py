@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.comparison import Comparison
 from droidlab_check.errors import (
     CannotCheckHere,
@@ -56,8 +57,8 @@ class Result:
     mistake: Mistake | None = None
     distance: float | None = None
     """The worst error as a multiple of its tolerance, where values were compared."""
-    returned: dict[str, str] | None = None
-    """For a mistake with no diagnosis: a `digest` and a `summary` of its output."""
+    returned: str = ""
+    """For a mistake with no diagnosis: its output for an input that the whole class gets."""
 
     @property
     def right(self) -> bool:
@@ -89,7 +90,7 @@ class Run:
     student: Code
     solution: Solution
     seed: int
-    data: Mapping[str, np.ndarray] = field(default_factory=dict)
+    data: Mapping[str, Array] = field(default_factory=dict)
     lost: Collection[str] = ()
     """The earlier questions that were attempted and lost marks."""
     results: Collection[str] = ()

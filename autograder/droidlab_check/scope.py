@@ -19,6 +19,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.comparison import is_table
 from droidlab_check.errors import GraderFault, Mistake, NotWritten, Raised, Stopped
 from droidlab_check.remote.code import Code
@@ -259,7 +260,7 @@ class _Object:
             raise AttributeError(name)
         return self._names.apply(getattr, self, name)
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         return self._handle.__array__(dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.arrays import numbers
 from droidlab_check.errors import Mistake, Raised, UserError, require_library
 from droidlab_check.remote import figures
@@ -96,11 +97,11 @@ class Plot:
     xlabel: str
     ylabel: str
     legend: list[str]
-    lines: list[np.ndarray]
-    points: list[np.ndarray]
-    bars: np.ndarray
+    lines: list[Array]
+    points: list[Array]
+    bars: Array
     """Their heights."""
-    images: list[np.ndarray]
+    images: list[Array]
 
 
 def plots(code: Any) -> list[Plot]:
@@ -142,7 +143,7 @@ def handed_in(code: Namespace, name: str) -> bytes:
     return _code(code).handed_in(name)
 
 
-def saved_array(code: Namespace, name: str, max_values: int = 20_000_000) -> np.ndarray:
+def saved_array(code: Namespace, name: str, max_values: int = 20_000_000) -> Array:
     """The numbers in a pickle or a `.npy` file of the submission."""
     from droidlab_check.pickles import read_array
 

@@ -1,7 +1,6 @@
 """Running an autograder.zip's own engine on this machine."""
 
 import hashlib
-import importlib.util
 import json
 import os
 import subprocess
@@ -13,6 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from droidlab.installation import course_folder
+from droidlab_autograder.results_format import Results
 from droidlab_check.errors import UserError
 
 SECRET = Path(".droidlab/secret")
@@ -68,9 +69,9 @@ def solution_files(near: Sequence[Path] = ()) -> list[Path]:
 
     A course is looked for in the current folder, and above `OUT/NAME/` for each zip in `near`.
     """
-    package = importlib.util.find_spec("droidlab_solutions")
-    installed = [Path(package.origin)] if package and package.origin else []
-    found = [*installed, *(marker.parents[2] / ".git" / "HEAD" for marker in installed)]
+    found = []
+    if installed := course_folder():
+        found += [installed / "__init__.py", installed.parents[1] / ".git" / "HEAD"]
     for course in [Path.cwd(), *(up for path in near for up in path.resolve().parents[2:3])]:
         found.append(course / SECRET)
         if any(course.glob("solutions/*/lesson.*")):
@@ -111,7 +112,7 @@ class Worker:
         with suppress(BrokenPipeError):
             self._process.communicate()
 
-    def grade(self, submission: Path, metadata: dict[str, Any] | None = None) -> dict[str, Any]:
+    def grade(self, submission: Path, metadata: dict[str, Any] | None = None) -> Results:
         """`metadata` is what submission_metadata.json would hold."""
         path = str(submission.absolute())
         assert self._process.stdin and self._process.stdout
@@ -124,5 +125,5 @@ class Worker:
         reply = json.loads(line)
         if "refused" in reply:
             raise UserError(f"Refusing to run student code: {reply['refused']}.")
-        results: dict[str, Any] = reply["results"]
+        results: Results = reply["results"]
         return results

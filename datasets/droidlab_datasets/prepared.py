@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from droidlab_check.array_type import Array
+
 EDITION = 2
 """Of the data and lessons that a new course gets. Raise it when you change a course's data."""
 
@@ -20,7 +22,7 @@ class DataRequest:
     """A running course stays with the edition that it was first released with."""
 
 
-def _none() -> np.ndarray:
+def _none() -> Array:
     return np.empty(0, int)
 
 
@@ -28,18 +30,18 @@ def _none() -> np.ndarray:
 class PreparedData:
     handout_files: dict[str, object] = field(default_factory=dict)
     """By file name: bytes as they are, or plain lists, dicts and arrays to be pickled."""
-    test_images: list[np.ndarray] = field(default_factory=list)
+    test_images: list[Array] = field(default_factory=list)
     """What prediction files are about, in their order."""
-    test_labels: np.ndarray = field(default_factory=_none)
-    test_is_public: np.ndarray = field(default_factory=_none)
-    test_groups: np.ndarray = field(default_factory=_none)
+    test_labels: Array = field(default_factory=_none)
+    test_is_public: Array = field(default_factory=_none)
+    test_groups: Array = field(default_factory=_none)
     """Equal numbers mark images from one photo, or from near-duplicate photos."""
-    sealed_images: list[np.ndarray] = field(default_factory=list)
+    sealed_images: list[Array] = field(default_factory=list)
     """Never handed out: kept for auditing the prize places."""
-    sealed_labels: np.ndarray = field(default_factory=_none)
+    sealed_labels: Array = field(default_factory=_none)
     summary: list[str] = field(default_factory=list)
     """Lines for the instructor: what was read, dropped and split."""
-    model_tests: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    model_tests: dict[str, tuple[Array, Array]] = field(default_factory=dict)
     """Named sets of uint8 images and their labels, which the grader runs model files on."""
     needs_download: bool = True
     """False where generated data is the real thing, and so is not marked as a sample."""

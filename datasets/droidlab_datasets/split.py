@@ -6,6 +6,8 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
+from droidlab_check.array_type import Array
+
 
 def draw(secret: bytes, purpose: str, key: bytes) -> int:
     """A 256-bit number that only the secret's holder can work out, the same on any machine."""
@@ -54,7 +56,7 @@ def split(
     return parts
 
 
-def public_half(secret: bytes, groups: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def public_half(secret: bytes, groups: Array, labels: Array) -> Array:
     """Which test items the board shows: half of each class, in whole groups."""
     keys = [b"%d" % group for group in groups]
     parts = split(secret, keys, labels.tolist(), {"public": 1, "private": 1})

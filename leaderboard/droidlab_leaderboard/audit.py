@@ -6,7 +6,6 @@ import pickle
 import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,8 +17,10 @@ from droidlab_autograder.student.link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun
 from droidlab_autograder.submission import Submission
 from droidlab_autograder.work import Files, Work, zipped_files
+from droidlab_check.array_type import Array
 from droidlab_check.errors import GraderFault, Mistake, UserError
-from droidlab_check.notebook.lesson import Lesson
+from droidlab_check.manifest import Manifest
+from droidlab_check.notebook.outline import Outline
 from droidlab_check.predictions import as_predictions
 from droidlab_check.questions import Assignment
 from droidlab_check.remote.link import Setup
@@ -99,8 +100,8 @@ class Audit:
 def audit(autograder_zip: Path, model: Path, submitted: Path, hidden: list[Path]) -> Audit:
     """`submitted` is the entrant's submission, or their predictions file alone."""
     manifest = read_manifest(autograder_zip)
-    if not manifest["model_input"]:
-        raise UserError(f"{manifest['name']} has nothing to audit: it ranks no saved Keras model.")
+    if not manifest.model_input:
+        raise UserError(f"{manifest.name} has nothing to audit: it ranks no saved Keras model.")
     key = AnswerKey.from_zip(autograder_zip)
     if model.stat().st_size > MAX_MODEL_BYTES:
         raise UserError(f"{model} is over the limit of {MAX_MODEL_BYTES // MB} MB.")
@@ -110,7 +111,7 @@ def audit(autograder_zip: Path, model: Path, submitted: Path, hidden: list[Path]
         if HANDOUT in archive.namelist():  # Format 2 has none.
             handout = zipped_files(zipfile.ZipFile(io.BytesIO(archive.read(HANDOUT))))
     with open_submission(submitted) as submission:
-        named = submission.named(key.ranked_file, manifest["aliases"].get(key.ranked_file, ()))
+        named = submission.named(key.ranked_file, manifest.aliases.get(key.ranked_file, ()))
         is_alone = submitted.is_file() and len(submission.files) == 1
         claimed = predictions_in(submission.files if is_alone else named, key)
         work = _notebook(manifest, submission, handout)
@@ -134,10 +135,11 @@ def audit(autograder_zip: Path, model: Path, submitted: Path, hidden: list[Path]
     )
 
 
-def _notebook(manifest: dict[str, Any], upload: Upload, handout: Files) -> Work:
+def _notebook(manifest: Manifest, upload: Upload, handout: Files) -> Work:
     """The entrant's, as far as the last check of the function that prepares an image."""
-    function = manifest["model_input"]["function"]
-    work = Submission(upload, Assignment(manifest["name"]), Lesson([function]), handout).work
+    assert manifest.model_input
+    function = manifest.model_input.function
+    work = Submission(upload, Assignment(manifest.name), Outline([function]), handout).work
     checked = [number for number, cell in enumerate(work.cells) if function in cell.checks]
     return replace(work, cells=work.cells[: checked[-1] + 1] if checked else work.cells)
 
@@ -147,23 +149,24 @@ def _file_name(model: Path) -> str:
 
 
 def _predict(
-    manifest: dict[str, Any], work: Work, model: Path, images: list[np.ndarray], hidden: list[Path]
-) -> tuple[np.ndarray, bool]:
+    manifest: Manifest, work: Work, model: Path, images: list[Array], hidden: list[Path]
+) -> tuple[Array, bool]:
     """The predictions, and whether the images were prepared by the entrant's own function."""
-    described, file = manifest["model_input"], _file_name(model)
+    described, file = manifest.model_input, _file_name(model)
+    assert described
     # Shuffled, so that the model cannot answer by position or tell sealed images by their place.
     order = np.random.default_rng().permutation(len(images))
-    predictions, classes = np.empty(len(images), int), manifest["classes"]
-    libraries, skipped = {"keras", *work.libraries()}, manifest.get("lesson", {}).get("skipped", ())
+    predictions, classes = np.empty(len(images), int), manifest.classes
+    libraries, skipped = {"keras", *work.libraries()}, manifest.outline.skipped
     try:
         with Sandbox(hidden) as sandbox:
             children = Children(sandbox, libraries, skipped=skipped, memory_bytes=MEMORY_BYTES)
             with NotebookRun(work, children) as notebook:
                 code = notebook.code_at(notebook.end)
                 code.start(Setup(SECONDS, files={file: model.read_bytes()}))
-                if not (is_own := code.ask("is_written", "", described["function"]) is True):
-                    code.ask("run_aside", _USUAL_INPUT.format(**described))
-                code.ask("run_aside", _PREDICT.format(file=file, function=described["function"]))
+                if not (is_own := code.ask("is_written", "", described.function) is True):
+                    code.ask("run_aside", _USUAL_INPUT.format(**vars(described)))
+                code.ask("run_aside", _PREDICT.format(file=file, function=described.function))
                 code.require("", "_model")
                 for batch in np.array_split(order, -(-len(order) // _BATCH)):
                     scores = code.get("", "_predict")([images[index] for index in batch])
@@ -175,9 +178,7 @@ def _predict(
     return predictions, is_own
 
 
-def standard_error(
-    labels: np.ndarray, predictions: np.ndarray, other_labels: np.ndarray, others: np.ndarray
-) -> float:
+def standard_error(labels: Array, predictions: Array, other_labels: Array, others: Array) -> float:
     """Supposing that each class has one recall in both sets."""
     variances = []
     for label in np.unique(other_labels):

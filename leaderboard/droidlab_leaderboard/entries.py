@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-import numpy as np
-
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.export import Person
 from droidlab_autograder.intake import SubmittedFile
+from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 
@@ -18,7 +17,7 @@ from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 class Entry:
     id: str
     people: list[Person]
-    predictions: np.ndarray | None
+    predictions: Array | None
     """None when there is nothing to rank; `notes` then says why."""
     pseudonym: str = ""
     submitted_at: datetime | None = None
@@ -54,7 +53,7 @@ def excluding(entries: list[Entry], names: Sequence[str]) -> list[Entry]:
     ]
 
 
-def predictions_in(files: list[SubmittedFile], key: AnswerKey) -> np.ndarray:
+def predictions_in(files: list[SubmittedFile], key: AnswerKey) -> Array:
     """Of the likeliest file, which is the one that the grader scores."""
     if not files:
         raise UserError(f"No {key.ranked_file} was submitted.")

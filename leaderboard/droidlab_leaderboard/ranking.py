@@ -6,8 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 
-def exact_score(labels: np.ndarray, predictions: np.ndarray) -> Fraction:
+
+def exact_score(labels: Array, predictions: Array) -> Fraction:
     """The answer key's balanced accuracy as a fraction. In floats, 0.1 + 0.7 loses to 0.3 + 0.5."""
     sizes = np.bincount(labels)
     hits = np.bincount(labels[labels == predictions], minlength=len(sizes))

@@ -1,9 +1,9 @@
 import pytest
 
 from cameras.numbered import is_bgr, number_of, numbered
-from droidlab.robot_camera import encode
 from droidlab_check.errors import UserError
 from droidlab_kit.cameras import CameraTimeout, ColabCamera, EndOfFrames, colab
+from droidlab_solutions.robot_camera import encode
 
 
 def watch_track(browser):

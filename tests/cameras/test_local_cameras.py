@@ -8,9 +8,9 @@ from imageio_ffmpeg import get_ffmpeg_exe
 from PIL import Image
 
 from cameras.numbered import is_bgr, number_of, numbered, timeline, write_video
-from droidlab.robot_camera import encode
 from droidlab_check.errors import UserError
 from droidlab_kit.cameras import EndOfFrames, PictureFolder, VideoFile, Webcam
+from droidlab_solutions.robot_camera import encode
 
 
 def test_a_video_gives_every_frame_with_its_time_and_then_ends(tmp_path):

@@ -13,9 +13,9 @@ import pytest
 
 from cameras.numbered import is_bgr, number_of, numbered, write_video
 from droidlab.main import main
-from droidlab.robot_camera import encode, endless_frames
 from droidlab_check.errors import UserError
 from droidlab_kit.cameras import CameraTimeout, RPiCamera, robot
+from droidlab_solutions.robot_camera import encode, endless_frames
 
 both_codecs = pytest.mark.parametrize("codec", ["h264", "mjpeg"])
 

@@ -10,7 +10,7 @@ import nbformat
 import pytest
 from nbformat import v4
 
-from droidlab.release.reference import run_notebook
+from droidlab.release.reference.notebook import run_notebook
 from submissions import Results, write_files, zipped
 from submissions import notebook as notebook_of
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from droidlab.release.proof import upload_of
+from droidlab.release.proof.prover import upload_of
 from droidlab.workers import unpacked
 from droidlab_autograder import limits
 from droidlab_autograder.grader import Grader

@@ -60,7 +60,7 @@ def test_marks_start_at_a_baseline_but_a_running_course_keeps_its_cut_offs(clone
     assert results.score == 0 and f"Marks start at {score:.3f}" in results.said("best.p")
 
     (clone / "solutions/coins/baselines.py").unlink()
-    assert read_manifest(released(clone)[1])["baseline_scores"] == {"best.p": score}
+    assert read_manifest(released(clone)[1]).baseline_scores == {"best.p": score}
 
 
 @pytest.mark.slow

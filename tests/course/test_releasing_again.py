@@ -7,7 +7,7 @@ import numpy as np
 import psutil
 import pytest
 
-from droidlab.release.fingerprint import Fingerprint, refuse_other_data
+from droidlab.release.data.fingerprint import Fingerprint, refuse_other_data
 from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import PreparedData
 from submissions import DROIDLAB, Results, droidlab

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from droidlab.release import fingerprint
-from droidlab.release.content import Content
-from droidlab.release.fingerprint import Fingerprint
-from droidlab.release.lesson import Solved
+from droidlab.release.data import fingerprint
+from droidlab.release.data.fingerprint import Fingerprint
+from droidlab.release.lesson.folder import find_assignment
+from droidlab.release.lesson.solved import Solved
 from droidlab_datasets.prepared import EDITION, DataRequest
 
 RECORDED = Path(__file__).with_name("fingerprints_0.2.0")
@@ -36,27 +36,29 @@ def in_their_folder(tmp_path, monkeypatch):
 )
 def test_it_keeps_its_data(name, shared):
     request = DataRequest(str(shared / "data"), SECRET, edition=fingerprint.edition_of(name))
-    prepared = Content(name).data_step("prepare")(request)
+    prepared = find_assignment(name).data_step("prepare")(request)
     now = Fingerprint.of(SECRET, prepared)
     assert fingerprint.recorded(name).data.items() <= now.data.items()
 
 
 @pytest.mark.parametrize("name", SHARES)
 def test_its_reference_scores_still_give_the_same_cut_offs(name):
-    questions = Content(name).assignment.questions
+    questions = find_assignment(name).assignment.questions
     shares = {q.name: q.share_of_reference for q in questions if hasattr(q, "share_of_reference")}
     assert shares == SHARES[name]
 
 
 @pytest.mark.parametrize("name", ["leap_gestures", "rock_paper_scissors"])
 def test_it_keeps_a_leaderboard_that_a_new_course_lacks(name):
-    assert Content(name, edition=fingerprint.edition_of(name)).assignment.ranked_file
-    assert not Content(name).assignment.ranked_file
+    assert replace(
+        find_assignment(name), edition=fingerprint.edition_of(name)
+    ).assignment.ranked_file
+    assert not find_assignment(name).assignment.ranked_file
 
 
 def test_its_lesson_says_nothing_of_data_that_it_lacks():
     def lesson(edition):
-        return json.dumps(Solved(Content("r2d2_hw4", edition=edition)).notebook())
+        return json.dumps(Solved(replace(find_assignment("r2d2_hw4"), edition=edition)).notebook())
 
     assert "The test images are such views" in lesson(EDITION)
     assert "The test images are such views" not in lesson(fingerprint.edition_of("r2d2_hw4"))

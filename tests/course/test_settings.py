@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from droidlab.course import read_course
-from droidlab.release.content import find_content
+from droidlab.release.lesson.folder import find_assignments
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_check.errors import UserError
 from submissions import Results, droidlab
@@ -16,7 +16,7 @@ from submissions import Results, droidlab
 
 def r2d2_under(tmp_path, text):
     (tmp_path / "course.toml").write_bytes(text.encode())
-    return find_content(["r2d2_hw4"], read_course(tmp_path / "course.toml"))[0].assignment
+    return find_assignments(["r2d2_hw4"], read_course(tmp_path / "course.toml"))[0].assignment
 
 
 def test_settings_reach_the_handout_the_grader_and_the_standings(course):

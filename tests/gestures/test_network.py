@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from droidlab_check.models.keras_files import predict
 from droidlab_check.vision.layers import Layer
-from droidlab_check.vision.model_files import predict
 from droidlab_check.vision.network import expect_network
 from in_process import told
 

@@ -7,10 +7,10 @@ import pytest
 
 from droidlab.publish.leaks import Secrets
 from droidlab.publish.released import Released
-from droidlab.release.content import find_content
-from droidlab.release.lesson import Solved
-from droidlab.release.reference import run_notebook
-from droidlab.release.samples import read_samples
+from droidlab.release.lesson.folder import find_assignments
+from droidlab.release.lesson.solved import Solved
+from droidlab.release.proof.samples import read_samples
+from droidlab.release.reference.notebook import run_notebook
 from droidlab_check.questions import Question
 from submissions import droidlab, write_files
 
@@ -19,7 +19,7 @@ GESTURES = ["gesture_ablation", "leap_gestures", "rock_paper_scissors", "sign_la
 
 @pytest.mark.parametrize("name", GESTURES)
 def test_its_sample_answers_are_judged_rightly(name, tmp_path):
-    (content,) = find_content([name])
+    (content,) = find_assignments([name])
     wrong = [not sample.is_right for sample in read_samples(Solved(content))]
     assert wrong.count(False) >= 8 and wrong.count(True) >= 15
     # The practice checks train networks, and are proved with the releases below.
@@ -31,7 +31,7 @@ def test_its_sample_answers_are_judged_rightly(name, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", GESTURES)
 def test_it_is_proved_and_its_skeleton_says_what_is_left(name, tmp_path):
-    (content,) = find_content([name])
+    (content,) = find_assignments([name])
     write_files(tmp_path, {".droidlab/secret": "5a" * 32})
     done = droidlab("release", name, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr

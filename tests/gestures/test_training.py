@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from droidlab.release.content import find_content
-from droidlab.release.lesson import Solved
+from droidlab.release.lesson.folder import find_assignments
+from droidlab.release.lesson.solved import Solved
 from droidlab_check.run import Excused
 from droidlab_check.vision import watching
 from droidlab_check.vision.training import Training, expect_training
@@ -52,7 +52,7 @@ def with_validation(options):
 
 @pytest.mark.parametrize("name", LESSONS)
 def test_every_answer_has_a_check_that_the_lesson_calls(name):
-    (content,) = find_content([name])
+    (content,) = find_assignments([name])
     answers = Solved(content).answers
     assert len(answers) > 8
     assert set(answers) <= {check.question for check in content.assignment.checks}

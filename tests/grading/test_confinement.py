@@ -166,7 +166,7 @@ def test_solutions_in_an_installed_wheel_are_out_of_reach(release, tmp_path):
     environment, uv = tmp_path / "env", find_uv_bin()
     needed = [
         f"{name}=={version(name)}"
-        for name in ("click", "cloudpickle", "gradescope-utils", "markupsafe", "numpy", "pyseccomp")
+        for name in ("click", "cloudpickle", "markupsafe", "numpy", "pyseccomp")
     ]
     subprocess.run([uv, "venv", "-q", "-p", sys.executable, environment], check=True)
     project = Path(__file__).parents[2]

@@ -85,7 +85,7 @@ def test_a_pickle_runs_no_code(grade, tmp_path):
 
 
 def test_marks_rise_with_accuracy_and_a_constant_gets_none(grade, key, release):
-    baseline = read_manifest(release / "autograder.zip")["baseline_scores"]["best.p"]
+    baseline = read_manifest(release / "autograder.zip").baseline_scores["best.p"]
     scores = []
     for kept in (0, 2 * baseline - 1 + 0.03, 1):
         predictions = np.ones_like(key.labels)

@@ -6,7 +6,7 @@ import zipfile
 import nbformat
 import pytest
 
-from droidlab.release.reference import run_notebook
+from droidlab.release.reference.notebook import run_notebook
 from droidlab.workers import Worker, unpacked
 from importing.notebooks import SHOP, saved
 from submissions import Results, droidlab, write_files

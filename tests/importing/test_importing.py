@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from droidlab.main import main
-from droidlab.release.content import find_content
-from droidlab.release.libraries import libraries_of
-from droidlab.release.skeleton import student_files
+from droidlab.release.lesson.folder import find_assignments
+from droidlab.release.lesson.skeleton import student_files
+from droidlab.release.libraries.requirements import libraries_of
 from importing.notebooks import QUIZ, answer, code, graded, otter_config, question, saved
 
 DOUBLE = answer("def double(x):\n    ### BEGIN SOLUTION\n    return 2 * x\n    ### END SOLUTION")
@@ -27,13 +27,13 @@ def imported(run):
 
 
 def blank_cells():
-    notebook = json.loads(student_files(find_content(["mine"])[0])["mine.ipynb"])
+    notebook = json.loads(student_files(find_assignments(["mine"])[0])["mine.ipynb"])
     return ["".join(cell["source"]) for cell in notebook["cells"]]
 
 
 def test_an_otter_master_keeps_its_prompts_and_points(imported):
     assert imported(QUIZ)[0] == 0
-    cells, assignment = blank_cells(), find_content(["mine"])[0].assignment
+    cells, assignment = blank_cells(), find_assignments(["mine"])[0].assignment
     assert "side = ...\narea = ..." in cells
     assert "def greet(name):\n\n    print(...)" in cells
     assert not any(word in "".join(cells) for word in ("polite", "Hello", "otter", "unused"))
@@ -161,8 +161,8 @@ def test_only_the_files_that_a_loose_notebook_names_are_handed_out(imported):
 
 def test_a_copy_of_a_built_in_assignment_stands_alone(run):
     assert run("new", "letters", "--from", "sign_language")[0] == 0
-    original, copy = find_content(["sign_language", "letters"])
-    assert not any("sign_language" in path.read_text() for path in copy.folder.glob("*.*"))
-    assert libraries_of(copy.folder) == libraries_of(original.folder)
+    original, copy = find_assignments(["sign_language", "letters"])
+    assert not any("sign_language" in path.read_text() for path in copy.path.glob("*.*"))
+    assert libraries_of(copy.path) == libraries_of(original.path)
     assert copy.assignment.points == original.assignment.points
     assert "`letters.ipynb`" in student_files(copy)["README.md"]

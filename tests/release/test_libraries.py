@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from droidlab.release import locking
-from droidlab.release.libraries import libraries_of
+from droidlab.release.libraries import locking
+from droidlab.release.libraries.requirements import libraries_of
 from droidlab_check.errors import UserError
 from submissions import write_files, zipped
 
@@ -36,7 +36,7 @@ def test_the_lock_is_up_to_date():
 def test_with_no_file_an_assignment_gets_the_basics_and_no_more(tmp_path):
     found = libraries_of(tmp_path)
     assert found.versions.keys() == {"matplotlib", "numpy", "pandas", "scipy"}
-    assert {"IPython", "PIL", "cloudpickle", "gradescope_utils", "json"} <= found.imports
+    assert {"IPython", "PIL", "cloudpickle", "json"} <= found.imports
     assert not {"tensorflow", "torch", "sklearn", "imghdr"} & found.imports
     assert "keras" not in found.container_requirements + found.handout_requirements
 

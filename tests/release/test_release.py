@@ -11,18 +11,18 @@ import pytest
 
 from droidlab.publish.leaks import Secrets
 from droidlab.publish.released import Released
-from droidlab.release.content import Content, find_content
-from droidlab.release.lesson import Solved
-from droidlab.release.samples import read_samples
-from droidlab.release.secret import course_secret
-from droidlab.release.skeleton import student_files
+from droidlab.release.data.secret import course_secret
+from droidlab.release.lesson.folder import find_assignment, find_assignments
+from droidlab.release.lesson.skeleton import student_files
+from droidlab.release.lesson.solved import Solved
+from droidlab.release.proof.samples import read_samples
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.archive import read_manifest
 from droidlab_check.errors import UserError
 from submissions import Results, droidlab, zipped
 
 ROOT = Path(__file__).parents[2]
-CONTENT = Content("r2d2_hw4")
+CONTENT = find_assignment("r2d2_hw4")
 
 
 def members(path):
@@ -30,7 +30,7 @@ def members(path):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-@pytest.mark.parametrize("content", find_content([]), ids=lambda content: content.name)
+@pytest.mark.parametrize("content", find_assignments([]), ids=lambda content: content.name)
 def test_committed_skeletons_are_current(content):
     committed = ROOT / "assignments" / content.name
     for name, text in student_files(content).items():
@@ -42,7 +42,7 @@ def test_the_handout_holds_no_solution_and_no_label(release):
     everything = b"".join(file for name, file in handout.items() if not name.endswith(".p")).decode(
         "latin-1"
     )
-    solutions = "".join(file.read_text() for file in CONTENT.folder.glob("*.py"))
+    solutions = "".join(file.read_text() for file in CONTENT.path.glob("*.py"))
     bodies = re.findall(r"### BEGIN SOLUTION\n(.*?)### END SOLUTION", solutions, re.S)
     last_lines = [body.strip().split("\n")[-1].strip() for body in bodies]
     assert len(bodies) > 10
@@ -78,7 +78,7 @@ def test_results_follow_the_contract(release):
 
 def test_marks_start_above_a_colour_rule_and_the_best_model_leads(release):
     manifest = read_manifest(release / "autograder.zip")
-    scores, baselines = manifest["reference_scores"], manifest["baseline_scores"]
+    scores, baselines = manifest.reference_scores, manifest.baseline_scores
     assert max(scores, key=scores.get) == "best.p"
     assert all(0.5 < baselines[name] < score for name, score in scores.items())
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from droidlab.release.content import Content
-from droidlab.release.lesson import Solved
+from droidlab.release.lesson.folder import find_assignment
+from droidlab.release.lesson.solved import Solved
 from droidlab.workers import Worker, unpacked
 from droidlab_autograder.archive import HANDOUT, SKELETON
 from droidlab_check.notebook.cells import all_cells_of
@@ -47,7 +47,7 @@ def test_so_they_do_in_a_built_in_assignment(pinned_env, request, tmp_path, name
         release = request.getfixturevalue("release")
     else:
         pytest.skip("it needs --releases")
-    source = Solved(Content(name)).source
+    source = Solved(find_assignment(name)).source
     needed = {s for question in BUILT_IN[name] for s in source.needs(question)}
     worked = {"worked.py": text_of(sorted(needed, key=lambda statement: statement.index))}
     seeds = range(max(12, (request.config.getoption("--notebooks") or 0) // 40))

@@ -17,7 +17,7 @@ from droidlab_kit.unpacking import index_files
 from submissions import write_files, zipped
 
 TESTS = Path(__file__).parents[1]
-CELL = (TESTS.parent / "cli/droidlab/release/templates/first_cell.py").read_text()
+CELL = (TESTS.parent / "cli/droidlab/release/lesson/templates/first_cell.py").read_text()
 OLD_CELL = (TESTS / "student" / "first_cell_0_2.txt").read_text()
 REAL = {
     droidlab_kit: ["__init__.py", "startup.py", "storage.py", "unpacking.py"],

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
-from droidlab.release.content import Content
-from droidlab.release.lesson import Solved
-from droidlab.release.samples import questions_of, read_samples
+from droidlab.release.lesson.folder import find_assignment
+from droidlab.release.lesson.solved import Solved
+from droidlab.release.proof.samples import questions_of, read_samples
 from droidlab_kit.lab import guarding
 from droidlab_kit.storage import Storage
 from submissions import Results, notebook, write_files
 
-SOLVED = Solved(Content("r2d2_hw4"))
+SOLVED = Solved(find_assignment("r2d2_hw4"))
 SAMPLES = [sample for sample in read_samples(SOLVED) if sample.cell and not sample.file]
 ANSWERS = [cell.source for cell in SOLVED.notebook().cells if "nbgrader" in cell.metadata]
 START = """

@@ -14,9 +14,9 @@ import pytest
 from nbformat import v4
 
 from droidlab.course import Course
-from droidlab.release.content import Content
-from droidlab.release.lesson import Solved
-from droidlab.release.reference import run_notebook
+from droidlab.release.lesson.folder import find_assignment
+from droidlab.release.lesson.solved import Solved
+from droidlab.release.reference.notebook import run_notebook
 from submissions import Results, write_files
 
 NAME = "r2d2_hw4.ipynb"
@@ -67,7 +67,7 @@ def test_colab_from_an_empty_runtime_through_a_reset(release, site, tmp_path, mo
     monkeypatch.setenv("STAND_IN_NOTEBOOK", str(tmp_path / NAME))
 
     def run(runtime, handout_url):
-        notebook = Solved(Content("r2d2_hw4", Course(handout_url=handout_url))).notebook()
+        notebook = Solved(find_assignment("r2d2_hw4", Course(handout_url=handout_url))).notebook()
         for cell in notebook.cells:
             answer = cell.metadata.get("nbgrader", {}).get("grade_id")
             cell.source = QUICK_TRAINING.get(answer, cell.source)

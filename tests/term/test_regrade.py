@@ -67,7 +67,7 @@ def test_nobody_in_a_plain_folder_vanishes(starter, term, capsys):
 
 
 def test_predictions_past_the_daily_limit_stay_unscored(release, term, tmp_path):
-    ranked = read_manifest(release / "autograder.zip")["ranked_file"]
+    ranked = read_manifest(release / "autograder.zip").ranked_file
     scored = {ranked: {"digest": "0", "score": 0.0}}
     attempts = [{"time": f"2027-02-27T0{hour}:00:00+00:00", "files": scored} for hour in range(10)]
     listed = {

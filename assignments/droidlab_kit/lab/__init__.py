@@ -39,10 +39,10 @@ class Lab:
         self._judge = HandoutJudge(self._folder / IN_HANDOUT)
         self._assignment = self._judge.assignment
         handout = (self._folder / f"{self._assignment.name}.files").read_text("utf-8").splitlines()
-        self._session = Session(scope, self._folder, self._judge.lesson, handout)
+        self._session = Session(scope, self._folder, self._judge.outline, handout)
         self._checked: dict[str, tuple[Any, Result]] = {}
         self._waiting: dict[str, None] = {}
-        self.sample: bool = self._judge.manifest["sample"]
+        self.sample: bool = self._judge.manifest.sample
         if self.sample:
             print("SAMPLE DATA: this handout holds generated pictures, not the course's data.")
         if save_to_drive and startup.in_colab():
@@ -183,7 +183,7 @@ class Lab:
 
     def _is_supplied(self, statement: Statement) -> bool:
         """Whether it makes one of the lesson's variables."""
-        return not statement.touches.isdisjoint(self._judge.manifest["variables"])
+        return not statement.touches.isdisjoint(self._judge.outline.supplied)
 
     def _mistake_in(self, name: str) -> Exception | None:
         """What its last check found, if it has not been defined again since."""
@@ -214,7 +214,7 @@ class Lab:
 
     def _carry(self, source: Source, overwrite: bool) -> None:
         # Constants are copied to the script. Data, and values derived from it, are not.
-        variables = {name: self._scope.get(name) for name in self._judge.manifest["variables"]}
+        variables = {name: self._scope.get(name) for name in self._judge.outline.supplied}
         data = [n for n, v in variables.items() if not isinstance(v, int | float | str | tuple)]
         for name, carried in self._assignment.scripts.items():
             if carried:
@@ -239,7 +239,7 @@ class Lab:
         return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
     def _recipe(self, functions: tuple[str, ...]) -> str:
-        return f"{self._judge.manifest['data_id'][:16]} {self._session.code_digest(functions)}"
+        return f"{self._judge.manifest.data_id[:16]} {self._session.code_digest(functions)}"
 
     def _use_drive(self) -> None:
         from google.colab import drive, errors

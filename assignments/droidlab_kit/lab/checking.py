@@ -72,10 +72,10 @@ def _link(file: Path, link: Path) -> None:
 
 
 def _lacking_libraries(judge: HandoutJudge, session: Session, question: Question) -> list[str]:
-    source, answers = session.history(), question.words.intersection(judge.lesson.answers)
+    source, answers = session.history(), question.words.intersection(judge.outline.answers)
     statements = (s for name in answers for s in source.needs(name, source.end))
     imported = {library for statement in statements for library in statement.imports}
-    unknown = imported - {*judge.manifest["modules"], *sys.stdlib_module_names, "google"}
+    unknown = imported - {*judge.manifest.modules, *sys.stdlib_module_names, "google"}
     found = (
         importlib.util.find_spec(name)
         for name in sorted(unknown)

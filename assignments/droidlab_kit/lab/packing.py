@@ -119,7 +119,7 @@ def _saved(folder: Path) -> list[dict[str, Any]]:
 def _differences(notebook: dict[str, Any], history: Source, session: Session) -> list[str]:
     """The answers whose code, as it was last run, is not all in the notebook."""
     saved = {statement.key for statement in Source(cells.cells_of(notebook)).statements}
-    answers = [name for name in session.lesson.answers if is_written(session.scope.get(name))]
+    answers = [name for name in session.outline.answers if is_written(session.scope.get(name))]
     return [
         name
         for name in answers

@@ -15,7 +15,7 @@ from typing import Any
 
 from droidlab_check.errors import NotWritten
 from droidlab_check.notebook.cells import Cell
-from droidlab_check.notebook.lesson import Lesson
+from droidlab_check.notebook.outline import Outline
 from droidlab_kit.source.reading import Source
 from droidlab_kit.source.statements import Statement
 
@@ -38,7 +38,7 @@ _NOT_THE_STUDENTS = (
 class Session:
     scope: dict[str, Any]
     folder: Path
-    lesson: Lesson
+    outline: Outline
     handout: list[str]
     """The files that came with it."""
 
@@ -51,7 +51,10 @@ class Session:
         kept = set(texts[-_RECENT_CELLS:])
         if len(texts) > _RECENT_CELLS:
             latest = {name: text for text in texts for name in _names_in(text)[0]}
-            wanted = [*self.lesson.answers, *(name for text in kept for name in _names_in(text)[1])]
+            wanted = [
+                *self.outline.answers,
+                *(name for text in kept for name in _names_in(text)[1]),
+            ]
             for name in wanted:
                 if (text := latest.get(name)) and text not in kept:
                     kept.add(text)
@@ -75,7 +78,7 @@ class Session:
 
     def helpers(self, cells: list[Cell]) -> dict[str, bytes]:
         """The student's modules and small files that their own cells name."""
-        own = Source([cell for cell in cells if cell.key not in self.lesson.cells]).statements
+        own = Source([cell for cell in cells if cell.key not in self.outline.cells]).statements
         texts = [c for s in own for c in s.constants if isinstance(c, str) and 0 < len(c) < 200]
         found = self.modules_used(own)
         for word in {word for text in texts for word in (text, *text.split()) if "." in word}:

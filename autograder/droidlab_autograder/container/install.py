@@ -70,7 +70,7 @@ def install(environment: Path) -> None:
     (environment / "ready").touch()
 
 
-def run(command: list, **settings: str) -> None:
+def run(command: "list[str | Path]", **settings: str) -> None:
     subprocess.run(command, check=True, env=os.environ | settings)
 
 

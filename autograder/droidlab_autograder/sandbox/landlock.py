@@ -32,6 +32,7 @@ def library_rules(hidden: list[Path]) -> list[Rule]:
     prefixes = [Path(sys.prefix), Path(sys.base_prefix)]
     roots = [prefix / name for prefix in prefixes for name in ("lib", "lib64", "share")]
     packages = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
+    packages.append(Path(__file__).parents[2])  # The sandbox's copy of our own library.
     roots = sorted({root.resolve() for root in [*roots, *packages, *map(Path, _SYSTEM.split())]})
     patterns = ("droidlab_solutions", "python3*/*-packages/droidlab_solutions")
     ours = [path for root in roots for pattern in patterns for path in root.glob(pattern)]

@@ -1,5 +1,6 @@
 """Starting and ending confined children, through the fork servers."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -11,7 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import droidlab_autograder
+from droidlab_autograder.library import library_files
 from droidlab_autograder.process import (
     SETTINGS,
     TORCH,
@@ -47,6 +48,7 @@ class Sandbox:
         self._hidden = [path.absolute() for path in hidden]
         self._save_memory = save_memory
         self._folder = tempfile.mkdtemp(prefix="droidlab-")
+        self._library = _readable_copy_of_the_library()
         self._servers: dict[frozenset[str], _Server] = {}
 
     def __enter__(self) -> "Sandbox":
@@ -56,6 +58,7 @@ class Sandbox:
         for server in self._servers.values():
             server.close()
         _remove(self._folder)
+        _remove(self._library)
 
     def prepare(self, libraries: set[str]) -> None:
         """A child will soon want these, so start loading them."""
@@ -71,21 +74,22 @@ class Sandbox:
             for other, server in self._servers.items():
                 if other == large or (self._save_memory and not server.running_children):
                     server.close()
-            self._servers[large] = _Server(self._hidden, self._folder, large)
+            self._servers[large] = _Server(self._hidden, self._folder, self._library, large)
         return self._servers[large]
 
 
 class _Server:
-    def __init__(self, hidden: list[Path], folder: str, large: frozenset[str]) -> None:
+    def __init__(
+        self, hidden: list[Path], folder: str, library: str, large: frozenset[str]
+    ) -> None:
         self.running_children = 0
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        home = str(Path(droidlab_autograder.__path__[0]).parent)
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         arguments = [str(theirs.fileno()), " ".join(sorted(large)), *map(str, hidden)]
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, *arguments],
-                env=inherited | SETTINGS | homes_in(folder) | {"PYTHONPATH": home},
+                env=inherited | SETTINGS | homes_in(folder) | {"PYTHONPATH": library},
                 cwd=folder,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -147,6 +151,18 @@ class _Child:
     def _clean_up(self) -> None:
         self.channel.close()
         _remove(self.scratch)
+
+
+def _readable_copy_of_the_library() -> str:
+    """Children import from it, since the original lies among files that they must not read."""
+    copy = Path(tempfile.mkdtemp(prefix="droidlab-library-"))
+    for name, file in library_files(bytecode=True).items():
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(FileNotFoundError):  # Another process is writing bytecode.
+            shutil.copy2(file, copy / name)
+    for path in (copy, *copy.rglob("*")):
+        path.chmod(0o755)
+    return str(copy)
 
 
 def _remove(folder: str) -> None:

@@ -1,6 +1,5 @@
 """One version of an answer, and how its checks came out."""
 
-import hashlib
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -155,32 +154,28 @@ class Checker:
     ) -> Mistake | None:
         try:
             with notebook.looking_at(stop) as code:
-                for name in self.judge.lesson.own_answers.get(question.name, ()):
+                for name in self.judge.outline.own_answers.get(question.name, ()):
                     code.require("", name)
         except Mistake as mistake:
             return mistake
         return None
 
-    def _returned(self, part: Part, notebook: NotebookRun, stop: Stop) -> dict[str, str] | None:
+    def _returned(self, part: Part, notebook: NotebookRun, stop: Stop) -> str:
         """What an undiagnosed answer gives for one fixed input, so that staff can group them."""
         mistake, check = part.errors[0], part.run.check
         place = mistake.symptom and mistake.symptom.place
         if mistake.diagnosed or not self.judge.has_solution or "expect" not in (place or ()):
-            return None
+            return ""
         seed = self.judge.seed(f"the whole class, {check.name}")
         run = replace(self.judge.run_of(check, notebook.code_at(stop), seed), stop_at=place)
         run.play()
         got = next((symptom.got for symptom in run.symptoms if symptom.place == place), None)
         if got is None:
-            return None
+            return ""
         # To four figures, so that two ways of making one mistake agree.
         with np.printoptions(threshold=200, edgeitems=8, formatter={"float_kind": "{:.4g}".format}):
             shown = str(np.atleast_1d(got)) if isinstance(got, float | np.ndarray) else repr(got)
-        text = " ".join(f"{getattr(got, 'shape', None) or ''} {shown}".split())
-        return {
-            "digest": hashlib.sha256(ascii(text).encode()).hexdigest()[:12],
-            "summary": text[:120],
-        }
+        return " ".join(f"{getattr(got, 'shape', None) or ''} {shown}".split())
 
 
 def _add_causes(part: Part, notebook: NotebookRun, stop: Stop) -> None:

@@ -3,10 +3,10 @@
 import importlib.util
 import sys
 from collections.abc import Collection, Iterator
-from typing import Any
 
 from droidlab_autograder.process import Killed
 from droidlab_check.errors import GraderFault, Mistake, Raised
+from droidlab_check.manifest import Manifest
 
 _HINTS = {
     "PermissionError": "Answers cannot use the network, start programs or open the grader's files.",
@@ -14,9 +14,7 @@ _HINTS = {
 }
 
 
-def refuse_if_ours(
-    errors: list[Mistake], missing: Collection[str], manifest: dict[str, Any]
-) -> None:
+def refuse_if_ours(errors: list[Mistake], missing: Collection[str], manifest: Manifest) -> None:
     """Raises GraderFault where the answer might not have failed on another machine.
 
     Any `missing` module counts, since importing one can be enough to register a colour map, say.
@@ -24,22 +22,22 @@ def refuse_if_ours(
     """
     if any(isinstance(error, Killed) for error in errors):
         raise GraderFault("the machine ran out of memory before the answer reached its limit")
-    major, minor = manifest["python"]
+    major, minor = manifest.python
     raised = [error for error in errors if isinstance(error, Raised)]
     if sys.version_info < (major, minor) and any(error.needs_newer_python for error in raised):
         raise GraderFault(
             f"the answer may be right in Colab's Python {major}.{minor}. Grade again with --pinned"
         )
     wanted = {*missing, *map(_missing_module, raised)} - sys.stdlib_module_names
-    for module in sorted(wanted.intersection(manifest["modules"])):
+    for module in sorted(wanted.intersection(manifest.modules)):
         if importlib.util.find_spec(module) is None:
             raise GraderFault(f"{module} is not installed here. Grade again with --pinned")
 
 
-def hints(errors: list[Mistake], manifest: dict[str, Any]) -> Iterator[str]:
+def hints(errors: list[Mistake], manifest: Manifest) -> Iterator[str]:
     for error in (error for error in errors if isinstance(error, Raised)):
         if _missing_module(error):
-            libraries = ", ".join(manifest["libraries"])
+            libraries = ", ".join(manifest.versions)
             yield f"Answers can import your own modules, the standard library, and {libraries}."
         elif error.kind in _HINTS:
             yield _HINTS[error.kind]

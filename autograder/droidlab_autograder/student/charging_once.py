@@ -22,7 +22,7 @@ from droidlab_check.remote.link import Setup
 def charge_once(checker: Checker, notebook: NotebookRun, attempts: list[Attempt]) -> None:
     """Amends those of the attempts, which are in the order of the questions, that it puts right."""
     wrong = [attempt for attempt in attempts if attempt.is_wrong]
-    own_answers = checker.judge.lesson.own_answers
+    own_answers = checker.judge.outline.own_answers
     if not any(own_answers.get(attempt.question.name) for attempt in wrong[:-1]):
         return
     notebook.note_secrets()
@@ -47,7 +47,7 @@ class _StandIns:
 
     def add(self, question: Question, later: list[Question]) -> dict[str, Any]:
         """What takes the place of its answers. A class or another object cannot be replaced."""
-        lesson = self._judge.lesson
+        lesson = self._judge.outline
         names = lesson.own_answers.get(question.name, [])
         if any(check.hidden for check in question.checks):
             # Later verdicts could spell out a hidden value, so it is lent only where it is needed.
@@ -92,7 +92,7 @@ def _try_again(
 ) -> None:
     if not stand_ins.values:
         return
-    lesson, name = checker.judge.lesson, attempt.question.name
+    lesson, name = checker.judge.outline, attempt.question.name
     replaced = stand_ins.values.keys() - lesson.own_answers.get(name, ())
     # The student may have defined a wrong function again since it was replaced.
     functions = {n: v for n in replaced if isinstance(v := stand_ins.values[n], StandIn)}

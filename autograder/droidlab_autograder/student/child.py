@@ -16,18 +16,9 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-# A confined child could not read these, which the judge's requests and the kit refer to.
-import cloudpickle  # noqa: F401
-import numpy as np
-import numpy.random
-
-import droidlab_check.api
-import droidlab_check.atomic
-import droidlab_check.ordering
-import droidlab_check.vision.layers
-import droidlab_check.vision.model_files  # noqa: F401
 from droidlab_autograder.process import homes_in
 from droidlab_autograder.student.notebook_host import NotebookHost
+from droidlab_check.array_type import Array
 from droidlab_check.remote import wire
 
 GO_ON = "go on"
@@ -57,7 +48,7 @@ class _Channel:
         self._lock = threading.Lock()
         self.host = NotebookHost(scratch, self.pause)
 
-    def pause(self, event: dict[str, Any], buffers: Sequence[np.ndarray] = ()) -> Any:
+    def pause(self, event: dict[str, Any], buffers: Sequence[Array] = ()) -> Any:
         """Report the event, and answer requests until the judge says how to go on."""
         reply = event, list(buffers)
         while True:
@@ -69,7 +60,7 @@ class _Channel:
                 reply = self.host.answer(method, arguments)
             del arguments  # They may be large.
 
-    def _exchange(self, header: dict[str, Any], buffers: list[np.ndarray]) -> Any:
+    def _exchange(self, header: dict[str, Any], buffers: list[Array]) -> Any:
         with self._lock:
             self.send(header, buffers)
             buffers.clear()
@@ -89,7 +80,7 @@ class _Channel:
 
         return Unpickler(self._incoming).load()
 
-    def send(self, header: dict[str, Any], buffers: list[np.ndarray]) -> None:
+    def send(self, header: dict[str, Any], buffers: list[Array]) -> None:
         text = json.dumps(header | {"sizes": [buffer.nbytes for buffer in buffers]}).encode()
         outgoing = io.BufferedWriter(socket.SocketIO(self._connection, "wb"), 1 << 16)
         outgoing.write(len(text).to_bytes(4) + text)

@@ -84,7 +84,7 @@ class Examiner:
         for name in self.judge.assignment.coded:
             mentions = [cell for cell, is_sure in self._mentions[name] if is_sure]
             cell = (
-                mentions[-1] if mentions else self.judge.lesson.cell_before(name, self.work.cells)
+                mentions[-1] if mentions else self.judge.outline.cell_before(name, self.work.cells)
             )
             stood_after[cell].append(name)
         calls = Counter[str]()
@@ -146,7 +146,7 @@ class Examiner:
         """A stub would stay one, but a slow statement may have been about to set a variable."""
         if self._is_settled(question) or question.name in self.faults:
             return False
-        attempt, lesson = self.attempts[question.name], self.judge.lesson
+        attempt, lesson = self.attempts[question.name], self.judge.outline
         codes = [part.run.student for part in attempt.failed]
         asked = {name for code in codes for _, name in code.names}
         asked.update(lesson.own_answers.get(question.name, ()))

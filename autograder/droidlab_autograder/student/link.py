@@ -26,7 +26,7 @@ from droidlab_autograder.process import (
 from droidlab_autograder.student.child import GO_ON, StandIn
 from droidlab_autograder.student.notebook_host import Later
 from droidlab_autograder.work import Files
-from droidlab_check import vision
+from droidlab_check.array_type import Array
 from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped
 from droidlab_check.questions import PACKAGE
 from droidlab_check.remote import wire
@@ -144,7 +144,7 @@ class ChildLink(Link):
         finally:
             self.clock, self._setup = self._outer_clock, _NOTHING_LENT
 
-    def read(self, reply: dict[str, Any], buffers: list[np.ndarray]) -> Any:
+    def read(self, reply: dict[str, Any], buffers: list[Array]) -> Any:
         with self._ending_if_stopped():
             try:
                 return super().read(reply, buffers)
@@ -205,7 +205,7 @@ class ChildLink(Link):
     def _send(self, message: object) -> None:
         _Pickler(self).dump(message)
 
-    def _for_stand_in(self, header: dict[str, Any], buffers: list[np.ndarray]) -> tuple[bool, Any]:
+    def _for_stand_in(self, header: dict[str, Any], buffers: list[Array]) -> tuple[bool, Any]:
         self._returned = 0  # The judge keeps none of its arguments.
         try:
             if isinstance(lent := self._setup.variables.get(header["stand_in"]), Lazy):
@@ -231,7 +231,7 @@ class ChildLink(Link):
             raise Stopped(f"It returned more than {limits.RETURNED_BYTES // limits.MB} MB in all.")
         return header, [self._read(size) for size in header["sizes"]]
 
-    def _read(self, size: int) -> np.ndarray:
+    def _read(self, size: int) -> Array:
         buffer = np.empty(size, np.uint8)
         rest = buffer.data
         while len(rest):
@@ -285,7 +285,6 @@ class ChildLink(Link):
 
 def _send_helpers_by_value() -> None:
     """The child cannot import an author's helper, so it is sent whole, with only what it uses."""
-    cloudpickle.register_pickle_by_value(vision)
     for name in [name for name in sys.modules if name.startswith(PACKAGE) and "." not in name]:
         cloudpickle.register_pickle_by_value(sys.modules[name])
 

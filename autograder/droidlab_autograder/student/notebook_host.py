@@ -18,9 +18,8 @@ import numpy as np
 from droidlab_autograder.student import colab
 from droidlab_autograder.student.shell import shell
 from droidlab_autograder.student.skipping import Waiting
-from droidlab_check import vision
 from droidlab_check.notebook.blanks import is_blank
-from droidlab_check.notebook.lesson import statement_key
+from droidlab_check.notebook.outline import statement_key
 from droidlab_check.notebook.quiet_lab import QuietLab
 from droidlab_check.remote import figures
 from droidlab_check.remote.host import Host, names_set_by
@@ -93,9 +92,7 @@ class NotebookHost(Host):
         """`modules` are all that the container can import. `written` names the written answers."""
         inner = {str(file.parent) for file in self.folder.rglob("*.py")} - {str(self.folder)}
         sys.path[:0] = ["", str(self.folder)]
-        sys.path += sorted(folder for folder in inner if "droidlab_" not in folder)
-        # The kit imports these, and the engine's own copies are out of a child's reach.
-        vision.__path__[:] = [str(self.folder / "droidlab_check" / "vision")]
+        sys.path += sorted(inner)
         colab.imitate(str(self.folder), modules)
         self._texts, self._skipped = dict.fromkeys(written, ""), set(skipped)
         # It slows down Python's look-up of names a little, so a lesson gets it only if need be.

@@ -13,19 +13,20 @@ from droidlab_autograder.student.notebook_run import NotebookRun
 from droidlab_autograder.submission import Submission
 from droidlab_autograder.work import Work
 from droidlab_check import archives
+from droidlab_check.array_type import Array
 from droidlab_check.arrays import numbers
 from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped, UserError, require_library
+from droidlab_check.models import keras_files, torch_files
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 from droidlab_check.questions import Accuracy, Model
 from droidlab_check.remote.link import Setup
-from droidlab_check.vision import model_files, weights_files
 
 MODEL_SECONDS = 90
 
 
 def read_predictions_file(
     submission: Submission, question: Accuracy, count: int, classes: Sequence[Sequence[str]]
-) -> np.ndarray:
+) -> Array:
     content = submission.read(question.name, MAX_PREDICTIONS_BYTES)
     try:
         return read_predictions(content, count, [list(words) for words in classes])
@@ -34,8 +35,8 @@ def read_predictions_file(
 
 
 def run_model(
-    submission: Submission, model: Model, images: np.ndarray, class_count: int, children: Children
-) -> np.ndarray:
+    submission: Submission, model: Model, images: Array, class_count: int, children: Children
+) -> Array:
     """The file's scores for uint8 images, one row for each."""
     content = submission.read(model.name)
     try:
@@ -60,12 +61,12 @@ def run_model(
     return scores.real
 
 
-def _scores(model: Model, content: bytes, images: np.ndarray, children: Children) -> np.ndarray:
+def _scores(model: Model, content: bytes, images: Array, children: Children) -> Array:
     with NotebookRun(Work([], {}), replace(children, libraries={"keras"})) as empty:
         code = empty.code_at(empty.end)
         code.start(Setup(MODEL_SECONDS, files={model.name: content}))
         try:
-            return numbers(code.ask("apply", model_files.scores, model.name, images, model.int8))
+            return numbers(code.ask("apply", keras_files.scores, model.name, images, model.int8))
         except Raised as error:
             raise _cause(model, content, error.text) from None
         except Stopped as stop:
@@ -73,8 +74,8 @@ def _scores(model: Model, content: bytes, images: np.ndarray, children: Children
 
 
 def _scores_of_weights(
-    work: Work, model: Model, content: bytes, images: np.ndarray, children: Children
-) -> np.ndarray:
+    work: Work, model: Model, content: bytes, images: Array, children: Children
+) -> Array:
     """The network is the student's own, so its layers may have any names."""
     require_library("torch")
     with NotebookRun(work, replace(children, libraries={*children.libraries, "torch"})) as notebook:
@@ -82,7 +83,7 @@ def _scores_of_weights(
         code.start(Setup(MODEL_SECONDS, files={model.name: content}))
         network = code.get("", model.network)
         # On blank images first, for words from code that has not seen the test's.
-        scores = partial(code.ask, "apply", weights_files.scores, network, model.name)
+        scores = partial(code.ask, "apply", torch_files.scores, network, model.name)
         numbers(scores(np.zeros_like(images[:2])))
         try:
             return numbers(scores(images))

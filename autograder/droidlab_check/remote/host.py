@@ -22,6 +22,7 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.notebook.blanks import is_written
 from droidlab_check.remote import figures, wire
 
@@ -30,7 +31,7 @@ ANY_NAME = "*"
 """Among the names that a statement sets, for a star import, a magic or `exec`."""
 _MAX_FAILURES = 500
 
-Reply = tuple[dict[str, Any], list[np.ndarray]]
+Reply = tuple[dict[str, Any], list[Array]]
 
 
 class _Printed(io.TextIOBase):
@@ -69,7 +70,7 @@ class Host:
 
     def answer(self, method: str, arguments: tuple[Any, ...]) -> Reply:
         reply: dict[str, Any] = {}
-        buffers: list[np.ndarray] = []
+        buffers: list[Array] = []
         with (
             contextlib.chdir(self.folder),
             contextlib.redirect_stdout(self._printed),
@@ -167,7 +168,7 @@ class Host:
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
 
-    def as_array(self, value: Any) -> np.ndarray | None:
+    def as_array(self, value: Any) -> Array | None:
         return None if (array := np.asarray(value)).dtype == object else array
 
     def arguments(self) -> tuple[Any, ...]:

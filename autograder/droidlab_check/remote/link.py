@@ -13,8 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake, Relayed, Stopped, TooSlow, raised
 from droidlab_check.remote import wire
 from droidlab_check.remote.host import Host, Reply
@@ -76,7 +75,7 @@ class Link(ABC):
     def ask(self, method: str, *arguments: Any) -> Any:
         return self.read(*self.exchange(method, arguments))
 
-    def read(self, reply: dict[str, Any], buffers: list[np.ndarray]) -> Any:
+    def read(self, reply: dict[str, Any], buffers: list[Array]) -> Any:
         """The reply's value, or else raise its error."""
         try:
             self.printed = str(reply["printed"])

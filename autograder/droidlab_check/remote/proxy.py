@@ -6,6 +6,7 @@ from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake, Raised
 
 MAX_ITERATIONS = 100_000
@@ -84,7 +85,7 @@ class Handle:
                 return
         raise Mistake(f"It gave {MAX_ITERATIONS:,} items and did not end, which is the limit.")
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         try:
             array = None if self._shape else self._owner.ask("as_array", self)
         except Raised:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from droidlab_check import arrays
+from droidlab_check.array_type import Array
 from droidlab_check.comparison import Comparison, is_table
 from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.remote.proxy import Handle
@@ -21,16 +22,16 @@ from droidlab_check.remote.proxy import Handle
 
 @dataclass(frozen=True)
 class _Grid:
-    steps: np.ndarray
-    offsets: np.ndarray
+    steps: Array
+    offsets: Array
     digest: bytes
 
     @classmethod
-    def around(cls, words: list[str], numbers: np.ndarray, steps: np.ndarray) -> "_Grid":
+    def around(cls, words: list[str], numbers: Array, steps: Array) -> "_Grid":
         offsets = numbers % steps
         return cls(steps, offsets, _digest(words, (numbers - offsets) / steps))
 
-    def holds(self, words: list[str], numbers: np.ndarray) -> bool:
+    def holds(self, words: list[str], numbers: Array) -> bool:
         is_alike = numbers.shape == self.steps.shape
         return is_alike and self.digest == _digest(words, (numbers - self.offsets) / self.steps)
 
@@ -73,13 +74,13 @@ class Seal:
         return None if self.outer.holds(words, numbers) else False
 
 
-def _taken_apart(value: Any, has_labels: bool) -> tuple[list[str], list[np.ndarray]]:
+def _taken_apart(value: Any, has_labels: bool) -> tuple[list[str], list[Array]]:
     pieces = list(_pieces(value.to_numpy() if is_table(value) and not has_labels else value))
     words = [piece for piece in pieces if isinstance(piece, str)]
     return words, [piece for piece in pieces if not isinstance(piece, str)]
 
 
-def _pieces(value: Any) -> Iterator[str | np.ndarray]:
+def _pieces(value: Any) -> Iterator[str | Array]:
     """Words for its structure and its text, and arrays for its numbers."""
     if is_table(value):
         yield from (f"labels {[*map(_word, labels)]}" for labels in value.axes)
@@ -121,16 +122,16 @@ def _word(value: Any) -> str:
     return repr(float(value)) if isinstance(value, Real) else repr(str(value))
 
 
-def _finest(part: np.ndarray) -> float:
+def _finest(part: Array) -> float:
     """A finer grid than this would be lost in the rounding of floats."""
     return 2.0**-48 * (arrays.largest(part) or 1)
 
 
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
+def _joined(parts: list[Array]) -> Array:
     numbers = np.concatenate([np.zeros(0), *parts])
     return np.asarray(numbers.real + numbers.imag / np.pi)
 
 
-def _digest(words: list[str], places: np.ndarray) -> bytes:
+def _digest(words: list[str], places: Array) -> bytes:
     whole = np.round(places) + 0.0  # Without a negative zero.
     return hashlib.sha256(ascii(words).encode() + whole.astype("<f8").tobytes()).digest()

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake
 from droidlab_check.remote.proxy import Handle
 
-Recipe = tuple[Callable[..., Any], tuple[np.ndarray, bool]]
+Recipe = tuple[Callable[..., Any], tuple[Array, bool]]
 
 
-class Tensor(np.ndarray):
+class Tensor(Array):
     """An array to the check, and a tensor to the code that it is passed to."""
 
     original: Handle | None = None
@@ -55,11 +56,11 @@ def is_torch_tensor(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
-def _to_torch(array: np.ndarray, requires_grad: bool) -> Any:
+def _to_torch(array: Array, requires_grad: bool) -> Any:
     import torch
 
     return torch.from_numpy(array.copy()).requires_grad_(requires_grad)
 
 
-def _to_torch_if_in_use(array: np.ndarray, requires_grad: bool) -> Any:
+def _to_torch_if_in_use(array: Array, requires_grad: bool) -> Any:
     return _to_torch(array, requires_grad) if "torch" in sys.modules else array.copy()

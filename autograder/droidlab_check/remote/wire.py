@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from droidlab_check.array_type import Array
 from droidlab_check.remote.tensors import ReturnedTensor, is_torch_tensor
 
 MAX_DEPTH = 40
@@ -46,7 +47,7 @@ class Malformed(Exception):
     """A reply that `encode` cannot have written."""
 
 
-def encode(value: Any, keep: Keep) -> tuple[Tree, list[np.ndarray]]:
+def encode(value: Any, keep: Keep) -> tuple[Tree, list[Array]]:
     encoder = _Encoder(keep)
     try:
         return encoder.tree(value, 0), encoder.buffers
@@ -54,7 +55,7 @@ def encode(value: Any, keep: Keep) -> tuple[Tree, list[np.ndarray]]:
         return encoder.handle(value, str(reason)), []
 
 
-def decode(tree: Tree, buffers: list[np.ndarray], handle: Callable[..., Any]) -> Any:
+def decode(tree: Tree, buffers: list[Array], handle: Callable[..., Any]) -> Any:
     """`handle(number, description, shape, is_iterator)` stands for what stayed behind."""
     try:
         return _Decoder(buffers, handle).value(tree, 0)
@@ -65,7 +66,7 @@ def decode(tree: Tree, buffers: list[np.ndarray], handle: Callable[..., Any]) ->
 class _Encoder:
     def __init__(self, keep: Keep) -> None:
         self._keep, self._items, self._bytes = keep, 0, 0
-        self.buffers: list[np.ndarray] = []
+        self.buffers: list[Array] = []
 
     def tree(self, value: Any, depth: int) -> Tree:
         self._items += 1
@@ -143,7 +144,7 @@ class _Encoder:
                 return ["numbers", name, self._array(np.array(items, kind), depth)]
         return [name, [self.tree(item, depth + 1) for item in items]]
 
-    def _array(self, array: np.ndarray, depth: int) -> Tree:
+    def _array(self, array: Array, depth: int) -> Tree:
         if array.nbytes > MAX_ARRAY_BYTES and array.dtype.kind == "c" and not array.imag.any():
             array = array.real
         if array.nbytes > MAX_ARRAY_BYTES:
@@ -179,7 +180,7 @@ class _Encoder:
             raise _TooLarge("that is far too long")
         return self._buffer(np.frombuffer(content, np.uint8))
 
-    def _buffer(self, content: np.ndarray) -> int:
+    def _buffer(self, content: Array) -> int:
         self._bytes += content.nbytes
         if self._bytes > MAX_BYTES:
             raise _TooLarge("that is far too large")
@@ -191,7 +192,7 @@ def _is_tensor(value: Any) -> bool:
     return hasattr(type(value), "__array__") and hasattr(type(value), "numpy")
 
 
-def _as_array(value: Any) -> np.ndarray:
+def _as_array(value: Any) -> Array:
     if is_torch_tensor(value):
         return (value.float() if "bfloat16" in str(value.dtype) else value).numpy(force=True)
     array = np.asarray(value)
@@ -199,7 +200,7 @@ def _as_array(value: Any) -> np.ndarray:
 
 
 class _Decoder:
-    def __init__(self, buffers: list[np.ndarray], handle: Callable[..., Any]) -> None:
+    def __init__(self, buffers: list[Array], handle: Callable[..., Any]) -> None:
         self._buffers, self._handle = dict(enumerate(buffers)), handle
         self._items = self._numbers = 0
 
@@ -271,8 +272,8 @@ def _from_text(kind: str, content: bytes) -> Any:
 def _table(kind: str, parts: list[Tree], inner: Callable[[Tree], Any]) -> Any:
     import pandas as pd
 
-    def column(tree: Tree) -> np.ndarray:
-        values: np.ndarray = _expect(inner(tree), np.ndarray)
+    def column(tree: Tree) -> Array:
+        values: Array = _expect(inner(tree), np.ndarray)
         if values.ndim != 1:
             raise Malformed
         return values

@@ -6,12 +6,15 @@ import re
 import sys
 import textwrap
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from droidlab.commands import GRADER_FAULT, PATH, announce, pinned_option
 from droidlab_check.errors import UserError
+
+if TYPE_CHECKING:
+    from droidlab_autograder.results_format import Results
 
 
 @click.command()
@@ -41,7 +44,7 @@ def grade(autograder_zip: Path, submission: Path, as_json: bool, pinned: bool) -
     return GRADER_FAULT if faults else 0
 
 
-def _as_text(results: dict[str, Any]) -> str:
+def _as_text(results: "Results") -> str:
     lines = []
     marked = [test for test in results["tests"] if "max_score" in test]
     width = max([20, *(len(test["name"]) for test in marked)]) + 2
@@ -56,7 +59,7 @@ def _as_text(results: dict[str, Any]) -> str:
     total = sum(test["max_score"] for test in marked)
     lines.append("")
     lines += [f"For staff: {flag}" for flag in results["extra_data"]["flags"]]
-    ranked = results["extra_data"].get("leaderboard", results["leaderboard"])
+    ranked = results["extra_data"].get("leaderboard", results.get("leaderboard", []))
     lines += [f"{entry['name']}: {entry['value']}" for entry in ranked]
     final = "" if not results["extra_data"]["grader_faults"] else " (not final)"
     return "\n".join([*lines, f"Score: {results['score']:g} of {total:g}{final}"])

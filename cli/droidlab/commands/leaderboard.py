@@ -92,12 +92,12 @@ def final(
     if is_database(source):
         with closing(Database(source, key)) as database:
             rules = database.rules()
-            deadline, zone = _final_deadline(manifest["name"], typed_deadline, time_zone, rules)
+            deadline, zone = _final_deadline(manifest.name, typed_deadline, time_zone, rules)
             entries = database_entries(database, deadline)
     else:
-        deadline, zone = _final_deadline(manifest["name"], typed_deadline, time_zone)
-        aliases = manifest["aliases"].get(key.ranked_file, ())
-        reader = ExportReader(key, aliases, manifest["daily_attempts"], deadline)
+        deadline, zone = _final_deadline(manifest.name, typed_deadline, time_zone)
+        aliases = manifest.aliases.get(key.ranked_file, ())
+        reader = ExportReader(key, aliases, manifest.daily_attempts, deadline)
         entries = reader.entries(source, earlier)
     entries = excluding(entries, exclude)
     standings = rank_entries(entries, key, bonus)
@@ -188,7 +188,7 @@ def serve(
 
     key, name, course = (
         AnswerKey.from_zip(autograder),
-        read_manifest(autograder)["name"],
+        read_manifest(autograder).name,
         read_course(),
     )
     in_course = course.deadline_of(name)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from droidlab.installation import course_hint
 from droidlab_check.errors import UserError
 
 
@@ -22,28 +23,36 @@ def new(name: str, source: str | None) -> None:
 
     NAME is such as linear_regression.
     """
-    import droidlab_solutions
     from droidlab.course import FILE
     from droidlab.importing.converting import from_assignment, from_notebook
-    from droidlab.release.content import OWN_SOLUTIONS, UNDECIDED, Content, find_content
-    from droidlab.release.staging import write_files
+    from droidlab.release.lesson.folder import (
+        OWN_SOLUTIONS,
+        UNDECIDED,
+        AssignmentFolder,
+        find_assignments,
+    )
+    from droidlab.release.packing.autograder import write_files
 
-    starter = Path(droidlab_solutions.__file__).with_name("_starter")
+    starter = Path(__file__).parents[1] / "starter"
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
         raise UserError(
             "A name has up to 60 small letters, digits and underscores, and starts with a letter, "
             "like linear_regression."
         )
-    folder, known = OWN_SOLUTIONS / name, {content.name: content for content in find_content([])}
+    folder, known = (
+        OWN_SOLUTIONS / name,
+        {content.name: content for content in find_assignments([])},
+    )
     if folder.exists() or name in known:
         raise UserError(f"There is an assignment named {name} already. Choose another name.")
     if source is None or source in known:
-        original = known[source] if source else Content("kmeans", home=starter)
+        original = known[source] if source else AssignmentFolder("kmeans", home=starter)
         converted = from_assignment(original, name)
     elif Path(source).exists():
         converted = from_notebook(Path(source))
     else:
-        raise UserError(f"{source} is neither a file nor one of: {', '.join(known)}.")
+        choices = f" Choose from: {', '.join(known)}." if known else ""
+        raise UserError(f"{source} is neither a file nor an assignment.{choices}{course_hint()}")
     OWN_SOLUTIONS.mkdir(exist_ok=True)
     # A full disk must not leave half an assignment.
     with tempfile.TemporaryDirectory(dir=OWN_SOLUTIONS, prefix=".") as scratch:

@@ -26,10 +26,10 @@ def release(names: tuple[str, ...], out: Path, secret: Path, **given: str | None
     With no NAME, it builds every assignment.
     """
     from droidlab.course import read_course
-    from droidlab.release.content import find_content
+    from droidlab.release.data.secret import course_secret
+    from droidlab.release.lesson.folder import find_assignments
+    from droidlab.release.libraries.pinned import lacking, run_pinned
     from droidlab.release.parallel import release_all
-    from droidlab.release.pinned import lacking, run_pinned
-    from droidlab.release.secret import course_secret
     from droidlab_datasets.prepared import DataRequest
 
     if sys.platform != "linux":
@@ -38,7 +38,7 @@ def release(names: tuple[str, ...], out: Path, secret: Path, **given: str | None
     course = read_course().model_copy(update={n: value for n, value in given.items() if value})
     if course.handout_url and not course.handout_url.startswith(("https://", "http://")):
         raise UserError("The handout's address must start with https:// or http://.")
-    chosen = find_content(list(names), course)
+    chosen = find_assignments(list(names), course)
     if len(chosen) > 1 and course.handout_url and "{name}" not in course.handout_url:
         raise UserError("Each assignment has its own handout, so put {name} in their address.")
     source = None if course.data == "sample" else course.data
@@ -61,10 +61,10 @@ def skeletons(names: tuple[str, ...], out: Path) -> None:
     With no NAME, it writes those of every assignment.
     """
     from droidlab.course import read_course
-    from droidlab.release.content import find_content
-    from droidlab.release.skeleton import student_files
+    from droidlab.release.lesson.folder import find_assignments
+    from droidlab.release.lesson.skeleton import student_files
 
-    for content in find_content(list(names), read_course()):
+    for content in find_assignments(list(names), read_course()):
         for name, text in student_files(content).items():
             path = out / content.name / name
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -88,14 +88,14 @@ def test(name: str, questions: tuple[str, ...], draws: int, verbose: bool) -> in
     # Started first, so that it loads its libraries while the lesson is read.
     with Sandbox(hidden=[]) as sandbox:
         from droidlab.course import read_course
-        from droidlab.release.content import find_content
-        from droidlab.release.pinned import lacking, run_pinned
+        from droidlab.release.lesson.folder import find_assignments
+        from droidlab.release.libraries.pinned import lacking, run_pinned
 
-        (content,) = find_content([name], read_course())
+        (content,) = find_assignments([name], read_course())
         if lacking(content):
             options = [f"--draws={draws}", *["--verbose"] * verbose]
             return run_pinned(content, ["test", name, *questions, *options])
-        from droidlab.release.rehearsal import rehearse
+        from droidlab.release.proof.checks_only import rehearse
 
         rehearse(content, sandbox, questions, draws, verbose)
     return 0

@@ -11,8 +11,8 @@ from droidlab.importing import extras, nbgrader_source, otter_master
 from droidlab.importing.checks import checks_text
 from droidlab.importing.draft import Draft, Part
 from droidlab.importing.lesson import lesson_text
-from droidlab.release.content import UNDECIDED, Content, package_files, read_ipynb
-from droidlab.release.lesson import has_whole_regions
+from droidlab.release.lesson.folder import UNDECIDED, AssignmentFolder, package_files, read_ipynb
+from droidlab.release.lesson.solved import has_whole_regions
 from droidlab_check.errors import UserError
 from droidlab_kit.source.reading import Source
 
@@ -31,8 +31,8 @@ class Converted:
     undecided: list[str] = field(default_factory=list)
 
 
-def from_assignment(original: Content, name: str) -> Converted:
-    files = dict(package_files(original.folder, ""))
+def from_assignment(original: AssignmentFolder, name: str) -> Converted:
+    files = dict(package_files(original.path, ""))
     files.pop("README.md", None)  # Its commands, links and figures are the original's.
     own_name = re.compile(
         rf"(?<=droidlab_solutions\.){original.name}\b|\b{original.name}(?=\.ipynb)"
@@ -41,7 +41,7 @@ def from_assignment(original: Content, name: str) -> Converted:
         if file.endswith((".py", ".md", ".ipynb")) and not file.startswith("files/"):
             files[file] = own_name.sub(name, content.decode()).encode()
     if "requirements.txt" in files:
-        files["requirements.txt"] = _with_includes(original.folder / "requirements.txt").encode()
+        files["requirements.txt"] = _with_includes(original.path / "requirements.txt").encode()
     return Converted(files)
 
 

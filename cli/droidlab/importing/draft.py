@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from droidlab.release.lesson import BEGIN, END, PROMPT
+from droidlab.release.lesson.solved import BEGIN, END, PROMPT
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import ByHand

@@ -7,10 +7,10 @@ import unittest
 from urllib.parse import unquote
 
 from droidlab.importing.draft import Draft, Part
-from droidlab.release import locking
-from droidlab.release.lesson import PICTURE
-from droidlab.release.libraries import DEFAULT
-from droidlab.release.skeleton import cleared
+from droidlab.release.lesson.skeleton import cleared
+from droidlab.release.lesson.solved import PICTURE
+from droidlab.release.libraries import locking
+from droidlab.release.libraries.requirements import DEFAULT
 from droidlab_check.notebook.cells import Cell
 from droidlab_kit.source.reading import Source
 

@@ -10,7 +10,7 @@ import nbformat
 from nbformat import NotebookNode, v4
 
 from droidlab.importing.draft import Draft, Part, Test
-from droidlab.release.lesson_errors import waiting_statements
+from droidlab.release.lesson.errors import waiting_statements
 from droidlab_check.notebook.cells import Cell
 from droidlab_kit.source.reading import Source
 

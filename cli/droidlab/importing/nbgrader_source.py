@@ -10,7 +10,7 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 from droidlab.importing.draft import Draft, Part, Test, region
-from droidlab.release.lesson import BEGIN, END, REGION
+from droidlab.release.lesson.solved import BEGIN, END, REGION
 from droidlab_check.errors import UserError
 
 _HIDDEN = re.compile(r"(?ms)^[^\n]*BEGIN HIDDEN TESTS.*?END HIDDEN TESTS[^\n]*\n?")

@@ -10,8 +10,8 @@ from functools import cached_property
 from itertools import takewhile
 
 from droidlab.importing.draft import Draft, Part, Test
-from droidlab.release.lesson import BEGIN
-from droidlab.release.skeleton import cleared
+from droidlab.release.lesson.skeleton import cleared
+from droidlab.release.lesson.solved import BEGIN
 from droidlab_kit.source.reading import Source
 from droidlab_kit.source.statements import Statement
 

@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 
 from droidlab.importing import otter_marks
 from droidlab.importing.draft import Draft, Part, Test, region
-from droidlab.release.lesson import BEGIN
+from droidlab.release.lesson.solved import BEGIN
 
 _BOUNDARY = re.compile(r"#\s+(begin|end)\s+(question|prompt|solution|tests)", re.I)
 _CONFIG = re.compile(r"#\s+assignment\s+config", re.I)

@@ -14,6 +14,7 @@ from droidlab.publish.released import Released
 from droidlab_autograder import archive
 from droidlab_autograder.answer_key import balanced_accuracy
 from droidlab_check import archives
+from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import read_predictions
 
@@ -36,7 +37,7 @@ class Secrets:
         self._files: dict[bytes, str] = {}
         self._bytes = {course_secret: "the course secret"} if course_secret else {}
         self._code: dict[tuple[str, str], str] = {}
-        self._labels: dict[str, tuple[np.ndarray, list[list[str]]]] = {}
+        self._labels: dict[str, tuple[Array, list[list[str]]]] = {}
         for release in releases:
             self._add(release)
 
@@ -72,7 +73,7 @@ class Secrets:
 
     def _add(self, release: Released) -> None:
         grader = release.members("autograder.zip")
-        self._bytes[release.manifest["input_key"].encode()] = f"{release.name}'s key to its inputs"
+        self._bytes[release.manifest.input_key.encode()] = f"{release.name}'s key to its inputs"
         # Format 2 keeps all its checks from students. Format 3 hands out those that are not hidden.
         checks = (f"{archive.LIBRARY}/droidlab_checks/", f"{archive.SOLUTION}/")
         private = {
@@ -93,8 +94,8 @@ class Secrets:
         if len(key["labels"]) >= _DISTINCTIVE_LABELS:
             self._add_labels(release, key["labels"], key["is_public"])
 
-    def _add_labels(self, release: Released, labels: np.ndarray, is_public: np.ndarray) -> None:
-        self._labels[f"{release.name}'s hidden labels"] = labels, release.manifest["classes"]
+    def _add_labels(self, release: Released, labels: Array, is_public: Array) -> None:
+        self._labels[f"{release.name}'s hidden labels"] = labels, release.manifest.classes
         for what, values in {"hidden labels": labels, "private part": is_public}.items():
             forms = [values.astype(kind).tobytes() for kind in ("u1", "i2", "i4", "i8", "f4", "f8")]
             # The body of a pickled list, which is written a thousand items at a time.
@@ -134,7 +135,7 @@ def _squeezed(code: str) -> str:
     return re.sub(r"#.*|\s", "", code).replace("'", '"')
 
 
-def _lists_labels(text: str, labels: np.ndarray, classes: list[list[str]]) -> bool:
+def _lists_labels(text: str, labels: Array, classes: list[list[str]]) -> bool:
     """A run of them in a row, as in a printed list, or down one column of a table."""
     numbers = {w.lower(): k for k, words in enumerate(classes) for w in [str(k), *words]}
     rows = [re.findall(r"[\w.]+", line) for line in text.lower().splitlines()]
@@ -148,7 +149,7 @@ def _lists_labels(text: str, labels: np.ndarray, classes: list[list[str]]) -> bo
     return False
 
 
-def _predicts_labels(content: bytes, labels: np.ndarray, classes: list[list[str]]) -> bool:
+def _predicts_labels(content: bytes, labels: Array, classes: list[list[str]]) -> bool:
     """Whether, handed in as predictions, the file would be nearly all right."""
     try:
         predictions = read_predictions(content, len(labels), classes)

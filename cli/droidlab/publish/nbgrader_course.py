@@ -42,7 +42,7 @@ def write_course(out: Path, chosen: list[Released]) -> None:
     elif _SETTINGS.encode() not in config.read_bytes():
         print(f"Add this line to the top of {config}, or slow cells score 0: {_LOAD_SETTINGS}")
     for release in chosen:
-        sample = " It is the generated SAMPLE." if release.manifest["sample"] else ""
+        sample = " It is the generated SAMPLE." if release.manifest.sample else ""
         print(f"In {out}, run `nbgrader generate_assignment {release.name}`.{sample}")
 
 
@@ -52,11 +52,11 @@ def _source_notebook(release: Released) -> NotebookNode:
     for cell in cells:
         if cell.cell_type == "code":
             cell.update(outputs=[], execution_count=None)
-    for item in reversed(release.manifest["staff_marks"]):
-        name = item["name"]
+    for item in reversed(release.manifest.staff_marks):
+        name = item.name
         # Use a task cell: nbgrader would clear an answer cell, including its variable.
-        text = f"**Marked by staff: {item['title']}** (`{name}`)."
-        task = _marked(v4.new_markdown_cell(text), name, task=True, points=item["points"])
+        text = f"**Marked by staff: {item.title}** (`{name}`)."
+        task = _marked(v4.new_markdown_cell(text), name, task=True, points=item.points)
         mentions = (
             number
             for number, cell in enumerate(cells)
@@ -66,7 +66,7 @@ def _source_notebook(release: Released) -> NotebookNode:
     start = v4.new_code_cell("import droidlab_nbgrader\n\ndroidlab_nbgrader.start()")
     cells[:0] = [v4.new_markdown_cell(_BANNER), _marked(start, "start")]
     cells.append(v4.new_markdown_cell("## Marks\n\nLeave these cells: your marks appear in them."))
-    for name, points in release.manifest["points"].items():
+    for name, points in release.manifest.points.items():
         test = (
             f"# {name}\n### BEGIN HIDDEN TESTS\nimport droidlab_nbgrader\n\n"
             f"droidlab_nbgrader.mark({release.name!r}, {name!r})\n### END HIDDEN TESTS"

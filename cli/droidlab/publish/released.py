@@ -4,10 +4,10 @@ import zipfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from droidlab_autograder.archive import read_manifest
 from droidlab_check.errors import UserError
+from droidlab_check.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Released:
         return f"{self.name}.ipynb"
 
     @cached_property
-    def manifest(self) -> dict[str, Any]:
+    def manifest(self) -> Manifest:
         return read_manifest(self.folder / "autograder.zip")
 
     def members(self, zip_name: str) -> dict[str, bytes]:

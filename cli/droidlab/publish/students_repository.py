@@ -39,7 +39,7 @@ def write_repository(
     update(out, files, [f"{release.name}/" for release in chosen])
     _write_readme(out, course.name or "Assignments", github, quote(branch))
     for release in chosen:
-        if release.manifest["sample"]:
+        if release.manifest.sample:
             print(f"{release.name} is the generated SAMPLE, not the real course.")
         elif any(f"{release.name}/handout.zip" in name for name in files) and _has_data(release):
             print(

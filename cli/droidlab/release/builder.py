@@ -8,23 +8,29 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from droidlab.release import cut_offs, fingerprint, handout, inputs, reference, staging
+from droidlab.release import inputs
 from droidlab.release.cache import Cache
-from droidlab.release.content import Content
-from droidlab.release.fingerprint import Fingerprint
+from droidlab.release.data import fingerprint
+from droidlab.release.data.fingerprint import Fingerprint
 from droidlab.release.inputs import Inputs
-from droidlab.release.lesson import Solved
-from droidlab.release.libraries import libraries_of
+from droidlab.release.lesson.folder import AssignmentFolder
+from droidlab.release.lesson.skeleton import student_files
+from droidlab.release.lesson.solved import Solved
+from droidlab.release.libraries.requirements import libraries_of
+from droidlab.release.packing import autograder as staging
+from droidlab.release.packing import handout
 from droidlab.release.progress import Progress
-from droidlab.release.proof import Proof, Prover
+from droidlab.release.proof.prover import Proof, Prover
+from droidlab.release.proof.samples import read_samples
+from droidlab.release.reference import cut_offs
+from droidlab.release.reference import notebook as reference
 from droidlab.release.reproof import Reproof
-from droidlab.release.samples import read_samples
-from droidlab.release.skeleton import student_files
 from droidlab.workers import Worker, unpacked
 from droidlab_autograder import archive
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.release import Release
+from droidlab_autograder.results_format import Results
 from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_autograder.work import folder_files
 from droidlab_check.errors import UserError
@@ -34,7 +40,9 @@ from droidlab_datasets.prepared import DataRequest, PreparedData
 HANDOUT, AUTOGRADER, REFERENCE = PRODUCTS = "handout.zip", "autograder.zip", "reference"
 
 
-def release(content: Content, request: DataRequest, out: Path, scratch_prefix: str) -> None:
+def release(
+    content: AssignmentFolder, request: DataRequest, out: Path, scratch_prefix: str
+) -> None:
     say, target = Progress(content.name), out / content.name
     request = replace(request, edition=fingerprint.edition_of(content.name))
     with suppress(FileExistsError):
@@ -70,7 +78,7 @@ def release(content: Content, request: DataRequest, out: Path, scratch_prefix: s
     say("Done.")
 
 
-def _prepare(content: Content, request: DataRequest, say: Progress) -> PreparedData:
+def _prepare(content: AssignmentFolder, request: DataRequest, say: Progress) -> PreparedData:
     if (prepare := content.data_step("prepare", required=True)) is None:
         return PreparedData(needs_download=False)
     say("Reading the data" if request.source else "Generating data")
@@ -79,7 +87,7 @@ def _prepare(content: Content, request: DataRequest, say: Progress) -> PreparedD
 
 
 def _refuse_to_replace_real(target: Path) -> None:
-    if (target / AUTOGRADER).exists() and not read_manifest(target / AUTOGRADER)["sample"]:
+    if (target / AUTOGRADER).exists() and not read_manifest(target / AUTOGRADER).sample:
         raise UserError(
             f"{target} holds the real release, which the sample would replace. Give the data, or "
             "write the sample to another folder with OUT= or --out."
@@ -105,7 +113,7 @@ class _Build:
 
     def stage_and_hand_out(self, prepared: PreparedData, secret: bytes) -> None:
         self.say("Writing the handout")
-        solved, libraries = self.solved, libraries_of(self.solved.content.folder)
+        solved, libraries = self.solved, libraries_of(self.solved.content.path)
         blank = {n: t.encode() for n, t in student_files(solved.content, solved.sample).items()}
         shared = staging.stage(
             self.staged, solved, self.inputs.samples, prepared, libraries, secret
@@ -174,7 +182,7 @@ class _Build:
                 self.say(f"  The {what} gets {wanted:g} of {total:g}.")
 
 
-def _expect_score(what: str, results: dict[str, Any], wanted: float) -> None:
+def _expect_score(what: str, results: Results, wanted: float) -> None:
     if results["score"] != wanted or results["extra_data"]["grader_faults"]:
         marked = [test for test in results["tests"] if "max_score" in test]
         odd = [test for test in marked if test.get("score") != (wanted and test["max_score"])]

@@ -12,10 +12,11 @@ import droidlab_autograder
 import droidlab_check
 import droidlab_datasets
 import droidlab_kit
-from droidlab.release import fingerprint
 from droidlab.release.cache import digest
-from droidlab.release.content import Content, package_files
-from droidlab.release.libraries import libraries_of
+from droidlab.release.data import fingerprint
+from droidlab.release.lesson.folder import AssignmentFolder, package_files
+from droidlab.release.libraries.requirements import libraries_of
+from droidlab_autograder.library import library_files
 from droidlab_datasets.prepared import DataRequest
 from droidlab_datasets.tree import paths_under
 
@@ -25,19 +26,19 @@ _STAMP = ".built-from"
 _ENGINE = (droidlab, droidlab_autograder, droidlab_check, droidlab_datasets, droidlab_kit)
 
 
-def surroundings(content: Content, request: DataRequest) -> list[object]:
+def surroundings(content: AssignmentFolder, request: DataRequest) -> list[object]:
     """All but the assignment's own folder. Data files go by their sizes and modification times."""
     sources = [Path(path).expanduser() for path in (request.source, request.extra_test) if path]
-    libraries = libraries_of(content.folder).container_requirements
+    libraries = libraries_of(content.path).container_requirements
     return [_installed(), libraries, request, [list(_listing(source)) for source in sources]]
 
 
-def inputs_of(content: Content, request: DataRequest) -> str:
+def inputs_of(content: AssignmentFolder, request: DataRequest) -> str:
     assignment, course = content.assignment, content.course
     return digest(
         [
             surroundings(content, request),
-            [file for file in package_files(content.folder, "") if file[0] != FOR_STAFF],
+            [file for file in package_files(content.path, "") if file[0] != FOR_STAFF],
             [course.name, course.handout_address(content.name)],
             [assignment.points, assignment.bonus, assignment.daily_attempts, assignment.visibility],
         ]
@@ -46,7 +47,7 @@ def inputs_of(content: Content, request: DataRequest) -> str:
 
 @cache
 def _installed() -> str:
-    engine = [list(package_files(Path(package.__path__[0]), "")) for package in _ENGINE]
+    engine = [file.read_bytes() for file in library_files(p.__name__ for p in _ENGINE).values()]
     libraries = sorted(f"{d.name} {d.version}" for d in importlib.metadata.distributions())
     return digest([engine, libraries, sys.version])
 

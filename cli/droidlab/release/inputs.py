@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from droidlab.release import bundling, freshness
+from droidlab.release import freshness
 from droidlab.release.cache import digest
-from droidlab.release.content import LESSONS, Content, package_files
-from droidlab.release.lesson import Solved
-from droidlab.release.outline import outline
+from droidlab.release.lesson.folder import LESSONS, AssignmentFolder, package_files
+from droidlab.release.lesson.outline import outline
+from droidlab.release.lesson.solved import Solved
+from droidlab.release.packing import check_files as bundling
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import Accuracy, Check, Question
 from droidlab_check.samples import Sample
@@ -22,10 +23,10 @@ _MARKS_ONLY = ("by_hand(", "model_file(", "predictions_file(")
 """Declarations that no check's verdict depends on."""
 
 
-def of_data(content: Content, request: DataRequest) -> str:
+def of_data(content: AssignmentFolder, request: DataRequest) -> str:
     others = [
         (name, _hashed(file))
-        for name, file in package_files(content.folder, "")
+        for name, file in package_files(content.path, "")
         if "/" in name or not (name.endswith(".py") or name in _PROSE)
     ]
     return digest([freshness.surroundings(content, request), others, _code(content, "data.py")])
@@ -105,13 +106,13 @@ class Inputs:
         )
 
 
-def _code(content: Content, start: str) -> list[str]:
+def _code(content: AssignmentFolder, start: str) -> list[str]:
     """The logic of this module, and of each one beside it that it may import."""
     names, logic = [start], []
     for name in names:
         statements = (
             Source([Cell(name, content.text(name))]).statements
-            if (content.folder / name).exists()
+            if (content.path / name).exists()
             else []
         )
         logic += [_logic(statement.text) for statement in statements]

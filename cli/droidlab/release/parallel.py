@@ -11,7 +11,7 @@ import psutil
 
 from droidlab.course import Course
 from droidlab.release import freshness
-from droidlab.release.content import Content
+from droidlab.release.lesson.folder import AssignmentFolder
 from droidlab.workers import core_count
 from droidlab_autograder.archive import read_manifest
 from droidlab_check.errors import UserError
@@ -21,7 +21,7 @@ _MEMORY_EACH = 4 << 30
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS")
 
 
-def release_all(chosen: list[Content], request: DataRequest, out: Path) -> None:
+def release_all(chosen: list[AssignmentFolder], request: DataRequest, out: Path) -> None:
     """One that fails does not stop the others."""
     inputs = {content.name: freshness.inputs_of(content, request) for content in chosen}
     stale = []
@@ -31,7 +31,7 @@ def release_all(chosen: list[Content], request: DataRequest, out: Path) -> None:
         else:
             stale.append(content)
     # Those with the most to prove take longest, so they start first.
-    stale.sort(key=lambda content: -sum(map(os.path.getsize, content.folder.glob("*.py"))))
+    stale.sort(key=lambda content: -sum(map(os.path.getsize, content.path.glob("*.py"))))
     with _pool(len(stale)) as pool:
         builds = [
             pool.submit(release_one, c.name, c.course, c.home, request, out, inputs[c.name])
@@ -58,14 +58,14 @@ def scratch_prefix(name: str, command: int) -> str:
 def _summarise(released: list[Path]) -> None:
     for target in released:
         print(f"Hand out {target}/handout.zip; upload {target}/autograder.zip to Gradescope.")
-    if samples := [t.name for t in released if read_manifest(t / "autograder.zip")["sample"]]:
+    if samples := [t.name for t in released if read_manifest(t / "autograder.zip").sample]:
         print(
             f"This is the generated SAMPLE of {', '.join(samples)}. For the real course, add "
             "DATA=download or DATA=folder (--data)."
         )
 
 
-def _abandon(chosen: list[Content], out: Path) -> None:
+def _abandon(chosen: list[AssignmentFolder], out: Path) -> None:
     """The pool would otherwise go on to the next assignment."""
     for worker in multiprocessing.active_children():
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -97,7 +97,7 @@ def release_one(
     # Imported late, since it loads the notebook tools, which an unchanged course never needs.
     from droidlab.release.builder import release
 
-    content = Content(name, course, home)
+    content = AssignmentFolder(name, home, course)
     try:
         release(content, request, out, scratch_prefix(name, os.getppid()))
     except Exception as error:

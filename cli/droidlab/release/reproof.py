@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from droidlab.release import spreading
 from droidlab.release.cache import Cache
 from droidlab.release.inputs import Inputs
 from droidlab.release.progress import Progress
-from droidlab.release.proof import Proof, Prover, Used, Verdict
-from droidlab.release.samples import questions_of
+from droidlab.release.proof import workers as spreading
+from droidlab.release.proof.prover import Proof, Prover, Used, Verdict
+from droidlab.release.proof.samples import questions_of
 from droidlab_autograder.accuracy import scale_of
 from droidlab_check.questions import Accuracy
 

@@ -27,6 +27,7 @@ from droidlab.workers import Worker, core_count, pinned_python, unpacked
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.export import ExportedSubmission, open_export
 from droidlab_check.errors import UserError
+from droidlab_check.manifest import Manifest
 
 
 def regrade(
@@ -48,7 +49,7 @@ def regrade(
     if missing := [path for path in compared_with if not path.exists()]:
         raise UserError(f"There is nothing at {missing[0]} to compare the class with.")
     manifest, folder = read_manifest(autograder_zip), Folder(out)
-    policy = LatePolicy.of(course, manifest["name"])
+    policy = LatePolicy.of(course, manifest.name)
     questions, grader = _questions(manifest), f"{digest(autograder_zip)} {pinned}"
     jobs = jobs or core_count()
     left_out: list[str] = []
@@ -61,16 +62,16 @@ def regrade(
         python = pinned_python(source) if pinned else None
         hidden = [autograder_zip, export, out, *compared_with]
         start_worker = partial(Worker, source, hidden, python)
-        if not manifest["daily_attempts"]:
+        if not manifest.daily_attempts:
             submissions = [replace(submission, attempts=[]) for submission in submissions]
         batch = Batch(folder, questions, grader, start_worker, afresh)
         cohort = Cohort(
-            assignment=manifest["name"],
-            title=manifest["title"],
-            is_sample=manifest["sample"],
+            assignment=manifest.name,
+            title=manifest.title,
+            is_sample=manifest.sample,
             questions=questions,
             entries=batch.run(submissions, jobs),
-            has_bonus=bool(manifest["ranked_file"] and any(manifest["bonus"])),
+            has_bonus=bool(manifest.ranked_file and any(manifest.bonus)),
             has_deadline=bool(policy.deadline),
         )
         if left_out:
@@ -92,9 +93,9 @@ def _stored_results(folder: Folder, submission: ExportedSubmission) -> dict[str,
     return stored[1] if stored else {}
 
 
-def _questions(manifest: dict[str, Any]) -> list[Question]:
-    automatic = [Question(name=name, points=most) for name, most in manifest["points"].items()]
-    return automatic + [Question(by_staff=True, **q) for q in manifest.get("staff_marks", [])]
+def _questions(manifest: Manifest) -> list[Question]:
+    automatic = [Question(name=name, points=most) for name, most in manifest.points.items()]
+    return automatic + [Question(by_staff=True, **vars(mark)) for mark in manifest.staff_marks]
 
 
 @contextmanager
@@ -108,19 +109,19 @@ def _alone_in(folder: Folder) -> Iterator[None]:
         yield
 
 
-def _earlier_run(folder: Folder, manifest: dict[str, Any]) -> Cohort | None:
+def _earlier_run(folder: Folder, manifest: Manifest) -> Cohort | None:
     """A record that cannot be read costs only the list of changes."""
     earlier = None
     with suppress(UserError):
         earlier = open_cohort(folder)
     if earlier is None:
         return None
-    if earlier.assignment not in ("", manifest["name"]) or not (
-        earlier.assignment or {q.name for q in earlier.automatic} <= manifest["points"].keys()
+    if earlier.assignment not in ("", manifest.name) or not (
+        earlier.assignment or {q.name for q in earlier.automatic} <= manifest.points.keys()
     ):
         raise UserError(
             f"{folder.path} holds the grades of {earlier.assignment or earlier.title}. Give "
-            f"{manifest['name']} another --out folder."
+            f"{manifest.name} another --out folder."
         )
     MarksFile(folder, earlier)  # If it is unreadable, say so before grading and not after.
     return earlier

@@ -13,6 +13,7 @@ import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_check import atomic
+from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_leaderboard.server.rules import Rules
 
@@ -83,11 +84,11 @@ class DatabaseFailure(UserError):
     """The file is damaged, or the disk is full. No student is to blame."""
 
 
-def pack(predictions: np.ndarray) -> bytes:
+def pack(predictions: Array) -> bytes:
     return zlib.compress(predictions.astype("<u2").tobytes())
 
 
-def unpack(stored: bytes) -> np.ndarray:
+def unpack(stored: bytes) -> Array:
     return np.frombuffer(zlib.decompress(stored), "<u2")
 
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-import numpy as np
-
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.attempts import Attempts
 from droidlab_autograder.export import ExportedSubmission, Person, open_export
 from droidlab_autograder.intake import open_submission
+from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import predictions_digest
 from droidlab_leaderboard.deadlines import Deadline, in_words
@@ -121,7 +120,7 @@ def _names(people: list[Person]) -> list[str]:
     return [name for p in people for name in (*identities(p), p.email.casefold(), p.sid.casefold())]
 
 
-def _digest(predictions: np.ndarray | None) -> str:
+def _digest(predictions: Array | None) -> str:
     return "" if predictions is None else predictions_digest(predictions)
 
 

@@ -7,6 +7,8 @@ variance is that of sums over groups (a cluster-robust estimate), and not of sin
 import numpy as np
 from scipy.special import stdtrit
 
+from droidlab_check.array_type import Array
+
 _UNSEEN_GROUP = 1 / 3
 """How much of a wholly wrong group to allow for. A near-perfect score has almost no variance."""
 
@@ -14,7 +16,7 @@ _UNSEEN_GROUP = 1 / 3
 class Uncertainty:
     """95% statements about balanced accuracy on one test set."""
 
-    def __init__(self, labels: np.ndarray, groups: np.ndarray) -> None:
+    def __init__(self, labels: Array, groups: Array) -> None:
         self._labels = labels
         _, self._class, self._sizes = np.unique(labels, return_inverse=True, return_counts=True)
         self._group = np.unique(groups, return_inverse=True)[1]
@@ -25,7 +27,7 @@ class Uncertainty:
         self._effective_groups = 1 / np.sum(np.bincount(self._group, self._weight) ** 2)
         self._t = stdtrit(max(self._effective_groups - 1, 1), 0.975)
 
-    def interval(self, predictions: np.ndarray) -> tuple[float, float]:
+    def interval(self, predictions: Array) -> tuple[float, float]:
         """Wilson's interval, for as many independent images as would give this variance."""
         score, variance = self._estimate(predictions == self._labels)
         score = min(score, 1)
@@ -36,14 +38,14 @@ class Uncertainty:
         margin = np.sqrt(spread * score * (1 - score) + spread**2 / 4)
         return float((middle - margin) / (1 + spread)), float((middle + margin) / (1 + spread))
 
-    def is_clearly_ahead(self, predictions: np.ndarray, rival: np.ndarray) -> bool:
+    def is_clearly_ahead(self, predictions: Array, rival: Array) -> bool:
         """A paired t-test, so two entries may be told apart though their intervals overlap."""
         lead, variance = self._estimate(
             (predictions == self._labels).astype(float) - (rival == self._labels)
         )
         return bool(lead > self._t * np.sqrt(variance) + 1e-12)
 
-    def _estimate(self, values: np.ndarray) -> tuple[float, float]:
+    def _estimate(self, values: Array) -> tuple[float, float]:
         """The mean of each class's mean, and its variance."""
         means = np.bincount(self._class, values) / self._sizes
         # A class that is all one group cannot show its own variance; the other classes stand in.

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from droidlab_check.array_type import Array
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -43,8 +45,8 @@ class Piece:
     name: str
     text: str
     """What the page shows."""
-    features: np.ndarray
-    lines: np.ndarray
+    features: Array
+    lines: Array
     """For each feature, the line of `text` that it comes from, counting from 0."""
 
     @classmethod

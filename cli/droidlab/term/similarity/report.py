@@ -45,7 +45,7 @@ def write_similar(
     )
     write_csv(out / "similar.csv", ["first", "second", "score", "evidence"], rows)
     manifest = read_manifest(autograder_zip)
-    page = Pages(__package__, title=manifest["title"], is_sample=manifest["sample"]).render(
+    page = Pages(__package__, title=manifest.title, is_sample=manifest.sample).render(
         "similar.html",
         works=works,
         pairs=pairs,

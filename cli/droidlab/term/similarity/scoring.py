@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from droidlab.term.similarity.pieces import Kind, Topic
+from droidlab_check.array_type import Array
 
 _COMMON = 0.8
 """A feature that more of the class has is ignored."""
@@ -23,7 +24,7 @@ _LEVELS = 20
 """Overlap is counted in this many steps. One that is a step lower is taken to be as close."""
 _ROWS_AT_ONCE = 250
 
-Features = Mapping[Topic, np.ndarray]
+Features = Mapping[Topic, Array]
 """One submission's, each once."""
 
 
@@ -34,7 +35,7 @@ class Match:
     overlap: float
     others: int
     """How many more submissions come as close to one of the two."""
-    rare_features: np.ndarray
+    rare_features: Array
     """Those that both have, and few others."""
 
 
@@ -101,7 +102,7 @@ class _Comparison:
         self._frequent = matrix[:, is_shared & is_frequent].toarray()
         self._infrequent = matrix[:, is_shared & ~is_frequent].tocsr()
 
-    def compare(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def compare(self, rows: Array) -> tuple[Array, Array, Array]:
         """For these works against all: the score, the overlap, and how many come as close."""
         shared = self._frequent[rows] @ self._frequent.T
         shared += (self._infrequent[rows] @ self._infrequent.T).toarray()
@@ -116,7 +117,7 @@ class _Comparison:
         score = self._kind.strength * closeness * np.log((self._size - 1) / crowd) * length
         return np.maximum(score - _COINCIDENCE, 0), overlap, crowd
 
-    def matches(self, pairs: np.ndarray) -> list[Match | None]:
+    def matches(self, pairs: Array) -> list[Match | None]:
         rows, places = np.unique(pairs, return_inverse=True)
         score, overlap, crowd = (values[places, pairs[:, ::-1]] for values in self.compare(rows))
         return [
@@ -132,7 +133,7 @@ class _Comparison:
             for n, (first, second) in enumerate(pairs)
         ]
 
-    def _rare_in_both(self, first: int, second: int) -> np.ndarray:
+    def _rare_in_both(self, first: int, second: int) -> Array:
         both = np.intersect1d(self._held[first], self._held[second], assume_unique=True)
         return both[np.isin(both, self._rare, assume_unique=True)]
 
@@ -142,7 +143,7 @@ def _most_holders(kind: Kind, class_size: int) -> float:
     return max(_COMMON * class_size, 0 if kind.is_code else 4)
 
 
-def _crowds(overlap: np.ndarray) -> np.ndarray:
+def _crowds(overlap: Array) -> Array:
     """For each overlap, how many in its row are about as large. At least 1."""
     level = np.rint(overlap * _LEVELS).astype(np.int32)
     start = np.arange(len(level), dtype=np.int32)[:, None] * (_LEVELS + 1)

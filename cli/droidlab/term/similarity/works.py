@@ -18,6 +18,7 @@ from droidlab.term.similarity.reading import Contents, Reader, result_pieces
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.export import ExportedSubmission, Person, open_export
+from droidlab_check.array_type import Array
 
 SKELETON = "skeleton.ipynb"
 _SUBMISSIONS_PER_PROCESS = 50
@@ -31,7 +32,7 @@ class Work:
     id: str
     people: list[Person]
     pieces: dict[Topic, list[Piece]]
-    features: dict[Topic, np.ndarray]
+    features: dict[Topic, Array]
     """Less the skeleton's."""
     problems: list[str]
 
@@ -46,8 +47,8 @@ def read_works(
 ) -> list[Work]:
     """The class comes first, in its order."""
     manifest = read_manifest(autograder_zip)
-    key = AnswerKey.from_zip(autograder_zip) if manifest["ranked_file"] else None
-    reader = Reader(key, manifest["aliases"], manifest["for_staff"])
+    key = AnswerKey.from_zip(autograder_zip) if manifest.ranked_file else None
+    reader = Reader(key, manifest.aliases, manifest.for_staff)
     sources = [(each.id, each.people, each.path) for each in submissions]
     if reference:
         sources.append(("(reference)", [Person("The reference")], reference))
@@ -61,7 +62,7 @@ def read_works(
         known = {(piece.kind, piece.text) for piece in own.pieces}
         graded = result_pieces(results_of(submission))
         own.pieces += [piece for piece in graded if (piece.kind, piece.text) not in known]
-    answers = _answer_names(contents) | set(manifest["points"])
+    answers = _answer_names(contents) | set(manifest.points)
     supplied = _features(_by_topic(_skeleton(autograder_zip, reader), answers), {})
     return [
         Work(name, people, pieces, _features(pieces, supplied), own.problems)
@@ -92,8 +93,8 @@ def _by_topic(contents: Contents, answers: set[str]) -> dict[Topic, list[Piece]]
 
 
 def _features(
-    topics: dict[Topic, list[Piece]], supplied: Mapping[Topic, np.ndarray]
-) -> dict[Topic, np.ndarray]:
+    topics: dict[Topic, list[Piece]], supplied: Mapping[Topic, Array]
+) -> dict[Topic, Array]:
     return {
         topic: np.setdiff1d(
             np.concatenate([piece.features for piece in pieces]),

@@ -1,0 +1,47 @@
+"""Running a PyTorch network with the weights in a `.pt` file."""
+
+import pickle
+import re
+from collections.abc import Callable
+from typing import Any
+
+from droidlab_check.array_type import Array
+from droidlab_check.errors import Mistake
+
+_BATCH = 16
+_ADVICE = "Save it with lab.save_model, or torch.save(model.state_dict(), name)."
+
+
+def scores(network: Callable[[], Any], name: str, images: Array) -> Array:
+    """What `network()` gives for uint8 images, which have their channels last."""
+    import torch
+
+    weights, model = _weights(name), network()
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError as error:
+        cause = " ".join(str(error).partition("\n")[2].split())[:300]
+        raise Mistake(
+            f"These weights do not fit the notebook's network. Train and save it again. ({cause})"
+        ) from None
+    model.eval()
+    # Not torch's permute, which leaves grey images in a layout that a network's `view` refuses.
+    pixels = torch.from_numpy(images.transpose(0, 3, 1, 2).copy())
+    with torch.no_grad():
+        return torch.cat([model(batch / 255) for batch in pixels.split(_BATCH)]).numpy()
+
+
+def _weights(name: str) -> dict[str, Any]:
+    import torch
+
+    try:
+        # With weights_only, nothing that the file names is called.
+        saved = torch.load(name, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:
+        raise Mistake(f"It holds something other than weights, such as code. {_ADVICE}") from None
+    except (RuntimeError, EOFError, OSError, LookupError, ValueError):
+        raise Mistake(f"It is cut short, or is not a PyTorch file. {_ADVICE}") from None
+    if not (isinstance(saved, dict) and all(map(torch.is_tensor, saved.values()))):
+        raise Mistake(f"It should hold the network's state_dict() and nothing else. {_ADVICE}")
+    # torch.compile puts this before each name.
+    return {re.sub(r"^_orig_mod\.", "", str(key)): value for key, value in saved.items()}

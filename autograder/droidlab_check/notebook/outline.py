@@ -1,0 +1,49 @@
+"""What a release records of its lesson, so that the grader can find its way in a notebook."""
+
+import ast
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from droidlab_check.notebook.cells import Cell
+
+
+@dataclass(frozen=True)
+class Outline:
+    answers: list[str] = field(default_factory=list)
+    """The names that the answer cells define or change."""
+    results: list[str] = field(default_factory=list)
+    """The variables that are answers, or are made from answers."""
+    supplied: list[str] = field(default_factory=list)
+    """The variables that only the supplied cells make."""
+    skipped: list[str] = field(default_factory=list)
+    """The keys of the statements that run only if something reads their variables."""
+    cells: list[str] = field(default_factory=list)
+    """The key of each cell, text cells too. It is empty where students write, or if not unique."""
+    checked_in: dict[str, int] = field(default_factory=dict)
+    """For each question, which of `cells` checks it, or else holds its answer."""
+    own_answers: dict[str, list[str]] = field(default_factory=dict)
+    """For each question, the answers that it is the first to ask for since they last changed."""
+    builds_on: dict[str, list[str]] = field(default_factory=dict)
+    """For each question, the answers that its solution uses."""
+
+    def cell_before(self, question: str, cells: Sequence[Cell]) -> int | None:
+        """Which of these cells the question's `lab.check` came after, were it deleted."""
+        if question not in self.checked_in:
+            return None
+        present = {cell.key: number for number, cell in enumerate(cells)}
+        following = self.cells[self.checked_in[question] + 1 :]
+        return next((present[key] - 1 for key in following if key in present), None)
+
+
+def statement_key(node: ast.stmt) -> str:
+    """The same for the same code, whatever its comments, layout or version of Python."""
+    words = [
+        [type(part).__name__, *(value for _, value in ast.iter_fields(part) if _is_word(value))]
+        for part in ast.walk(node)
+    ]
+    return hashlib.sha256(ascii(words).encode()).hexdigest()[:16]
+
+
+def _is_word(value: object) -> bool:
+    return isinstance(value, str | int | float)

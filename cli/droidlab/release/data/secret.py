@@ -1,0 +1,38 @@
+"""The course secret: made once, kept out of git, and behind every split and test input."""
+
+import contextlib
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from droidlab.release.data.fingerprint import refuse_other_secret
+from droidlab_check.errors import UserError
+
+_BYTES = 32
+
+
+def course_secret(path: Path) -> bytes:
+    """The file holds 64 hexadecimal digits."""
+    if not path.exists():
+        refuse_other_secret(None, path)
+        if not path.parent.exists():
+            path.parent.mkdir(parents=True, mode=0o700)
+            (path.parent / ".gitignore").write_text("*\n")
+        # A link, since it appears whole or not at all, and never over another release's secret.
+        with (
+            contextlib.suppress(FileExistsError),
+            tempfile.NamedTemporaryFile("w", dir=path.parent) as draft,
+        ):
+            print(secrets.token_hex(_BYTES), file=draft, flush=True)
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+            print(f"Made a course secret in {path}. Back it up: later releases need the same one.")
+    with contextlib.suppress(ValueError):
+        if len(secret := bytes.fromhex(path.read_text("utf-8-sig"))) == _BYTES:
+            refuse_other_secret(secret, path)
+            return secret
+    raise UserError(
+        f"{path} is not a course secret, which is 64 hexadecimal digits. Restore it from your "
+        "backup: a new secret would change the test set under your students' predictions."
+    )

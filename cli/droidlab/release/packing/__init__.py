@@ -1,0 +1,1 @@
+"""Step 4: laying out autograder.zip and handout.zip."""

@@ -1,0 +1,1 @@
+"""Step 6: grading the solution and the sample answers, to prove the checks."""

@@ -1,0 +1,60 @@
+"""Trying a proof's samples on every core that is free."""
+
+import atexit
+import multiprocessing
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from droidlab.release.lesson.solved import Solved
+from droidlab.release.progress import Progress
+from droidlab.release.proof.prover import Prover, Used, Verdict
+from droidlab.release.proof.samples import read_samples
+from droidlab.workers import core_share
+from droidlab_autograder.grader import Grader
+from droidlab_autograder.release import Release
+from droidlab_autograder.sandbox.launcher import Sandbox
+
+_MAX_PROCESSES = 4
+"""Each may hold a gigabyte."""
+_SAMPLES_EACH = 20
+"""Fewer are done sooner than a process starts."""
+
+_in_helper: Prover
+
+
+def verdicts(
+    prover: Prover, numbers: Sequence[int], used: Used, say: Progress
+) -> Iterator[Verdict]:
+    """Those of these samples, in order. Helpers work from the end, until they meet this process."""
+    helpers = min(core_share(), _MAX_PROCESSES, len(numbers) // _SAMPLES_EACH) - 1
+    futures: list[Future[Verdict]] = [Future() for _ in numbers]
+    with threadpool_limits(1), prover.grader.keeping_the_solution_running(), ExitStack() as stack:
+        if helpers > 0:
+            solved = Solved(replace(prover.solved.content), prover.solved.sample)
+            given = solved, prover.grader.release.folder, prover.reference
+            pool = ProcessPoolExecutor(helpers, multiprocessing.get_context("spawn"), _start, given)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            futures = [pool.submit(_verdict, number, used) for number in numbers[::-1]][::-1]
+        since = time.monotonic()
+        for number, future in zip(numbers, futures, strict=True):
+            say.count("samples", sum(one.done() for one in futures), len(futures), since)
+            yield prover.verdict(number, used) if future.cancel() else future.result()
+
+
+def _start(solved: Solved, staged: Path, reference: dict[str, bytes]) -> None:
+    global _in_helper
+    atexit.register((stack := ExitStack()).close)
+    grader = Grader(Release(staged), stack.enter_context(Sandbox(hidden=[])))
+    stack.enter_context(grader.keeping_the_solution_running())
+    threadpool_limits(1)
+    _in_helper = Prover(solved, read_samples(solved), grader, reference)
+
+
+def _verdict(number: int, used: Used) -> Verdict:
+    return _in_helper.verdict(number, used)

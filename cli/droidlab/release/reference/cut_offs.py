@@ -1,0 +1,87 @@
+"""Scoring the solution's models and the shortcuts, which together set where marks start and end."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from droidlab.release.data.fingerprint import Fingerprint
+from droidlab.release.proof.prover import upload_of
+from droidlab_autograder.accuracy import Scale, chance, scale_of
+from droidlab_autograder.grader import Grader
+from droidlab_autograder.release import Release
+from droidlab_check.errors import Mistake, UserError
+from droidlab_check.questions import Accuracy
+
+MIN_LEAD_OVER_CHANCE = 0.1
+MIN_LEAD_OVER_BASELINE = 0.04
+"""Over a smaller gap, luck would decide an honest student's marks."""
+
+Files = dict[str, bytes]
+
+
+@dataclass
+class Measured:
+    reference: dict[str, float] = field(default_factory=dict)
+    baselines: list[tuple[str, str, float]] = field(default_factory=list)
+    """The file, the shortcut's description, and its score."""
+
+
+def measure(grader: Grader, reference: Files, baselines: list[tuple[str, Files]]) -> Measured:
+    questions, measured = {q.name: q for q in _questions(grader.release)}, Measured()
+    for name, question in questions.items():
+        score = measured.reference[name] = _score(grader, question, reference, "The solution")
+        if score < chance(grader.release, question) + MIN_LEAD_OVER_CHANCE:
+            raise UserError(
+                f"The reference {name} scores {score:.3f}, too near chance to set a cut-off from. "
+                "Check that the data is labelled rightly."
+            )
+    for about, files in baselines:
+        for name in files:
+            if name not in questions:
+                raise UserError(f"baselines.py names {name}, which is not marked for accuracy.")
+            score = _score(grader, questions[name], reference | files, f"The baseline '{about}'")
+            measured.baselines.append((name, about, score))
+    return measured
+
+
+def settled(
+    release: Release, measured: Measured, earlier: Fingerprint
+) -> dict[str, dict[str, float]]:
+    """The scores for the manifest. A running course keeps those that it started with."""
+    references, baselines = {}, {}
+    for question in _questions(release):
+        name = question.name
+        reference = score = measured.reference[name]
+        shortcuts = [found for file, _, found in measured.baselines if file == name]
+        if name in earlier.reference_scores:
+            reference = earlier.reference_scores[name]
+            shortcuts = [earlier.baseline_scores[name]] if name in earlier.baseline_scores else []
+            kept = Scale.of(question, chance(release, question), reference, *shortcuts)
+            # Students cannot be held to a score that the solution no longer reaches.
+            reference = reference if score >= kept.full else score
+        references[name] = reference
+        if beaten := [found for found in shortcuts if found <= reference - MIN_LEAD_OVER_BASELINE]:
+            baselines[name] = max(beaten)
+    return {"reference_scores": references, "baseline_scores": baselines}
+
+
+def summary(release: Release, measured: Measured) -> Iterator[str]:
+    for question in _questions(release):
+        name, scale = question.name, scale_of(release, question)
+        yield (
+            f"{name}: the solution scores {measured.reference[name]:.3f}. "
+            f"Marks start at {scale.start:.3f}, and are full from {scale.full:.3f}."
+        )
+        for file, about, score in measured.baselines:
+            if file == name:
+                yield f"  {about}: {score:.3f}, which earns {scale.share(score):.0%}."
+
+
+def _questions(release: Release) -> list[Accuracy]:
+    return [q for q in release.assignment.questions if isinstance(q, Accuracy)]
+
+
+def _score(grader: Grader, question: Accuracy, files: Files, whose: str) -> float:
+    try:
+        return grader.scorer(upload_of(files)).measure(question)[0]
+    except Mistake as mistake:
+        raise UserError(f"{whose}'s {question.name} cannot be scored. {mistake}") from None

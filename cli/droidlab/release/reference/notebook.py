@@ -1,0 +1,147 @@
+"""Running a notebook as a student would: in a real kernel, in the unpacked handout."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, DeadKernelError
+from nbformat import NotebookNode
+
+from droidlab.release.lesson.solved import Solved
+from droidlab.release.progress import Progress
+from droidlab_check.errors import UserError
+from droidlab_kit.lab import SUBMISSION, WRONG
+from droidlab_kit.lab.guarding import STOPPED
+
+
+class _Client(NotebookClient):
+    """Passes on how far Keras has come."""
+
+    say: Progress | None = None
+    _training_since = 0.0
+
+    def output(self, outs: Any, msg: Any, display_id: Any, cell_index: int) -> Any:
+        if self.say and (epoch := re.search(r"Epoch (\d+)/(\d+)", msg["content"].get("text", ""))):
+            if epoch[1] == "1":
+                self._training_since = time.monotonic()
+            self.say.count("epochs", int(epoch[1]) - 1, int(epoch[2]), self._training_since)
+        return super().output(outs, msg, display_id, cell_index)
+
+
+def run_notebook(
+    notebook: NotebookNode,
+    path: Path,
+    say: Progress | None = None,
+    after_cell: Mapping[int, str] | None = None,
+) -> None:
+    """Run it in its folder, and save it at `path` with its outputs.
+
+    `after_cell` is code to run silently, by the index of the cell that it follows.
+    """
+
+    async def ended(cell_index: int, **_: object) -> None:
+        kernel: Any = client.kc
+        if code := (after_cell or {}).get(cell_index):
+            reply = await kernel.execute_interactive(code, silent=True, output_hook=lambda _: None)
+            if reply["content"]["status"] != "ok":
+                said = "{ename}: {evalue}".format(**reply["content"])
+                raise UserError(f"After cell {cell_index + 1} of {path.name}: {said}")
+
+    def starting(cell: NotebookNode, **_: object) -> None:
+        heading = cell.cell_type == "markdown" and re.match(r"#+ ([^(\n]*)", cell.source)
+        if say and heading:
+            say(f"  {heading[1].strip()}")
+
+    nbformat.write(notebook, path)
+    # With no kernel folders, "python3" is this very Python and not one the user has registered.
+    manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    client = _Client(
+        notebook,
+        manager,
+        timeout=None,
+        record_timing=False,
+        on_cell_start=starting,
+        on_cell_executed=ended,
+    )
+    client.say = say
+    try:
+        client.execute(
+            cwd=str(path.parent),
+            env=os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"},
+            stderr=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            cleanup_kc=True,
+        )
+    except CellExecutionError as error:
+        failed = next(c for c in notebook.cells if any("ename" in o for o in c.get("outputs", [])))
+        hint = "\nImports and helpers must be in a cell of the lesson too."
+        raise UserError(
+            f"{path.name} stopped in the cell that starts `{failed.source.splitlines()[0]}`, with "
+            f"{error.ename}: {error.evalue}{hint if error.ename == 'NameError' else ''}"
+        ) from error
+    except DeadKernelError as error:
+        raise UserError(f"The kernel died in {path.name}. It needs 3 GB of memory.") from error
+    nbformat.write(notebook, path)
+
+
+def run_solved(solved: Solved, handout: Path, say: Progress, out: Path) -> None:
+    """`out` gets what the notebook packs, its models, and the baselines."""
+    say("Running the solved notebook")
+    work, name = handout.with_name("run"), solved.file
+    shutil.unpack_archive(handout, work)
+    for script, text in solved.scripts.items():
+        if not solved.assignment.scripts[script]:  # The others get their answers from the notebook.
+            (work / script).write_text(text, encoding="utf-8")
+    notebook = solved.notebook()
+    after = {}
+    if (solved.content.path / "baselines.py").exists():
+        last = max(n for n, cell in enumerate(notebook.cells) if cell.cell_type == "code")
+        folders = str(solved.content.path), str(out / "baselines")
+        make = "__import__('droidlab.release.reference.baselines').release.baselines.make"
+        after[last] = f"{make}(globals(), *{folders})"
+    run_notebook(notebook, work / name, say, after)
+    for cell in notebook.cells:
+        printed = "".join(output.get("text", "") for output in cell.get("outputs", []))
+        for trouble in (STOPPED, "could not be graded here", WRONG):
+            if trouble in printed:
+                said = printed[printed.index(trouble) :][:1500]
+                raise UserError(
+                    f"{solved.place_of(cell.source)}: with the solution, this cell printed:\n{said}"
+                )
+    with zipfile.ZipFile(work / SUBMISSION) as packed:
+        packed.extractall(out / "packed")
+    notebook.metadata = nbformat.read(out / "packed" / name, 4).metadata
+    nbformat.write(notebook, out / "packed" / name)
+    for file in work.glob("*.keras"):
+        shutil.copyfile(file, out / "packed" / file.name)
+
+
+def copy_out(run: Path, solved: Solved, reference: Path) -> None:
+    """The notebook has the lesson's present wording, and the outputs of the run."""
+    shutil.copytree(run / "packed", reference)
+    notebook, ran = solved.notebook(), nbformat.read(reference / solved.file, 4)
+    code, outputs = ([c for c in n.cells if c.cell_type == "code"] for n in (notebook, ran))
+    for cell, same in zip(code, outputs, strict=True):
+        cell.outputs, cell.execution_count = same.outputs, same.execution_count
+    notebook.metadata = ran.metadata
+    nbformat.write(notebook, reference / solved.file)
+
+
+def baselines_in(run: Path) -> list[tuple[str, dict[str, bytes]]]:
+    return [
+        (
+            (folder / "about").read_text("utf-8"),
+            {f.name: f.read_bytes() for f in folder.glob("*.*")},
+        )
+        for folder in sorted(run.glob("baselines/*"))
+    ]
