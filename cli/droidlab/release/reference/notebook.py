@@ -107,7 +107,7 @@ def run_solved(solved: Solved, handout: Path, say: Progress, out: Path) -> None:
     if (solved.content.path / "baselines.py").exists():
         last = max(n for n, cell in enumerate(notebook.cells) if cell.cell_type == "code")
         folders = str(solved.content.path), str(out / "baselines")
-        make = "__import__('droidlab.release.reference.baselines').release.baselines.make"
+        make = f"__import__('importlib').import_module('{__package__}.baselines').make"
         after[last] = f"{make}(globals(), *{folders})"
     run_notebook(notebook, work / name, say, after)
     for cell in notebook.cells:
