@@ -16,9 +16,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from figures import report
 
-from droidlab_autograder.export import METADATA
 from droidlab_check.errors import UserError
 from droidlab_check.pickles import read_array
+from droidlab_leaderboard.classroom.export import METADATA
 from leaderboard.builders import DROIDLAB, best_p, person, write_export, write_release
 
 SHAPE = (2000, 4096)

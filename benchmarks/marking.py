@@ -18,7 +18,7 @@ from droidlab.course import Course
 from droidlab.term.folder import Folder
 from droidlab.term.marking.desk import Desk
 from droidlab.term.marking.server import create_app
-from droidlab_autograder.export import Person
+from droidlab_leaderboard.classroom.people import Person
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from term.classes import HandedIn, Term

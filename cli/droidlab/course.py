@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from droidlab_check.errors import UserError
 from droidlab_check.questions import Assignment
-from droidlab_leaderboard.deadlines import Deadline, parse_deadline, zone_name
+from droidlab_leaderboard.classroom.deadlines import Deadline, parse_deadline, zone_name
 
 FILE = "course.toml"
 Points = Annotated[float, Field(ge=0, le=10_000)]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.export import Person
 from droidlab_autograder.intake import SubmittedFile
 from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
+from droidlab_leaderboard.classroom.people import Person
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from droidlab_autograder.export import Person
+from droidlab_leaderboard.classroom.people import Person
 
 _SHORTEST_FRAGMENT = 4
 """A shorter id counts only as a whole word, or student 2 would hide R2D2."""

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.export import Person
+from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.server import enrolment
 from droidlab_leaderboard.server.roster import Roster
 

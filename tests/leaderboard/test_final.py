@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from droidlab.main import main
 from droidlab_autograder.answer_key import balanced_accuracy
-from droidlab_autograder.export import Person
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.ranking import exact_score
 from droidlab_leaderboard.server import students
 from droidlab_leaderboard.server.contest import Contest

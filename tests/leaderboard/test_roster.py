@@ -3,8 +3,8 @@ import stat
 import pytest
 
 from droidlab.main import main
-from droidlab_autograder.export import Person
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.server import students
 from droidlab_leaderboard.server.contest import Contest
 from droidlab_leaderboard.server.roster import read_roster

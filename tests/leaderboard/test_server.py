@@ -10,7 +10,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from droidlab.main import main
-from droidlab_leaderboard.deadlines import Deadline
+from droidlab_leaderboard.classroom.deadlines import Deadline
 from droidlab_leaderboard.server import students
 from droidlab_leaderboard.server.app import create_app
 from droidlab_leaderboard.server.contest import Contest

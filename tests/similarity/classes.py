@@ -21,7 +21,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from droidlab_autograder.export import ExportedSubmission, Person
+from droidlab_leaderboard.classroom.export import ExportedSubmission
+from droidlab_leaderboard.classroom.people import Person
 from leaderboard.builders import write_release
 from similarity.disguises import disguised, reworded
 

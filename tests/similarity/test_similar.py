@@ -16,7 +16,7 @@ from droidlab.term.similarity import weights
 from droidlab.term.similarity.code import by_answer, read_code
 from droidlab.term.similarity.reading import Reader, written_pieces
 from droidlab.term.similarity.report import write_similar
-from droidlab_autograder.export import Person
+from droidlab_leaderboard.classroom.people import Person
 from similarity.classes import Class, model_file, notebook
 from similarity.disguises import DISGUISES, disguised, rephrase
 

@@ -11,7 +11,7 @@ import numpy as np
 from droidlab.main import main
 from droidlab.term.folder import Folder
 from droidlab.term.store import digest, write_result
-from droidlab_autograder.export import Person
+from droidlab_leaderboard.classroom.people import Person
 from submissions import notebook, write_files, zipped
 
 ADA = Person("Ada Lovelace", "0071", "ada@example.edu")

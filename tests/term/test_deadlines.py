@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from droidlab.course import read_course
-from droidlab_autograder.export import Person
 from droidlab_check.errors import UserError
-from droidlab_leaderboard.deadlines import in_words
+from droidlab_leaderboard.classroom.deadlines import in_words
+from droidlab_leaderboard.classroom.people import Person
 
 ADA, BO = Person("Ada", "007", "ada@example.edu"), Person("Bo", "8", "bo@example.edu")
 ZONE = 'time_zone = "America/New_York"\n'

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from droidlab_autograder import export
-from droidlab_autograder.export import Person, open_export
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom import export
+from droidlab_leaderboard.classroom.export import open_export
+from droidlab_leaderboard.classroom.people import Person
 from leaderboard.builders import person, write_export
 from submissions import write_files
 

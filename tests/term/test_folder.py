@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 
 from droidlab.term.folder import Folder
 from droidlab.term.opening import open_cohort
-from droidlab_autograder.export import Person
+from droidlab_leaderboard.classroom.people import Person
 from submissions import notebook, zipped
 from term.classes import ADA, BO, CY, DI, PNG, HandedIn
 

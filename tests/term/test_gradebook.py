@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from droidlab_autograder.export import Person
+from droidlab_leaderboard.classroom.people import Person
 from submissions import write_files
 from term.classes import ADA, BO, CY, DI, MANIFEST, HandedIn
 

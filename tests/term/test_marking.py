@@ -12,7 +12,7 @@ from droidlab.course import Course
 from droidlab.term.folder import Folder
 from droidlab.term.marking.desk import Desk
 from droidlab.term.marking.server import create_app
-from droidlab_autograder.export import Person
+from droidlab_leaderboard.classroom.people import Person
 from submissions import DROIDLAB
 from term.classes import ADA, BO, CY, DI, HandedIn
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from droidlab_autograder.spreadsheet import Table, write_csv
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.spreadsheet import Table, write_csv
 
 
 def table(path):

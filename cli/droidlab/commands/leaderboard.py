@@ -12,8 +12,8 @@ from droidlab.commands import PATH, announce
 from droidlab_check.errors import UserError
 
 if TYPE_CHECKING:
-    from droidlab_autograder.export import Person
-    from droidlab_leaderboard.deadlines import Deadline
+    from droidlab_leaderboard.classroom.deadlines import Deadline
+    from droidlab_leaderboard.classroom.people import Person
     from droidlab_leaderboard.server.enrolment import Enrolment
     from droidlab_leaderboard.server.roster import Roster
     from droidlab_leaderboard.server.rules import Rules

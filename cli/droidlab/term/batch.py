@@ -16,7 +16,7 @@ from droidlab.term.records import Entry, Question
 from droidlab.term.store import Results, digest, no_result, read_result, write_result
 from droidlab.term.text import clean
 from droidlab.workers import Worker, WorkerDied
-from droidlab_autograder.export import ExportedSubmission
+from droidlab_leaderboard.classroom.export import ExportedSubmission
 
 _PROGRESS = "Graded {n:,} of {total:,} |{bar:20}| {elapsed} so far, {remaining} left"
 

@@ -10,9 +10,9 @@ from typing import Any
 from droidlab.term.folder import Folder
 from droidlab.term.records import Answer, Entry, Outcome, Question
 from droidlab.term.text import clean, some_of
-from droidlab_autograder.export import Person
 from droidlab_autograder.intake import SubmittedFile, open_submission, plain_name
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.people import Person
 
 MAX_PICTURE_BYTES = 10_000_000
 MAX_NOTEBOOK_BYTES = 50_000_000

@@ -10,9 +10,9 @@ from droidlab.term.marks import COLUMNS, Key, Marks
 from droidlab.term.people import students_in
 from droidlab.term.records import Cohort, total_points
 from droidlab.term.store import digest
-from droidlab_autograder.spreadsheet import Table, plain_number, read_number, write_csv
 from droidlab_check import atomic
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.spreadsheet import Table, plain_number, read_number, write_csv
 
 _COPIES = "grades-earlier-{}.csv"
 

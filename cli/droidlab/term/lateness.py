@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from droidlab.course import FILE, Course
 from droidlab.term.records import Cohort, Entry
 from droidlab.term.text import clean
-from droidlab_leaderboard.deadlines import Deadline, in_words
+from droidlab_leaderboard.classroom.deadlines import Deadline, in_words
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,14 @@ from filelock import FileLock
 from droidlab.term.folder import Folder
 from droidlab.term.records import Cohort, Entry, Question
 from droidlab.term.text import clean
-from droidlab_autograder.spreadsheet import Row, Table, plain_number, read_number, write_csv
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.spreadsheet import (
+    Row,
+    Table,
+    plain_number,
+    read_number,
+    write_csv,
+)
 
 COLUMNS = ("submission", "question", "points", "comment")
 MAX_COMMENT_CHARACTERS = 5000

@@ -8,8 +8,8 @@ from droidlab.term.folder import Folder
 from droidlab.term.grades_csv import read_grades
 from droidlab.term.records import Cohort, Question
 from droidlab.term.store import Results, no_result, read_result
-from droidlab_autograder.export import Person
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.people import Person
 
 _WRITTEN = r"- (.*) \(([\d.]+)\): {}\n  Rubric: ((?s:.*?))(?:\n(?=- .* \([\d.]+\): )|\Z)"
 _PLOT_NAME = re.compile(r"(.+?\.png): (.*) \(([\d.]+), marked by staff\)")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from droidlab.term.records import Entry
-from droidlab_autograder.export import Person
+from droidlab_leaderboard.classroom.people import Person
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 from pydantic.dataclasses import dataclass
 
-from droidlab_autograder.export import Person
+from droidlab_leaderboard.classroom.people import Person
 
 
 class Question(BaseModel):

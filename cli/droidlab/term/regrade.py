@@ -25,9 +25,9 @@ from droidlab.term.store import digest, read_result
 from droidlab.term.text import clean, counted, some_of
 from droidlab.workers import Worker, core_count, pinned_python, unpacked
 from droidlab_autograder.archive import read_manifest
-from droidlab_autograder.export import ExportedSubmission, open_export
 from droidlab_check.errors import UserError
 from droidlab_check.manifest import Manifest
+from droidlab_leaderboard.classroom.export import ExportedSubmission, open_export
 
 
 def regrade(

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.export import Person
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import read_predictions
-from droidlab_leaderboard.deadlines import Deadline
+from droidlab_leaderboard.classroom.deadlines import Deadline
+from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.ranking import exact_score, places
 from droidlab_leaderboard.server.database import Database, pack
 from droidlab_leaderboard.server.students import Student, set_pseudonym, teammates

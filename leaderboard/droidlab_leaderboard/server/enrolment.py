@@ -5,9 +5,9 @@ import sqlite3
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
-from droidlab_autograder.export import Person
-from droidlab_autograder.spreadsheet import write_csv
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.spreadsheet import write_csv
 from droidlab_leaderboard.entries import identities
 from droidlab_leaderboard.server import students, teams
 from droidlab_leaderboard.server.database import Database

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from droidlab_autograder.export import Person
-from droidlab_autograder.spreadsheet import Table, heading_key
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.spreadsheet import Table, heading_key
 from droidlab_leaderboard.entries import identities
 from droidlab_leaderboard.privacy import plain
 

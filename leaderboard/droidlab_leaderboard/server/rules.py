@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES
-from droidlab_leaderboard.deadlines import Deadline, parse_deadline, zone_name
+from droidlab_leaderboard.classroom.deadlines import Deadline, parse_deadline, zone_name
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import sqlite3
 import unicodedata
 from dataclasses import astuple, dataclass
 
-from droidlab_autograder.export import Person
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.privacy import Identifiers, plain
 from droidlab_leaderboard.server.database import Database
 

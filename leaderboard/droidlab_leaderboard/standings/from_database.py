@@ -4,8 +4,8 @@ import sqlite3
 from collections import defaultdict
 from dataclasses import replace
 
-from droidlab_autograder.export import Person
-from droidlab_leaderboard.deadlines import Deadline, in_words
+from droidlab_leaderboard.classroom.deadlines import Deadline, in_words
+from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.entries import Entry
 from droidlab_leaderboard.server.database import Database, unpack
 from droidlab_leaderboard.server.rules import Rules

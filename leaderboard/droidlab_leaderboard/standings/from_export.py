@@ -8,12 +8,13 @@ from pathlib import Path
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.attempts import Attempts
-from droidlab_autograder.export import ExportedSubmission, Person, open_export
 from droidlab_autograder.intake import open_submission
 from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import predictions_digest
-from droidlab_leaderboard.deadlines import Deadline, in_words
+from droidlab_leaderboard.classroom.deadlines import Deadline, in_words
+from droidlab_leaderboard.classroom.export import ExportedSubmission, open_export
+from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.entries import Entry, identities, predictions_in
 
 _FETCH_IT = "Make that submission active in Gradescope and export again, or give it with --earlier."

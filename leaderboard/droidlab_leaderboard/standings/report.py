@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.export import Person
-from droidlab_autograder.spreadsheet import write_csv
+from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.spreadsheet import write_csv
 from droidlab_leaderboard.entries import Entry, identities
 from droidlab_leaderboard.pages import Pages
 from droidlab_leaderboard.privacy import Identifiers, Names

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from droidlab.term.people import Directory
 from droidlab.term.text import clean
-from droidlab_autograder.export import Person
-from droidlab_autograder.spreadsheet import Row, Table, read_number
+from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.spreadsheet import Row, Table, read_number
 
 # Best first. Canvas's ID is its own number, which no submission carries.
 _HEADINGS = {

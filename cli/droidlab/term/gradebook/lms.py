@@ -9,8 +9,8 @@ from droidlab.term.gradebook.class_list import ClassList
 from droidlab.term.gradebook.totals import Total
 from droidlab.term.marks import points_text
 from droidlab.term.text import clean, counted, some_of
-from droidlab_autograder.spreadsheet import Row, read_number
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.spreadsheet import Row, read_number
 
 _DECORATION = re.compile(
     r"^Assignment: | \((\d+|Real|Percentage|Letter)\)$| *(\[Total Pts: .*\])? *\|\d+$"

@@ -13,8 +13,8 @@ from droidlab.term.gradebook.totals import Total
 from droidlab.term.lateness import LatePolicy
 from droidlab.term.marks import Marks
 from droidlab.term.records import Cohort, Entry, total_points
-from droidlab_autograder.spreadsheet import Row
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.spreadsheet import Row
 
 _QUESTION = re.compile(r"[\d.]+: *(.*?) *\(([\d.,]+) pts?\)", re.DOTALL | re.IGNORECASE)
 

@@ -9,9 +9,9 @@ from droidlab.term.lateness import LatePolicy
 from droidlab.term.marks import Key, Marks
 from droidlab.term.people import Student, students_in
 from droidlab.term.records import Cohort, Entry, total_points
-from droidlab_autograder.export import Person
-from droidlab_autograder.spreadsheet import plain_number, write_csv
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.spreadsheet import plain_number, write_csv
 
 _COLUMNS = (
     *("name", "sid", "email", "total", "max_points", "automatic", "staff", "bonus"),

@@ -10,9 +10,9 @@ import numpy as np
 from droidlab.term.similarity.scoring import Match, Pair, likeliest_pairs
 from droidlab.term.similarity.works import ResultsOf, Work, read_works
 from droidlab_autograder.archive import read_manifest
-from droidlab_autograder.export import ExportedSubmission
-from droidlab_autograder.spreadsheet import write_csv
 from droidlab_check import atomic
+from droidlab_leaderboard.classroom.export import ExportedSubmission
+from droidlab_leaderboard.classroom.spreadsheet import write_csv
 from droidlab_leaderboard.entries import identities
 from droidlab_leaderboard.pages import Pages
 

@@ -17,8 +17,9 @@ from droidlab.term.similarity.pieces import Piece, Topic
 from droidlab.term.similarity.reading import Contents, Reader, result_pieces
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.archive import read_manifest
-from droidlab_autograder.export import ExportedSubmission, Person, open_export
 from droidlab_check.array_type import Array
+from droidlab_leaderboard.classroom.export import ExportedSubmission, open_export
+from droidlab_leaderboard.classroom.people import Person
 
 SKELETON = "skeleton.ipynb"
 _SUBMISSIONS_PER_PROCESS = 50

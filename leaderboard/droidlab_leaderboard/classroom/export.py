@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from droidlab_autograder.export_metadata import Listing, Person, read_metadata
 from droidlab_autograder.intake import plain_name
 from droidlab_autograder.results_format import ScoredUpload
 from droidlab_check import archives
 from droidlab_check.errors import UserError
 from droidlab_check.ordering import natural_order
+from droidlab_leaderboard.classroom.export_metadata import Listing, read_metadata
+from droidlab_leaderboard.classroom.people import Person
 
 METADATA = "submission_metadata.yml"
 MAX_EXPORT_FILES = 1_000_000

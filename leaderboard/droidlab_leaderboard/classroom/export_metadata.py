@@ -13,21 +13,11 @@ from yaml.composer import Composer
 
 from droidlab_autograder.results_format import ScoredUpload
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.people import Person
 
 _ENTRY_START = re.compile(r"[\w\"'].*:(\s|$)")
 _FIELD_START = re.compile(r"(  |    |      )[\"']?:?(\w+)[\"']?:(\s|$)")
 _ATTEMPTS = ["results", "extra_data", "attempts"]
-
-
-@dataclass(frozen=True)
-class Person:
-    name: str
-    sid: str = ""
-    email: str = ""
-
-    def is_called(self, who: str) -> bool:
-        known = (self.name, self.sid, self.email)
-        return who.strip().casefold() in {text.casefold() for text in known if text}
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
-from droidlab_autograder.export_metadata import Person
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.people import Person
 
 
 @dataclass(frozen=True)

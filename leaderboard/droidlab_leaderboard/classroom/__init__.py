@@ -1,0 +1,1 @@
+"""What the gradebook and the leaderboard both read: people, submissions, deadlines and CSV."""
