@@ -211,7 +211,7 @@ class _Names(dict[str, Any]):
 
     def _exception(self, handle: Handle) -> type | None:
         """`except` needs a real class in place of one of the student's."""
-        if handle._description == "a class" and self.apply(issubclass, handle, Exception) is True:
+        if handle._is_class and self.apply(issubclass, handle, Exception) is True:
             name = str(handle.__name__)
             return self._exceptions.setdefault(name, type("StudentsError", (Exception,), {}))
         return None

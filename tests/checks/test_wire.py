@@ -81,14 +81,14 @@ def test_very_long_lists_of_numbers_stay_arrays():
 def test_a_tensor_reaches_numpy_code_as_an_array(monkeypatch, tmp_path):
     monkeypatch.delitem(sys.modules, "torch", raising=False)
     array, buffers = encoded(np.arange(3.0))
-    tree = ["tensor", array, True, ["handle", 0, "a Tensor", None, False]]
+    tree = ["tensor", array, True, ["handle", 0, "a Tensor", None, "other"]]
     returned = wire.decode(tree, buffers, partial(Handle, "the student"))
     solution = Code(lambda: LocalLink(Host({}, tmp_path)))
     solution.start(Setup(10))
     assert solution.ask("apply", repr, returned) == "array([0., 1., 2.])"
 
 
-WORDS = "handle tensor array scalar objects numbers list tuple set named dict str int bytes complex date datetime timedelta index series frame C F <f8 |O <U1 |b1 <M8[ns]"
+WORDS = "handle function other tensor array scalar objects numbers list tuple set named dict str int bytes complex date datetime timedelta index series frame C F <f8 |O <U1 |b1 <M8[ns]"
 junk = st.recursive(
     st.none()
     | st.booleans()

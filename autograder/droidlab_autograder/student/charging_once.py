@@ -17,6 +17,7 @@ from droidlab_check.judge import Judge
 from droidlab_check.questions import Question
 from droidlab_check.remote.code import Code
 from droidlab_check.remote.link import Setup
+from droidlab_check.remote.proxy import Handle
 
 
 def charge_once(checker: Checker, notebook: NotebookRun, attempts: list[Attempt]) -> None:
@@ -79,7 +80,7 @@ class _StandIns:
         assert self._solution
         try:
             value = self._solution.get("", name)
-            if getattr(value, "_description", "") == "a function":
+            if isinstance(value, Handle) and value._is_function:
                 return name, StandIn(name)
             pickle.dumps(value, 5, buffer_callback=lambda _: None)
         except (Mistake, TypeError):

@@ -203,7 +203,7 @@ def as_a_cause(error: Mistake) -> str:
 
 
 def _is_definition(value: Any) -> bool:
-    return isinstance(value, Handle) and value._description in ("a function", "a class")
+    return isinstance(value, Handle) and (value._is_function or value._is_class)
 
 
 def _outline(value: Any) -> str:

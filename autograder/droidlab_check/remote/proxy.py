@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn, Protocol
+from typing import Any, Literal, NoReturn, Protocol
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake, Raised
 
 MAX_ITERATIONS = 100_000
+
+ObjectKind = Literal["function", "class", "iterator", "other"]
 
 
 class Owner(Protocol):
@@ -51,6 +53,8 @@ class Handle:
     _description: str
     _shape: tuple[int, ...] | None
     """Set for an array that is too large to send between processes."""
+    _is_function: bool
+    _is_class: bool
     _is_iterator: bool
 
     def __init__(
@@ -59,11 +63,18 @@ class Handle:
         number: int,
         description: str,
         shape: tuple[int, ...] | None,
-        is_iterator: bool,
+        kind: ObjectKind,
     ) -> None:
         shown = "".join(filter(str.isprintable, description[:120]))
-        vars(self).update(_owner=owner, _number=number, _description=shown)
-        vars(self).update(_shape=shape, _is_iterator=is_iterator)
+        vars(self).update(
+            _owner=owner,
+            _number=number,
+            _description=shown,
+            _shape=shape,
+            _is_function=kind == "function",
+            _is_class=kind == "class",
+            _is_iterator=kind == "iterator",
+        )
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._owner.call(self, arguments, keywords)

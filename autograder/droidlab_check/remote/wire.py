@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from droidlab_check.array_type import Array
+from droidlab_check.remote.proxy import ObjectKind
 from droidlab_check.remote.tensors import ReturnedTensor, is_torch_tensor
 
 MAX_DEPTH = 40
@@ -56,7 +57,7 @@ def encode(value: Any, keep: Keep) -> tuple[Tree, list[Array]]:
 
 
 def decode(tree: Tree, buffers: list[Array], handle: Callable[..., Any]) -> Any:
-    """`handle(number, description, shape, is_iterator)` stands for what stayed behind."""
+    """`handle(number, description, shape, kind)` stands for what stayed behind."""
     try:
         return _Decoder(buffers, handle).value(tree, 0)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -98,13 +99,12 @@ class _Encoder:
 
     def handle(self, value: Any, too_large: str = "") -> Tree:
         shape = list(value.shape) if isinstance(value, np.ndarray) else None
-        name = "class" if isinstance(value, type) else type(value).__name__
-        if inspect.isroutine(value):  # A decorator such as functools.cache gives another type.
-            name = "function"
+        kind = _kind_of(value)
+        name: str = kind if kind in ("function", "class") else type(value).__name__
         if too_large and shape:
             name, too_large = "array", f"of shape {tuple(shape)}, which is far too large"
         description = f"{'an' if name[:1].lower() in 'aeiou' else 'a'} {name} {too_large}".strip()
-        return ["handle", self._keep(value), description, shape, isinstance(value, Iterator)]
+        return ["handle", self._keep(value), description, shape, kind]
 
     def _built_in(self, value: Any, depth: int) -> Tree:
         if isinstance(value, str) and len(value) <= 20:
@@ -188,6 +188,14 @@ class _Encoder:
         return len(self.buffers) - 1
 
 
+def _kind_of(value: Any) -> ObjectKind:
+    if inspect.isroutine(value):  # This also knows a function under functools.cache.
+        return "function"
+    if isinstance(value, type):
+        return "class"
+    return "iterator" if isinstance(value, Iterator) else "other"
+
+
 def _is_tensor(value: Any) -> bool:
     return hasattr(type(value), "__array__") and hasattr(type(value), "numpy")
 
@@ -216,8 +224,8 @@ class _Decoder:
             return self.value(child, depth + 1)
 
         match tree:
-            case ["handle", int(number), str(description), shape, bool(is_iterator)]:
-                return self._handle(number, description, shape and _shape(shape), is_iterator)
+            case ["handle", int(number), str(description), shape, str(kind)]:
+                return self._handle(number, description, shape and _shape(shape), kind)
             case ["array", str(dtype), shape, "C" | "F" as order, int(number)]:
                 if not _DTYPE.fullmatch(dtype):
                     raise Malformed
