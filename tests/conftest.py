@@ -12,7 +12,7 @@ from hypothesis import settings
 
 from droidlab.workers import Worker, unpacked
 from droidlab_autograder.process import ONE_THREAD
-from submissions import Graded, droidlab, write_files
+from submissions import Graded, release_in, released
 
 TURN = pytest.StashKey()
 
@@ -65,7 +65,7 @@ def pytest_collection_modifyitems(items):
         folder = item.path.parent.name
         if "pinned_env" in item.fixturenames:
             group = "pinned_env"
-        elif "release" in item.fixturenames and folder != "leaderboard":
+        elif "r2d2_release" in item.fixturenames:
             group = f"r2d2_hw4 {folder}"
         elif item.path.stem == "test_releases":
             group = item.name
@@ -85,19 +85,42 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def release(request, tmp_path_factory):
-    """Robot Exercise 4, released on the sample by the real command, once for all the workers."""
-    if given := request.config.getoption("--release"):
-        return given
+def once(tmp_path_factory):
+    """`once(name, build)` gives a folder that `build(folder)` has filled, for all the workers."""
     home = tmp_path_factory.getbasetemp()
-    course = (home.parent if "PYTEST_XDIST_WORKER" in os.environ else home) / "r2d2_course"
-    with FileLock(course.with_suffix(".lock")):
-        if not course.exists():
-            write_files(course, {".droidlab/secret": "5a" * 32})
-            done = droidlab("release", "r2d2_hw4", cwd=course)
-            assert done.returncode == 0, done.stdout + done.stderr
-    assert (course / "dist" / "r2d2_hw4").exists(), "The release failed."
-    return course / "dist" / "r2d2_hw4"
+    home = (home.parent if "PYTEST_XDIST_WORKER" in os.environ else home) / "once"
+
+    def built(name, build):
+        folder, done = home / name, home / f"{name}.done"
+        with FileLock(home / f"{name}.lock"):
+            if not folder.exists():
+                folder.mkdir()
+                build(folder)
+                done.touch()
+        assert done.exists(), f"{name} could not be built: see the first test that needed it."
+        return folder
+
+    home.mkdir(exist_ok=True)
+    return built
+
+
+@pytest.fixture(scope="session")
+def release_of(once):
+    """Gives the release of an assignment's folder, made by the real command. Leave it unchanged."""
+    return lambda folder: once(folder.name, partial(released, folder)) / "dist" / folder.name
+
+
+@pytest.fixture(scope="session")
+def release(release_of):
+    """A small assignment that trains nothing, with every kind of file that a grader marks."""
+    return release_of(Path(__file__).parent / "grading" / "portraits")
+
+
+@pytest.fixture(scope="session")
+def r2d2_release(request, once):
+    """Robot Exercise 4, on the sample. It trains for minutes, so its tests are slow ones."""
+    given = request.config.getoption("--release")
+    return given or once("r2d2_hw4", partial(release_in, name="r2d2_hw4")) / "dist" / "r2d2_hw4"
 
 
 @pytest.fixture(scope="session")
@@ -109,12 +132,12 @@ def public_tmp():
 
 
 @pytest.fixture(scope="session")
-def pinned_env(request, release, public_tmp):
+def pinned_env(request, r2d2_release, public_tmp):
     """Python 3.13 with Colab's libraries, built by the zip's own setup.sh."""
     if given := request.config.getoption("--pinned-env"):
         return given
     source, environment = public_tmp / "image" / "source", public_tmp / "env"
-    shutil.unpack_archive(release / "autograder.zip", source)
+    shutil.unpack_archive(r2d2_release / "autograder.zip", source)
     settings = os.environ | {"DROIDLAB_ENV": str(environment)}
     subprocess.run(["bash", source / "setup.sh"], env=settings, check=True)
     return environment
@@ -128,4 +151,4 @@ def worker(release):
 
 @pytest.fixture
 def grade(worker, tmp_path):
-    return Graded(worker, "r2d2_hw4", tmp_path)
+    return Graded(worker, "portraits", tmp_path)

@@ -73,13 +73,17 @@ class Graded:
         return Results(self._worker.grade(write_files(folder, contents | (files or {}))))
 
 
+def release_in(course, name):
+    write_files(course, {".droidlab/secret": "5a" * 32})
+    done = droidlab("release", name, cwd=course)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return course / "dist" / name
+
+
 def released(assignment, course):
     """Copy an assignment's folder into a course, release it there, and give its release."""
     shutil.copytree(assignment, course / "solutions" / assignment.name)
-    write_files(course, {".droidlab/secret": "5a" * 32})
-    done = droidlab("release", assignment.name, cwd=course)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return course / "dist" / assignment.name
+    return release_in(course, assignment.name)
 
 
 def files_in(folder, without=None):

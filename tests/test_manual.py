@@ -34,9 +34,9 @@ RUN_HERE = re.compile(
 """The rest are servers, downloads, installs or slow, or need a second export. Each has a test."""
 
 
-def test_the_commands_work_as_typed(release, tmp_path):
-    course = shutil.copytree(release.parents[1], tmp_path / "course")
-    handed_in = {file.name: file.read_bytes() for file in (release / "reference").glob("*.p*")}
+def test_the_commands_work_as_typed(r2d2_release, tmp_path):
+    course = shutil.copytree(r2d2_release.parents[1], tmp_path / "course")
+    handed_in = {file.name: file.read_bytes() for file in (r2d2_release / "reference").glob("*.p*")}
     handed_in.pop("eigenfaces.p")
     export = {f"ada/{name}": content for name, content in handed_in.items()}
     write_files(course, {"submission.zip": zipped(handed_in), "submissions.zip": zipped(export)})

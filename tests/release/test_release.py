@@ -37,8 +37,8 @@ def test_committed_skeletons_are_current(content):
         assert (committed / name).read_text(encoding="utf-8") == text, "run `make skeletons`"
 
 
-def test_the_handout_holds_no_solution_and_no_label(release):
-    handout = members(release / "handout.zip")
+def test_the_handout_holds_no_solution_and_no_label(r2d2_release):
+    handout = members(r2d2_release / "handout.zip")
     everything = b"".join(file for name, file in handout.items() if not name.endswith(".p")).decode(
         "latin-1"
     )
@@ -48,36 +48,36 @@ def test_the_handout_holds_no_solution_and_no_label(release):
     assert len(bodies) > 10
     assert [line for line in last_lines if len(line) > 20 and line in everything] == []
     assert "A @ A.T" not in everything and "linalg.eig" not in everything
-    secrets = Secrets([Released(release)])
-    assert list(secrets.found_in("handout", (release / "handout.zip").read_bytes())) == []
+    secrets = Secrets([Released(r2d2_release)])
+    assert list(secrets.found_in("handout", (r2d2_release / "handout.zip").read_bytes())) == []
     # The same search does find the labels, once they are there.
-    labels = AnswerKey.from_zip(release / "autograder.zip").labels
+    labels = AnswerKey.from_zip(r2d2_release / "autograder.zip").labels
     planted = zipped({"extra.p": pickle.dumps({"y": labels})})
     assert "hidden labels" in next(secrets.found_in("handout", planted))
 
 
-def test_the_zip_has_gradescopes_layout(release):
-    with zipfile.ZipFile(release / "autograder.zip") as archive:
+def test_the_zip_has_gradescopes_layout(r2d2_release):
+    with zipfile.ZipFile(r2d2_release / "autograder.zip") as archive:
         for name in ("setup.sh", "run_autograder"):
             assert archive.getinfo(name).external_attr >> 16 & stat.S_IXUSR
             assert archive.read(name).startswith(b"#!")
         assert not [name for name in archive.namelist() if "masks.py" in name or "yunet" in name]
 
 
-def test_results_follow_the_contract(release):
-    done = droidlab("grade", release / "autograder.zip", release / "reference", "--json")
+def test_results_follow_the_contract(r2d2_release):
+    done = droidlab("grade", r2d2_release / "autograder.zip", r2d2_release / "reference", "--json")
     results = Results(json.loads(done.stdout))
     sections = {}
     for test in results.tests.values():
         sections[test["number"]] = sections.get(test["number"], 0) + test["score"]
     assert sections == {"1.1": 5, "1.2": 10, "1.3": 10, "2.1": 3, "2.2": 7, "2.3": 10, "2.4": 10}
-    key = AnswerKey.from_zip(release / "autograder.zip")
+    key = AnswerKey.from_zip(r2d2_release / "autograder.zip")
     assert results.data["leaderboard"][0]["value"] == round(key.reference_scores["best.p"], 4)
     assert "SAMPLE DATA" in results.output
 
 
-def test_marks_start_above_a_colour_rule_and_the_best_model_leads(release):
-    manifest = read_manifest(release / "autograder.zip")
+def test_marks_start_above_a_colour_rule_and_the_best_model_leads(r2d2_release):
+    manifest = read_manifest(r2d2_release / "autograder.zip")
     scores, baselines = manifest.reference_scores, manifest.baseline_scores
     assert max(scores, key=scores.get) == "best.p"
     assert all(0.5 < baselines[name] < score for name, score in scores.items())

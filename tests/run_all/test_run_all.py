@@ -44,7 +44,7 @@ def test_so_they_do_in_a_built_in_assignment(pinned_env, request, tmp_path, name
     if out := request.config.getoption("--releases"):
         release = out / name
     elif name == "r2d2_hw4":
-        release = request.getfixturevalue("release")
+        release = request.getfixturevalue("r2d2_release")
     else:
         pytest.skip("it needs --releases")
     source = Solved(find_assignment(name)).source
