@@ -2,8 +2,6 @@
 
 import re
 
-from droidlab_check.errors import UserError
-
 _HOW = "Save a list or a numpy array with pickle.dump(values, file)."
 _MODEL = (
     "The file holds a model, not its results. Save what the model predicts, for example "
@@ -11,6 +9,14 @@ _MODEL = (
 )
 _TENSOR = "The file holds a {} tensor. Turn it into an array with {} and save that."
 DICT = f"The file holds a dict. Take the values out of it. {_HOW}"
+SET = f"The file holds a set, which has no order. {_HOW}"
+NONE = f"The file holds None where a value should be; a function may lack its `return`. {_HOW}"
+LONG_TEXT = f"The file holds bytes or long text, not numbers. {_HOW}"
+MUCH_TEXT = f"The file holds a great deal of text. {_HOW}"
+OTHER_DTYPE = f"The file holds an array of something other than numbers or short words. {_HOW}"
+RAGGED = f"The file holds rows of different lengths, which do not make one array. {_HOW}"
+TOO_DEEP = f"The file holds lists nested more than {{}} deep. {_HOW}"
+OBJECT = f"The file holds a Python object or function, not its values. {_HOW}"
 CUT_SHORT = (
     "The file is cut short. Write it inside `with open(name, 'wb') as file:` so that it is closed, "
     "and let the download finish."
@@ -25,6 +31,7 @@ TOO_INTRICATE = (
     "The file holds too many separate Python objects. Check what you saved, and save it as one "
     "array: np.array(values)."
 )
+BY_OPCODE = {"EMPTY_DICT": DICT, "DICT": DICT, "EMPTY_SET": SET}
 _BY_PACKAGE = {
     "keras|tf_keras|keras_hub|sklearn|xgboost|lightgbm|timm|torchvision|transformers": _MODEL,
     r"torch\.nn|tensorflow\.python\.keras": _MODEL,
@@ -35,7 +42,7 @@ _BY_PACKAGE = {
     "joblib": f"The file was written by joblib. {_HOW}",
     r"collections\.(OrderedDict|defaultdict|Counter)": DICT,
 }
-BY_FIRST_BYTES = {
+_BY_FIRST_BYTES = {
     rb"\s*\Z": "The file is empty. Write it inside `with open(name, 'wb') as file:`, using "
     "pickle.dump(values, file).",
     rb"(\xef\xbb\xbf)?\s*<": "The file is a web page (HTML): a link to the file was saved in its "
@@ -49,13 +56,16 @@ BY_FIRST_BYTES = {
 }
 
 
-def holds(what: str) -> UserError:
-    return UserError(f"The file holds {what}. {_HOW}")
+def for_first_bytes(start: bytes) -> str | None:
+    """None if the file starts as a pickle or a .npy file does."""
+    return next((text for form, text in _BY_FIRST_BYTES.items() if re.match(form, start)), None)
 
 
-def names(full_name: str) -> UserError:
+def for_name(full_name: str) -> str:
     """For a file that names this class or function."""
     for packages, message in _BY_PACKAGE.items():
         if re.match(rf"({packages})\b", full_name):
-            return UserError(message)
-    return holds(f"a Python object or function ({full_name[:80]!a}), not its values")
+            return message
+    return (
+        f"The file holds a Python object or function ({full_name[:80]!a}), not its values. {_HOW}"
+    )

@@ -2,18 +2,20 @@ import collections
 import gzip
 import io
 import pickle
+import random
 import struct
 import tracemalloc
-from contextlib import suppress
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from droidlab_check.errors import UserError
 from droidlab_check.pickles import read_array
+from droidlab_check.pickles.vetting import MAX_STEPS
 
 MATRIX = np.random.default_rng(0).normal(size=(3, 40))
 SAVED = {
@@ -48,12 +50,29 @@ def npy(values):
     return file.getvalue()
 
 
+@contextmanager
+def memory_under(limit):
+    tracemalloc.start()
+    try:
+        yield
+        assert tracemalloc.get_traced_memory()[1] < limit
+    finally:
+        tracemalloc.stop()
+
+
+def as_numpy_1(data):
+    for module in (b"multiarray", b"numeric"):
+        new, old = b"numpy._core." + module, b"numpy.core." + module
+        data = data.replace(b"\x8c%c%b" % (len(new), new), b"\x8c%c%b" % (len(old), old))
+        data = data.replace(new, old)
+    return data
+
+
 @pytest.mark.parametrize("name", SAVED)
 def test_every_way_of_saving_gives_the_same_array(name):
     expected = np.array(SAVED[name])
     files = [npy(SAVED[name]), *(pickle.dumps(SAVED[name], protocol) for protocol in range(6))]
-    files.append(pickle.dumps(SAVED[name], 2).replace(b"numpy._core", b"numpy.core"))
-    for data in files:
+    for data in [*files, *map(as_numpy_1, files)]:
         array = read_array(data, 1000)
         assert array.shape == expected.shape
         assert np.array_equal(array, expected)
@@ -77,9 +96,17 @@ def test_values_survive_frame_and_chunk_boundaries(protocol):
     assert np.array_equal(read_array(pickle.dumps(part.tolist(), protocol), 150_000), part)
 
 
-def test_a_large_array_is_not_copied():
-    data = pickle.dumps(np.ones((200, 400), complex))
-    assert np.shares_memory(read_array(data, 80_000), np.frombuffer(data, np.uint8))
+@pytest.mark.parametrize("protocol", range(3, 6))
+def test_a_large_array_is_not_copied(protocol):
+    data = pickle.dumps(np.ones((200, 400), complex), protocol)
+    with memory_under(100_000):
+        array = read_array(data, 80_000)
+    assert np.shares_memory(array, np.frombuffer(data, np.uint8))
+
+
+def test_a_matrix_saved_as_lists_may_have_more_values_than_there_are_steps():
+    rows = [[0.5] * 4000 for _ in range(MAX_STEPS // 4000 + 1)]
+    assert read_array(pickle.dumps(rows), 2 * MAX_STEPS).shape == (len(rows), 4000)
 
 
 def test_no_code_runs(tmp_path):
@@ -122,6 +149,11 @@ def test_real_models_and_tables_are_named():
         (pickle.dumps(None), "return"),
         (pickle.dumps([[1], [1, 2]]), "different lengths"),
         (pickle.dumps(["x" * 500]), "long text"),
+        (pickle.dumps(["日" * 500]), "long text"),
+        (pickle.dumps({1}), "set"),
+        (pickle.dumps([[[[[[[[[1]]]]]]]]]), "nested more than 8 deep"),
+        (b"\x80\x02K\x01K\x02.", "damaged"),
+        (b"\x80\x02](K\x01.", "damaged"),
         (pickle.dumps([1]) * 2, "several pickles"),
         (pickle.dumps(np.zeros(2, "i4,i4")), "dict|other than numbers"),
         (pickle.dumps(list(range(101))), "over 100 values"),
@@ -163,6 +195,10 @@ BOMBS = {
     "declared length": b"\x80\x04\x8e" + struct.pack("<Q", 2**40) + b".",
     "bytearray length": b"\x80\x05\x96" + struct.pack("<Q", 2**40) + b".",
     "memo index": b"\x80\x04]r\xff\xff\xff\x7f.",
+    "memo index as text": b"]p2147483647\n.",
+    "frame length": b"\x80\x04\x95" + struct.pack("<Q", 2**40) + b"N.",
+    "text length": b"\x80\x04X\xff\xff\xff\x7f.",
+    "many floats": pickle.dumps([0.5] * 1_000_000),
     "shape": forged_array((10**6, 10**6), "f8"),
     "empty but wide": forged_array((0, 10**15), "f8"),
     "negative shape": forged_array((-1,), "f8", bytes(8)),
@@ -187,24 +223,37 @@ BOMBS = {
 
 @pytest.mark.parametrize("name", BOMBS)
 def test_a_small_file_cannot_claim_much_memory(name):
-    tracemalloc.start()
-    try:
-        with pytest.raises(UserError):
-            read_array(BOMBS[name], 1000)
-        assert tracemalloc.get_traced_memory()[1] < 5_000_000
-    finally:
-        tracemalloc.stop()
+    with memory_under(5_000_000), pytest.raises(UserError):
+        read_array(BOMBS[name], 1000)
 
 
-@settings(max_examples=500)
-@given(st.sampled_from(list(SAVED)), st.integers(0, 5), st.data())
-def test_damage_gives_an_array_or_a_message(name, protocol, source):
-    data = bytearray(pickle.dumps(SAVED[name], protocol))
-    for _ in range(2):
-        data[source.draw(st.integers(0, min(len(data) - 1, 200)))] = source.draw(
-            st.integers(0, 255)
-        )
-    with suppress(UserError):
-        array = read_array(bytes(data), 1000)
-        assert array.dtype.kind in "biufcU"
-        assert array.size <= 1000
+def test_shared_words_are_refused_before_they_are_copied():
+    data = pickle.dumps([np.array(["x" * 100] * 1000)] * 1000)
+    with memory_under(1_000_000), pytest.raises(UserError, match="a great deal of text"):
+        read_array(data, 1_000_000)
+
+
+def mutated(data, chance):
+    """With bytes changed, cut or repeated near its start, where most of the opcodes are."""
+    data = bytearray(data)
+    for _ in range(chance.randint(1, 3)):
+        at, size = chance.randrange(min(len(data), 300) + 1), chance.randint(1, 6)
+        opcode = chance.choice(b"(]abeRtlN)\x85\x86\x87\x93\x94")
+        new = chance.choice([chance.randbytes(size), bytes([opcode]), data[at : at + size] * 2])
+        data[at : at + chance.choice([0, 1, size])] = new
+    return bytes(data)
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_mutated_file_gives_an_array_or_a_message_in_little_memory(name):
+    chance = random.Random(name)
+    files = [npy(SAVED[name]), *(pickle.dumps(SAVED[name], protocol) for protocol in range(6))]
+    with memory_under(2_000_000):
+        for _ in range(150):
+            try:
+                array = read_array(mutated(chance.choice(files), chance), 1000)
+            except UserError as refusal:
+                assert str(refusal).startswith("The file ")
+            else:
+                assert array.dtype.kind in "biufcU"
+                assert array.size <= 1000

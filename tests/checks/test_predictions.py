@@ -5,8 +5,8 @@ import pytest
 
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, as_predictions, read_predictions
-from leaderboard.builders import CLASSES
 
+CLASSES = [["bad", "without_mask"], ["good", "with_mask"]]
 TRUTH = np.array([1, 0, 0, 1, 1])
 ONE_HOT = np.eye(2)[TRUTH]
 LETTERS = [[letter] for letter in "ABCDEFGHIJKLMNOPQRSTUVWXY"]
