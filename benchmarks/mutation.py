@@ -21,11 +21,10 @@ from figures import report
 from droidlab.release.lesson.folder import AssignmentFolder, find_assignments
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.libraries.requirements import libraries_of
-from droidlab.release.packing.autograder import check_arrays, stage, stage_arrays
+from droidlab.release.packing.autograder import stage
 from droidlab.release.proof.prover import upload_of
 from droidlab.release.proof.samples import submission_of
 from droidlab_autograder.grader import Grader
-from droidlab_autograder.release import Release
 from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_check.run import Result
 from droidlab_check.samples import Sample
@@ -189,9 +188,7 @@ def graded(
     checks = [check for check in assignment.checks if check.graded or check.question in carried]
     with tempfile.TemporaryDirectory() as folder:
         # With no samples, since naming a mistake takes far longer than finding it.
-        stage(Path(folder), solved, [], prepared, libraries_of(content.path), SECRET)
-        release = Release(Path(folder))
-        stage_arrays(release.folder, check_arrays(solved, prepared, release, public=False))
+        release = stage(Path(folder), solved, [], prepared, libraries_of(content.path), SECRET)
         grader = Grader(release, sandbox)
         scripts = {name: text.encode() for name, text in solved.scripts.items()}
 

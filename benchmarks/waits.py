@@ -25,8 +25,8 @@ from jupyter_client.manager import KernelManager
 from droidlab.main import cli
 from droidlab_autograder.archive import read_manifest
 from droidlab_check.notebook.cells import notebook_cells
-from droidlab_kit.lab import WRONG
 from droidlab_kit.lab.guarding import STOPPED
+from droidlab_kit.lab.outcomes import WRONG
 
 DROIDLAB = Path(sys.executable).with_name("droidlab")
 GRADING_TARGETS = {"r2d2_hw4": "3"}

@@ -9,11 +9,12 @@ __all__ = ["lite_interpreter", "predict", "save"]
 
 
 def save(model: Any, path: Path) -> None:
-    """Without the optimiser's state, which would triple the file's size."""
+    """Save the model without its optimiser's state, which would triple the file's size."""
     if path.suffix in (".pt", ".pth"):
         import torch
 
-        return torch.save(model.state_dict(), path)
+        torch.save(model.state_dict(), path)
+        return
     optimizer, compiled = getattr(model, "optimizer", None), model.compiled
     model.optimizer, model.compiled = None, False
     try:

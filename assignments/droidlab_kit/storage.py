@@ -8,7 +8,7 @@ from droidlab_check import atomic
 from droidlab_kit import unpacking
 
 _RESULTS = {".p", ".keras", ".tflite", ".png", ".json", ".py", ".mp4", ".webm"}
-# Where the first cell looks for it. In a folder, so that it is not brought back as a result.
+# The first cell looks for the zip here. It is in a folder so as not to be taken for a result.
 _HANDOUT = "handout/handout.zip"
 
 

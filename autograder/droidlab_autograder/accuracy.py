@@ -22,7 +22,7 @@ LUCK = 0.2
 _SAME_ERRORS = 0.8
 """The share of two files' errors that both must make, for the files to count as one."""
 _MIN_SHARED_ERRORS = 8
-"""A few images can be hard enough to fool every good model."""
+"""Fewer shared errors prove nothing: a few images can fool every good model."""
 
 _IF_PREDICTIONS_GUESS = (
     "Are they in the order of this handout's test images, and were those preprocessed like the "
@@ -72,16 +72,16 @@ def scale_of(release: Release, question: Accuracy) -> Scale:
 
 @dataclass
 class Scorer:
-    """Of one submission's predictions and models."""
+    """Scores one submission's predictions files and model files."""
 
     release: Release
     submission: Submission
     children: Children
     attempts: Attempts = field(default_factory=Attempts)
     predictions: dict[str, Array] = field(default_factory=dict)
-    """Those that each file's marks are for."""
+    """By file, the predictions that its marks are for."""
     scores: dict[str, float] = field(default_factory=dict)
-    """Of the predictions files whose marks count."""
+    """The scores of the predictions files whose marks count."""
 
     def measure(self, question: Accuracy) -> tuple[float, Array]:
         """The balanced accuracy, and the predictions that it comes from."""
@@ -133,7 +133,7 @@ class Scorer:
                 counted.append(name)
 
     def _alike(self, *names: str) -> bool:
-        """By their errors, since any two very good models agree nearly everywhere."""
+        """Compares the files' errors, since any two very good models agree nearly everywhere."""
         key = self.release.key
         if any(len(self.predictions[name]) != len(key.labels) for name in names):
             return False
@@ -157,8 +157,8 @@ class Scorer:
         return replace(result, feedback=f"{mistake.message}\n{result.feedback}")
 
     def _altered_images(self, model: Model) -> tuple[Array, Array]:
-        """Shuffled, relit and moved by up to a pixel: none is a picture that can be looked up."""
-        # Not seeded by the file's bytes, so that saving a model again keeps its score.
+        """The test images, shuffled, relit and moved a pixel, so that none can be looked up."""
+        # The seed is the file's name, not its bytes, so saving a model again keeps its score.
         random = self.release.random(model.name)
         originals, labels = (
             self.release.array(f"{model.images}_{n}") for n in ("images", "labels")

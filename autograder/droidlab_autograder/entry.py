@@ -1,10 +1,9 @@
 """The ways in to an unpacked autograder.zip: one Gradescope run, or a stream of submissions.
 
 The command line talks to a zip's own copy of this module, so an old release is always graded by
-the engine that it was proved with. So the command line must keep speaking each format's lines.
+the engine that it was proved with. The lines that `serve` reads and writes must not change.
 """
 
-import gc
 import json
 import os
 import sys
@@ -15,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from droidlab_autograder.archive import ANSWER_KEY, SOLUTION
-from droidlab_autograder.process import NoConfinement
+from droidlab_autograder.process import Launcher, NoConfinement
 from droidlab_autograder.results_format import Results
-from droidlab_autograder.sandbox.launcher import Sandbox
+from droidlab_autograder.sandbox.launcher import Sandbox, launcher_for_trusted_code
 from droidlab_check import atomic
 from droidlab_check.errors import GraderFault
 from droidlab_check.manifest import MANIFEST, Manifest
@@ -62,13 +61,14 @@ def serve(source: Path, private: list[Path]) -> None:
     """For each JSON line, write `{"results": ...}` or `{"refused": reason}`.
 
     A line is a path, or `[path, what submission_metadata.json would hold]`.
+    The list of `private` paths is empty only when a release grades its own solution.
     """
     # Whatever a check prints goes to standard error, and not among the replies.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     try:
-        with _sandbox(source, private) as sandbox:
-            grade = _grader(source, sandbox)
+        with _sandbox(source, private) if private else launcher_for_trusted_code() as launcher:
+            grade = _grader(source, launcher)
             for line in sys.stdin:
                 request = json.loads(line)
                 path, metadata = (request, {}) if isinstance(request, str) else request
@@ -84,18 +84,14 @@ def _manifest(source: Path) -> Manifest:
 
 
 def _sandbox(source: Path, private: list[Path], save_memory: bool = False) -> Sandbox:
-    """The list of private paths is empty only when a release grades its own solution."""
     secrets = [".", MANIFEST, ANSWER_KEY, SOLUTION, "checks/checks.py"]
-    return Sandbox([*(source / name for name in secrets), *private] if private else [], save_memory)
+    return Sandbox([*(source / name for name in secrets), *private], save_memory)
 
 
-def _grader(source: Path, sandbox: Sandbox) -> Callable[[Path, dict[str, Any]], Results]:
-    sandbox.prepare(set(_manifest(source).preloaded))
-    # Imported late, so that the fork server starts up meanwhile. Modules are never garbage.
-    gc.disable()
+def _grader(source: Path, launcher: Launcher) -> Callable[[Path, dict[str, Any]], Results]:
+    launcher.prepare(set(_manifest(source).preloaded))
+    # Imported late, so that the fork server starts up meanwhile.
     from droidlab_autograder.grader import Grader
     from droidlab_autograder.release import Release
 
-    gc.freeze()
-    gc.enable()
-    return Grader(Release(source), sandbox).results
+    return Grader(Release(source), launcher).results

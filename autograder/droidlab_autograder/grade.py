@@ -25,16 +25,18 @@ from droidlab_check.run import CheckCrashed, Result
 
 @dataclass
 class Report:
+    """All that grading found out about one submission."""
+
     results: dict[str, Result] = field(default_factory=dict)
     faults: dict[str, Exception] = field(default_factory=dict)
     """Questions that could not be judged, through no fault of the student's."""
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    """Those of the notes that staff should see too."""
+    """The notes that staff should see too."""
     flags: list[str] = field(default_factory=list)
-    """For staff only."""
+    """Warnings for staff alone."""
     written: dict[str, str] = field(default_factory=dict)
-    plots: dict[str, bytes | str] = field(default_factory=dict)
+    plots: dict[str, bytes | Mistake] = field(default_factory=dict)
     """Each plot's PNG, or why there is none."""
     ranked_score: float = 0.0
     attempts: list[ScoredUpload] = field(default_factory=list)
@@ -53,6 +55,8 @@ def children_for(
 
 @dataclass
 class Grading:
+    """Grades one submission. `score` marks a predictions file or a model file."""
+
     judge: Judge
     submission: Submission
     children: Children
@@ -62,8 +66,10 @@ class Grading:
     def run(self, only: Collection[str] | None = None) -> Report:
         assignment, submission, report = self.judge.assignment, self.submission, self.report
         questions = [q for q in assignment.questions if only is None or q.name in only]
-        questions += [q for q in assignment.practice if q.name in (only or ())]
-        by_hand = assignment.by_hand if only is None else []
+        by_hand = assignment.by_hand
+        if only is not None:
+            questions += [question for question in assignment.practice if question.name in only]
+            by_hand = []
         # Saved files come first, so that a slow notebook cannot use up their time.
         for accuracy in (q for q in questions if isinstance(q, Accuracy)):
             self._record(accuracy.name, {accuracy.name}, partial(self._scored, accuracy))
@@ -76,7 +82,7 @@ class Grading:
         return report
 
     def _examine(self, questions: list[Question], texts: list[str]) -> dict[str, str]:
-        """Records their results. Returns those of the written answers that are variables."""
+        """Run the notebook and record the questions' results. Returns the written answers in it."""
         unsaved = [name for name in texts if not written.saved_answer(name, self.submission)]
         children = replace(self.children, written=unsaved)
         checker = Checker(self.judge, self.submission.digest)
@@ -96,7 +102,7 @@ class Grading:
         self.report.used[name] = used
         try:
             result = judged()
-            # A failed write can show as any mistake, so the disk must have had a child's share.
+            # A full disk can make a right answer fail in any way. Do not charge the student for it.
             if result.mistake and _free_bytes() < limits.SCRATCH_BYTES:
                 raise GraderFault("the temporary disk is full")
         except NoConfinement:
@@ -145,7 +151,8 @@ class Grading:
             texts = [cell.text for cell in self.submission.work.cells if not cell.is_code]
             for name in (n for n in names if any(f"def {n}(" in text for text in texts)):
                 yield f"Your {name} is in a text cell, which does not run. Move it to a code cell."
-        if not part.run.check.hidden and not (attempt.is_tainted and not part.is_wrong):
+        may_hold_secrets = part.run.check.hidden or (attempt.is_tainted and not part.is_wrong)
+        if not may_hold_secrets:
             yield from [*part.notes, *causes.hints(part.errors, self.judge.manifest)]
         elif attempt.missing and not isinstance(attempt.missing, NotWritten):
             yield attempt.missing.message

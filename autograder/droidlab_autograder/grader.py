@@ -32,7 +32,7 @@ class Grader:
         return results(self.release.assignment, report, self.release.manifest.sample)
 
     def keeping_the_solution_running(self) -> AbstractContextManager[None]:
-        """For the author's own samples."""
+        """Within it, submissions share one run of the solution. Use it only for trusted samples."""
         return self.release.running(children_for(self.release, self.launcher))
 
     def scorer(self, upload: Upload, attempts: Attempts | None = None) -> Scorer:

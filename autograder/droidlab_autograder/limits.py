@@ -3,22 +3,32 @@
 MB = 1_000_000
 
 MEMORY_BYTES = 600 * MB
-"""Beyond what the libraries take when imported."""
+"""Memory beyond what the libraries take when imported."""
 THREADS = 64
 OPEN_FILES = 64
+
+# What it may write, beyond the handout's files and those handed in.
 SCRATCH_BYTES = 200 * MB
 SCRATCH_FILES = 10_000
-"""Both beyond the handout's files and those handed in."""
+
+# The student's own modules and data files that are put beside the notebook.
+HELPERS = 200
+HELPER_BYTES = 5 * MB
+ALL_HELPERS_BYTES = 30 * MB
+
 HEADER_BYTES = 6 * MB
+"""The JSON part of one reply."""
 RETURNED_BYTES = 350 * MB
 """All that is returned to one check."""
+
 STATEMENT_SECONDS = 10
-"""For each statement, in the first run."""
+"""The time for each statement, in the first run."""
 PATIENT_SECONDS = 200
-"""For all slow statements together, in a later run. With half a CPU it takes twice as long."""
+"""The time for all slow statements together, in a later run."""
 SLOW_STATEMENT_SECONDS = 70
-"""What a slow statement gets of that, at least, when others come after it."""
+"""The least of that time which a slow statement gets when other slow ones follow it."""
 SUBMISSION_SECONDS = 540
-"""By the clock. At 600, Gradescope would replace our results with a zero."""
+"""The time for a submission, by the clock. At 600, Gradescope replaces the results with a zero."""
+
 CHECKS_OF_A_QUESTION = 20
-"""How many of its `lab.check` calls count."""
+"""How many of a question's `lab.check` calls count."""

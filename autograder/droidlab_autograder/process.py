@@ -1,13 +1,19 @@
 """What the judge needs of a child process, whether or not it is confined."""
 
+import importlib
+import os
 import socket
+import sys
 from typing import Protocol
 
 from droidlab_autograder import limits
 from droidlab_check.errors import GraderFault, Stopped
 
+IS_LINUX = sys.platform == "linux" and hasattr(os, "fork")
+NO_SANDBOX = "this system has no sandbox. It needs Linux with libseccomp; WSL 2 or a VM will do"
+
 TORCH = "torch._dynamo"
-"""The first optimiser imports it, which takes as long as the rest of PyTorch."""
+"""The module that PyTorch's first optimiser imports. It takes as long as the rest of PyTorch."""
 PRELOADED = {
     "PIL": "PIL.Image",
     "cv2": "cv2",
@@ -48,7 +54,7 @@ SETTINGS = ONE_THREAD | {
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     "TF_CPP_MIN_LOG_LEVEL": "3",
-    "TF_ENABLE_ONEDNN_OPTS": "1",  # Off by default on some processors, and then much slower.
+    "TF_ENABLE_ONEDNN_OPTS": "1",  # Some processors have it off, which is much slower.
 }
 
 
@@ -65,11 +71,11 @@ class OutOfMemory(Stopped):
 
 
 class Killed(OutOfMemory):
-    """By the system, short of the limit. A larger machine might have let it finish."""
+    """The system ended the child before its limit. A larger machine might have let it finish."""
 
 
 class Watch(Protocol):
-    """Of one child."""
+    """Measures one child, and holds it to its limits."""
 
     memory_used: int
 
@@ -88,20 +94,30 @@ class Process(Protocol):
     watch: Watch
 
     def interrupt(self) -> None:
-        """As a notebook's stop button does."""
+        """Raise KeyboardInterrupt in it, as a notebook's stop button does."""
 
     def end(self) -> int:
         """Kill it and remove its files. Returns its exit code."""
 
 
 class Launcher(Protocol):
+    def prepare(self, libraries: set[str]) -> None:
+        """Start loading these libraries, since a child will soon want them."""
+
     def start(self, libraries: set[str], memory_bytes: int) -> Process: ...
+
+
+def can_confine() -> bool:
+    try:
+        return IS_LINUX and bool(importlib.import_module("pyseccomp"))
+    except (ImportError, RuntimeError):  # The second is for a missing libseccomp.
+        return False
 
 
 def out_of_memory(memory_bytes: int) -> OutOfMemory:
     return OutOfMemory(
-        f"It ran out of memory (the limit is {memory_bytes // limits.MB} MB). "
-        "Look for a list that grows forever, or a broadcast that makes a huge array."
+        f"It ran out of memory (the limit is {memory_bytes // limits.MB} MB).",
+        "Look for a list that grows forever, or a broadcast that makes a huge array.",
     )
 
 

@@ -37,9 +37,9 @@ class KnownMistake:
     message: str
     names: list[str]
     definitions: str
-    """Functions or classes, which can take the place of the solution's where it stands."""
+    """The code of its functions or classes, which are run on top of the solved notebook."""
     cells: dict[str, str]
-    """Or else, by place, the cells that differ from the solution's. It needs a run of its own."""
+    """For any other mistake: by place, the cells that differ. It needs a run of its own."""
     files: dict[str, str]
 
 
@@ -50,7 +50,7 @@ class Release(Judge):
         super().__init__(folder)
         self._children: Children | None = None
         self._variables: dict[Check, dict[str, Any]] = {}
-        """The solution's, which are the same for every submission."""
+        """The solution's variables, which are the same for every submission."""
 
     @contextmanager
     def running(self, children: Children) -> Iterator[None]:
@@ -76,6 +76,7 @@ class Release(Judge):
 
     @cached_property
     def handout_files(self) -> Files:
+        """The data that lies beside a notebook when it is graded."""
         files = zipped_files(zipfile.ZipFile(self.folder / archive.HANDOUT))
         return shortened(files, self.assignment.shortened)
 
@@ -100,7 +101,7 @@ class Release(Judge):
         return any(check.words.intersection(known.names) for known in self._mistakes)
 
     def known_mistakes(self, run: Run, place: Place | None) -> Iterator[tuple[str, list[Symptom]]]:
-        """With no `place`, each is run to the end of the check."""
+        """Each mistake is run as far as `place` or, given none, to the end of the check."""
         names = frozenset(self.assignment.in_notebook(*asked) for asked in run.student.names)
         for known in (known for known in self._mistakes if not names.isdisjoint(known.names)):
             work = self._work(known.cells, known.files)

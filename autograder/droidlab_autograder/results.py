@@ -93,7 +93,7 @@ def _plot(item: ByHand, assignment: Assignment, report: Report) -> ResultEntry:
         source = f"data:image/png;base64,{base64.b64encode(plot).decode()}"
         shown = f'<img alt="The plot is among the submitted files." src="{source}">'
     else:
-        shown = html.escape(plot)
+        shown = html.escape(plot.message)
     return {
         "name": f"{item.name}: {item.title} ({assignment.points[item.name]:g}, marked by staff)",
         "output": f"<p>{shown}</p>",

@@ -11,9 +11,10 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
+from droidlab_autograder import limits
 from droidlab_autograder.intake import MAX_FILE_BYTES, MB, SubmittedFile, Upload, likeliest_first
 from droidlab_autograder.work import Files, Work
-from droidlab_check.errors import Mistake, NotWritten, UserError
+from droidlab_check.errors import Mistake, NotHandedIn, UserError
 from droidlab_check.notebook import cells
 from droidlab_check.notebook.blanks import is_blank
 from droidlab_check.notebook.outline import Outline
@@ -22,9 +23,6 @@ from droidlab_check.remote.host import names_set_by
 
 MAX_NOTEBOOKS = 40
 MAX_ALL_NOTEBOOKS_BYTES = 150 * MB
-MAX_HELPERS = 200
-MAX_HELPER_BYTES = 5 * MB
-MAX_ALL_HELPERS_BYTES = 30 * MB
 
 
 class Submission:
@@ -33,12 +31,12 @@ class Submission:
     ) -> None:
         self.upload, self._assignment = upload, assignment
         self.problems = upload.problems[:10]
-        """What staff should know of too."""
+        """Notes on the upload that staff should see too."""
         self.notes: list[str] = []
         self.choices: dict[str, str] = {}
         """By the name asked for: which file was used, where that is not obvious."""
         self.metadata: Any = None
-        """The notebook's."""
+        """The notebook's metadata."""
         self._folder = PurePosixPath()
         found, self.why_no_notebook = self._choose_notebook(lesson.answers)
         if not upload.files:
@@ -52,7 +50,7 @@ class Submission:
         """A file to grade, under any likely name."""
         found = self.upload.named(name, self._assignment.aliases.get(name, ()))
         if not found:
-            raise NotWritten(self._missing(name))
+            raise NotHandedIn(self._missing(name))
         file, *others = found
         if others:
             unused = ", ".join(str(other.path) for other in others[:5])
@@ -83,12 +81,10 @@ class Submission:
         )
         if suffix == ".ipynb":
             near = list(others)
-        seen = (
-            f" There is {', '.join(list(dict.fromkeys(near))[:5])}, which is not taken for it."
-            if near
-            else ""
-        )
-        return f"{name} was not handed in.{seen}"
+        if not near:
+            return f"{name} was not handed in."
+        seen = ", ".join(list(dict.fromkeys(near))[:5])
+        return f"{name} was not handed in. There is {seen}, which is not taken for it."
 
     def _choose_notebook(self, answers: list[str]) -> tuple[list[cells.Cell], str]:
         """The notebook with the most answers; Colab's .py export of it serves if there is none."""
@@ -97,10 +93,8 @@ class Submission:
         candidates = likeliest_first(self.upload.with_suffix(".ipynb"), name) or export
         unread, best, most, room = [], None, -1, MAX_ALL_NOTEBOOKS_BYTES
         for count, file in enumerate(candidates):
-            if (
-                count == MAX_NOTEBOOKS
-                or (room := room - min(file.size, cells.MAX_NOTEBOOK_BYTES)) < 0
-            ):
+            room -= min(file.size, cells.MAX_NOTEBOOK_BYTES)
+            if count == MAX_NOTEBOOKS or room < 0:
                 unread.append(
                     f"Only the first {count} of the {len(candidates)} notebooks were looked at."
                 )
@@ -138,17 +132,17 @@ class Submission:
             key=lambda f: (f.path.suffix != ".py", not f.path.is_relative_to(self._folder), f.size)
         )
         helpers: dict[str, Callable[[], bytes]] = {}
-        room = MAX_ALL_HELPERS_BYTES
+        room = limits.ALL_HELPERS_BYTES
         for file in files:
             is_beside = file.path.is_relative_to(self._folder)
             path = file.path.relative_to(self._folder) if is_beside else file.path
             if ".." in path.parts or len(str(path).encode()) > 200 or self._clashes(path, helpers):
                 continue
-            if file.size > min(room, MAX_HELPER_BYTES) or len(helpers) == MAX_HELPERS:
+            if file.size > min(room, limits.HELPER_BYTES) or len(helpers) == limits.HELPERS:
                 if path.suffix == ".py" and len(self.notes) < 10:
                     self.notes.append(
                         f"{file.path} was left out: helpers are limited to "
-                        f"{MAX_HELPERS} files of {MAX_HELPER_BYTES // MB} MB."
+                        f"{limits.HELPERS} files of {limits.HELPER_BYTES // MB} MB."
                     )
                 continue
             with contextlib.suppress(UserError):
@@ -166,9 +160,9 @@ class Submission:
 
 
 def _read(file: SubmittedFile) -> tuple[list[cells.Cell], Any]:
-    """Its cells and its metadata."""
+    """A notebook's cells and its metadata."""
     if file.plain_name.endswith(".py"):
-        return cells.script_cells(file.plain_name, file.read(MAX_HELPER_BYTES)), None
+        return cells.script_cells(file.plain_name, file.read(limits.HELPER_BYTES)), None
     notebook = cells.read_notebook(file.read(cells.MAX_NOTEBOOK_BYTES))
     return cells.all_cells_of(notebook), notebook.get("metadata")
 

@@ -12,7 +12,7 @@ from droidlab_check.notebook.cells import Cell
 from droidlab_check.remote.code import nothing_handed_in
 
 Files = Mapping[str, Callable[[], bytes]]
-"""By path from the notebook's folder. Each is read when it is needed."""
+"""Files by their path from the notebook's folder. Each is read when it is needed."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Work:
     """Finds a file of the submission under any likely name."""
 
     def libraries(self) -> set[str]:
-        """What its text imports. This only says what to load before the clock starts."""
+        """What its code seems to import. This decides only what is loaded in advance."""
         own = (name for name in self.files if name.endswith(".py"))
         modules = (self.files[name]() for name in own)
         texts = [cell.text for cell in self.cells if cell.is_code]
@@ -32,7 +32,7 @@ class Work:
 
 
 def imported_by(texts: Iterable[str]) -> set[str]:
-    """Each package, and what is taken from it to one level down, as `scipy.stats`."""
+    """The packages that the texts import, and their direct parts, such as `scipy.stats`."""
     names: list[str] = []
     pattern = r"(?m)^[ \t]*(?:from +([\w.]+) +)?import +\(?([\w., ]+)"
     code = "\n".join(texts)
@@ -45,7 +45,7 @@ def imported_by(texts: Iterable[str]) -> set[str]:
 
 
 def shortened(files: Files, lengths: Mapping[str, int]) -> Files:
-    """With some of the handout's pickled lists thinned out to about these lengths."""
+    """The files, with the named pickled lists thinned out to about these lengths."""
 
     def thinned(name: str) -> bytes:
         items = pickle.loads(files[name]())

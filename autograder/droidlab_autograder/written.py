@@ -11,7 +11,7 @@ _ESCAPES = {"\a": "a", "\b": "b", "\f": "f", "\v": "v", "\t": "t", "\r": "r", "\
 
 
 def saved_answer(name: str, submission: Submission) -> str:
-    """One that can be had without running the notebook."""
+    """The written answer, if it can be had without running the notebook."""
     packed = submission.metadata.get(PACKED) if isinstance(submission.metadata, dict) else None
     value = packed.get(name) if isinstance(packed, dict) else None
     return (
@@ -22,7 +22,7 @@ def saved_answer(name: str, submission: Submission) -> str:
 
 
 def written_answer(name: str, submission: Submission, variables: dict[str, str]) -> str:
-    """`variables` are from a run of the notebook."""
+    """The text for staff. `variables` are the strings that a run of the notebook has set."""
     text = (
         saved_answer(name, submission)
         or _with_latex(variables.get(name, ""))
@@ -36,14 +36,16 @@ def written_answer(name: str, submission: Submission, variables: dict[str, str])
     )
 
 
-def plot(name: str, submission: Submission) -> bytes | str:
-    """Its PNG, or why there is none."""
+def plot(name: str, submission: Submission) -> bytes | Mistake:
+    """The plot's PNG, or why there is none."""
     try:
         content = submission.read(name)
     except Mistake as mistake:
-        return mistake.message
+        return mistake
     if len(content) > MAX_PLOT_BYTES or not content.startswith(b"\x89PNG"):
-        return f"{name} is not a small PNG, so staff will open it from the submitted files."
+        return Mistake(
+            f"{name} is not a small PNG, so staff will open it from the submitted files."
+        )
     return content
 
 
@@ -56,7 +58,7 @@ def _from_text_cell(name: str, submission: Submission) -> str:
 
 
 def _from_code_cells(name: str, submission: Submission) -> str:
-    """Those that start with the comment `# NAME:`, unless NAME is a variable or they are blank."""
+    """The cells that start with `# NAME:`, unless NAME is a variable or they are blank."""
     if _assignments(name, submission):
         return ""
     own = (cell.text.partition("\n") for cell in submission.work.cells if cell.is_code)
@@ -66,7 +68,7 @@ def _from_code_cells(name: str, submission: Submission) -> str:
 
 
 def _code_that_sets(name: str, submission: Submission) -> str:
-    """For one that could not be run: it may quote a trained model's results, or be misquoted."""
+    """The code of an answer that failed to run, as when it quotes a trained model's results."""
     blank = re.compile(rf"{re.escape(name)} *= *(None|\.\.\.|['\"\s]*)\s*(#.*|$)")
     code = [text for text in _assignments(name, submission) if not blank.match(text)]
     return "\n".join(["(Its code, which could not be run:)", *code]) if code else ""

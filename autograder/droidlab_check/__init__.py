@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        # Loaded on first use, so that a command which only needs `errors` starts without NumPy.
+        # The API is loaded on first use, so a command that needs only `errors` skips NumPy.
         is_special = name.startswith("__") and name != "__all__"
         if is_special or importlib.util.find_spec(f"{__name__}.{name}"):
             raise AttributeError(name)

@@ -1,9 +1,10 @@
-"""What can go wrong, sorted by whose doing it is."""
+"""The kinds of error: a user's, the grader's own, and a student's mistakes."""
 
 import builtins
 import importlib.util
 import weakref
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 
@@ -25,7 +26,9 @@ class Mistake(Exception):
     def __init__(self, message: str, details: Sequence[str] = (), diagnosed: bool = True) -> None:
         self.message = message
         self.details = list(details)
-        """Lines with inputs, values or printed text. A hidden check leaves them out."""
+        """Lines with values. A hidden check leaves them out, and a diagnosis replaces them."""
+        self.context: list[str] = []
+        """Lines on what the answer was given and printed. A hidden check leaves them out."""
         self.diagnosed = diagnosed
         self.symptom: Any = None
         """Where the check failed and on what value, to compare with the known mistakes."""
@@ -36,14 +39,14 @@ class Mistake(Exception):
 
     @property
     def feedback(self) -> str:
-        return "\n".join([self.message, *self.details])
+        return "\n".join([self.message, *self.details, *self.context])
 
 
 _mistakes: weakref.WeakSet[Mistake] = weakref.WeakSet()
 
 
 def forget_tracebacks() -> None:
-    """Those of all mistakes so far. Each would keep a finished check's arrays in memory."""
+    """Drop every mistake's traceback, which would keep a finished check's arrays in memory."""
     for mistake in _mistakes:
         mistake.__traceback__ = mistake.__context__ = mistake.__cause__ = None
 
@@ -52,13 +55,16 @@ class NotWritten(Mistake):
     """There is no attempt to judge."""
 
 
+class NotHandedIn(NotWritten):
+    """A file that the check needs is not in the submission."""
+
+
 class Stopped(Mistake):
     """The student's code passed a limit, or crashed."""
 
-    @property
-    def what_happened(self) -> str:
-        """The message's first sentence, without the advice or the full stop."""
-        return self.message.partition(". ")[0].rstrip(".")
+    def __init__(self, what_happened: str, advice: str = "") -> None:
+        super().__init__(f"{what_happened} {advice}".strip())
+        self.what_happened = what_happened
 
 
 class TooSlow(Stopped):
@@ -66,7 +72,21 @@ class TooSlow(Stopped):
 
 
 class Relayed(Mistake):
-    """Its words come from the student's process, which could have made them up."""
+    """A mistake whose message comes from the student's process, which could have made it up."""
+
+
+@dataclass(frozen=True)
+class ErrorRecord:
+    """An exception, as the process that raised it describes it."""
+
+    lineage: list[str]
+    """The names of its class and of that class's bases."""
+    text: str
+    frames: list[tuple[str, int, str]]
+    """The last places in the student's own code: the cell or file, the line and its text."""
+    missing: str
+    """For a NameError or a failed import, the name that was not found."""
+    needs_newer_python: bool
 
 
 class Raised(Relayed):
@@ -75,21 +95,28 @@ class Raised(Relayed):
     kind: str
     text: str
     lineage: list[str]
-    """The names of the exception's class and of its bases."""
-    needs_newer_python: bool
+    record: ErrorRecord
+
+    @property
+    def missing_name(self) -> str:
+        return self.record.missing if self.kind == "NameError" else ""
+
+    @property
+    def missing_module(self) -> str:
+        return self.record.missing if self.kind == "ModuleNotFoundError" else ""
 
 
 def require_library(name: str) -> None:
-    """For one that the container has, whose absence is therefore no fault of the student's."""
+    """Fail as a grader fault if a library that the container has is not installed here."""
     if importlib.util.find_spec(name) is None:
         raise GraderFault(f"{name} is not installed here. Grade again with --pinned")
 
 
-def raised(lineage: list[str], text: str, message: str, needs_newer_python: bool = False) -> Raised:
-    """Also an instance of the student's built-in exception, so `except ValueError` catches it."""
-    bases = (getattr(builtins, name, None) for name in lineage if "Group" not in name)
+def raised(record: ErrorRecord, message: str) -> Raised:
+    """The result is also of the student's built-in kind, so `except ValueError` catches it."""
+    bases = (getattr(builtins, name, None) for name in record.lineage if "Group" not in name)
     base = next((b for b in bases if isinstance(b, type) and issubclass(b, Exception)), Exception)
     error: Raised = type("Raised", (Raised, base), {})(message)
-    error.kind, error.text, error.lineage = lineage[0], text, lineage
-    error.needs_newer_python = needs_newer_python
+    error.kind, error.text, error.lineage = record.lineage[0], record.text, record.lineage
+    error.record = record
     return error

@@ -67,7 +67,7 @@ class Judge(ABC):
         )
 
     def questions_named(self, name: str) -> list[Question]:
-        """Those that `lab.check(name)` means: a question, or all that ask for an answer."""
+        """What `lab.check(name)` checks: that question, or all that ask for that answer."""
         questions = self.assignment.coded
         if name in questions:
             return [questions[name]]

@@ -6,7 +6,7 @@ import itertools
 import re
 import sys
 import types
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,8 +15,12 @@ from typing import Any
 
 PARAMETERS = ("student", "solution", "rng", "data")
 PACKAGE = "droidlab_checks"
-"""Starts the name under which an assignment's modules are imported."""
+"""The start of the package name under which an assignment's modules are imported."""
 
+_SETTINGS = (
+    *("title", "classes", "aliases", "scripts", "model_input"),
+    *("ranked_file", "ranked_editions", "bonus", "shortened"),
+)
 _HIDDEN_UNTIL = {
     "after_due_date": "the deadline, and any late one, has passed",
     "after_published": "grades are published",
@@ -61,7 +65,7 @@ class Question:
 
     @property
     def points(self) -> float:
-        """Rounded, since three thirds of 2 would otherwise not be 2."""
+        """The sum is rounded, so that three thirds of 2 make 2."""
         return round(sum(check.points or 0 for check in self.checks), 6)
 
     @cached_property
@@ -120,7 +124,7 @@ class Assignment:
     title: str = ""
     questions: Sequence[Question | Accuracy] = ()
     practice: Sequence[Question] = ()
-    """Checked in the notebook only."""
+    """The questions that only `lab.check` runs."""
     by_hand: Sequence[ByHand] = ()
     classes: Sequence[Sequence[str]] = ()
     """For each class number, the words that name it; the handout's own word comes first."""
@@ -149,7 +153,7 @@ class Assignment:
 
     @property
     def visibility_notice(self) -> str:
-        """Empty if marks are shown at once."""
+        """A sentence on when marks are shown. It is empty if they are shown at once."""
         until = _HIDDEN_UNTIL.get(self.visibility)
         return f"Gradescope hides marks and feedback until {until}." if until else ""
 
@@ -180,7 +184,7 @@ class Assignment:
         return round(sum(self.points[item.name] for item in self.by_hand), 2)
 
     def rubric(self, item: ByHand) -> str:
-        """With its figures scaled, if the course has changed the item's points."""
+        """The rubric, with its figures scaled if the course has changed the item's points."""
         scale = self.points[item.name] / item.points if item.points else 1
 
         def scaled(figure: re.Match[str]) -> str:
@@ -220,8 +224,7 @@ def check(
     def decorate(function: Callable[..., None]) -> Callable[..., None]:
         if not inspect.isfunction(function) or inspect.isgeneratorfunction(function):
             raise TypeError("a check is a plain function, with no `yield`")
-        for name in set(inspect.signature(function).parameters) - set(PARAMETERS):
-            raise TypeError(f"a check cannot take `{name}`. Choose from: {', '.join(PARAMETERS)}")
+        _refuse_unknown("a check cannot take", inspect.signature(function).parameters, PARAMETERS)
         name = question or function.__name__
         declare(Check(function, name, points, str(section), hidden, graded, seconds))
         return function
@@ -271,11 +274,8 @@ def model_file(
 
 
 def settings(**values: Any) -> None:
-    """Those fields of `Assignment` that an author can set."""
-    known = ["title", "classes", "aliases", "scripts", "model_input"]
-    known += ["ranked_file", "ranked_editions", "bonus", "shortened"]
-    for name in set(values) - set(known):
-        raise TypeError(f"there is no setting `{name}`. Choose from: {', '.join(known)}")
+    """Set those fields of `Assignment` that are an author's to choose."""
+    _refuse_unknown("there is no setting", values, _SETTINGS)
     if not isinstance(scripts := values.get("scripts", {}), Mapping):
         names = [scripts] if isinstance(scripts, str) else scripts
         values["scripts"] = {name: {} for name in names}
@@ -311,8 +311,8 @@ def load_assignment(folder: Path, name: str) -> Assignment:
     names = [
         item.name for item in (*assignment.questions, *assignment.practice, *assignment.by_hand)
     ]
-    for repeated in {name for name in names if names.count(name) > 1}:
-        raise ValueError(f"{repeated} is declared twice")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"{repeated[0]} is declared twice")
     for question in assignment.questions:
         if isinstance(question, Question) and all(c.points is None for c in question.checks):
             raise ValueError(f"no check of {question.name} has points. Write @check(points=...)")
@@ -332,11 +332,16 @@ def _grouped(items: list[Check | Accuracy]) -> Iterator[Question | Accuracy]:
         )
 
 
+def _refuse_unknown(complaint: str, names: Iterable[str], known: Sequence[str]) -> None:
+    if unknown := [name for name in names if name not in known]:
+        raise TypeError(f"{complaint} `{unknown[0]}`. Choose from: {', '.join(known)}")
+
+
 def _refuse_bad_points(points: float) -> None:
     if not isinstance(points, int | float) or not 0 <= points <= 10_000:
         raise ValueError(f"points must be a number from 0, not {points!r}")
 
 
 def declare(item: Any) -> None:
-    """Outside `import_from`, as when a test imports a checks.py, nothing is collected."""
+    """Collect an item for `import_from`. An ordinary import of checks.py collects nothing."""
     _declared.get([]).append(item)

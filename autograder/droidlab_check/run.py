@@ -28,6 +28,8 @@ from droidlab_check.remote.code import Code, Solution
 from droidlab_check.remote.link import Setup
 from droidlab_check.remote.proxy import Namespace
 
+CORRECT = "Correct."
+
 Place = tuple[int, str, int]
 """A point in a check: which `setup`, and which `expect` or call after it."""
 
@@ -42,6 +44,8 @@ def current() -> "Run":
 
 @dataclass(frozen=True)
 class Symptom:
+    """Where a check failed, and on what value. Two answers with one symptom share a mistake."""
+
     place: Place
     got: Any
     comparison: Comparison = field(default_factory=Comparison)
@@ -81,11 +85,13 @@ class CheckCrashed(Mistake):
 
 
 class _Reached(BaseException):
-    pass
+    """Ends a check at its `stop_at`."""
 
 
 @dataclass
 class Run:
+    """One run of one check."""
+
     check: Check
     student: Code
     solution: Solution
@@ -96,8 +102,8 @@ class Run:
     results: Collection[str] = ()
     """The solution's variables whose values no feedback may tell."""
     stop_at: Place | None = None
+    """Where to end early, when only the symptom at one place is wanted."""
     is_told: bool = True
-    """False if only its symptoms are wanted, so that no time goes on wording a mistake."""
 
     def __post_init__(self) -> None:
         self.case = ""
@@ -126,14 +132,14 @@ class Run:
         return None
 
     def result(self) -> Result:
-        """Plays it. A mistake is not yet matched with the known ones."""
+        """Play the check. A mistake is not yet matched with the known ones."""
         try:
             mistake = self.play()
         except Excused as excuse:
             return Result(1, str(excuse))
         is_near = (self.distance or 0) <= 1
         if mistake is None:
-            return Result(1, "Correct.", distance=self.distance if is_near else None)
+            return Result(1, CORRECT, distance=self.distance if is_near else None)
         return Result.of(mistake, None if is_near else self.distance)
 
     def start(self, setup: Setup) -> None:
@@ -171,16 +177,16 @@ class Run:
         if symptom is None and not (is_blank or isinstance(mistake, Stopped)):
             self.symptoms.append(mistake.symptom)
         if given := ": ".join(filter(None, [self.case, student.last_call])):
-            mistake.details.append(f"It was called with {given}.")
+            mistake.context.append(f"It was called with {given}.")
         if printed := student.printed_briefly():
-            mistake.details.append(f"It printed:\n{printed}")
+            mistake.context.append(f"It printed:\n{printed}")
 
     def _keep_secrets(self, mistake: Mistake) -> None:
         """A hidden check says only what stands word for word in the checks' own code."""
         reads_a_result = not self.solution.variables.keys().isdisjoint(self.results)
         if not (self.check.hidden or reads_a_result) or isinstance(mistake, NotWritten | Stopped):
             return
-        mistake.details = []
+        mistake.details, mistake.context = [], []
         if self.check.hidden:
             may_be_said = _is_literal(mistake) and not isinstance(mistake, Relayed)
         else:
@@ -234,45 +240,54 @@ def _failed_assertion(error: AssertionError) -> Mistake:
 
 
 def diagnose(mistake: Mistake, known: Iterable[tuple[str, list[Symptom]]]) -> None:
-    """Name it by the closest `@wrong` that fails at the same point with the same value."""
-    seen, best = mistake.symptom, 1.0
+    """Give it the message of the closest `@wrong` that fails at the same place, on its value."""
+    closest, least = "", math.inf
     for message, symptoms in known:
-        for other in symptoms:
-            try:
-                apart = (
-                    seen.comparison.distance(seen.got, other.got)
-                    if other.place == seen.place
-                    else 2
-                )
-            except (TypeError, GraderFault, Stopped):  # Objects cannot be compared.
-                continue
-            if apart <= best:
-                best, named = apart * 0.999, message
-        if best == 0:  # None can be closer, and each costs a run of the check.
+        distance = min((_distance(mistake.symptom, one) for one in symptoms), default=math.inf)
+        if distance < 0.999 * least:  # Of two that differ only by rounding, the first stands.
+            closest, least = message, distance
+        if least == 0:  # None can be closer, and each costs a run of the check.
             break
-    if best < 1:
-        if isinstance(mistake, Raised):
-            named = f"{named}\n{mistake.message}"
-        mistake.message, mistake.diagnosed = named, True
-        mistake.details = [line for line in mistake.details if line.startswith(("It was", "It pr"))]
+    if least <= 1:
+        mistake.message = (
+            f"{closest}\n{mistake.message}" if isinstance(mistake, Raised) else closest
+        )
+        mistake.diagnosed, mistake.details = True, []
+
+
+def _distance(seen: Symptom, other: Symptom) -> float:
+    if other.place != seen.place:
+        return math.inf
+    try:
+        return seen.comparison.distance(seen.got, other.got)
+    except (TypeError, GraderFault, Stopped):  # Objects cannot be compared.
+        return math.inf
+
+
+def points_missed(checks: Iterable[Check], total: float) -> float:
+    """What failing these checks costs. One with no points is a condition, and costs everything."""
+    return min(
+        total, math.fsum(total if check.points is None else check.points for check in checks)
+    )
 
 
 def combined(parts: Sequence[tuple[Check, Result | CannotCheckHere]]) -> Result:
     """A question's result from those of its checks. One that cannot be run here is only noted."""
     judged = [(check, result) for check, result in parts if isinstance(result, Result)]
-    reasons = [str(result) for _, result in parts if not isinstance(result, Result)]
+    unjudged = [(check, why) for check, why in parts if isinstance(why, CannotCheckHere)]
     failed = [(check, result) for check, result in judged if not result.right]
-    if reasons and not (
-        failed or (judged and all(c.hidden for c, r in parts if not isinstance(r, Result)))
-    ):
-        raise CannotCheckHere(reasons[0])
+    passed = [(check, result) for check, result in judged if result.right]
+    lacks_only_hidden = judged and all(check.hidden for check, _ in unjudged)
+    if unjudged and not failed and not lacks_only_hidden:
+        raise unjudged[0][1]
     total = math.fsum(check.points or 0 for check, _ in parts)
-    missed = math.fsum(total if check.points is None else check.points for check, _ in failed)
-    share = max(0, 1 - missed / total) if total else not failed
-    lines = _said_of([*failed, *(part for part in judged if part[1].right)])
-    lines += ["Gradescope has a hidden check of it too."] if reasons else []
+    missed = points_missed((check for check, _ in failed), total)
+    share = 1 - missed / total if total else float(not failed)
+    lines = _said_of(failed + passed)
+    if unjudged:
+        lines.append("Gradescope has a hidden check of it too.")
     worst = max((result for _, result in failed or judged), key=lambda result: result.distance or 0)
-    return replace(worst, share=float(share), feedback="\n".join(lines))
+    return replace(worst, share=share, feedback="\n".join(lines))
 
 
 def _said_of(parts: Sequence[tuple[Check, Result]]) -> list[str]:

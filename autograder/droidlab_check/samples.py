@@ -20,7 +20,7 @@ class Sample:
     """What its feedback must hold."""
     question: str = ""
     cell: str = ""
-    """Takes the place of the answers that it defines."""
+    """Code that takes the place of the answers that it defines."""
     file: str = ""
     """The `.py` file that `cell` is added to, if not the notebook."""
     of: str = ""
@@ -31,7 +31,7 @@ class Sample:
     """Runs among the submission's files, and changes them."""
     about: str = ""
     name: str = ""
-    """Of the function or class that it decorates."""
+    """The name of the function or class that it decorates."""
 
     def __call__(self, answer: Any) -> Any:
         self.name = answer.__name__

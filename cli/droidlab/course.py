@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -19,8 +19,8 @@ Points = Annotated[float, Field(ge=0, le=10_000)]
 Moment = str | datetime | date
 
 
-class Rules(BaseModel):
-    """Set for the whole course, or in one assignment's table."""
+class CommonSettings(BaseModel):
+    """The keys that can be set for the whole course, or in one assignment's table."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
@@ -45,7 +45,7 @@ class Rules(BaseModel):
     )
 
 
-class AssignmentRules(Rules):
+class AssignmentSettings(CommonSettings):
     points: dict[str, Points] = Field(
         default={}, description='points by name, as in { "best.p" = 12 }'
     )
@@ -55,13 +55,13 @@ class AssignmentRules(Rules):
     )
 
 
-class Course(Rules):
+class Course(CommonSettings):
     name: str = Field(default="", description="text in quotes")
     data: str | None = Field(default=None, description='"download", or a folder in quotes')
     extra_test: str | None = Field(default=None, description="a folder in quotes")
     handout_url: str = Field(default="", description="an address in quotes")
-    assignments: list[str] = Field(default=[], description='a list of names, as in ["r2d2_hw4"]')
-    tables: dict[str, AssignmentRules] = {}
+    assignments: list[str] = Field(default=[], description='a list of names, as in ["hw1"]')
+    tables: dict[str, AssignmentSettings] = {}
 
     def handout_address(self, name: str) -> str:
         return self.handout_url.replace("{name}", name)
@@ -76,7 +76,7 @@ class Course(Rules):
         return zone_name(typed) if typed else None
 
     def deadline_of(self, assignment: str) -> Deadline | None:
-        own = self.tables.get(assignment, AssignmentRules())
+        own = self.tables.get(assignment, AssignmentSettings())
         zone = self.zone_of(assignment)
         if own.deadline is None:
             if own.extensions:
@@ -89,9 +89,10 @@ class Course(Rules):
         )
 
     def applied_to(self, assignment: Assignment) -> Assignment:
-        own = self.tables.get(assignment.name, AssignmentRules())
-        for name in own.points.keys() - assignment.points.keys():
-            raise unknown(f"points for {name} in [{assignment.name}]", name, assignment.points)
+        own = self.tables.get(assignment.name, AssignmentSettings())
+        if names := sorted(own.points.keys() - assignment.points.keys()):
+            what = f"points for {names[0]} in [{assignment.name}]"
+            raise unknown(what, names[0], assignment.points)
         bonus = next(b for b in (own.bonus, self.bonus, assignment.bonus) if b is not None)
         if list(bonus) != sorted(bonus, reverse=True):
             raise UserError(f"{FILE}: the bonus gives a later place more than an earlier one.")
@@ -105,6 +106,9 @@ class Course(Rules):
         )
 
 
+R = TypeVar("R", bound=CommonSettings)
+
+
 def read_course(path: Path = Path(FILE)) -> Course:
     """With no file, every setting has its default."""
     if not path.exists():
@@ -116,24 +120,26 @@ def read_course(path: Path = Path(FILE)) -> Course:
             f"{FILE} is not TOML in UTF-8: {error}. Put text in straight quotes, and write "
             "folders with forward slashes."
         ) from None
-    for key in sorted(
-        typed.keys() & AssignmentRules.model_fields.keys() - Rules.model_fields.keys()
-    ):
-        raise UserError(f"{FILE}: {key} belongs in an assignment's table, such as [r2d2_hw4].")
+    only_in_tables = AssignmentSettings.model_fields.keys() - CommonSettings.model_fields.keys()
+    if misplaced := sorted(typed.keys() & only_in_tables):
+        raise UserError(f"{FILE}: {misplaced[0]} belongs in an assignment's table, such as [hw1].")
     tables = {name: table for name, table in typed.items() if isinstance(table, dict)}
     settings = {name: value for name, value in typed.items() if name not in tables}
     for table in tables.values():
         for key in ("points", "extensions"):
             if isinstance(table.get(key), dict):
                 table[key] = dict(_undotted(table[key]))
-    rules = {name: _read(AssignmentRules, table, f" in [{name}]") for name, table in tables.items()}
+    rules = {
+        name: _read(AssignmentSettings, table, f" in [{name}]") for name, table in tables.items()
+    }
     return _read(Course, settings | {"tables": rules}, "")
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
     close = difflib.get_close_matches(name.lower(), list(known), 1)
-    hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(known)}."
-    return UserError(f"{FILE} has {what}, which droidlab does not know. {hint}")
+    choices = ", ".join(known)
+    hint = f" Did you mean {close[0]}?" if close else choices and f" Choose from: {choices}."
+    return UserError(f"{FILE} has {what}, which droidlab does not know.{hint}")
 
 
 def _moment(typed: Moment, zone: str | None, what: str) -> float:
@@ -146,7 +152,7 @@ def _moment(typed: Moment, zone: str | None, what: str) -> float:
     return moment
 
 
-def _read(model: type[Rules], values: dict[str, Any], where: str) -> Any:
+def _read(model: type[R], values: dict[str, Any], where: str) -> R:
     try:
         return model(**values)
     except ValidationError as error:

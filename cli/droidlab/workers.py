@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from droidlab.installation import course_folder
+from droidlab_autograder.process import NO_SANDBOX, can_confine
 from droidlab_autograder.results_format import Results
 from droidlab_check.errors import UserError
 
@@ -20,11 +21,11 @@ SECRET = Path(".droidlab/secret")
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def core_share() -> int:
-    """The cores that this process may fill, counted as `nproc` does."""
+    """The cores that this process may use, counted as `nproc` does."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return min(int(limit), core_count()) if limit.isdecimal() else core_count()
 
@@ -91,12 +92,19 @@ class Worker:
 
         Leave `private` empty only for the course's own code.
         """
-        if sys.platform != "linux":
-            raise UserError("Student code can be confined only on Linux. Use WSL 2 or a Linux VM.")
+        if private and not can_confine():
+            raise UserError(f"Refusing to run student code: {NO_SANDBOX}.")
         paths = private + solution_files(private) if private else []
         hidden = [str(path.absolute()) for path in paths]
         self._process = subprocess.Popen(
-            [str(python or sys.executable), "-EP", str(source / "grade.py"), "serve", *hidden],
+            [
+                str(python or sys.executable),
+                "-EP",
+                "-Xutf8",
+                str(source / "grade.py"),
+                "serve",
+                *hidden,
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -3,30 +3,29 @@
 import difflib
 import json
 import pickle
-import textwrap
 from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from droidlab_check.errors import CannotCheckHere, NotWritten, Stopped, UserError
+from droidlab_check.errors import CannotCheckHere, Stopped, UserError
 from droidlab_check.judge import IN_HANDOUT, HandoutJudge
 from droidlab_check.notebook.blanks import is_written
 from droidlab_check.notebook.cells import Cell, cells_of, script_cells
-from droidlab_check.questions import ByHand, Question
+from droidlab_check.questions import Question
 from droidlab_check.run import Result
 from droidlab_kit import saved_models, startup
 from droidlab_kit.lab import guarding, packing
 from droidlab_kit.lab.carrying import Script, carry
 from droidlab_kit.lab.checking import check_question
+from droidlab_kit.lab.outcomes import Outcome, PackReport, Status
 from droidlab_kit.lab.session import Session
 from droidlab_kit.lab.staff_plots import catching_plot
 from droidlab_kit.source.reading import Source
-from droidlab_kit.source.statements import Statement
 from droidlab_kit.storage import Storage
 
 SUBMISSION = "submission.zip"
-RIGHT, WRONG, WAITING = "✓", "✗", "…"
+_NOT_WRITTEN = "Not written yet."
 _RECIPES = "trained.json"
 
 
@@ -42,9 +41,11 @@ class Lab:
         self._session = Session(scope, self._folder, self._judge.outline, handout)
         self._checked: dict[str, tuple[Any, Result]] = {}
         self._waiting: dict[str, None] = {}
-        self.sample: bool = self._judge.manifest.sample
+        self.troubles: list[str] = []
+        """What has gone wrong so far. A release requires that its solution has none."""
+        self.sample = self._judge.manifest.sample
         if self.sample:
-            print("SAMPLE DATA: this handout holds generated pictures, not the course's data.")
+            print("SAMPLE DATA: this handout holds generated data, not the course's data.")
         if save_to_drive and startup.in_colab():
             self._use_drive()
         if shell := scope.get("get_ipython", lambda: None)():
@@ -96,9 +97,9 @@ class Lab:
         if not (chosen := self._judge.questions_named(name)):
             close = difflib.get_close_matches(name, questions, 1)
             hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(questions)}."
-            return _report(WAITING, name[:80], f"There is no check of that name. {hint}")
+            print(Outcome(Status.TO_DO, name[:80], f"There is no check of that name. {hint}"))
         for question in chosen:
-            _report(*self._check(question))
+            self._show(self._check(question))
 
     def ready(self, *names: str) -> bool:
         """Whether these functions are written and these variables are set."""
@@ -114,7 +115,8 @@ class Lab:
     def guard(self) -> AbstractContextManager[None]:
         """Wraps the body of `if lab.ready(...)`, so that an error there does not stop Run all."""
         checked = (self._scope.get(question.name) for question in self._assignment.questions)
-        return guarding.guard({code for f in checked if (code := getattr(f, "__code__", None))})
+        answers = {code for f in checked if (code := getattr(f, "__code__", None))}
+        return guarding.guard(answers, self._note_stop)
 
     def is_trained(self, file: str, *functions: str) -> bool:
         """Whether `file` was saved from these very functions, so that training can be skipped."""
@@ -153,6 +155,7 @@ class Lab:
             self._list(packing.preview(path, self._session))
         except UserError as error:
             notes.append(f"The zip could not be graded here, through no fault of yours ({error}).")
+            self.troubles.append(notes[-1])
         print(
             *notes,
             f"Upload {SUBMISSION} to Gradescope ({max(size / 1e6, 0.1):.1f} MB unpacked).",
@@ -165,52 +168,48 @@ class Lab:
 
             browser.download(str(path))
 
-    def _check(self, question: Question) -> tuple[str, str, str]:
+    def _check(self, question: Question) -> Outcome:
         name = question.name
         try:
             result = check_question(self._judge, self._session, question)
         except CannotCheckHere as reason:
-            return WAITING, name, f"Only Gradescope can tell: {reason}."
+            return Outcome.unknown(name, str(reason))
         self._checked[name] = self._scope.get(name), result
-        if result.right:
-            return RIGHT, name, result.feedback.removeprefix("Correct.")
-        if isinstance(result.mistake, NotWritten):
-            return WAITING, name, "Not written yet."
-        used = self._session.history().reach([name], self._is_supplied) - {name}
-        if wrong := [other for other in self._checked if other in used and self._mistake_in(other)]:
-            return WAITING, name, f"It calls {wrong[0]}, so get that right first."
-        return WRONG, name, result.feedback
+        outcome = Outcome.of(name, result)
+        if outcome.status is Status.TO_DO:
+            return Outcome(Status.TO_DO, name, _NOT_WRITTEN)
+        if outcome.status is Status.WRONG:
+            used = self._session.history().reach([name], self._judge.outline.supplied) - {name}
+            if wrong := [one for one in self._checked if one in used and self._mistake_in(one)]:
+                return Outcome(Status.TO_DO, name, f"It calls {wrong[0]}, so get that right first.")
+        return outcome
 
-    def _is_supplied(self, statement: Statement) -> bool:
-        """Whether it makes one of the lesson's variables."""
-        return not statement.touches.isdisjoint(self._judge.outline.supplied)
+    def _note_stop(self, message: str) -> None:
+        print(message)
+        self.troubles.append(message)
+
+    def _show(self, outcome: Outcome) -> None:
+        print(outcome)
+        if outcome.status is Status.WRONG:
+            self.troubles.append(str(outcome))
 
     def _mistake_in(self, name: str) -> Exception | None:
         """What its last check found, if it has not been defined again since."""
         checked, result = self._checked.get(name, (None, None))
         return result.mistake if result and checked is self._scope.get(name) else None
 
-    def _list(self, report: dict[str, Any]) -> None:
-        lines = [self._line(question.name, report) for question in self._assignment.questions]
-        blank = [n for n in self._waiting if not is_written(self._scope.get(n))]
-        lines += [
-            (WAITING, n, "Not written yet.") for n in blank if n not in self._assignment.points
+    def _list(self, report: PackReport) -> None:
+        unwritten = [
+            Outcome(Status.TO_DO, name, _NOT_WRITTEN)
+            for name in self._waiting
+            if name not in self._assignment.points and not is_written(self._scope.get(name))
         ]
-        lines += [_line_for_staff(item, report) for item in self._assignment.by_hand]
-        for line in lines:
-            _report(*line)
-        left = [name for mark, name, _ in lines if mark != RIGHT and name not in report["unknown"]]
+        outcomes = [*report.questions, *unwritten, *report.for_staff]
+        for outcome in outcomes:
+            self._show(outcome)
+        left = [one.name for one in outcomes if one.status in (Status.WRONG, Status.TO_DO)]
         print(f"\nLeft to do: {', '.join(left)}." if left else "\nNothing is left to do.")
-        print(*report["notes"], "Gradescope runs the same checks on other inputs.", sep="\n")
-
-    def _line(self, name: str, report: dict[str, Any]) -> tuple[str, str, str]:
-        if name in report["unknown"]:
-            return WAITING, name, f"Only Gradescope can tell: {report['unknown'][name]}."
-        result = report["questions"][name]
-        if result["share"] == 1:
-            return RIGHT, name, result["feedback"].removeprefix("Correct.")
-        is_blank = result["mistake"] == NotWritten.__name__
-        return WAITING if is_blank else WRONG, name, result["feedback"]
+        print(*report.notes, "Gradescope runs the same checks on other inputs.", sep="\n")
 
     def _carry(self, source: Source, overwrite: bool) -> None:
         # Constants are copied to the script. Data, and values derived from it, are not.
@@ -260,26 +259,3 @@ class Lab:
         print(f"Your results are kept in Drive, under droidlab/{name}.")
         if restored:
             print(f"Brought back {', '.join(restored)}. Choose Run all to pick up where you were.")
-
-
-def _line_for_staff(item: ByHand, report: dict[str, Any]) -> tuple[str, str, str]:
-    if item.is_plot:
-        problem = report["plots"][item.name]
-        return WAITING if "not handed in" in problem else RIGHT, item.name, problem
-    text = report["written"][item.name]
-    if item.name.endswith("_LINK") and text and not text.startswith(("https://", "http://")):
-        return (
-            WRONG,
-            item.name,
-            "That is not a link. Share the file, and paste its https:// address.",
-        )
-    return (
-        (RIGHT, item.name, f"Staff will read:\n{text}") if text else (WAITING, item.name, "Empty.")
-    )
-
-
-def _report(mark: str, name: str, message: str) -> None:
-    first, _, rest = message.partition("\n")
-    print(f"{mark} {name}" + (f": {first}" if first else ""))
-    if rest:
-        print(textwrap.indent(rest, "    "))

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from droidlab_autograder.limits import ALL_HELPERS_BYTES, HELPER_BYTES, HELPERS
 from droidlab_check.errors import CannotCheckHere, GraderFault
 from droidlab_check.judge import HandoutJudge
 from droidlab_check.questions import Check, Question
@@ -17,11 +18,9 @@ from droidlab_check.remote.code import Code
 from droidlab_check.remote.host import Host
 from droidlab_check.remote.link import LocalLink
 from droidlab_check.run import Result, combined
-from droidlab_kit.lab.session import MAX_HELPER_BYTES, Session
+from droidlab_kit.lab.session import Session
 
 _MAX_FILES = 10_000
-_MAX_COPIES = 200
-_MAX_COPIED_BYTES = 30_000_000
 
 
 def check_question(judge: HandoutJudge, session: Session, question: Question) -> Result:
@@ -44,22 +43,22 @@ def _check(judge: HandoutJudge, check: Check, code: Code) -> Result | CannotChec
 
 @contextmanager
 def _copy_of_the_folder(session: Session) -> Iterator[str]:
-    """So that an answer which saves something does not write over the student's own files.
+    """A folder for the check, so that an answer which saves something spares the student's files.
 
     The nearest files are copied, as many as could be handed in. Data beyond that is linked.
     """
     with tempfile.TemporaryDirectory(prefix="droidlab-", ignore_cleanup_errors=True) as scratch:
-        folders, copies, room = session.folders(), 0, _MAX_COPIED_BYTES
+        folders, copies, room = session.folders(), 0, ALL_HELPERS_BYTES
         for folder in folders:
             Path(scratch, folder.relative_to(session.folder)).mkdir(exist_ok=True)
         files = (path for folder in folders for path in folder.glob("*") if path.is_file())
         for file in itertools.islice(files, _MAX_FILES):
             name, size = file.relative_to(session.folder), file.stat().st_size
             with suppress(OSError):
-                if size < min(room, MAX_HELPER_BYTES) and copies < _MAX_COPIES:
+                if size < min(room, HELPER_BYTES) and copies < HELPERS:
                     shutil.copyfile(file, scratch / name)
                     copies, room = copies + 1, room - size
-                elif size < MAX_HELPER_BYTES or name.as_posix() in session.handout:
+                elif size < HELPER_BYTES or name.as_posix() in session.handout:
                     _link(file, scratch / name)
         yield scratch
 

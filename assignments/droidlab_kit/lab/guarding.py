@@ -4,7 +4,7 @@ import ast
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any
@@ -29,8 +29,8 @@ class GuardCells(ast.NodeTransformer):
 
 
 @contextmanager
-def guard(answers: set[CodeType]) -> Iterator[None]:
-    """Reports an error and carries on. One call of a checked answer may take only so long."""
+def guard(answers: set[CodeType], report: Callable[[str], None] = print) -> Iterator[None]:
+    """Report an error and carry on. One call of any of the `answers` may take only so long."""
     done, stuck = threading.Event(), list[str]()
     threading.Thread(target=_watch, args=(answers, done, stuck), daemon=True).start()
     try:
@@ -38,27 +38,22 @@ def guard(answers: set[CodeType]) -> Iterator[None]:
     except KeyboardInterrupt:
         if not stuck:
             raise
-        print(f"{STOPPED}: one call of your {stuck[0]} took over {SECONDS_FOR_A_CALL:g} seconds.")
+        report(f"{STOPPED}: one call of your {stuck[0]} took over {SECONDS_FOR_A_CALL:g} seconds.")
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [
-            f
-            for f in frames
-            if "-packages" not in f.filename and f.name not in ("guard", "__exit__")
+        frames = [
+            f"  in {frame.name}, line {frame.lineno}: {frame.line}"
+            for frame in traceback.extract_tb(error.__traceback__)
+            if "-packages" not in frame.filename and frame.name not in ("guard", "__exit__")
         ]
-        print(f"{STOPPED}, with {type(error).__name__}: {str(error)[:1500]}")
-        print(
-            "".join(
-                f"  in {frame.name}, line {frame.lineno}: {frame.line}\n" for frame in own[-3:]
-            ),
-            end="",
-        )
-        print("It uses your answers above, so look for the mistake there.")
+        heading = f"{STOPPED}, with {type(error).__name__}: {str(error)[:1500]}"
+        advice = "It uses your answers above, so look for the mistake there."
+        report("\n".join([heading, *frames[-3:], advice]))
     finally:
         done.set()
 
 
 def _watch(answers: set[CodeType], done: threading.Event, stuck: list[str]) -> None:
+    """Interrupt the main thread once 20 looks in a row find it in one call of an answer."""
     running: FrameType | None = None
     looks = 0
     while not done.wait(SECONDS_FOR_A_CALL / 20):

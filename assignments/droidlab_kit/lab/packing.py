@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -11,11 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import droidlab_check
+from droidlab_autograder.process import SETTINGS
 from droidlab_check import atomic
 from droidlab_check.errors import UserError
 from droidlab_check.notebook import cells
 from droidlab_check.notebook.blanks import is_written
 from droidlab_check.questions import Assignment
+from droidlab_kit.lab.outcomes import PackReport
 from droidlab_kit.lab.session import Session
 from droidlab_kit.source.reading import Source
 from droidlab_kit.startup import in_colab
@@ -23,7 +26,6 @@ from droidlab_kit.startup import in_colab
 MAX_OUTPUT_CHARACTERS = 1_000_000
 MAX_UPLOAD_BYTES = 95_000_000
 COLAB_SECONDS = 20
-PREVIEW = "droidlab_autograder.preview"
 _MAX_COMPRESSED_BYTES = 5_000_000
 """Larger files are arrays and weights, which take seconds to compress and barely shrink."""
 
@@ -60,7 +62,7 @@ def open_notebook(session: Session) -> tuple[dict[str, Any], list[str]]:
 def write_zip(
     path: Path, session: Session, assignment: Assignment, notebook: dict[str, Any]
 ) -> int:
-    """Returns its size, unpacked."""
+    """Write the zip to hand in. Returns its size when unpacked."""
     for cell in notebook["cells"]:
         if len(json.dumps(cell.get("outputs", []))) > MAX_OUTPUT_CHARACTERS:
             cell["outputs"] = []
@@ -82,19 +84,21 @@ def write_zip(
     return sum(map(len, members.values()))
 
 
-def preview(path: Path, session: Session) -> dict[str, Any]:
-    """The grader's report on the zip."""
-    home = str(Path(droidlab_check.__file__).parents[1])
+def preview(path: Path, session: Session) -> PackReport:
+    """Grade the zip in a fresh process."""
+    library = str(Path(droidlab_check.__file__).parents[1])
     with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report")
         done = subprocess.run(
-            [sys.executable, "-P", "-m", PREVIEW, session.folder, path],
-            env=os.environ | {"PYTHONPATH": home, "OPENBLAS_NUM_THREADS": "1"},
+            [sys.executable, "-P", "-m", f"{__package__}.preview", session.folder, path, report],
+            env=os.environ | SETTINGS | {"PYTHONPATH": library},
             cwd=folder,
             capture_output=True,
         )
-    if done.returncode:
-        raise UserError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
-    return dict(json.loads(done.stdout))
+        if done.returncode:
+            raise UserError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+        graded: PackReport = pickle.loads(report.read_bytes())
+    return graded
 
 
 def _from_colab() -> list[dict[str, Any]]:

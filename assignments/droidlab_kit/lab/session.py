@@ -13,13 +13,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from droidlab_check.errors import NotWritten
+from droidlab_autograder.limits import HELPER_BYTES
+from droidlab_check.errors import NotHandedIn
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.outline import Outline
 from droidlab_kit.source.reading import Source
 from droidlab_kit.source.statements import Statement
 
-MAX_HELPER_BYTES = 5_000_000
 _RECENT_CELLS = 400
 _MAX_FOLDERS = 2000
 _MAX_MODULE_BYTES = 1_000_000
@@ -40,7 +40,7 @@ class Session:
     folder: Path
     outline: Outline
     handout: list[str]
-    """The files that came with it."""
+    """The files that came with the handout."""
 
     def history(self) -> Source:
         """The cells that have been run, ordered by their latest run.
@@ -86,7 +86,7 @@ class Session:
                 path = Path(os.path.normpath(self.folder / word))
                 name = path.relative_to(self.folder).as_posix()
                 is_wanted = name not in self.handout and path.suffix not in (".zip", ".ipynb")
-                if is_wanted and path.is_file() and path.stat().st_size < MAX_HELPER_BYTES:
+                if is_wanted and path.is_file() and path.stat().st_size < HELPER_BYTES:
                     found[name] = path.read_bytes()
         return found
 
@@ -101,7 +101,7 @@ class Session:
         return used
 
     def code_digest(self, names: Iterable[str]) -> str:
-        """Of these names' code and all that it depends on. Comments and layout do not count."""
+        """A hash of these names' code and all that it needs. Comments and layout do not count."""
         history = self.history()
         statements = {s for name in names for s in history.needs(name, history.end)}
         parts = sorted(ast.dump(statement.node) for statement in statements)
@@ -113,11 +113,11 @@ class Session:
 
     def read(self, name: str) -> bytes:
         if not (self.folder / name).is_file():
-            raise NotWritten(f"{name} has not been made yet.")
+            raise NotHandedIn(f"{name} has not been made yet.")
         return (self.folder / name).read_bytes()
 
     def _modules(self) -> dict[str, Path]:
-        """Those in the folder by their path, and those imported from elsewhere by their name."""
+        """The student's modules: any in the folder, and any imported from elsewhere."""
         found = {}
         libraries = (sysconfig.get_path("stdlib"), sys.prefix, sys.base_prefix)
         for name, module in list(sys.modules.items()):
@@ -141,7 +141,7 @@ class Session:
 
 @cache
 def _names_in(cell: str) -> tuple[set[str], set[str]]:
-    """Those that it binds, and those that it reads."""
+    """The names that the cell binds, and those that it reads."""
     statements = Source([Cell("", cell)]).statements
     reads = {name for s in statements for name in s.reads}
     return {name for statement in statements for name in statement.binds}, reads

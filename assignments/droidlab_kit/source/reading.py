@@ -2,7 +2,7 @@
 
 import builtins
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
 from droidlab_check.notebook.blanks import is_blank
 from droidlab_check.notebook.cells import Cell
@@ -45,17 +45,16 @@ class Source:
         """The moment of the last `lab.check` of it."""
         return max((s.index for s in self.statements if name in s.checks), default=None)
 
-    def reach(
-        self, names: Iterable[str], stop: Callable[[Statement], bool] = lambda _: False
-    ) -> set[str]:
-        """Every name that these could depend on, at any moment, short of the `stop` statements."""
+    def reach(self, names: Iterable[str], supplied: Collection[str] = ()) -> set[str]:
+        """Every name that these could depend on, leaving out how the `supplied` ones are made."""
         found = set(names)
         pending = list(found)
         while pending:
             for statement in self._touching.get(pending.pop(), []):
-                used = statement.reads | statement.changes
-                pending += (new := set() if stop(statement) else used - found)
-                found |= new
+                if statement.touches.isdisjoint(supplied):
+                    new = (statement.reads | statement.changes) - found
+                    pending += new
+                    found |= new
         return found
 
     def needs(

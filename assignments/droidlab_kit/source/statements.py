@@ -76,7 +76,7 @@ class Statement:
     def imports(self) -> set[str]:
         """The top-level packages that it imports, now or when its functions are called."""
         names: list[str] = []
-        for node in ast.walk(self.node) if "import" in self.text else ():
+        for node in ast.walk(self.node):
             if isinstance(node, ast.Import):
                 names += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module:

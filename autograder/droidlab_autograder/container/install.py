@@ -7,7 +7,9 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 TOOLS = ["py-rattler==0.30.0", "uv==0.14.0"]
 # PyPI's builds of these need gigabytes of CUDA. conda-forge has builds for the CPU.
@@ -70,7 +72,7 @@ def install(environment: Path) -> None:
     (environment / "ready").touch()
 
 
-def run(command: "list[str | Path]", **settings: str) -> None:
+def run(command: Sequence[Any], **settings: str) -> None:
     subprocess.run(command, check=True, env=os.environ | settings)
 
 

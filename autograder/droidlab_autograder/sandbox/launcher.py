@@ -14,14 +14,18 @@ from typing import Any
 
 from droidlab_autograder.library import library_files
 from droidlab_autograder.process import (
+    IS_LINUX,
+    NO_SANDBOX,
     SETTINGS,
     TORCH,
     NoConfinement,
     Process,
     Watch,
+    can_confine,
     homes_in,
     to_preload,
 )
+from droidlab_autograder.sandbox.unconfined import Unconfined
 from droidlab_autograder.sandbox.watchdog import Watchdog
 from droidlab_check.errors import GraderFault
 
@@ -32,19 +36,20 @@ _START = "import gc; gc.disable(); from droidlab_autograder.sandbox.server impor
 
 
 class Sandbox:
-    """Keras and PyTorch have servers of their own, so that other notebooks never pay their size.
+    """Starts confined children.
 
-    So has seaborn, whose colour maps would otherwise appear in a classmate's notebook.
+    Keras and PyTorch each get a fork server of their own, so that other notebooks do not pay for
+    their memory. So does seaborn, whose colour maps would appear in a classmate's notebook.
     """
 
     def __init__(self, hidden: list[Path], save_memory: bool = False) -> None:
         """No child is run that could open one of the `hidden` paths.
 
-        With none, the code is the course's own, and runs under whatever confinement there is.
-        To `save_memory`, only one server runs at a time.
+        An empty list is for trusted code, which runs under whatever confinement there is.
+        With `save_memory`, only one fork server runs at a time.
         """
-        if sys.platform != "linux":
-            raise NoConfinement("confining student code needs Linux")
+        if not IS_LINUX:
+            raise NoConfinement(NO_SANDBOX)
         self._hidden = [path.absolute() for path in hidden]
         self._save_memory = save_memory
         self._folder = tempfile.mkdtemp(prefix="droidlab-")
@@ -61,12 +66,11 @@ class Sandbox:
         _remove(self._library)
 
     def prepare(self, libraries: set[str]) -> None:
-        """A child will soon want these, so start loading them."""
         self._server(to_preload(libraries))
 
     def start(self, libraries: set[str], memory_bytes: int) -> Process:
         modules = to_preload(libraries)
-        return _Child(self._server(modules), modules, memory_bytes)
+        return _ConfinedChild(self._server(modules), modules, memory_bytes)
 
     def _server(self, modules: list[str]) -> "_Server":
         large = frozenset(_LARGE_LIBRARIES.intersection(modules))
@@ -76,6 +80,11 @@ class Sandbox:
                     server.close()
             self._servers[large] = _Server(self._hidden, self._folder, self._library, large)
         return self._servers[large]
+
+
+def launcher_for_trusted_code() -> Sandbox | Unconfined:
+    """The sandbox where there is one, since that is how Gradescope will run the code."""
+    return Sandbox(hidden=[]) if can_confine() else Unconfined()
 
 
 class _Server:
@@ -123,7 +132,7 @@ class _Server:
         self._process.wait()
 
 
-class _Child:
+class _ConfinedChild:
     def __init__(self, server: _Server, modules: list[str], memory_bytes: int) -> None:
         self._server = server
         self.scratch = tempfile.mkdtemp(prefix="droidlab-answer-")

@@ -1,4 +1,4 @@
-"""The fork server: a process with libraries loaded, and nothing else, that children are cut from.
+"""The fork server: it has libraries loaded, and nothing else. Children are forked from it.
 
 It starts afresh and never sees an input, an expected value or a student's code, so a child's
 memory holds nothing of the judge or of another student.

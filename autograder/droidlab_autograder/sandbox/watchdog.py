@@ -10,9 +10,9 @@ from droidlab_autograder.process import out_of_memory
 from droidlab_check.errors import Stopped
 
 _LONGEST_SLEEP = 0.05
-"""Between two looks. Any more may be the judge's own wait for a busy machine."""
+"""The most sleep that is charged between two looks. A longer gap may be the machine's delay."""
 _LISTING_SHARE = 0.1
-"""Of the judge's time, the most that goes on counting files."""
+"""The largest share of the judge's time that is spent counting the child's files."""
 
 
 def status_numbers(pid: int) -> dict[str, int]:
@@ -21,7 +21,7 @@ def status_numbers(pid: int) -> dict[str, int]:
 
 
 def set_limits(memory_bytes: int) -> None:
-    """In the child. These stop what would be too quick for the watchdog."""
+    """Called in the child. The kernel then stops what would be too quick for the watchdog."""
     import resource  # Windows has none.
 
     in_use = status_numbers(os.getpid()).get("VmData", 0) * 1024
@@ -35,7 +35,7 @@ def set_limits(memory_bytes: int) -> None:
 
 
 class ScratchWatch:
-    """It charges time by the clock, and knows nothing of memory. It works on any system."""
+    """The watch for any system. It counts files and time by the clock, but not memory."""
 
     memory_used = 0
 
@@ -67,7 +67,7 @@ class ScratchWatch:
 
 
 class Watchdog(ScratchWatch):
-    """Charges time spent computing or sleeping, so that a busy machine costs a student nothing."""
+    """The watch for Linux. It charges computing and sleeping, never waiting for a busy machine."""
 
     def __init__(self, pid: int, scratch: str, memory_bytes: int) -> None:
         super().__init__(scratch)
@@ -92,7 +92,7 @@ class Watchdog(ScratchWatch):
         return cpu + self._asleep
 
     def _is_asleep(self) -> bool:
-        """None of its threads is waiting for a core or for the disk."""
+        """Whether none of its threads is waiting for a core or for the disk."""
         with contextlib.suppress(OSError):  # A thread has just ended.
             threads = Path(f"/proc/{self._pid}/task").iterdir()
             return all(_stat(thread)[0] not in (b"R", b"D") for thread in threads)

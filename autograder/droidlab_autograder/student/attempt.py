@@ -12,7 +12,7 @@ from droidlab_check.errors import CannotCheckHere, Mistake, NotWritten
 from droidlab_check.judge import Judge
 from droidlab_check.questions import Check, Question
 from droidlab_check.remote.code import as_a_cause, missing_name
-from droidlab_check.run import Result, Run, combined
+from droidlab_check.run import Result, Run, combined, points_missed
 
 
 @dataclass
@@ -22,9 +22,9 @@ class Part:
     run: Run
     result: Result
     notes: list[str] = field(default_factory=list)
-    """They may quote the student's process, so a hidden check's are not shown."""
+    """Likely causes. They quote the student's process, so a hidden check drops them."""
     missing_modules: Collection[str] = ()
-    """Those that the notebook fails to import."""
+    """The modules that the notebook fails to import."""
 
     @property
     def is_wrong(self) -> bool:
@@ -53,7 +53,7 @@ class Attempt:
 
     @property
     def passes(self) -> bool:
-        """As far as the public checks can tell."""
+        """Whether it is right, as far as the public checks can tell."""
         return not (self.missing or self._failed_in_public)
 
     @property
@@ -62,20 +62,21 @@ class Attempt:
 
     @property
     def is_wrong(self) -> bool:
-        """It has lost marks, and is no blank."""
+        """Whether it was attempted and lost marks."""
         return any(part.is_wrong for part in self.failed)
 
     @property
     def has_tainted_words(self) -> bool:
+        """Whether its feedback came from a process that could have put a secret into it."""
         return self.is_tainted and not self.passes and not self.is_blank
 
     def counts_rather_than(self, earlier: "Attempt", is_end: bool) -> bool:
-        """Of two equals, the later `lab.check` counts. The end must do better."""
+        """A later `lab.check` wins a tie. The version at the notebook's end must do better."""
         is_tie = self._merit == earlier._merit
         return self._merit > earlier._merit or (is_tie and (self.is_blank or not is_end))
 
     def keep_hidden_results_of(self, earlier: "Attempt | None") -> None:
-        """One upload is one guess, however often the notebook is run."""
+        """A hidden check is never run twice, so that one upload is one guess."""
         if earlier:
             self.parts |= {check: part for check, part in earlier.parts.items() if check.hidden}
 
@@ -95,9 +96,9 @@ class Attempt:
 
     @property
     def _merit(self) -> tuple[bool, float, bool]:
+        """Ranks versions by their public checks. Any attempt is better than a blank."""
         checks = (part.run.check for part in self._failed_in_public)
-        missed = sum(self.question.points if c.points is None else c.points for c in checks)
-        return self.passes, -min(missed, self.question.points), not self.is_blank
+        return self.passes, -points_missed(checks, self.question.points), not self.is_blank
 
 
 @dataclass
@@ -106,7 +107,7 @@ class Checker:
 
     judge: Judge
     digest: str
-    """Of the submission. It seeds the inputs, so that to hard-code them changes them."""
+    """The submission's hash. It seeds the inputs, so hard-coding them changes them."""
 
     def try_public(
         self, question: Question, notebook: NotebookRun, stop: Stop, lost: Collection[str]
@@ -127,7 +128,7 @@ class Checker:
     def play(
         self, check: Check, notebook: NotebookRun, stop: Stop, lost: Collection[str]
     ) -> Part | CannotCheckHere:
-        """If memory runs out, that may be the doing of a cell that the answer has no need of."""
+        """Run a check. If memory runs out, try again without the cells that hold the most."""
         try:
             part = self._play(check, notebook, stop, lost)
             if any(isinstance(error, OutOfMemory) for error in part.errors):
@@ -179,12 +180,12 @@ class Checker:
 
 
 def _add_causes(part: Part, notebook: NotebookRun, stop: Stop) -> None:
-    """The statements that were stopped, or that failed to change a variable which it reads."""
+    """Note the statements that were stopped, or that failed to set a variable that it reads."""
     student = part.run.student
     names = {name for _, name in student.names} | set(filter(None, map(missing_name, part.errors)))
     for place, reason in notebook.passed_over(names):
         student.causes.append(reason)
-        part.notes.append(f"Skipped {place}. {reason.what_happened}.")
+        part.notes.append(f"Skipped {place}. {reason.what_happened}")
     if part.notes and isinstance(part.result.mistake, NotWritten):
         part.result = Result.of(Mistake("The statement that makes it did not finish."))
     with suppress(Mistake), notebook.looking_at(stop) as code:

@@ -24,11 +24,13 @@ def refuse_if_ours(errors: list[Mistake], missing: Collection[str], manifest: Ma
         raise GraderFault("the machine ran out of memory before the answer reached its limit")
     major, minor = manifest.python
     raised = [error for error in errors if isinstance(error, Raised)]
-    if sys.version_info < (major, minor) and any(error.needs_newer_python for error in raised):
+    if sys.version_info < (major, minor) and any(
+        error.record.needs_newer_python for error in raised
+    ):
         raise GraderFault(
             f"the answer may be right in Colab's Python {major}.{minor}. Grade again with --pinned"
         )
-    wanted = {*missing, *map(_missing_module, raised)} - sys.stdlib_module_names
+    wanted = {*missing, *(error.missing_module for error in raised)} - sys.stdlib_module_names
     for module in sorted(wanted.intersection(manifest.modules)):
         if importlib.util.find_spec(module) is None:
             raise GraderFault(f"{module} is not installed here. Grade again with --pinned")
@@ -36,13 +38,8 @@ def refuse_if_ours(errors: list[Mistake], missing: Collection[str], manifest: Ma
 
 def hints(errors: list[Mistake], manifest: Manifest) -> Iterator[str]:
     for error in (error for error in errors if isinstance(error, Raised)):
-        if _missing_module(error):
+        if error.missing_module:
             libraries = ", ".join(manifest.versions)
             yield f"Answers can import your own modules, the standard library, and {libraries}."
         elif error.kind in _HINTS:
             yield _HINTS[error.kind]
-
-
-def _missing_module(error: Raised) -> str:
-    is_missing = error.kind == "ModuleNotFoundError" and "'" in error.text
-    return error.text.split("'")[1] if is_missing else ""

@@ -21,7 +21,7 @@ from droidlab_check.remote.proxy import Handle
 
 
 def charge_once(checker: Checker, notebook: NotebookRun, attempts: list[Attempt]) -> None:
-    """Amends those of the attempts, which are in the order of the questions, that it puts right."""
+    """Restore the marks that only an earlier mistake cost. `attempts` are in question order."""
     wrong = [attempt for attempt in attempts if attempt.is_wrong]
     own_answers = checker.judge.outline.own_answers
     if not any(own_answers.get(attempt.question.name) for attempt in wrong[:-1]):
@@ -47,13 +47,13 @@ class _StandIns:
         self.called: set[str] = set()
 
     def add(self, question: Question, later: list[Question]) -> dict[str, Any]:
-        """What takes the place of its answers. A class or another object cannot be replaced."""
-        lesson = self._judge.outline
-        names = lesson.own_answers.get(question.name, [])
+        """Returns stand-ins for the question's answers. A class or another object gets none."""
+        outline = self._judge.outline
+        names = outline.own_answers.get(question.name, [])
         if any(check.hidden for check in question.checks):
             # Later verdicts could spell out a hidden value, so it is lent only where it is needed.
-            needed = {name for other in later for name in lesson.builds_on[other.name]}
-            names = [name for name in names if name in needed or name not in lesson.results]
+            needed = {name for other in later for name in outline.builds_on[other.name]}
+            names = [name for name in names if name in needed or name not in outline.results]
         if not self._judge.has_solution:
             added = dict.fromkeys(names, DELETED)
         else:
@@ -64,7 +64,7 @@ class _StandIns:
         return added
 
     def call(self, name: str, setup: Setup, arguments: Any, keywords: Any) -> Any:
-        """With the variables and files that the student's code has been lent."""
+        """Call the solution's function, with the variables and files lent to the student's code."""
         if not (self._solution and isinstance(self.values.get(name), StandIn)):
             raise LookupError(name)
         self.called.add(name)
@@ -93,8 +93,8 @@ def _try_again(
 ) -> None:
     if not stand_ins.values:
         return
-    lesson, name = checker.judge.outline, attempt.question.name
-    replaced = stand_ins.values.keys() - lesson.own_answers.get(name, ())
+    outline, name = checker.judge.outline, attempt.question.name
+    replaced = stand_ins.values.keys() - outline.own_answers.get(name, ())
     # The student may have defined a wrong function again since it was replaced.
     functions = {n: v for n in replaced if isinstance(v := stand_ins.values[n], StandIn)}
     for first in [part for part in attempt.failed if part.is_wrong]:
@@ -106,11 +106,11 @@ def _try_again(
         again = checker.play(check, notebook, stop, attempt.lost)
         if not isinstance(again, Part) or replaced & {n for _, n in again.run.student.names}:
             continue
-        used = stand_ins.called or stand_ins.values.keys() & lesson.builds_on.get(name, ())
+        used = stand_ins.called or stand_ins.values.keys() & outline.builds_on.get(name, ())
         listed = ", ".join(sorted(used or stand_ins.values))
-        # For a hidden answer that needs neither an input nor an earlier answer, it is a new guess.
+        # A hidden answer that uses no input and no earlier answer would get a second guess here.
         is_guess = check.hidden and not (
-            again.run.student.was_given_input or stand_ins.values.keys() & lesson.builds_on[name]
+            again.run.student.was_given_input or stand_ins.values.keys() & outline.builds_on[name]
         )
         if not checker.judge.has_solution:
             if again.result.right or again.errors[0].message != first.errors[0].message:

@@ -28,7 +28,7 @@ _one_stand_in_at_a_time = threading.RLock()
 
 
 class StandIn:
-    """A function that the judge answers: the solution's, or one that makes a check's variable."""
+    """A function whose calls go to the judge: the solution's, or one that makes a variable."""
 
     def __init__(self, name: str) -> None:
         self.__name__ = name
@@ -67,7 +67,7 @@ class _Channel:
             return self.receive()
 
     def interrupt(self, *_: object) -> None:
-        """Not in the middle of a message. The judge ends a child that does not stop."""
+        """Handle SIGINT, unless a message is half sent. The judge ends a child that goes on."""
         if not self._lock.locked():
             raise KeyboardInterrupt
 

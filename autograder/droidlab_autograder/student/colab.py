@@ -84,8 +84,8 @@ def _silence_windows() -> None:
         "keras.utils": ("plot_model",),
         "keras._tf_keras.keras.utils": ("plot_model",),
     }.items():
-        for function in functions if module in sys.modules else ():
-            setattr(sys.modules[module], function, _nothing)
+        if module in sys.modules:
+            vars(sys.modules[module]).update(dict.fromkeys(functions, _nothing))
 
 
 def _use_threads() -> None:
@@ -110,7 +110,7 @@ def _open_in_new_folder(
     *more: Any,
     **options: Any,
 ) -> Any:
-    """A folder may have been made by hand, or by a cell that is gone."""
+    """Open a file, making its folder if need be. The student may have made it by hand."""
     try:
         return open_file(file, mode, *more, **options)
     except FileNotFoundError:
@@ -122,12 +122,12 @@ def _open_in_new_folder(
 
 
 def run_command(command: str) -> int:
-    """No program can be started. Of those that notebooks use, only mkdir bears on an answer."""
+    """Imitate a shell command. Only mkdir is carried out, since no program can be started."""
     with contextlib.suppress(ValueError, OSError):
         program, *words = shlex.split(command)
-        for word in words if program == "mkdir" else ():
-            if not word.startswith("-"):
-                Path(word).mkdir(parents=True, exist_ok=True)
+        if program == "mkdir":
+            for name in (word for word in words if not word.startswith("-")):
+                Path(name).mkdir(parents=True, exist_ok=True)
     return 0
 
 

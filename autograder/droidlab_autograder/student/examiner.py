@@ -58,10 +58,11 @@ class Examiner:
             self.faults = dict.fromkeys(unfinished, fault) | self.faults
 
     def _run(self, questions: list[Question], may_see_secrets: bool = True) -> None:
-        """The public checks choose each question's version. No hidden result has a say."""
+        """Run the notebook once. The public checks alone choose each question's version."""
         waiting = {q.name: q for q in questions if q.name not in self.faults}
         wants_texts = bool(self.children.written) and self.texts is None
-        if not (waiting or (wants_texts and (self._is_first_run or not may_see_secrets))):
+        is_worth_it_for_texts = wants_texts and (self._is_first_run or not may_see_secrets)
+        if not (waiting or is_worth_it_for_texts):
             return
         earlier = {name: self.attempts.pop(name, None) for name in waiting}
         with self._notebook() as notebook:
@@ -79,14 +80,15 @@ class Examiner:
                 self.texts = _read_texts(notebook)
 
     def _places_to_check(self, notebook: NotebookRun) -> Iterator[tuple[Stop, list[str]]]:
-        """Each `lab.check`, or else the place where it stood, and then the end."""
+        """Each stop, with the questions to check there.
+
+        That is at a question's `lab.check`, or where a deleted one stood, and at the end.
+        """
         stood_after = defaultdict(list)
         for name in self.judge.assignment.coded:
             mentions = [cell for cell, is_sure in self._mentions[name] if is_sure]
-            cell = (
-                mentions[-1] if mentions else self.judge.outline.cell_before(name, self.work.cells)
-            )
-            stood_after[cell].append(name)
+            in_lesson = self.judge.outline.cell_before(name, self.work.cells)
+            stood_after[mentions[-1] if mentions else in_lesson].append(name)
         calls = Counter[str]()
         for stop in notebook.stops():
             if stop == notebook.end:
@@ -114,7 +116,7 @@ class Examiner:
             self.attempts[question.name] = attempt
 
     def _is_known_to_count(self, question: Question, notebook: NotebookRun, stop: Stop) -> bool:
-        """Whether no later `lab.check`, nor a more patient run, could put another in its place."""
+        """Whether this version is final: no later `lab.check` or longer run could replace it."""
         attempt = self.attempts[question.name]
         if attempt.stop != stop or (self._slow_cells and not notebook.is_patient):
             return False
@@ -143,14 +145,14 @@ class Examiner:
         return self._is_settled(question) and not self.attempts[question.name].failed
 
     def _may_gain_from_time(self, question: Question) -> bool:
-        """A stub would stay one, but a slow statement may have been about to set a variable."""
+        """Whether a longer run could help. It cannot write a function that is still a stub."""
         if self._is_settled(question) or question.name in self.faults:
             return False
-        attempt, lesson = self.attempts[question.name], self.judge.outline
+        attempt, outline = self.attempts[question.name], self.judge.outline
         codes = [part.run.student for part in attempt.failed]
         asked = {name for code in codes for _, name in code.names}
-        asked.update(lesson.own_answers.get(question.name, ()))
-        is_stub = attempt.is_blank and asked.isdisjoint(lesson.results)
+        asked.update(outline.own_answers.get(question.name, ()))
+        is_stub = attempt.is_blank and asked.isdisjoint(outline.results)
         return not is_stub or any(code.causes for code in codes)
 
     def _has_tainted_words(self, question: Question) -> bool:
@@ -172,7 +174,7 @@ class Examiner:
 
 
 def _read_texts(notebook: NotebookRun) -> dict[str, str] | None:
-    """None if they must be read in a run that has seen no secret, since students see them too."""
+    """The written answers. Students see them, so a run that has seen a secret gives None."""
     texts = {}
     with suppress(Mistake), notebook.looking_at(notebook.end) as code:
         if isinstance(found := code.ask("texts"), dict):
@@ -181,7 +183,7 @@ def _read_texts(notebook: NotebookRun) -> dict[str, str] | None:
 
 
 def _mentions(judge: Judge, work: Work) -> dict[str, list[tuple[int, bool]]]:
-    """By question: the cell of each `lab.check` that could be its own, and whether it surely is."""
+    """By question: each cell whose `lab.check` could mean it, and whether that is certain."""
     found = defaultdict(list)
     for number, cell in enumerate(work.cells):
         for given in cell.checks:

@@ -37,9 +37,9 @@ from droidlab_check.remote.tensors import Tensor
 
 _POLL_SECONDS = 0.025
 _SECONDS_TO_STOP = 1
-"""After an interrupt."""
+"""How long an interrupted child has before it is killed."""
 _SECONDS_FOR_OUR_OWN = 60
-"""For requests that run nothing of the student's."""
+"""The time limit for requests that run no student code."""
 _NOTHING_LENT = Setup(0)
 
 
@@ -53,7 +53,7 @@ class Children:
 
     launcher: Launcher
     libraries: set[str] = field(default_factory=set)
-    """To load before the clock starts."""
+    """The libraries to load before the clock starts."""
     modules: list[str] | None = None
     """All that student code may import."""
     skipped: Collection[str] = ()
@@ -62,7 +62,7 @@ class Children:
     written: Collection[str] = ()
     """The variables to keep as written answers."""
     deadline: float = math.inf
-    """On the monotonic clock."""
+    """The submission's deadline, on the monotonic clock."""
     memory_bytes: int = limits.MEMORY_BYTES
     solution: Callable[[str, Setup, Any, Any], Any] = _no_solution
     """Serves a call of a stand-in: its name, what the check has lent, and its arguments."""
@@ -156,9 +156,9 @@ class ChildLink(Link):
     def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply:
         if not self.clock.was_interrupted:
             reply = self._converse(method, arguments)
-        if self.clock.was_interrupted:
-            raise too_slow(self.clock.limit)
-        return reply
+            if not self.clock.was_interrupted:
+                return reply
+        raise too_slow(self.clock.limit)
 
     def close(self, reason: Stopped | None = None) -> None:
         is_running, self._ended = not self._ended, reason or self._ended or Stopped("It has ended.")
@@ -166,12 +166,13 @@ class ChildLink(Link):
             self._exit_code = self._process.end()
 
     def write(self, data: Any) -> None:
-        """For the pickler, so that an array goes to the child without a copy."""
+        """The pickler writes here, so that an array goes to the child without a copy."""
         rest = pickle.PickleBuffer(data).raw()
         while len(rest):
             rest = rest[self._transfer(self._process.channel.send, rest) :]
 
     def _furnish(self, files: Files) -> None:
+        """Give a fresh child its files and its settings."""
         children = self._children
         if refusal := self._receive()[0].get("refused"):
             raise NoConfinement(refusal)
@@ -221,9 +222,9 @@ class ChildLink(Link):
 
     def _receive(self) -> Reply:
         length = int.from_bytes(self._read(4).tobytes())
-        header = parse_header(
-            self._read(length).tobytes() if length <= limits.HEADER_BYTES else b""
-        )
+        if length > limits.HEADER_BYTES:
+            raise Stopped(TAMPERED)
+        header = parse_header(self._read(length).tobytes())
         size = sum(header["sizes"])
         # JSON and lists of numbers take several times their size once they are Python objects.
         self._returned += 10 * length + size + min(3 * size, 30 * limits.MB)
@@ -289,7 +290,7 @@ def _send_helpers_by_value() -> None:
         cloudpickle.register_pickle_by_value(sys.modules[name])
 
 
-class _Pickler(cloudpickle.Pickler):
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle has no annotations.
     def __init__(self, link: ChildLink) -> None:
         super().__init__(link, protocol=5)
         self._link = link

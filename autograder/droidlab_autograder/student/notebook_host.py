@@ -29,7 +29,7 @@ _MAX_TEXT_CHARACTERS = 100_000
 
 @dataclass(frozen=True)
 class Later:
-    """Among a check's variables: one that is fetched only if the code reads it."""
+    """A variable that a check lends, which is fetched only if the code reads it."""
 
     fetch: Callable[[], Any]
 
@@ -55,7 +55,7 @@ class NotebookHost(Host):
         self._tidy_up()
 
     def pause(self, **event: Any) -> Any:
-        """Not from within a check, nor from a thread."""
+        """Let the judge act. This does nothing within a check, or in a thread."""
         if self._is_paused or threading.current_thread() is not threading.main_thread():
             return True
         self._tidy_up()
@@ -95,7 +95,7 @@ class NotebookHost(Host):
         sys.path += sorted(inner)
         colab.imitate(str(self.folder), modules)
         self._texts, self._skipped = dict.fromkeys(written, ""), set(skipped)
-        # It slows down Python's look-up of names a little, so a lesson gets it only if need be.
+        # Waiting slows the look-up of names a little, so only a lesson that skips cells gets it.
         self.waiting = Waiting(self.scopes[""]) if skipped else None
         lab = self.scopes[""]["lab"] = _Lab(self, sample)
         kit: Any = sys.modules.setdefault("droidlab_kit.lab", types.ModuleType("droidlab_kit.lab"))
@@ -116,7 +116,7 @@ class NotebookHost(Host):
                 self.scopes[""][name] = value.fetch()
 
     def run_aside(self, text: str) -> None:
-        """Within a check, so that what it defines is undone afterwards."""
+        """Run code within a check. What it defines is undone afterwards."""
         self._shell.run_as("a sample", text)
 
     def has(self, file: str, name: str) -> bool:
@@ -165,7 +165,7 @@ class NotebookHost(Host):
         for name in self._texts:
             if isinstance(text := self.scopes[""].get(name), str) and text.strip():
                 self._texts[name] = text[:_MAX_TEXT_CHARACTERS]
-        # In Colab, the folder in Drive that they changed to has the handout.
+        # A student may change to a Drive folder that has the handout in Colab, and is empty here.
         with contextlib.suppress(OSError):
             if "drive" not in str(here := Path.cwd()) or any(here.iterdir()):
                 return
@@ -173,7 +173,7 @@ class NotebookHost(Host):
 
 
 def _fetches_the_handout(statement: ast.stmt) -> bool:
-    """The first cell's call. Here, the handout is in place already."""
+    """Whether it is the first cell's download, which is needless here."""
     called = getattr(getattr(statement, "value", None), "func", None)
     return getattr(called, "id", "") == "fetch_handout"
 

@@ -18,7 +18,7 @@ from droidlab_check.remote.link import TAMPERED, Setup, too_slow
 _HOG_BYTES = 50 * limits.MB
 _HOGS_TRIED = 3
 DELETED = object()
-"""For `NotebookRun.replace`."""
+"""A value for `NotebookRun.replace` that deletes the name."""
 
 
 @dataclass(frozen=True, order=True)
@@ -35,20 +35,23 @@ class Stop:
 _START = Stop(-1)
 
 StatementId = tuple[int, str]
-"""Its cell, and its number within that. With no number, it is the whole cell."""
+"""A statement's cell, and its number there. An empty number means the whole cell."""
 
 
 @dataclass(frozen=True)
-class Statement:
+class RunningStatement:
     id: StatementId
     place: str
     names: Collection[str]
-    """Those that it sets."""
+    """The names that it sets."""
 
 
 @dataclass
 class NotebookRun:
-    """A statement that ends the process is left out, and the run starts again."""
+    """A notebook that runs in a child, and can be taken to any stop.
+
+    A statement that ends the child is left out, and the run starts again.
+    """
 
     work: Work
     children: Children
@@ -57,7 +60,7 @@ class NotebookRun:
     left_out: dict[StatementId, Stopped] = field(default_factory=dict)
     """Statements that cannot be run, and why. Runs of one notebook share it."""
     slow_cells: set[int] = field(default_factory=set)
-    """Where a statement was cut short that might have finished."""
+    """The cells with a statement that was cut short, and might have finished."""
     endless_at: set[Stop] = field(default_factory=set)
     """Where an answer did not finish. As in the notebook, `lab.ready` is then false for it."""
     link_type: type[ChildLink] = ChildLink
@@ -66,14 +69,14 @@ class NotebookRun:
         self.end = Stop(len(self.work.cells))
         self.has_seen_secrets = False
         self.missing_modules: set[str] = set()
-        """Those that a statement could not import."""
+        """The modules that a statement could not import."""
         self._link: ChildLink | None = None
         self._at = _START
         self._cut_short: dict[StatementId, Stopped] = {}
         self._replacements: dict[Stop, dict[str, Any]] = {}
         self._on_trial: set[StatementId] = set()
         self._memory_kept: dict[StatementId, int] = {}
-        self._passed_over: list[tuple[Statement, Stopped]] = []
+        self._passed_over: list[tuple[RunningStatement, Stopped]] = []
         self._patience = 0.0
         self._shared: dict[Stop, dict[str, Any]] = {}
 
@@ -84,13 +87,13 @@ class NotebookRun:
         self.close()
 
     def close(self) -> None:
-        """It starts again if it is needed."""
+        """End the child. A new one starts if the run is used again."""
         link, self._link = self._link, None
         if link:
             link.close()
 
     def stops(self) -> Iterator[Stop]:
-        """Each in turn, and once only, whatever happens to the process in between."""
+        """Go to each stop in turn, and yield it once, even if the child has to start again."""
         last = _START
         while last < self.end:
             self.link_at(last)
@@ -99,7 +102,7 @@ class NotebookRun:
             yield (last := self._at)
 
     def link_at(self, stop: Stop) -> ChildLink:
-        """To the notebook as it is there. To go back, it is run again from the top."""
+        """A link to the notebook as it is at that stop. Going back runs it again from the top."""
         if self._link is None or self._link.has_ended or self._at > stop:
             self._start()
         while self._at < stop:
@@ -113,7 +116,7 @@ class NotebookRun:
 
     @contextmanager
     def looking_at(self, stop: Stop) -> Iterator[Code]:
-        """For the grader's own questions, outside any check."""
+        """The code at that stop, for the grader's own requests outside any check."""
         (code := self.code_at(stop)).start(Setup(limits.STATEMENT_SECONDS))
         try:
             yield code
@@ -121,7 +124,7 @@ class NotebookRun:
             code.finish()
 
     def note_secrets(self) -> None:
-        """From now on, nothing that the notebook does has any bearing on other runs."""
+        """Stop sharing what this run learns with other runs, since it could carry a secret."""
         self.has_seen_secrets, self.left_out = True, dict(self.left_out)
         self.endless_at = set(self.endless_at)
 
@@ -160,7 +163,7 @@ class NotebookRun:
         self._at, self._passed_over, self._patience = _START, [], limits.PATIENT_SECONDS
 
     def _go_on(self) -> None:
-        """To the next stop, or else back to the start."""
+        """Run to the next stop. If the child ends on the way, start a new one."""
         link, at = self._link, self._at
         assert link
         number = at.cell + 1 if at.call == math.inf else at.cell
@@ -169,7 +172,7 @@ class NotebookRun:
             if number == at.cell:
                 name = self._run_statements(link, at not in self.endless_at)
             elif cell and cell.is_code and (number, "") not in self.left_out:
-                self._begin(link, Statement((number, ""), cell.place, ["*"]))
+                self._begin(link, RunningStatement((number, ""), cell.place, ["*"]))
                 name = self._run_statements(link, (cell.place, cell.text))
             else:
                 name = None
@@ -182,7 +185,7 @@ class NotebookRun:
         _assign(link, self._replacements.get(self._at, {}))
 
     def _run_statements(self, link: ChildLink, instruction: Any) -> str | None:
-        """Until the cell ends, or calls `lab.check` with the name that this returns."""
+        """Run until the cell ends, or calls `lab.check`. Returns the name given to that call."""
         while True:
             event = link.go_on(instruction)
             if "out_of_memory" in event:
@@ -201,15 +204,17 @@ class NotebookRun:
             self._begin(link, statement)
             instruction = reason is None
 
-    def _statement_in(self, event: dict[str, Any]) -> Statement:
+    def _statement_in(self, event: dict[str, Any]) -> RunningStatement:
         cell = self._running.id[0]
         try:
             place = f"{self.work.cells[cell].place}, line {int(event['line'])}"
-            return Statement((cell, str(event["statement"])), place, [*map(str, event["names"])])
+            return RunningStatement(
+                (cell, str(event["statement"])), place, [*map(str, event["names"])]
+            )
         except (LookupError, TypeError, ValueError, OverflowError):
             raise Stopped(TAMPERED) from None
 
-    def _begin(self, link: ChildLink, statement: Statement) -> None:
+    def _begin(self, link: ChildLink, statement: RunningStatement) -> None:
         self._running, self._memory_before = statement, link.memory_used
         seconds = self._patience if self.is_patient and statement.id not in self._on_trial else 0
         if any(cell > statement.id[0] for cell in self.slow_cells):

@@ -32,7 +32,7 @@ class OwnLink(ChildLink):
 
 
 class Remembering(Solution):
-    """For a class of students: if a check only reads variables, the solution runs just once."""
+    """Keeps the solution's variables, so that a check which only reads them needs no new run."""
 
     def __init__(
         self, connect: Callable[[], Link], read_file: Callable[[str], bytes], kept: dict[str, Any]
@@ -73,7 +73,7 @@ class Mistaken(Code):
         return link
 
     def get(self, file: str, name: str) -> Any:
-        """One that is written for a notebook's function applies to its copy in a script too."""
+        """A mistake in a notebook's function also stands for that function's copy in a script."""
         if self._definitions and name in self._assignment.scripts.get(file, {}).values():
             file, name = "", self._assignment.in_notebook(file, name)
         return super().get(file, name)

@@ -70,19 +70,19 @@ def _scores(model: Model, content: bytes, images: Array, children: Children) -> 
         except Raised as error:
             raise _cause(model, content, error.text) from None
         except Stopped as stop:
-            raise Stopped(f"{stop.what_happened}. Use a smaller model.") from None
+            raise Stopped(stop.what_happened, "Use a smaller model.") from None
 
 
 def _scores_of_weights(
     work: Work, model: Model, content: bytes, images: Array, children: Children
 ) -> Array:
-    """The network is the student's own, so its layers may have any names."""
+    """Load the weights into the notebook's own network, whose layers may have any names."""
     require_library("torch")
     with NotebookRun(work, replace(children, libraries={*children.libraries, "torch"})) as notebook:
         code = notebook.code_at(notebook.end)
         code.start(Setup(MODEL_SECONDS, files={model.name: content}))
         network = code.get("", model.network)
-        # On blank images first, for words from code that has not seen the test's.
+        # Blank images go first: only an error on those can be shown, since it holds no test image.
         scores = partial(code.ask, "apply", torch_files.scores, network, model.name)
         numbers(scores(np.zeros_like(images[:2])))
         try:
@@ -105,7 +105,9 @@ def _cause(model: Model, content: bytes, error: str) -> Exception:
         )
     if re.search("incompatible|Invalid input shape|Dimension mismatch", error):
         return Mistake(f"It cannot take images of shape {model.shape}. Resize inside the model.")
-    if (theirs := _saved_by(content)) and _numbers(theirs) > _numbers(ours := version("keras")):
+    if (theirs := _saved_by(content)) and _version_numbers(theirs) > _version_numbers(
+        ours := version("keras")
+    ):
         return GraderFault(
             f"{model.name} was saved by Keras {theirs}, which our {ours} cannot read"
         )
@@ -121,5 +123,5 @@ def _saved_by(content: bytes) -> str | None:
     return found[0] if found else None
 
 
-def _numbers(text: str) -> list[int]:
+def _version_numbers(text: str) -> list[int]:
     return [int(part) for part in re.findall(r"\d+", text)[:3]]

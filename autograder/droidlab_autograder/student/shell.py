@@ -43,18 +43,18 @@ class Shell(InteractiveShell):
     watcher: Watcher
     _depth = 0
     _names: list[str]
-    """Those that the running statement sets."""
+    """The names that the running statement sets."""
 
     def run_as(self, place: str, text: str) -> None:
-        """Tracebacks call it `place`."""
+        """Run a cell, which tracebacks will call `place`."""
         # Python 3.12 made `!` an operator, and IPython 7 no longer finds it after `=`.
         if sys.version_info >= (3, 12):
             text = _SHELL_ASSIGNMENT.sub(lambda m: f"{m[1]}get_ipython().getoutput({m[2]!r})", text)
-        # If it cannot be parsed, it fails for all that it seems to define.
+        # If the cell cannot be parsed, its error is blamed for every name that it seems to define.
         defined = " ".join(part for found in _DEFINED.findall(text) for part in found)
         self._names = re.findall(rf"\w+|{re.escape(ANY_NAME)}", defined)
-        self.compile.get_code_name = lambda *_: place
-        self.run_cell(unindented(text), store_history=True)
+        self.compile.get_code_name = lambda *_: place  # type: ignore[method-assign]
+        self.run_cell(unindented(text), store_history=True)  # type: ignore[no-untyped-call]
 
     async def run_ast_nodes(  # type: ignore[override]
         self, nodelist: list[ast.stmt], cell_name: str, interactivity: str = "none", **options: Any
@@ -81,7 +81,7 @@ class Shell(InteractiveShell):
     showindentationerror = showsyntaxerror
 
     def system(self, command: str) -> None:
-        colab.run_command(self.var_expand(command, depth=1))
+        colab.run_command(self.var_expand(command, depth=1))  # type: ignore[no-untyped-call]
 
     def getoutput(self, *_: Any, **__: Any) -> Any:
         return SList()
@@ -102,14 +102,14 @@ class Shell(InteractiveShell):
 
 @cache
 def shell() -> Shell:
-    """The fork server makes it, once for all its children."""
+    """The one shell. A fork server makes it once for all its children."""
     made: Shell = Shell.instance(config=Config(HistoryManager={"enabled": False}))
     made.magics_manager.lsmagic()
     return made
 
 
 def _with_imports_apart(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """So that in `import a, b`, a library that only Colab has does not take the other with it."""
+    """Split `import a, b`, so that `b` is still imported if only Colab has `a`."""
     for statement in statements:
         if isinstance(statement, ast.Import):
             yield from (ast.copy_location(ast.Import([one]), statement) for one in statement.names)

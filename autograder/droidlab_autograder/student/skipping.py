@@ -18,7 +18,7 @@ class Waiting(dict[str, Any]):
         super().__init__(vars(builtins))
         self._notebook = notebook
         self.makers: dict[str, Callable[[], Any]] = {}
-        """Each raises KeyError if it turns out not to make its variable."""
+        """By name, a function that makes the variable, or raises KeyError if it fails to."""
         self.is_making = False
         notebook["__builtins__"] = self
 

@@ -1,1 +1,1 @@
-"""Reading a student's code without running it: cells, statements, and what an answer needs."""
+"""A notebook's cells, the lesson's outline, and telling a blank from an attempt."""

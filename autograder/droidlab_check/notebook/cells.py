@@ -15,7 +15,7 @@ MAX_CODE_CHARACTERS = 1_000_000
 MAX_CODE_LINES = 20_000
 MAX_CELLS = 5_000
 MAX_PLOT_BYTES = 64_000
-"""As base64 it stays under the 100,000 characters that Gradescope shows of an output."""
+"""As base64, such a plot is under the 100,000 characters that Gradescope shows of an output."""
 PACKED = "droidlab_written"
 """The key in a notebook's metadata under which `lab.pack` keeps the written answers' values."""
 
@@ -59,7 +59,7 @@ def read_notebook(data: bytes) -> dict[str, Any]:
 
 
 def cells_of(notebook: dict[str, Any]) -> list[Cell]:
-    """Its code cells."""
+    """The notebook's code cells."""
     return [cell for cell in all_cells_of(notebook) if cell.is_code]
 
 
@@ -75,7 +75,7 @@ def all_cells_of(notebook: dict[str, Any]) -> list[Cell]:
 
 
 def unindented(text: str) -> str:
-    """As in Colab's IPython: the first line's indent comes off every line that has it."""
+    """Take the first line's indent off every line that has it, as Colab's IPython does."""
     lines = text.split("\n")
     first = next((line for line in lines if line.strip()), "")
     indent = first[: len(first) - len(first.lstrip(" \t"))]

@@ -23,12 +23,12 @@ class Outline:
     checked_in: dict[str, int] = field(default_factory=dict)
     """For each question, which of `cells` checks it, or else holds its answer."""
     own_answers: dict[str, list[str]] = field(default_factory=dict)
-    """For each question, the answers that it is the first to ask for since they last changed."""
+    """For each question, the answers that are charged to it, since it checks them first."""
     builds_on: dict[str, list[str]] = field(default_factory=dict)
     """For each question, the answers that its solution uses."""
 
     def cell_before(self, question: str, cells: Sequence[Cell]) -> int | None:
-        """Which of these cells the question's `lab.check` came after, were it deleted."""
+        """The number of the cell, among these, after which the lesson has the question's check."""
         if question not in self.checked_in:
             return None
         present = {cell.key: number for number, cell in enumerate(cells)}
@@ -37,7 +37,7 @@ class Outline:
 
 
 def statement_key(node: ast.stmt) -> str:
-    """The same for the same code, whatever its comments, layout or version of Python."""
+    """A hash of the statement, whatever its comments, its layout or the version of Python."""
     words = [
         [type(part).__name__, *(value for _, value in ast.iter_fields(part) if _is_word(value))]
         for part in ast.walk(node)

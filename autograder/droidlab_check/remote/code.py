@@ -1,21 +1,28 @@
 """Somebody's code as a check sees it, wherever and however it is run."""
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
 
 from droidlab_check.comparison import Comparison
-from droidlab_check.errors import GraderFault, Mistake, NotWritten, Raised, Relayed, Stopped
-from droidlab_check.remote.link import TAMPERED, Link, Setup
+from droidlab_check.errors import (
+    GraderFault,
+    Mistake,
+    NotHandedIn,
+    NotWritten,
+    Raised,
+    Relayed,
+    Stopped,
+)
+from droidlab_check.remote.link import TAMPERED, Link, Setup, account_of
 from droidlab_check.remote.proxy import Handle, describe
 
 SHOWN_CHARACTERS = 1000
 
 
 def nothing_handed_in(name: str) -> bytes:
-    raise NotWritten(f"{name} was not handed in.")
+    raise NotHandedIn(f"{name} was not handed in.")
 
 
 class Code:
@@ -37,7 +44,7 @@ class Code:
         self.names: set[tuple[str, str]] = set()
         """Every (file, name) that the check has asked for."""
         self.variables: dict[str, Any] = {}
-        """Those of the notebook's names that it has read, other than functions and classes."""
+        """The notebook's variables that the check has read."""
         self.irreplaceable: set[str] = set()
         """The names for which the check will never take the solution's version."""
         self.causes: list[Mistake] = []
@@ -48,7 +55,7 @@ class Code:
 
     @property
     def shared(self) -> dict[str, Any]:
-        """Only with nothing replaced is it sure to be the same code in another check."""
+        """Results for other checks. None is shared while `setup` lends variables or files."""
         return {} if self.setup.variables or self.setup.files else self._shared
 
     def handed_in(self, name: str) -> bytes:
@@ -131,7 +138,7 @@ class Code:
         return self._link.clean(self.printed, SHOWN_CHARACTERS) if self._link else ""
 
     def errors_behind(self, name: str) -> list[Mistake]:
-        """Those of the statements that should have set the name."""
+        """The errors of the statements that should have set the name."""
         try:
             return [self.link.error(record) for record in self.link.ask("failures_of", name)[:2]]
         except (TypeError, LookupError, ValueError):
@@ -149,12 +156,11 @@ class Code:
         self._loaded.add(file)
 
     def _is_in_a_package(self, file: str) -> bool:
-        paths = [f"{file.removesuffix('.py')}/__init__.py", *[file] * ("/" in file)]
-        if any(self.link.ask("has_file", path) is True for path in paths):
+        if self.link.ask("has_file", f"{file.removesuffix('.py')}/__init__.py") is True:
             return True
-        if "/" in file:
-            raise NotWritten(f"{file} was not handed in.")
-        return False
+        if "/" in file and self.link.ask("has_file", file) is not True:
+            raise NotHandedIn(f"{file} was not handed in.")
+        return "/" in file
 
     def _causes_of(self, name: str, seen: Collection[str] = ()) -> Iterator[Mistake]:
         for error in self.errors_behind(name):
@@ -162,7 +168,7 @@ class Code:
             if (lacking := missing_name(error)) and lacking not in seen and len(seen) < 3:
                 yield from self._causes_of(lacking, [*seen, name])
 
-    def _explain(self, error: Raised, name: str | None) -> None:
+    def _explain(self, error: Raised, name: str) -> None:
         causes = list(self._causes_of(name)) if name else []
         self.causes += causes
         lines = [*map(as_a_cause, causes)]
@@ -173,13 +179,14 @@ class Code:
 
 
 class Solution(Code):
-    """The author's code. It is never blank, and a variable of its may be None."""
+    """The author's code. It is never blank, even where a variable is None."""
 
     def ask(self, method: str, *arguments: Any) -> Any:
         try:
             return super().ask(method, *arguments)
-        except Stopped as stop:  # It must not pass for the student's mistake.
-            raise GraderFault(f"the course's own code was stopped ({stop.what_happened})") from None
+        except Stopped as stop:  # The student must not be charged for it.
+            why = stop.what_happened.rstrip(".")
+            raise GraderFault(f"the course's own code was stopped ({why})") from None
 
     def require(self, file: str, name: str) -> None:
         if not self.link.ask("has", file, name):
@@ -189,17 +196,16 @@ class Solution(Code):
         return []
 
     def note_comparison(self, got: Any, right: Any, comparison: Comparison | None) -> None:
-        """Hears of each `expect`. `comparison` is None if other values are right too."""
+        """Called by each `expect`. `comparison` is None if other values are right too."""
 
 
-def missing_name(mistake: Mistake) -> str | None:
-    is_name_error = isinstance(mistake, Raised) and mistake.kind == "NameError"
-    found = re.search(r"'(\w+)'", getattr(mistake, "text", "")) if is_name_error else None
-    return found[1] if found else None
+def missing_name(mistake: Mistake) -> str:
+    return mistake.missing_name if isinstance(mistake, Raised) else ""
 
 
 def as_a_cause(error: Mistake) -> str:
-    return f"A line that it depends on {error.message.removeprefix('It ')}"
+    what = account_of(error.record) if isinstance(error, Raised) else f"failed: {error.message}"
+    return f"A line that it depends on {what}"
 
 
 def _is_definition(value: Any) -> bool:

@@ -23,12 +23,13 @@ from typing import Any
 import numpy as np
 
 from droidlab_check.array_type import Array
+from droidlab_check.errors import ErrorRecord
 from droidlab_check.notebook.blanks import is_written
 from droidlab_check.remote import figures, wire
 
 MAX_PRINTED_CHARACTERS = 100_000
 ANY_NAME = "*"
-"""Among the names that a statement sets, for a star import, a magic or `exec`."""
+"""Stands for any name that a statement could set, as a star import, a magic or `exec` can."""
 _MAX_FAILURES = 500
 
 Reply = tuple[dict[str, Any], list[Array]]
@@ -114,7 +115,7 @@ class Host:
         self._undo.close()
 
     def load_script(self, file: str, text: str) -> None:
-        """A statement that fails is passed over: it may need a camera, or a file that is absent."""
+        """A statement that fails is passed over: it may need a device or a file that is absent."""
         module = types.ModuleType(file.removesuffix(".py"))
         module.__file__ = file
         self._set_modules_aside(module.__name__)
@@ -152,7 +153,7 @@ class Host:
 
     def get(self, file: str, name: str) -> Any:
         if not self.has(file, name):
-            raise NameError(f"name {name!r} is not defined")
+            raise NameError(f"name {name!r} is not defined", name=name)
         return self.scopes[file][name]
 
     def assign(self, file: str, name: str, value: Any) -> None:
@@ -197,7 +198,7 @@ class Host:
         return len(self.objects) - 1
 
     def _set_modules_aside(self, package: str) -> None:
-        """So that it is imported afresh, and the notebook gets its own copy back."""
+        """Unload the package until `leave`, so that a check imports it afresh."""
 
         def taken() -> dict[str, types.ModuleType]:
             names = [name for name in list(sys.modules) if name.partition(".")[0] == package]
@@ -219,7 +220,7 @@ class Host:
             if any(frame.f_globals is scope for scope in self.scopes.values())
             or (
                 frame.f_code.co_filename.startswith(f"{self.folder}{os.sep}")
-                and "droidlab_" not in frame.f_code.co_filename
+                and "droidlab_" not in frame.f_code.co_filename  # The handout's own library.
                 and "-packages" not in frame.f_code.co_filename
             )
         ]
@@ -228,23 +229,26 @@ class Host:
         # Keras puts the cause last, after a whole model's configuration.
         text = str(error.msg if isinstance(error, SyntaxError) else error)
         text = text if len(text) < 900 else f"{text[:150]} … {text[-700:]}"
-        return {
-            "lineage": [kind.__name__ for kind in type(error).__mro__[:10]],
-            "text": text,
-            "frames": [(place, line or 0, code.strip()[:160]) for place, line, code in frames[-2:]],
-            "needs_newer_python": _may_need_newer_python(error),
-        }
+        is_about_a_name = isinstance(error, NameError | ImportError)
+        record = ErrorRecord(
+            lineage=[kind.__name__ for kind in type(error).__mro__[:10]],
+            text=text,
+            frames=[(place, line or 0, code.strip()[:160]) for place, line, code in frames[-2:]],
+            missing=str(getattr(error, "name", None) or "") if is_about_a_name else "",
+            needs_newer_python=_may_need_newer_python(error),
+        )
+        return vars(record)
 
 
 def refill(names: dict[str, Any], content: dict[str, Any]) -> None:
-    """In place, and never empty in between, since functions and threads hold this very dict."""
+    """Replace the dict's content in place. Functions and threads hold it, so it is never empty."""
     for name in names.keys() - content.keys():
         del names[name]
     names.update(content)
 
 
 def names_set_by(statement: ast.stmt) -> list[str]:
-    """Those that it binds, or whose items or attributes it assigns."""
+    """The names that the statement binds, or whose items or attributes it assigns."""
     names, nodes = [], list[ast.AST]([statement])
     for node in nodes:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):

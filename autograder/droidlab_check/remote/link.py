@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from droidlab_check.array_type import Array
-from droidlab_check.errors import Mistake, Relayed, Stopped, TooSlow, raised
+from droidlab_check.errors import ErrorRecord, Mistake, Relayed, Stopped, TooSlow, raised
 from droidlab_check.remote import wire
 from droidlab_check.remote.host import Host, Reply
 from droidlab_check.remote.proxy import Handle, Owner
@@ -47,8 +47,8 @@ class Setup:
 
 def too_slow(seconds: float) -> TooSlow:
     return TooSlow(
-        f"It did not finish within the time limit of {seconds:g} seconds. Look for "
-        "an endless loop, or Python loops that NumPy could do in one step."
+        f"It did not finish within the time limit of {seconds:g} seconds.",
+        "Look for an endless loop, or Python loops that NumPy could do in one step.",
     )
 
 
@@ -56,9 +56,9 @@ class Link(ABC):
     folder: str
     """The code's working folder."""
     printed = ""
-    """By the last request."""
+    """What the last request printed."""
     owner: Owner
-    """Whose handles it makes."""
+    """The code that its handles belong to."""
 
     @abstractmethod
     def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply: ...
@@ -93,32 +93,47 @@ class Link(ABC):
             raise Stopped(TAMPERED) from None
         raise error
 
-    def error(self, record: dict[str, Any]) -> Mistake:
-        lineage = [self.clean(name, 60) for name in record["lineage"][:10]]
-        text = self.clean(record["text"], 1000)
-        if lineage[0] == "Mistake":  # From an author's helper, which ran beside the object.
-            return Relayed(text)
-        # OpenCV wraps the one useful line of an error in C++ paths and templates.
-        brief = re.sub(r"(?s)^OpenCV\(.*?error: |in function '[^']*'|\n>", "", text).strip()[:400]
-        lines = [f"It raised {lineage[0]}: {brief}" if brief else f"It raised {lineage[0]}"]
-        for place, line, code in record["frames"][:2]:
-            name = self.clean(place, 100).removeprefix("./")
-            where = "" if Path(name).is_absolute() or name.startswith("<") else f"{name}, "
-            lines.append(f"  at {where}line {int(line)}: {self.clean(code, 160)}")
-        lines += [_HINTS[lineage[0]]] if lineage[0] in _HINTS else []
-        message = "\n".join(dict.fromkeys(lines))
-        return raised(lineage, text, message, record["needs_newer_python"] is True)
+    def error(self, sent: dict[str, Any]) -> Mistake:
+        """The mistake for an ErrorRecord that the host has sent. None of it is trusted."""
+        record = ErrorRecord(
+            lineage=[self.clean(name, 60) for name in sent["lineage"][:10]],
+            text=self.clean(sent["text"], 1000),
+            frames=[
+                (self.clean(place, 100), int(line), self.clean(code, 160))
+                for place, line, code in sent["frames"][:2]
+            ],
+            missing=self.clean(sent["missing"], 100),
+            needs_newer_python=sent["needs_newer_python"] is True,
+        )
+        if record.lineage[0] == "Mistake":  # An author's helper raised it, beside the answer.
+            return Relayed(record.text)
+        return raised(record, f"It {account_of(record)}")
 
     def clean(self, text: object, limit: int) -> str:
-        """Short, printable, and the same on every run."""
+        """The text made short, printable, and the same on every run."""
         plain = re.sub(r"\x1b\[[\d;]*m", "", str(text)[: 5 * limit]).replace(self.folder, ".")
         plain = re.sub(r"0x[0-9a-f]{8,}", "0x…", plain)
         plain = "".join(c for c in plain if c.isprintable() or c == "\n").strip()
         return plain if len(plain) <= limit else plain[:limit] + " … (cut)"
 
 
+def account_of(record: ErrorRecord) -> str:
+    """What happened and where, without a subject: "raised KeyError: ..."."""
+    kind = record.lineage[0]
+    # OpenCV wraps the one useful line of an error in C++ paths and templates.
+    brief = re.sub(r"(?s)^OpenCV\(.*?error: |in function '[^']*'|\n>", "", record.text).strip()
+    lines = [f"raised {kind}: {brief[:400]}" if brief else f"raised {kind}"]
+    for place, line, code in record.frames:
+        name = place.removeprefix("./")
+        where = "" if Path(name).is_absolute() or name.startswith("<") else f"{name}, "
+        lines.append(f"  at {where}line {line}: {code}")
+    if kind in _HINTS:
+        lines.append(_HINTS[kind])
+    return "\n".join(dict.fromkeys(lines))
+
+
 class LocalLink(Link):
-    """To code in this process: a student's live notebook.
+    """A link to code in this process, which is a student's live notebook.
 
     Values are copied and encoded as for a child, so that a check sees no difference.
     """
@@ -169,7 +184,7 @@ def _time_limit(seconds: float) -> Iterator[None]:
 
 
 def interrupt_main_thread() -> None:
-    """As a notebook's stop button does."""
+    """Raise KeyboardInterrupt there, as a notebook's stop button does."""
     if hasattr(signal, "pthread_kill"):  # Only a real signal ends a sleep. Windows has none.
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
     else:

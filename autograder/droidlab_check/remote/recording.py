@@ -21,7 +21,7 @@ _ABOUT_ITS_SOURCE = ("has", "has_file", "load_script", "import_module")
 class Exchange:
     words: list[str]
     numbers: list[float]
-    """With `words`, enough of the request to know it again on a machine that rounds differently."""
+    """The two summarise the request, so that it is recognised where floats round differently."""
     reply: Reply
 
     def answers(self, words: list[str], numbers: list[float]) -> bool:
@@ -149,7 +149,7 @@ class _ReplayLink(Link):
 
 
 def _files_lent(owner: Owner, setup: Setup) -> str:
-    """Not by their bytes, since an encoder of another version writes others for one picture."""
+    """Names the lent files by their `setup`. Their bytes can differ with a library's version."""
     return f" with the files of setup {cast(Code, owner).setups}" if setup.files else ""
 
 

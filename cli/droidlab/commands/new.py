@@ -24,6 +24,7 @@ def new(name: str, source: str | None) -> None:
     NAME is such as linear_regression.
     """
     from droidlab.course import FILE
+    from droidlab.files import write_files
     from droidlab.importing.converting import from_assignment, from_notebook
     from droidlab.release.lesson.folder import (
         OWN_SOLUTIONS,
@@ -31,7 +32,6 @@ def new(name: str, source: str | None) -> None:
         AssignmentFolder,
         find_assignments,
     )
-    from droidlab.release.packing.autograder import write_files
 
     starter = Path(__file__).parents[1] / "starter"
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
@@ -41,7 +41,7 @@ def new(name: str, source: str | None) -> None:
         )
     folder, known = (
         OWN_SOLUTIONS / name,
-        {content.name: content for content in find_assignments([])},
+        {one.name: one for one in find_assignments([])},
     )
     if folder.exists() or name in known:
         raise UserError(f"There is an assignment named {name} already. Choose another name.")

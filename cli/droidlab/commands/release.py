@@ -1,12 +1,12 @@
 """`droidlab release` and `droidlab skeletons`."""
 
 import signal
-import sys
 from pathlib import Path
 
 import click
 
 from droidlab.commands import PATH, announce
+from droidlab.installation import course_hint
 from droidlab.workers import SECRET
 from droidlab_check.errors import UserError
 
@@ -32,13 +32,13 @@ def release(names: tuple[str, ...], out: Path, secret: Path, **given: str | None
     from droidlab.release.parallel import release_all
     from droidlab_datasets.prepared import DataRequest
 
-    if sys.platform != "linux":
-        raise UserError("A release proves its grader, which needs Linux. Use WSL 2 or a Linux VM.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     course = read_course().model_copy(update={n: value for n, value in given.items() if value})
     if course.handout_url and not course.handout_url.startswith(("https://", "http://")):
         raise UserError("The handout's address must start with https:// or http://.")
     chosen = find_assignments(list(names), course)
+    if not chosen:
+        raise UserError(f"There is no assignment here. Try `droidlab new NAME`.{course_hint()}")
     if len(chosen) > 1 and course.handout_url and "{name}" not in course.handout_url:
         raise UserError("Each assignment has its own handout, so put {name} in their address.")
     source = None if course.data == "sample" else course.data
@@ -46,9 +46,9 @@ def release(names: tuple[str, ...], out: Path, secret: Path, **given: str | None
     request = DataRequest(source, course_secret(secret), extra_test)
     values = {"out": out, "secret": secret, **given}.items()
     options = [f"--{name.replace('_', '-')}={value}" for name, value in values if value]
-    pinned = [content for content in chosen if lacking(content)]
-    statuses = [run_pinned(content, ["release", content.name, *options]) for content in pinned]
-    release_all([content for content in chosen if content not in pinned], request, out)
+    pinned = [folder for folder in chosen if lacking(folder)]
+    statuses = [run_pinned(folder, ["release", folder.name, *options]) for folder in pinned]
+    release_all([folder for folder in chosen if folder not in pinned], request, out)
     return int(any(statuses))
 
 
@@ -61,14 +61,12 @@ def skeletons(names: tuple[str, ...], out: Path) -> None:
     With no NAME, it writes those of every assignment.
     """
     from droidlab.course import read_course
+    from droidlab.files import write_files
     from droidlab.release.lesson.folder import find_assignments
     from droidlab.release.lesson.skeleton import student_files
 
-    for content in find_assignments(list(names), read_course()):
-        for name, text in student_files(content).items():
-            path = out / content.name / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
+    for folder in find_assignments(list(names), read_course()):
+        write_files(out / folder.name, student_files(folder))
 
 
 @click.command()
@@ -80,22 +78,17 @@ def skeletons(names: tuple[str, ...], out: Path) -> None:
 @click.option("--verbose", "-v", is_flag=True, help="Show what each sample is told.")
 def test(name: str, questions: tuple[str, ...], draws: int, verbose: bool) -> int:
     """Run an assignment's checks on its solution and its samples, with no release."""
-    from droidlab_autograder.sandbox.launcher import Sandbox
+    from droidlab.course import read_course
+    from droidlab.release.lesson.folder import find_assignment
+    from droidlab.release.libraries.pinned import lacking, run_pinned
+    from droidlab.release.proof.checks_only import try_checks
+    from droidlab_autograder.sandbox.launcher import launcher_for_trusted_code
 
-    if sys.platform != "linux":
-        raise UserError("Checks run in a sandbox, which needs Linux. Use WSL 2 or a Linux VM.")
     announce(f"Testing {name}")
-    # Started first, so that it loads its libraries while the lesson is read.
-    with Sandbox(hidden=[]) as sandbox:
-        from droidlab.course import read_course
-        from droidlab.release.lesson.folder import find_assignments
-        from droidlab.release.libraries.pinned import lacking, run_pinned
-
-        (content,) = find_assignments([name], read_course())
-        if lacking(content):
-            options = [f"--draws={draws}", *["--verbose"] * verbose]
-            return run_pinned(content, ["test", name, *questions, *options])
-        from droidlab.release.proof.checks_only import rehearse
-
-        rehearse(content, sandbox, questions, draws, verbose)
+    folder = find_assignment(name, read_course())
+    if lacking(folder):
+        options = [f"--draws={draws}", *(["--verbose"] if verbose else [])]
+        return run_pinned(folder, ["test", name, *questions, *options])
+    with launcher_for_trusted_code() as launcher:
+        try_checks(folder, launcher, questions, draws, verbose)
     return 0

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
+from droidlab.files import read_files
 from droidlab.importing import extras, nbgrader_source, otter_master
 from droidlab.importing.checks import checks_text
 from droidlab.importing.draft import Draft, Part
 from droidlab.importing.lesson import lesson_text
-from droidlab.release.lesson.folder import UNDECIDED, AssignmentFolder, package_files, read_ipynb
+from droidlab.release.lesson.folder import UNDECIDED, AssignmentFolder, read_ipynb
 from droidlab.release.lesson.solved import has_whole_regions
 from droidlab_check.errors import UserError
 from droidlab_kit.source.reading import Source
@@ -32,7 +33,7 @@ class Converted:
 
 
 def from_assignment(original: AssignmentFolder, name: str) -> Converted:
-    files = dict(package_files(original.path, ""))
+    files = read_files(original.path)
     files.pop("README.md", None)  # Its commands, links and figures are the original's.
     own_name = re.compile(
         rf"(?<=droidlab_solutions\.){original.name}\b|\b{original.name}(?=\.ipynb)"

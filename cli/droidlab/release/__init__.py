@@ -1,1 +1,1 @@
-"""Building a release: notebooks, handout, reference run, autograder, and their proof."""
+"""`droidlab release`. `builder.py` takes one assignment through the steps, one in each folder."""

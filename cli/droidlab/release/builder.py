@@ -4,198 +4,189 @@ import shutil
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from droidlab.release import inputs
-from droidlab.release.cache import Cache
+from droidlab.files import read_files
+from droidlab.release import cache_keys
+from droidlab.release.cache import Cache, digest, listing
 from droidlab.release.data import fingerprint
 from droidlab.release.data.fingerprint import Fingerprint
-from droidlab.release.inputs import Inputs
+from droidlab.release.data.preparing import prepare_data, save_check_arrays
 from droidlab.release.lesson.folder import AssignmentFolder
 from droidlab.release.lesson.skeleton import student_files
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.libraries.requirements import libraries_of
-from droidlab.release.packing import autograder as staging
-from droidlab.release.packing import handout
+from droidlab.release.packing import autograder, handout
 from droidlab.release.progress import Progress
-from droidlab.release.proof.prover import Proof, Prover
+from droidlab.release.proof.finished_zip import prove_zip
+from droidlab.release.proof.prover import Prover
 from droidlab.release.proof.samples import read_samples
-from droidlab.release.reference import cut_offs
-from droidlab.release.reference import notebook as reference
-from droidlab.release.reproof import Reproof
-from droidlab.workers import Worker, unpacked
-from droidlab_autograder import archive
+from droidlab.release.proof.whole import prove_everything
+from droidlab.release.reference import baselines, cut_offs, notebook
 from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.grader import Grader
-from droidlab_autograder.release import Release
-from droidlab_autograder.results_format import Results
-from droidlab_autograder.sandbox.launcher import Sandbox
-from droidlab_autograder.work import folder_files
+from droidlab_autograder.process import Launcher
+from droidlab_autograder.sandbox.launcher import launcher_for_trusted_code
 from droidlab_check.errors import UserError
-from droidlab_check.questions import Accuracy
-from droidlab_datasets.prepared import DataRequest, PreparedData
+from droidlab_check.judge import ARRAYS, IN_HANDOUT, Arrays
+from droidlab_datasets.prepared import DataRequest
 
 HANDOUT, AUTOGRADER, REFERENCE = PRODUCTS = "handout.zip", "autograder.zip", "reference"
+_STAMP = ".built-from"
 
 
-def release(
-    content: AssignmentFolder, request: DataRequest, out: Path, scratch_prefix: str
-) -> None:
-    say, target = Progress(content.name), out / content.name
-    request = replace(request, edition=fingerprint.edition_of(content.name))
+def release(folder: AssignmentFolder, request: DataRequest, out: Path, scratch_prefix: str) -> None:
+    request = replace(request, edition=fingerprint.edition_of(folder.name))
     with suppress(FileExistsError):
         out.mkdir(parents=True)
-        (out / ".gitignore").write_text("*\n")  # It holds the answers.
+        (out / ".gitignore").write_bytes(b"*\n")  # It holds the answers.
     with (
-        tempfile.TemporaryDirectory(dir=out.absolute(), prefix=scratch_prefix) as folder,
-        Sandbox(hidden=[]) as sandbox,
+        tempfile.TemporaryDirectory(
+            dir=out.absolute(), prefix=scratch_prefix, ignore_cleanup_errors=True
+        ) as scratch,
+        launcher_for_trusted_code() as launcher,
     ):
-        cache, data = Cache(out, content.name, Path(folder)), inputs.of_data(content, request)
-        prepared = cache.value(data, partial(_prepare, content, request, say))
-        for line in prepared.summary:
-            say(f"  {line}")
-        sample = request.source is None and prepared.needs_download
-        now = Fingerprint.of(request.secret, None if sample else prepared)
-        earlier = fingerprint.recorded(content.name) or now
-        if sample:
-            _refuse_to_replace_real(target)
-        else:
-            fingerprint.refuse_other_data(content.name, earlier, now)
-        solved = Solved(replace(content, edition=request.edition), sample)
-        build = _Build(
-            Inputs(solved, read_samples(solved), data), Path(folder), cache, sandbox, say
-        )
-        build.stage_and_hand_out(prepared, request.secret)
-        del prepared
-        scores = build.solve_and_prove(now if sample else earlier)
-        _publish(Path(folder), target)
-    cache.drop_unused()
-    kept = earlier if sample else replace(now, edition=request.edition, **scores)
-    if fingerprint.record(content.name, kept):
-        say(f"Commit {fingerprint.path_of(content.name)}: it guards students' work from changes.")
-    say("Done.")
-
-
-def _prepare(content: AssignmentFolder, request: DataRequest, say: Progress) -> PreparedData:
-    if (prepare := content.data_step("prepare", required=True)) is None:
-        return PreparedData(needs_download=False)
-    say("Reading the data" if request.source else "Generating data")
-    prepared: PreparedData = prepare(request)
-    return prepared
-
-
-def _refuse_to_replace_real(target: Path) -> None:
-    if (target / AUTOGRADER).exists() and not read_manifest(target / AUTOGRADER).sample:
-        raise UserError(
-            f"{target} holds the real release, which the sample would replace. Give the data, or "
-            "write the sample to another folder with OUT= or --out."
-        )
+        folder = replace(folder, edition=request.edition)
+        cache = Cache(out, folder.name, Path(scratch))
+        _Build(folder, request, out / folder.name, Path(scratch), cache, launcher).run()
 
 
 @dataclass
 class _Build:
-    inputs: Inputs
+    folder: AssignmentFolder
+    request: DataRequest
+    target: Path
     scratch: Path
     cache: Cache
-    sandbox: Sandbox
-    say: Progress
+    launcher: Launcher
 
-    @property
-    def solved(self) -> Solved:
-        return self.inputs.solved
+    def run(self) -> None:
+        self.say = Progress(self.folder.name)
+        self._stage()
+        self.run_key = cache_keys.of_notebook_run(self.solved, self.staged)
+        self.grading_key = [
+            self.run_key,
+            cache_keys.of_grading(self.solved, self.staged, self.public_arrays),
+        ]
+        if baselines.are_stale(self.cache.path_of(self.run_key)):
+            shutil.rmtree(self.cache.path_of(self.run_key))
+        if self._is_up_to_date():
+            return self.say(f"Nothing has changed: {self.target} is up to date.")
+        self._write_handout()
+        self._run_notebook()
+        scores = self._prove()
+        self._publish()
+        self._record(scores)
+        self.say("Done.")
 
-    @cached_property
-    def staged(self) -> Path:
-        """What autograder.zip will hold."""
-        return self.scratch / "staged"
+    def _stage(self) -> None:
+        """Read the assignment and its data, and lay out the autograder's files."""
+        prepared = prepare_data(self.folder, self.request, self.say)
+        sample = self.request.source is None and prepared.needs_download
+        self.now = Fingerprint.of(self.request.secret, None if sample else prepared)
+        self.earlier = fingerprint.recorded(self.folder.name) or self.now
+        if sample:
+            self._refuse_to_replace_real()
+        else:
+            fingerprint.refuse_other_data(self.folder.name, self.earlier, self.now)
+        self.solved = Solved(self.folder, sample)
+        self.blank = student_files(self.folder, sample)
+        self.samples = read_samples(self.solved)
+        self.libraries = libraries_of(self.folder.path)
+        self.staged = autograder.stage(
+            self.scratch / "staged",
+            self.solved,
+            self.samples,
+            prepared,
+            self.libraries,
+            self.request.secret,
+        )
+        self.public_arrays = self.scratch / IN_HANDOUT / ARRAYS
+        save_check_arrays(self.public_arrays, self.folder, prepared, self.staged, public=True)
 
-    def stage_and_hand_out(self, prepared: PreparedData, secret: bytes) -> None:
+    def _refuse_to_replace_real(self) -> None:
+        earlier = self.target / AUTOGRADER
+        if earlier.exists() and not read_manifest(earlier).sample:
+            raise UserError(
+                f"{self.target} holds the real release, which the sample would replace. Give the "
+                "data, or write the sample to another folder with OUT= or --out."
+            )
+
+    def _write_handout(self) -> None:
         self.say("Writing the handout")
-        solved, libraries = self.solved, libraries_of(self.solved.content.path)
-        blank = {n: t.encode() for n, t in student_files(solved.content, solved.sample).items()}
-        shared = staging.stage(
-            self.staged, solved, self.inputs.samples, prepared, libraries, secret
-        )
-        (self.staged / archive.SKELETON).write_bytes(blank[solved.file])
-        release = Release(self.staged)
-        private, public = (
-            self.cache.value(
-                [self.inputs.data, is_public],
-                partial(staging.check_arrays, solved, prepared, release, is_public),
-            )
-            for is_public in (False, True)
-        )
-        staging.stage_arrays(self.staged, private)
-        recorded = {
-            number: self.cache.value(
-                ["recorded", self.inputs.check(solved.assignment.checks[number])],
-                partial(handout.record, solved, release, check, public, self.sandbox),
-            )
-            for number, check in self.say.each([*enumerate(release.assignment.checks)], "checks")
-            if not check.hidden
-        }
-        checks = handout.public_checks(solved, release, public, recorded)
-        staging.write_files(self.scratch, checks)
-        handout.write_handout(self.scratch / HANDOUT, solved, shared | blank | checks, libraries)
+        arrays = Arrays(self.public_arrays)
+        record = partial(handout.record, self.solved, self.staged, arrays, self.launcher, self.say)
+        recorded = self.cache.value(["recorded", self.grading_key], record)
+        checks = self.scratch / IN_HANDOUT
+        handout.write_public_checks(checks, self.solved, self.staged, recorded)
+        texts = self.blank | {"requirements.txt": self.libraries.handout_requirements}
+        handout.write_handout(self.scratch / HANDOUT, self.staged, checks, texts)
 
-    def solve_and_prove(self, earlier: Fingerprint) -> dict[str, Any]:
-        """Returns the scores that set the cut-offs."""
-        is_reused = self.cache.holds(self.inputs.notebook)
-        run = self.cache.folder(
-            self.inputs.notebook,
-            partial(reference.run_solved, self.solved, self.scratch / HANDOUT, self.say),
-        )
-        reference.copy_out(run, self.solved, self.scratch / REFERENCE)
+    def _run_notebook(self) -> None:
+        run = partial(notebook.run_solved, self.solved, self.scratch / HANDOUT, self.say)
+        kept = self.cache.folder(self.run_key, run)
+        notebook.copy_out(kept, self.solved, self.scratch / REFERENCE)
+
+    def _prove(self) -> cut_offs.Scores:
+        """Returns the scores that set the accuracy marks."""
         self.say("Proving the grader")
-        files = {name: read() for name, read in folder_files(self.scratch / REFERENCE).items()}
-        unmarked = Grader(Release(self.staged), self.sandbox)
-        scored = [q for q in self.solved.assignment.questions if isinstance(q, Accuracy)]
+        run, reference = self.cache.path_of(self.run_key), read_files(self.scratch / REFERENCE)
+        key = [self.grading_key, listing(run)]
+        unmarked = Grader(self.staged, self.launcher)
         measured = self.cache.value(
-            ["scores", self.inputs.notebook, *map(self.inputs.question, scored)],
-            lambda: cut_offs.measure(unmarked, files, reference.baselines_in(run)),
+            ["scores", key], lambda: cut_offs.measure(unmarked, reference, baselines.saved_in(run))
         )
-        scores = cut_offs.settled(unmarked.release, measured, earlier)
-        release = staging.amend_manifest(unmarked.release, **scores)
-        prover = Prover(self.solved, self.inputs.samples, Grader(release, self.sandbox), files)
-        # A notebook that has just run has tried the handout's checks itself.
-        in_handout = partial(handout.problems_in_handout, self.scratch, prover.grader, files)
-        proof = Reproof(
-            prover, self.inputs, self.cache, self.say, in_handout if is_reused else None
-        ).prove()
-        self._write_autograder(proof)
-        for line in (*proof.summary(), *cut_offs.summary(release, measured)):
+        earlier = self.now if self.solved.sample else self.earlier
+        scores = cut_offs.settled(self.staged, measured, earlier)
+        marked = autograder.amend_manifest(
+            self.staged, reference_scores=scores.reference, baseline_scores=scores.baseline
+        )
+        prover = Prover(self.solved, self.samples, Grader(marked, self.launcher), reference)
+        checks = self.scratch / IN_HANDOUT
+        summary = self.cache.value(
+            ["proof", key, scores], partial(prove_everything, prover, checks, self.say)
+        )
+        skeleton = self.blank[self.solved.file]
+        autograder.write_autograder(self.scratch / AUTOGRADER, marked, skeleton)
+        zip_summary = prove_zip(*(self.scratch / name for name in (AUTOGRADER, REFERENCE, HANDOUT)))
+        for line in (*zip_summary, *summary, *cut_offs.summary(marked, measured)):
             self.say(f"  {line}")
         return scores
 
-    def _write_autograder(self, proof: Proof) -> None:
-        """Through the zip itself, the solution gets everything, and the blank handout nothing."""
-        if proof.problems:
-            lines = ["The grader failed its proof, so nothing was written.", *proof.problems]
-            raise UserError("\n".join(lines))
-        staging.write_autograder(self.scratch / AUTOGRADER, self.staged)
-        total = self.solved.assignment.automatic_points
-        with unpacked(self.scratch / AUTOGRADER) as source, Worker(source, private=[]) as worker:
-            for what, name, wanted in (("solution", REFERENCE, total), ("skeleton", HANDOUT, 0)):
-                _expect_score(what, worker.grade(self.scratch / name), wanted)
-                self.say(f"  The {what} gets {wanted:g} of {total:g}.")
+    def _publish(self) -> None:
+        self.target.mkdir(exist_ok=True)
+        for name in PRODUCTS:
+            if (self.target / name).is_dir():
+                shutil.rmtree(self.target / name)
+            (self.scratch / name).replace(self.target / name)
+        # These two hold the answers.
+        (self.target / AUTOGRADER).chmod(0o600)
+        (self.target / REFERENCE).chmod(0o700)
 
+    def _record(self, scores: cut_offs.Scores) -> None:
+        name, kept = self.folder.name, self.earlier
+        if not self.solved.sample:
+            kept = replace(
+                self.now,
+                edition=self.request.edition,
+                reference_scores=scores.reference,
+                baseline_scores=scores.baseline,
+            )
+        if fingerprint.record(name, kept):
+            self.say(f"Commit {fingerprint.path_of(name)}: it guards students' work from changes.")
+        self.cache.drop_unused()
+        (self.target / _STAMP).write_bytes(self._stamp())
 
-def _expect_score(what: str, results: Results, wanted: float) -> None:
-    if results["score"] != wanted or results["extra_data"]["grader_faults"]:
-        marked = [test for test in results["tests"] if "max_score" in test]
-        odd = [test for test in marked if test.get("score") != (wanted and test["max_score"])]
-        details = "".join(f"\n- {test['name']}: {test['output']}" for test in odd)
-        raise UserError(f"The {what} gets {results['score']:g}, not {wanted:g}.{details}")
+    def _is_up_to_date(self) -> bool:
+        stamp = self.target / _STAMP
+        return stamp.exists() and stamp.read_bytes() == self._stamp()
 
-
-def _publish(built: Path, target: Path) -> None:
-    target.mkdir(exist_ok=True)
-    for name in PRODUCTS:
-        if (target / name).is_dir():
-            shutil.rmtree(target / name)
-        (built / name).replace(target / name)
-    # These two hold the answers.
-    (target / AUTOGRADER).chmod(0o600)
-    (target / REFERENCE).chmod(0o700)
+    def _stamp(self) -> bytes:
+        """A hash of all that went into the products, and of the products as they lie on disk."""
+        products = [file for file in listing(self.target) if file[0] != _STAMP]
+        wording = [self.blank, self.solved.cells, self.libraries.handout_requirements]
+        settings = self.staged.manifest
+        run = listing(self.cache.path_of(self.run_key))
+        recorded = fingerprint.recorded(self.folder.name)
+        return digest([self.grading_key, wording, settings, run, recorded, products]).encode()

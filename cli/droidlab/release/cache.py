@@ -7,15 +7,22 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
+
 FOLDER = ".cache"
-"""In the output folder. It holds answers and labels, so only its owner can read it."""
+"""Lies in the output folder. It holds answers and labels, so only its owner can read it."""
 
 
-def digest(inputs: object) -> str:
-    return hashlib.sha256(repr(inputs).encode()).hexdigest()
+def digest(key: object) -> str:
+    return hashlib.sha256(repr(key).encode()).hexdigest()
+
+
+def listing(folder: Path) -> list[tuple[str, int, int]]:
+    """The name, size and time of each file. It changes whenever one of them is written."""
+    files = sorted(filter(Path.is_file, folder.rglob("*")))
+    return [(str(f.relative_to(folder)), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
 
 
 class Cache:
@@ -27,11 +34,12 @@ class Cache:
         self._home.mkdir(exist_ok=True)
         self._used: set[Path] = set()
 
-    def holds(self, inputs: object) -> bool:
-        return (self._home / digest(inputs)).exists()
+    def path_of(self, key: object) -> Path:
+        """The folder of a step's result, which exists once the step has succeeded."""
+        return self._home / digest(key)
 
-    def folder(self, inputs: object, fill: Callable[[Path], object]) -> Path:
-        self._used.add(kept := self._home / digest(inputs))
+    def folder(self, key: object, fill: Callable[[Path], object]) -> Path:
+        self._used.add(kept := self.path_of(key))
         if not kept.exists():
             fill(new := Path(tempfile.mkdtemp(dir=self._scratch)))
             # Another release may have got there first, with the same result.
@@ -39,16 +47,10 @@ class Cache:
                 new.rename(kept)
         return kept
 
-    def value(self, inputs: object, make: Callable[[], T]) -> T:
-        kept = self.folder(inputs, lambda new: (new / "value").write_bytes(pickle.dumps(make())))
+    def value(self, key: object, make: Callable[[], T]) -> T:
+        kept = self.folder(key, lambda new: (new / "value").write_bytes(pickle.dumps(make())))
         value: T = pickle.loads((kept / "value").read_bytes())
         return value
-
-    def keep(self, inputs: object, value: object) -> None:
-        self.value(inputs, lambda: value)
-
-    def get(self, inputs: object) -> Any:
-        return self.value(inputs, lambda: None) if self.holds(inputs) else None
 
     def drop_unused(self) -> None:
         for kept in set(self._home.iterdir()) - self._used:

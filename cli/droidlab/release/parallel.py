@@ -5,12 +5,11 @@ import multiprocessing
 import os
 import shutil
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 
-from droidlab.course import Course
-from droidlab.release import freshness
 from droidlab.release.lesson.folder import AssignmentFolder
 from droidlab.workers import core_count
 from droidlab_autograder.archive import read_manifest
@@ -22,36 +21,29 @@ _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_T
 
 
 def release_all(chosen: list[AssignmentFolder], request: DataRequest, out: Path) -> None:
-    """One that fails does not stop the others."""
-    inputs = {content.name: freshness.inputs_of(content, request) for content in chosen}
-    stale = []
-    for content in chosen:
-        if freshness.is_fresh(out / content.name, inputs[content.name]):
-            print(f"[{content.name}] Nothing has changed: {out / content.name} is up to date.")
-        else:
-            stale.append(content)
+    """An assignment that fails does not stop the others."""
     # Those with the most to prove take longest, so they start first.
-    stale.sort(key=lambda content: -sum(map(os.path.getsize, content.path.glob("*.py"))))
-    with _pool(len(stale)) as pool:
+    chosen = sorted(chosen, key=lambda folder: -sum(map(os.path.getsize, folder.path.glob("*.py"))))
+    with _pool(len(chosen)) as pool:
+        # `replace` leaves behind what a folder has loaded, which cannot be pickled.
         builds = [
-            pool.submit(release_one, c.name, c.course, c.home, request, out, inputs[c.name])
-            for c in stale
+            pool.submit(_release_one, replace(one), request, out, os.getpid()) for one in chosen
         ]
         try:
             problems = [build.result() for build in builds]
         except BrokenExecutor:
             raise UserError("A release's process died. Each needs 4 GB of memory.") from None
         except KeyboardInterrupt:
-            _abandon(stale, out)
+            _abandon(chosen, out)
             raise
-    failed = [content for content, problem in zip(stale, problems, strict=True) if problem]
-    _summarise([out / content.name for content in chosen if content not in failed])
-    if failed:
+    released = [folder for folder, problem in zip(chosen, problems, strict=True) if not problem]
+    _summarise(sorted(out / folder.name for folder in released))
+    if any(problems):
         raise UserError("\n".join(filter(None, problems)))
 
 
-def scratch_prefix(name: str, command: int) -> str:
-    """With the command's process id, so that one that is stopped clears only its own."""
+def _scratch_prefix(name: str, command: int) -> str:
+    """It holds the command's process id, so that a stopped command clears only its own folders."""
     return f".building-{name}-{command}-"
 
 
@@ -66,7 +58,7 @@ def _summarise(released: list[Path]) -> None:
 
 
 def _abandon(chosen: list[AssignmentFolder], out: Path) -> None:
-    """The pool would otherwise go on to the next assignment."""
+    """End the workers and all that they started, or the pool would go on to the next assignment."""
     for worker in multiprocessing.active_children():
         with contextlib.suppress(psutil.NoSuchProcess):
             kernels_and_graders = psutil.Process(worker.pid).children(recursive=True)
@@ -75,13 +67,13 @@ def _abandon(chosen: list[AssignmentFolder], out: Path) -> None:
                 process.kill()
             psutil.wait_procs(kernels_and_graders, timeout=2)
         worker.join()
-    for content in chosen:
-        for scratch in out.glob(f"{scratch_prefix(content.name, os.getpid())}*"):
+    for folder in chosen:
+        for scratch in out.glob(f"{_scratch_prefix(folder.name, os.getpid())}*"):
             shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _pool(builds: int) -> ProcessPoolExecutor:
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    memory = psutil.virtual_memory().total
     workers = max(1, min(builds, core_count(), memory // _MEMORY_EACH))
     for setting in _THREAD_SETTINGS:
         os.environ.setdefault(setting, str(core_count() // workers))
@@ -90,19 +82,14 @@ def _pool(builds: int) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
 
 
-def release_one(
-    name: str, course: Course, home: Path, request: DataRequest, out: Path, inputs: str
-) -> str | None:
-    """What went wrong, if anything."""
-    # Imported late, since it loads the notebook tools, which an unchanged course never needs.
-    from droidlab.release.builder import release
+def _release_one(folder: AssignmentFolder, request: DataRequest, out: Path, command: int) -> str:
+    """Returns what went wrong, if anything."""
+    from droidlab.release.builder import release  # Slow to import, and only workers need it.
 
-    content = AssignmentFolder(name, home, course)
     try:
-        release(content, request, out, scratch_prefix(name, os.getppid()))
+        release(folder, request, out, _scratch_prefix(folder.name, command))
     except Exception as error:
-        print(f"[{name}] Stopped. The reason follows at the end.", flush=True)
-        why = error if isinstance(error, UserError | OSError) else content.blame(error, "")
-        return f"{name} was not released. {why}"
-    freshness.mark_fresh(out / name, inputs)
-    return None
+        print(f"[{folder.name}] Stopped. The reason follows at the end.", flush=True)
+        why = error if isinstance(error, UserError | OSError) else folder.blame(error, "")
+        return f"{folder.name} was not released. {why}"
+    return ""

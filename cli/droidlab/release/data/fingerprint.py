@@ -24,7 +24,7 @@ FOLDER = Path("fingerprints")
 class Fingerprint:
     secret: str
     data: dict[str, str] = field(default_factory=dict)
-    """Of the test split, and of each file or folder handed out. Empty until real data is used."""
+    """A hash of the test split and of each file handed out. Empty until real data is used."""
     reference_scores: dict[str, float] = field(default_factory=dict)
     baseline_scores: dict[str, float] = field(default_factory=dict)
     """Both are kept so that training again cannot move a cut-off in the middle of term."""
@@ -99,7 +99,7 @@ def _keyed(secret: bytes, value: Any) -> str:
 
 
 def _pieces(value: Any) -> Iterator[bytes]:
-    """Not a pickle, whose bytes change with the libraries and with how the value was built."""
+    """The value as bytes. A pickle would change with the libraries and with how it was built."""
     if isinstance(value, dict):
         value = sorted(value.items())
     if isinstance(value, list | tuple):

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from droidlab.release.data.fingerprint import refuse_other_secret
+from droidlab_check import atomic
 from droidlab_check.errors import UserError
 
 _BYTES = 32
@@ -18,15 +19,15 @@ def course_secret(path: Path) -> bytes:
         refuse_other_secret(None, path)
         if not path.parent.exists():
             path.parent.mkdir(parents=True, mode=0o700)
-            (path.parent / ".gitignore").write_text("*\n")
-        # A link, since it appears whole or not at all, and never over another release's secret.
+            (path.parent / ".gitignore").write_bytes(b"*\n")
+        # A link appears whole or not at all, and never over another release's secret.
         with (
             contextlib.suppress(FileExistsError),
-            tempfile.NamedTemporaryFile("w", dir=path.parent) as draft,
+            tempfile.TemporaryDirectory(dir=path.parent) as scratch,
         ):
-            print(secrets.token_hex(_BYTES), file=draft, flush=True)
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
+            draft = Path(scratch, "secret")
+            atomic.write(draft, f"{secrets.token_hex(_BYTES)}\n", private=True)
+            os.link(draft, path)
             print(f"Made a course secret in {path}. Back it up: later releases need the same one.")
     with contextlib.suppress(ValueError):
         if len(secret := bytes.fromhex(path.read_text("utf-8-sig"))) == _BYTES:

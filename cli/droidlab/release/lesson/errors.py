@@ -25,7 +25,7 @@ def _in_code(solved: Solved) -> Iterator[str]:
 def _in_names(solved: Solved) -> Iterator[str]:
     assignment, answers = solved.assignment, solved.answers
     code = "\n".join(cell.text for cell in solved.source.cells)
-    file, cells = solved.content.lesson_file.name, solved.content.lesson_cells
+    file, cells = solved.folder.lesson_file.name, solved.folder.lesson_cells
     checked = {c.question for c in assignment.checks} | {
         w for c in assignment.checks for w in c.words & {*answers}
     }

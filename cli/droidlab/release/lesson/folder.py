@@ -6,7 +6,6 @@ import json
 import re
 import sys
 import traceback
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.machinery import ModuleSpec
@@ -28,6 +27,7 @@ from droidlab_datasets.prepared import EDITION
 
 OWN_SOLUTIONS = Path("solutions")
 LESSONS = ("lesson.md", "lesson.ipynb")
+PROSE = (*LESSONS, "handout.md", "README.md")
 UNDECIDED = "undecided.md"
 """Lists what an import could not carry over."""
 
@@ -52,7 +52,7 @@ class AssignmentFolder:
 
     @cached_property
     def lesson_cells(self) -> list[NotebookNode]:
-        """As the author wrote them."""
+        """The cells as the author wrote them."""
         if self.lesson_file.suffix == ".ipynb":
             return list(read_ipynb(self.lesson_file).cells)
         return list(jupytext.reads(self.text(self.lesson_file.name), "md").cells)
@@ -109,7 +109,7 @@ class AssignmentFolder:
 
     @cached_property
     def assignment(self) -> Assignment:
-        """With the course's points, bonus and limits."""
+        """What checks.py declares, with the course's points, bonus and limits."""
         self.text("checks.py")
         try:
             assignment = load_assignment(self.path, self.name)
@@ -129,15 +129,16 @@ def find_assignments(names: list[str], course: Course | None = None) -> list[Ass
     course = course or Course()
     known: dict[str, AssignmentFolder] = {}
     for home in filter(None, [course_folder(), OWN_SOLUTIONS.absolute()]):
-        for folder in sorted({file.parent for name in LESSONS for file in home.glob(f"*/{name}")}):
-            if folder.name in known or not folder.name.isidentifier():
-                raise UserError(f"Rename {folder}: give it a name of its own, like a variable's.")
-            known[folder.name] = AssignmentFolder(folder.name, home, course)
-    for name in {*course.tables, *course.assignments} - known.keys():
-        raise UserError(f"{unknown(f'the assignment {name}', name, known)}{course_hint()}")
-    for name in set(names) - known.keys():
+        for path in sorted({file.parent for name in LESSONS for file in home.glob(f"*/{name}")}):
+            if path.name in known or not path.name.isidentifier():
+                raise UserError(f"Rename {path}: give it a name of its own, like a variable's.")
+            known[path.name] = AssignmentFolder(path.name, home, course)
+    if absent := sorted({*course.tables, *course.assignments} - known.keys()):
+        error = unknown(f"the assignment {absent[0]}", absent[0], known)
+        raise UserError(f"{error}{course_hint()}")
+    if absent := [name for name in names if name not in known]:
         choices = f" Choose from: {', '.join(known)}." if known else ""
-        raise UserError(f"There is no assignment named {name}.{choices}{course_hint()}")
+        raise UserError(f"There is no assignment named {absent[0]}.{choices}{course_hint()}")
     return [known[name] for name in dict.fromkeys(names or course.assignments or known)]
 
 
@@ -148,7 +149,7 @@ def find_assignment(name: str, course: Course | None = None) -> AssignmentFolder
 def read_ipynb(path: Path) -> NotebookNode:
     try:
         stored = json.loads(path.read_bytes())
-        notebook = nbformat.convert(nbformat.reader.reads(json.dumps(stored)), 4)
+        notebook: NotebookNode = nbformat.convert(nbformat.reader.reads(json.dumps(stored)), 4)
         for cell in notebook.cells:
             if cell.cell_type not in ("code", "markdown", "raw"):
                 raise ValueError(f"a cell is of the kind {cell.cell_type}")
@@ -162,9 +163,3 @@ def read_ipynb(path: Path) -> NotebookNode:
             "Open it in Jupyter, and save it again."
         ) from None
     return notebook
-
-
-def package_files(folder: Path, under: str) -> Iterator[tuple[str, bytes]]:
-    for file in sorted(folder.rglob("*")):
-        if file.is_file() and "__pycache__" not in file.parts:
-            yield (Path(under) / file.relative_to(folder)).as_posix(), file.read_bytes()

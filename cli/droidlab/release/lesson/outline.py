@@ -85,11 +85,11 @@ def _skipped(solved: Solved) -> Iterator[str]:
 
 def _ahead_of_the_lesson(solved: Solved) -> list[Cell]:
     """For checks that ask for a helper which only solution.py has, or for a later function."""
-    folder, source = solved.content.path, solved.source
-    texts = (file.read_text("utf-8-sig") for file in sorted(folder.glob("*.py")))
+    path, source = solved.folder.path, solved.source
+    texts = (file.read_text("utf-8-sig") for file in sorted(path.glob("*.py")))
     asked = sorted({name for text in texts for name in re.findall(r"\bsolution\.(\w+)", text)})
-    has_module = (folder / "solution.py").exists()
-    helpers = Source([Cell("", solved.content.text("solution.py") if has_module else "")])
+    has_module = (path / "solution.py").exists()
+    helpers = Source([Cell("", solved.folder.text("solution.py") if has_module else "")])
     only_there = [name for name in asked if not source.definitions(name)]
     statements = [s for name in only_there for s in helpers.needs(name, helpers.end)]
     statements += [s for name in asked for s in source.definitions(name)[:1] if s.is_definition]

@@ -31,12 +31,13 @@ def filled(text: str, assignment: Assignment) -> str:
 
     def total(match: re.Match[str]) -> str:
         names = [name.strip() for name in match[1].split(",")]
-        for name in set(names) - points.keys():
-            raise UserError(f"{match[0]} names {name}, which is not one of: {', '.join(points)}.")
+        if unknown := [name for name in names if name not in points]:
+            choices = ", ".join(points)
+            raise UserError(f"{match[0]} names {unknown[0]}, which is not one of: {choices}.")
         return f"{sum(points[name] for name in names):g}"
 
     text = re.sub(r"@points\((.*?)\)", total, text)
-    # Not within an address, nor a decorator such as `@table.register`.
+    # An @ in an email address, or in a decorator such as `@table.register`, is left alone.
     return re.sub(rf"(?<!\w)@({'|'.join(words)})\b(?!\.\w)", lambda match: words[match[1]], text)
 
 

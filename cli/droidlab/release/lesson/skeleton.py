@@ -17,12 +17,12 @@ from droidlab_kit.source.reading import Source
 _HERE = "# YOUR CODE HERE"
 
 
-def student_files(content: AssignmentFolder, sample: bool = False) -> dict[str, str]:
-    _refuse_undecided(content)
-    assignment, solved = content.assignment, Solved(content, sample)
+def student_files(folder: AssignmentFolder, sample: bool = False) -> dict[str, str]:
+    _refuse_undecided(folder)
+    assignment, solved = folder.assignment, Solved(folder, sample)
     refuse_errors(solved)
-    has_own = (content.path / "handout.md").exists()
-    handout = filled(content.text("handout.md") if has_own else template("handout.md"), assignment)
+    has_own = (folder.path / "handout.md").exists()
+    handout = filled(folder.text("handout.md") if has_own else template("handout.md"), assignment)
     notebook = solved.notebook()
     # A solution's own helpers and scratch variables are not given away.
     mentioned = {*solved.answer_cells.values(), *(w for c in assignment.checks for w in c.words)}
@@ -87,11 +87,11 @@ def _first_set(solved: Solved, place: str) -> set[str]:
     return names | ({own} if own else set())
 
 
-def _refuse_undecided(content: AssignmentFolder) -> None:
-    text = content.text(UNDECIDED) if (content.path / UNDECIDED).exists() else ""
+def _refuse_undecided(folder: AssignmentFolder) -> None:
+    text = folder.text(UNDECIDED) if (folder.path / UNDECIDED).exists() else ""
     if items := re.findall(r"(?m)^- .*", text):
         raise UserError(
             "\n".join(
-                [f"Settle each of these, then delete it from {content.path / UNDECIDED}:", *items]
+                [f"Settle each of these, then delete it from {folder.path / UNDECIDED}:", *items]
             )
         )

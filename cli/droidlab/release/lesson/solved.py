@@ -20,7 +20,7 @@ from droidlab_check.questions import Assignment
 from droidlab_kit.source.reading import Source
 
 SAMPLE_BANNER = (
-    "> **Sample data.** This copy was built from generated pictures, to try the course out. "
+    "> **Sample data.** This copy was built from generated data, to try the course out. "
     "It is not the real assignment."
 )
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
@@ -32,12 +32,14 @@ PICTURE = re.compile(r"""(!\[[^]]*\]\(|<img\b[^>]*?\bsrc=["']?)([^\s"')>]+)""")
 
 @dataclass
 class Solved:
-    content: AssignmentFolder
+    """An assignment's lesson, with the solution's answers filled in."""
+
+    folder: AssignmentFolder
     sample: bool = False
 
     @property
     def assignment(self) -> Assignment:
-        return self.content.assignment
+        return self.folder.assignment
 
     @property
     def file(self) -> str:
@@ -45,13 +47,14 @@ class Solved:
 
     @property
     def heading(self) -> str:
-        course = re.sub(r"[][\\`*_<>$&]", r"\\\g<0>", " ".join(self.content.course.name.split()))
+        course = re.sub(r"[][\\`*_<>$&]", r"\\\g<0>", " ".join(self.folder.course.name.split()))
         lines = [course and f"**{course}**", SAMPLE_BANNER if self.sample else ""]
         return "\n\n".join(filter(None, lines))
 
     def notebook(self) -> NotebookNode:
-        """A fresh copy."""
-        return v4.reads(json.dumps(self._notebook))
+        """A fresh copy of the solved notebook."""
+        notebook: NotebookNode = v4.reads(json.dumps(self._notebook))
+        return notebook
 
     @cached_property
     def source(self) -> Source:
@@ -66,45 +69,45 @@ class Solved:
 
     @cached_property
     def skipped_cells(self) -> set[str]:
-        """The places of those that grading runs only if their variables are read."""
+        """The places of the cells that grading runs only if their variables are read."""
         return {f"cell {n}" for n, (_, is_skipped) in enumerate(self._made, start=1) if is_skipped}
 
     @cached_property
     def answers(self) -> list[str]:
-        """An answer may only change a value, as `table["new"] = ...` does."""
+        """The names that the answer cells define, or change as `table["new"] = ...` does."""
         own = (s for s in self.source.statements if s.place in self.answer_cells)
         return list(dict.fromkeys(n for s in own if not s.is_import for n in sorted(s.touches)))
 
     @cached_property
     def variables(self) -> list[str]:
-        """Those that only the supplied cells make."""
+        """The variables that only the supplied cells make."""
         supplied = (s for s in self.source.statements if not (s.is_definition or s.is_import))
         return sorted({name for s in supplied for name in s.touches} - {"lab", *self.answers})
 
     @cached_property
     def scripts(self) -> dict[str, str]:
-        return {name: self.content.text(name) for name in self.assignment.scripts}
+        return {name: self.folder.text(name) for name in self.assignment.scripts}
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """Text cells too."""
+        """All the cells, text cells included."""
         return all_cells_of(self._notebook)
 
     def place_of(self, text: str) -> str:
         """Where in the lesson this text begins."""
-        file, first_line = self.content.lesson_file, text.strip().partition("\n")[0]
+        file, first_line = self.folder.lesson_file, text.strip().partition("\n")[0]
         if file.suffix == ".ipynb":
-            cells = list(enumerate(self.content.lesson_cells, start=1))
+            cells = list(enumerate(self.folder.lesson_cells, start=1))
             holding = (n for part in (text, first_line) for n, c in cells if part in c.source)
             return f"{file}, cell {next(holding, 1)}"
-        lesson = self.content.text(file.name)
+        lesson = self.folder.text(file.name)
         start = max(lesson.find(text), 0) or max(lesson.find(first_line), 0)
         return f"{file}, line {lesson.count(chr(10), 0, start) + 1}"
 
     @cached_property
     def _made(self) -> list[tuple[dict[str, Any], bool]]:
         """Each cell of the notebook, and whether grading skips it."""
-        if not any(_is_marked(cell, "setup") for cell in self.content.lesson_cells):
+        if not any(_is_marked(cell, "setup") for cell in self.folder.lesson_cells):
             raise UserError(
                 "lesson.md needs an empty block that opens with ```python setup=true, "
                 "or lesson.ipynb a code cell with the tag setup."
@@ -112,8 +115,8 @@ class Solved:
         cells = [(_cell("markdown", self.heading), False)] if self.heading else []
         return cells + [
             (self._converted(cell, number), _is_marked(cell, "skip"))
-            for number, cell in enumerate(self.content.lesson_cells, 1)
-            if cell.metadata.get("edition") in (None, self.content.edition)
+            for number, cell in enumerate(self.folder.lesson_cells, 1)
+            if cell.metadata.get("edition") in (None, self.folder.edition)
         ]
 
     @cached_property
@@ -128,14 +131,14 @@ class Solved:
         }
 
     def _converted(self, cell: NotebookNode, number: int) -> dict[str, Any]:
-        name, text = self.content.name, filled(cell.source, self.assignment)
+        name, text = self.folder.name, filled(cell.source, self.assignment)
         if not has_whole_regions(text):
             raise UserError(f"{self.place_of(text)}: put each answer between {BEGIN} and {END}.")
         if cell.cell_type != "code":
             return _cell(cell.cell_type, self._with_pictures(text, cell.get("attachments", {})))
         if _is_marked(cell, "setup"):
             source = template("first_cell.py").replace("ASSIGNMENT", name).strip()
-            address = f"HANDOUT_URL = {json.dumps(self.content.course.handout_address(name))}"
+            address = f"HANDOUT_URL = {json.dumps(self.folder.course.handout_address(name))}"
             return _cell("code", source.replace('HANDOUT_URL = ""', address))
         if "answer" not in cell.metadata:
             return answer_cell(text, f"answer-{number}") if BEGIN in text else _cell("code", text)
@@ -145,13 +148,13 @@ class Solved:
         return answer_cell(source.replace(f"def {answer}(", f"def {renamed}(", 1), renamed)
 
     def _with_pictures(self, text: str, attachments: dict[str, dict[str, str]]) -> str:
-        """They go into the text itself, since Colab shows none from a file."""
+        """The text with its pictures embedded, since Colab shows none from a file."""
 
         def embedded(match: re.Match[str]) -> str:
             name = unquote(match[2])
             forms = attachments.get(name.removeprefix("attachment:"), {})
             kind = mimetypes.guess_type(name)[0] or ""
-            if ":" not in name and kind and (file := self.content.path / "files" / name).is_file():
+            if ":" not in name and kind and (file := self.folder.path / "files" / name).is_file():
                 forms = {kind: base64.b64encode(file.read_bytes()).decode()}
             addresses = (f"data:{k};base64,{''.join(data.split())}" for k, data in forms.items())
             return match[1] + next(addresses, match[2])
@@ -160,11 +163,11 @@ class Solved:
 
     def _answer(self, module: str, name: str, asked_as: str) -> str:
         """A function or class with its decorators, or the marked lines that set a variable."""
-        path, text = self.content.path / f"{module}.py", self.content.text(f"{module}.py")
+        path, text = self.folder.path / f"{module}.py", self.folder.text(f"{module}.py")
         try:
             tree = ast.parse(text, path)
         except SyntaxError as error:
-            raise self.content.blame(error, path.name) from None
+            raise self.folder.blame(error, path.name) from None
         source, lines = Source([Cell(path.name, text)]), [*text.split("\n"), ""]
         if not (found := source.definitions(name)):
             raise UserError(f"{self.place_of(asked_as)}: {path.name} does not define {name}.")
@@ -186,7 +189,7 @@ class Solved:
 
 
 def has_whole_regions(text: str) -> bool:
-    """A misspelt or unpaired mark would hand out the answer."""
+    """Whether the marks are spelt rightly and paired. Others would hand out the answer."""
     marks = re.findall(r"(?im)^\s*#+ *(?:BEGIN|END) +SOL\w*", text)
     return len(marks) == 2 * len(REGION.findall(text)) == text.count(BEGIN) + text.count(END)
 

@@ -18,43 +18,46 @@ from packaging.requirements import Requirement
 from platformdirs import user_cache_path
 from uv import find_uv_bin
 
-import droidlab_autograder
+from droidlab.files import write_files
 from droidlab.installation import course_folder
 from droidlab.release.lesson.folder import AssignmentFolder
 from droidlab.release.libraries.requirements import Libraries, libraries_of
-from droidlab.release.packing.autograder import write_files
+from droidlab.release.packing.autograder import CONTAINER
 from droidlab.workers import pinned_python
 from droidlab_autograder.library import library_files
+from droidlab_autograder.process import IS_LINUX
 from droidlab_check.errors import UserError
 
 _PACKAGES = (
     *("droidlab", "droidlab_autograder", "droidlab_check", "droidlab_datasets"),
     *("droidlab_kit", "droidlab_leaderboard", *["droidlab_solutions"] * bool(course_folder())),
 )
-_FOR_DATA = {"opencv-python-headless", "pillow", "requests", "tqdm"}
-"""Those of Colab's libraries that droidlab_datasets imports."""
 
 
-def lacking(content: AssignmentFolder) -> list[str]:
+def lacking(folder: AssignmentFolder) -> list[str]:
     """The libraries of its handout that cannot be imported here."""
-    wanted = libraries_of(content.path).for_students.items()
+    wanted = libraries_of(folder.path).for_students.items()
     return [name for name, imports in wanted if imports and not any(map(_can_import, imports))]
 
 
-def run_pinned(content: AssignmentFolder, arguments: list[str]) -> int:
+def run_pinned(folder: AssignmentFolder, arguments: list[str]) -> int:
     """The exit status of `droidlab ARGUMENTS` there."""
-    libraries, missing = libraries_of(content.path), ", ".join(lacking(content))
-    print(f"[{content.name}] {missing} is not installed here, so it uses its pinned environment.")
+    libraries, missing = libraries_of(folder.path), ", ".join(lacking(folder))
+    if not IS_LINUX:
+        raise UserError(
+            f"{folder.name} needs more libraries. Run: pip install {' '.join(lacking(folder))}"
+        )
+    print(f"[{folder.name}] {missing} is not installed here, so it uses its pinned environment.")
     with tempfile.TemporaryDirectory(prefix="droidlab-") as scratch:
-        folder = Path(scratch)
-        shutil.copy(Path(droidlab_autograder.__path__[0], "container", "install.py"), folder)
-        (folder / "requirements.txt").write_text(libraries.container_requirements)
-        python = pinned_python(folder)
+        copy = Path(scratch)
+        shutil.copy(CONTAINER / "install.py", copy)
+        write_files(copy, {"requirements.txt": libraries.container_requirements})
+        python = pinned_python(copy)
         if python.parents[1].resolve() == Path(sys.prefix).resolve():
             raise UserError(f"{sys.prefix} lacks {missing}. Delete it, or unset DROIDLAB_ENV.")
         # Copied, since the folder that holds these may also hold another Python's libraries.
-        write_files(folder, {n: file.read_bytes() for n, file in library_files(_PACKAGES).items()})
-        settings = os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{_tools(python, libraries)}"}
+        write_files(copy, {n: file.read_bytes() for n, file in library_files(_PACKAGES).items()})
+        settings = os.environ | {"PYTHONPATH": f"{copy}{os.pathsep}{_tools(python, libraries)}"}
         sys.stdout.flush()
         with subprocess.Popen([python, "-P", "-m", "droidlab", *arguments], env=settings) as run:
             try:
@@ -72,11 +75,8 @@ def _can_import(module: str) -> bool:
 def _tools(python: Path, libraries: Libraries) -> Path:
     """droidlab's own dependencies at the versions installed here, built once for that Python."""
     declared = map(Requirement, importlib.metadata.requires("droidlab") or [])
-    pins = [
-        f"{needed.name}=={importlib.metadata.version(needed.name)}"
-        for needed in declared
-        if not needed.marker and ("==" not in str(needed.specifier) or needed.name in _FOR_DATA)
-    ]
+    names = [needed.name for needed in declared if not needed.marker]
+    pins = [f"{name}=={importlib.metadata.version(name)}" for name in names]
     # The assignment's versions stand, except for a Jupyter that is too old for the tools.
     left_out = [name for name in libraries.versions if not name.startswith("ipy")]
     key = hashlib.sha256(repr([pins, left_out]).encode()).hexdigest()[:12]

@@ -46,9 +46,9 @@ class Libraries:
     imports: frozenset[str]
     """The top-level names that can be imported in the container, Python's own among them."""
     versions: dict[str, str]
-    """Those that the assignment asks for, and NumPy."""
+    """The version of NumPy, and of each library that the assignment asks for."""
     for_students: dict[str, list[str]]
-    """Those that are not for the grader only, with the names that they are imported by."""
+    """The libraries that students need, with the names that they are imported by."""
 
 
 def libraries_of(folder: Path) -> Libraries:

@@ -16,25 +16,25 @@ _NEVER_HANDED_OUT = ("solution.py", "samples.py", "data.py")
 _DECLARATIONS = ("check", "by_hand", "predictions_file", "model_file", "settings")
 
 
-def check_files(content: AssignmentFolder, for_handout: bool) -> dict[str, str]:
+def check_files(folder: AssignmentFolder, for_handout: bool) -> dict[str, str]:
     """checks.py and the modules beside it that it imports. A handout's lack the hidden checks."""
-    hidden = [check.function.__code__ for check in content.assignment.checks if check.hidden]
+    hidden = [check.function.__code__ for check in folder.assignment.checks if check.hidden]
     files: dict[str, str] = {}
     wanted: dict[str, set[str]] = defaultdict(set)
     pending = ["checks.py"]
     while pending:
         name = pending.pop()
-        text = content.text(name)
+        text = folder.text(name)
         lines = [code.co_firstlineno for code in hidden if Path(code.co_filename).name == name]
         files[name] = _for_students(text, lines, wanted[name]) if for_handout else text
         words = set(re.findall(r"\w+", files[name]))
         imported = {other for _, other in _beside(files[name])}
         for line, other in _beside(text):
-            if other not in imported or not (content.path / other).exists():
+            if other not in imported or not (folder.path / other).exists():
                 continue
-            if for_handout and other in (*_NEVER_HANDED_OUT, *content.assignment.scripts):
+            if for_handout and other in (*_NEVER_HANDED_OUT, *folder.assignment.scripts):
                 raise UserError(
-                    f"{content.path / name}, line {line}: students get this file, so it cannot "
+                    f"{folder.path / name}, line {line}: students get this file, so it cannot "
                     f"import {other}. Give the check a parameter `solution`, or make it hidden."
                 )
             pending += [] if other in files and words <= wanted[other] else [other]
@@ -43,7 +43,7 @@ def check_files(content: AssignmentFolder, for_handout: bool) -> dict[str, str]:
 
 
 def _for_students(text: str, hidden_lines: Collection[int], wanted: Collection[str]) -> str:
-    """Only the declarations and what the public checks use, with no hidden body and no rubric.
+    """The module cut down to its declarations and what the public checks use, with no rubric.
 
     `wanted` are the names that other modules take from this one.
     """

@@ -1,27 +1,26 @@
-"""handout.zip: the blank files, the data, the kit, and the checks without the solution."""
+"""handout.zip: the blank files, the data, the library, and the checks without the solution."""
 
 import inspect
-import io
 import pickle
 import zipfile
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from droidlab.files import read_files, write_files, write_zip
 from droidlab.release.lesson.solved import Solved
-from droidlab.release.libraries.requirements import Libraries
-from droidlab.release.packing import check_files as bundling
-from droidlab.release.packing.autograder import write_zip
-from droidlab.release.proof.prover import upload_of
-from droidlab_autograder.grade import Grading, children_for, reason
-from droidlab_autograder.grader import Grader
+from droidlab.release.packing.check_files import check_files
+from droidlab.release.progress import Progress
+from droidlab_autograder import archive
+from droidlab_autograder.grade import children_for
 from droidlab_autograder.library import library_files
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.release import Release
 from droidlab_check import judge
 from droidlab_check.array_type import Array
-from droidlab_check.errors import CannotCheckHere, UserError
+from droidlab_check.errors import UserError
 from droidlab_check.judge import HandoutJudge, Recorded
 from droidlab_check.manifest import MANIFEST
 from droidlab_check.questions import Check
@@ -34,71 +33,54 @@ MAX_RECORDED_BYTES = 40_000_000
 _MAX_SYMPTOM_BYTES = 3_000_000
 
 
-def write_handout(
-    path: Path, solved: Solved, members: dict[str, bytes], libraries: Libraries
+def write_handout(path: Path, staged: Release, checks: Path, texts: Mapping[str, str]) -> None:
+    """`checks` is the folder that `write_public_checks` filled."""
+    with zipfile.ZipFile(staged.folder / archive.HANDOUT) as data:
+        files = {name: data.read(name) for name in data.namelist()}
+    files |= {name: text.encode() for name, text in texts.items()}
+    files |= {f"{judge.IN_HANDOUT}/{name}": file for name, file in read_files(checks).items()}
+    files |= {name: file.read_bytes() for name, file in library_files().items()}
+    write_zip(path, files | index_files(staged.manifest.name, files), compress=True)
+
+
+def write_public_checks(
+    out: Path, solved: Solved, staged: Release, recorded: dict[int, Recorded]
 ) -> None:
-    members = members | {name: file.read_bytes() for name, file in library_files().items()}
-    members["requirements.txt"] = libraries.handout_requirements.encode()
-    write_zip(path, members | index_files(solved.content.name, members), zipfile.ZIP_DEFLATED)
-
-
-def public_checks(
-    solved: Solved, release: Release, arrays: dict[str, Array], recorded: dict[int, Recorded]
-) -> dict[str, bytes]:
-    """The handout's copy of the checks, with what the solution and the mistakes gave for it."""
-    files = {
-        MANIFEST: release.manifest.for_handout().to_json().encode(),
-        judge.RECORDED: pickle.dumps(recorded, protocol=4),
-    }
-    for name, text in bundling.check_files(solved.content, for_handout=True).items():
-        files[f"{judge.CHECKS}/{name}"] = text.encode()
-    for name, array in arrays.items():
-        np.save(file := io.BytesIO(), array)
-        files[f"{judge.ARRAYS}/{name}.npy"] = file.getvalue()
-    return {f"{judge.IN_HANDOUT}/{name}": content for name, content in files.items()}
-
-
-def problems_in_handout(
-    folder: Path, grader: Grader, reference: dict[str, bytes], question: str
-) -> list[str]:
-    """What `lab.check` would hold against the solution. `folder` holds the `public_checks`."""
-    copy, scorer = HandoutJudge(folder / judge.IN_HANDOUT), grader.scorer(upload_of(reference))
-    report = Grading(copy, scorer.submission, scorer.children, scorer.result).run([question])
-    found = [result.feedback for result in report.results.values() if not result.right]
-    found += [reason(f) for f in report.faults.values() if not isinstance(f, CannotCheckHere)]
-    return [f"In the handout, the solution fails {question}: {text}" for text in found]
+    write_files(out / judge.CHECKS, check_files(solved.folder, for_handout=True))
+    write_files(out, {MANIFEST: staged.manifest.for_handout().to_json()})
+    write_files(out, {judge.RECORDED: pickle.dumps(recorded, protocol=4)})
 
 
 def record(
-    solved: Solved,
-    release: Release,
-    check: Check,
-    arrays: dict[str, Array],
-    launcher: Launcher,
-) -> Recorded:
-    recorded = Recorded()
-    if not (
-        "solution" in inspect.signature(check.function).parameters or release.knows_mistakes(check)
-    ):
-        return recorded
-    with release.running(children_for(release, launcher)):
-        student, results = release.understudy(check.question), release.outline.results
-        solution = Recording(release.solution(check, student), student, results)
-        run = Run(check, student, solution, HandoutJudge.SEED, arrays)
-        # A failure is reported later, once the files that the notebook saves are there.
-        run.play()
-        recorded.solution = solution.record
-        again = replace(run, solution=release.solution(check, student))
-        for message, symptoms in release.known_mistakes(again, None):
-            _add_mistake(recorded, message, symptoms)
-    if (size := len(pickle.dumps(recorded))) > MAX_RECORDED_BYTES:
-        place = (
-            f"{solved.content.path / 'checks.py'}, line {check.function.__code__.co_firstlineno}"
-        )
-        raise UserError(
-            f"{place}: {check.name} would add {size / 1e6:.0f} MB to the handout. Try large inputs "
-            "in a hidden check."
-        )
+    solved: Solved, staged: Release, arrays: Mapping[str, Array], launcher: Launcher, say: Progress
+) -> dict[int, Recorded]:
+    """What the solution and the known mistakes give on the handout's inputs, by check's number."""
+    public = [(n, check) for n, check in enumerate(staged.assignment.checks) if not check.hidden]
+    recorded = {}
+    with staged.running(children_for(staged, launcher)):
+        for number, check in say.each(public, "checks"):
+            recorded[number] = _record(staged, check, arrays)
+            if (size := len(pickle.dumps(recorded[number]))) > MAX_RECORDED_BYTES:
+                line = check.function.__code__.co_firstlineno
+                raise UserError(
+                    f"{solved.folder.path / 'checks.py'}, line {line}: {check.name} would add "
+                    f"{size / 1e6:.0f} MB to the handout. Try large inputs in a hidden check."
+                )
+    return recorded
+
+
+def _record(staged: Release, check: Check, arrays: Mapping[str, Array]) -> Recorded:
+    takes_solution = "solution" in inspect.signature(check.function).parameters
+    if not (takes_solution or staged.knows_mistakes(check)):
+        return Recorded()
+    student = staged.understudy(check.question)
+    solution = Recording(staged.solution(check, student), student, staged.outline.results)
+    run = Run(check, student, solution, HandoutJudge.SEED, arrays)
+    run.play()  # The proof reports a failure, once the files that the notebook saves are there.
+    recorded = Recorded(solution.record)
+    again = replace(run, solution=staged.solution(check, student))
+    for message, symptoms in staged.known_mistakes(again, None):
+        _add_mistake(recorded, message, symptoms)
     return recorded
 
 
@@ -113,12 +95,8 @@ def _add_mistake(recorded: Recorded, message: str, symptoms: list[Symptom]) -> N
 
 def _storable(symptom: Symptom) -> Symptom | None:
     got = symptom.got
-    if (
-        isinstance(got, np.ndarray)
-        and got.dtype == float
-        and got.size > 1000
-        and symptom.comparison.tolerance != 0
-    ):
+    is_large = isinstance(got, np.ndarray) and got.dtype == float and got.size > 1000
+    if is_large and symptom.comparison.tolerance != 0:
         symptom = replace(symptom, got=got.astype(np.float32))
     try:
         return symptom if len(pickle.dumps(symptom)) < _MAX_SYMPTOM_BYTES else None

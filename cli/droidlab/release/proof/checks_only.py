@@ -1,4 +1,4 @@
-"""`droidlab test`: the checks on the solution and the samples, with no notebook run."""
+"""`droidlab test`: the checks on the solution and the samples, without the notebook's training."""
 
 import json
 import tempfile
@@ -6,52 +6,47 @@ import textwrap
 from collections.abc import Collection
 from pathlib import Path
 
+from droidlab.release.data.preparing import prepare_data
 from droidlab.release.lesson.errors import refuse_errors
 from droidlab.release.lesson.folder import AssignmentFolder
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.libraries.requirements import libraries_of
-from droidlab.release.packing.autograder import amend_manifest, check_arrays, stage, stage_arrays
+from droidlab.release.packing.autograder import amend_manifest, stage
 from droidlab.release.progress import Progress
-from droidlab.release.proof import workers as spreading
 from droidlab.release.proof.prover import Prover
 from droidlab.release.proof.samples import questions_of, read_samples
+from droidlab.release.proof.workers import verdicts
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.process import Launcher
-from droidlab_autograder.release import Release
-from droidlab_check.errors import NotWritten, UserError
-from droidlab_check.questions import Question
+from droidlab_check.errors import NotHandedIn, UserError
 from droidlab_check.run import Result
 from droidlab_check.samples import Sample
-from droidlab_datasets.prepared import DataRequest, PreparedData
+from droidlab_datasets.prepared import DataRequest
 
 _SECRET = bytes(32)
 
 
-def rehearse(
-    content: AssignmentFolder, launcher: Launcher, only: Collection[str], draws: int, verbose: bool
+def try_checks(
+    folder: AssignmentFolder, launcher: Launcher, only: Collection[str], draws: int, verbose: bool
 ) -> None:
-    solved, assignment = Solved(content), content.assignment
+    solved, assignment = Solved(folder), folder.assignment
     refuse_errors(solved)
-    coded = [
-        q.name for q in (*assignment.questions, *assignment.practice) if isinstance(q, Question)
-    ]
-    for name in set(only) - set(coded):
-        raise UserError(f"{content.name} has no check of {name}. Choose from: {', '.join(coded)}.")
+    coded = list(assignment.coded)
+    if unknown := sorted(set(only) - set(coded)):
+        choices = ", ".join(coded)
+        raise UserError(f"{folder.name} has no check of {unknown[0]}. Choose from: {choices}.")
     samples = read_samples(solved)
-    prepare = content.data_step("prepare", required=True)
-    prepared = (
-        prepare(DataRequest(None, _SECRET)) if prepare else PreparedData(needs_download=False)
-    )
+    prepared = prepare_data(folder, DataRequest(None, _SECRET))
     solved.sample = prepared.needs_download
     reference = {name: text.encode() for name, text in solved.scripts.items()}
     reference[solved.file] = json.dumps(solved.notebook()).encode()
-    with tempfile.TemporaryDirectory(prefix="droidlab-") as folder:
-        stage(Path(folder), solved, samples, prepared, libraries_of(content.path), _SECRET)
-        stage_arrays(Path(folder), check_arrays(solved, prepared, Release(Path(folder)), False))
+    libraries = libraries_of(folder.path)
+    with tempfile.TemporaryDirectory(prefix="droidlab-", ignore_cleanup_errors=True) as scratch:
+        staged = stage(Path(scratch), solved, samples, prepared, libraries, _SECRET)
         for draw in range(draws):
             if draws > 1:
                 print(f"Draw {draw + 1} of {draws}")
-            release = amend_manifest(Release(Path(folder)), input_key=f"{draw:064x}")
+            release = amend_manifest(staged, input_key=f"{draw:064x}")
             prover = Prover(solved, samples, Grader(release, launcher), reference)
             _prove(prover, only or coded, verbose)
     if later := [q.name for q in assignment.questions if q.name not in coded and not only]:
@@ -62,9 +57,7 @@ def _prove(prover: Prover, questions: Collection[str], verbose: bool) -> None:
     report = prover.try_solution(questions)
     # A file that the notebook saves is not there, since the notebook has not been run.
     unmade = [
-        name
-        for name, result in report.results.items()
-        if isinstance(result.mistake, NotWritten) and "not handed in" in result.feedback
+        name for name, result in report.results.items() if isinstance(result.mistake, NotHandedIn)
     ]
     for name in unmade:
         del report.results[name], report.used[name]
@@ -76,10 +69,11 @@ def _prove(prover: Prover, questions: Collection[str], verbose: bool) -> None:
         for number, sample in enumerate(prover.samples)
         if not sample.edit and questions_of(prover.solved, sample) & report.used.keys()
     ]
-    say = Progress(prover.solved.content.name)
-    proof = prover.proof(spreading.verdicts(prover, numbers, report.used, say), report.used)
-    for sample, result in proof.graded if verbose else ():
-        _show(sample, result)
+    say = Progress(prover.solved.folder.name)
+    proof = prover.proof(verdicts(prover, numbers, report.used, say), report.used)
+    if verbose:
+        for sample, result in proof.graded:
+            _show(sample, result)
     if proof.problems:
         raise UserError("\n".join(proof.problems))
     print(*proof.summary(), sep="\n")

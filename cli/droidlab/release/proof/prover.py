@@ -15,7 +15,6 @@ from droidlab_check.notebook.cells import Cell, notebook_cells
 from droidlab_check.run import Result
 from droidlab_check.samples import Sample
 from droidlab_kit.source.reading import Source
-from droidlab_kit.source.statements import Statement
 
 
 @dataclass
@@ -57,14 +56,12 @@ Used = dict[str, set[str]]
 
 
 @dataclass
-class Verdict:
+class SampleResult:
     """How one sample came out."""
 
     number: int
-    asked: list[str]
-    """Its own questions, and those that it could affect."""
     result: Result | None
-    """The worst on its own questions."""
+    """Its worst result on the questions that it answers."""
     problems: list[str]
 
 
@@ -85,12 +82,12 @@ class Prover:
             *(f"The solution fails {n}: {r.feedback}" for n, r in failed.items()),
         ]
 
-    def verdict(self, number: int, used: Used) -> Verdict:
+    def verdict(self, number: int, used: Used) -> SampleResult:
         sample = self.samples[number]
         try:
             files = submission_of(self.solved, sample, self.reference)
         except Exception as error:
-            raise self.solved.content.blame(error, "samples.py") from error
+            raise self.solved.folder.blame(error, "samples.py") from error
         own = questions_of(self.solved, sample) & used.keys()
         asked = sorted(own | self._affected(sample, files, used))
         report = self.grader.report(upload_of(files), only=asked)
@@ -100,9 +97,9 @@ class Prover:
         if worst and worst.mistake:  # It holds the check's objects, which cannot be pickled.
             worst = replace(worst, mistake=Mistake("", diagnosed=worst.mistake.diagnosed))
         place = place_of(self.solved, sample)
-        return Verdict(number, asked, worst, [f"{place}: {text}" for text in problems])
+        return SampleResult(number, worst, [f"{place}: {text}" for text in problems])
 
-    def proof(self, verdicts: Iterable[Verdict], used: Used) -> Proof:
+    def proof(self, verdicts: Iterable[SampleResult], used: Used) -> Proof:
         proof = Proof()
         for verdict in verdicts:
             proof.problems += verdict.problems
@@ -123,26 +120,23 @@ class Prover:
         cell = Source([Cell("", "" if sample.file else sample.cell)])
         changed |= {name for s in cell.statements if not s.is_import for name in s.touches}
         source = Source(notebook_cells(files[self.solved.file]))
-        variables = self.solved.variables
-
-        def is_supplied(statement: Statement) -> bool:
-            return not statement.touches.isdisjoint(variables)
-
-        return {name for name, asked in used.items() if source.reach(asked, is_supplied) & changed}
+        supplied = self.solved.variables
+        return {name for name, asked in used.items() if source.reach(asked, supplied) & changed}
 
     def _faults(self, report: Report) -> Iterator[str]:
         for name, fault in report.faults.items():
             why = (
                 reason(fault)
                 if isinstance(fault, GraderFault)
-                else self.solved.content.blame(fault, "checks.py")
+                else self.solved.folder.blame(fault, "checks.py")
             )
             yield f"{name} could not be judged: {why}"
 
 
 def _problems(sample: Sample, own: set[str], report: Report) -> Iterator[str]:
     lost = {name: result for name, result in report.results.items() if not result.right}
-    for name in lost.keys() - (set() if sample.is_right else own):
+    may_lose = set() if sample.is_right else own
+    for name in sorted(lost.keys() - may_lose):
         yield f"{name} lost its marks: {lost[name].feedback}"
     if sample.is_right or report.faults:
         return

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from droidlab.files import read_files, write_files
 from droidlab.release.lesson.solved import Solved
 from droidlab_autograder.release import KnownMistake
-from droidlab_autograder.work import folder_files
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import import_from
@@ -23,15 +23,15 @@ FILE = "samples.py"
 
 
 def read_samples(solved: Solved) -> list[Sample]:
-    """Each with its `cell` filled in, if it decorates a function or a class."""
-    content = solved.content
-    if not (content.path / FILE).exists():
+    """A sample that decorates a function or a class gets that code as its `cell`."""
+    folder = solved.folder
+    if not (folder.path / FILE).exists():
         return []
     try:
-        samples: list[Sample] = import_from(content.path, "samples")[1]
+        samples: list[Sample] = import_from(folder.path, "samples")[1]
     except Exception as error:
-        raise content.blame(error, FILE) from error
-    statements = Source([Cell(FILE, content.text(FILE))]).statements
+        raise folder.blame(error, FILE) from error
+    statements = Source([Cell(FILE, folder.text(FILE))]).statements
     decorated = {s.line: _containing(statements, s.line) for s in samples if s.name}
     shared = "\n".join(s.text for s in statements if s not in decorated.values() and s.binds)
     for sample in samples:
@@ -56,11 +56,11 @@ def read_samples(solved: Solved) -> list[Sample]:
 
 
 def place_of(solved: Solved, sample: Sample) -> str:
-    return f"{solved.content.path / FILE}, line {sample.line}"
+    return f"{solved.folder.path / FILE}, line {sample.line}"
 
 
 def questions_of(solved: Solved, sample: Sample) -> set[str]:
-    """Those on which it may lose marks."""
+    """The questions on which the sample may lose marks."""
     assignment = solved.assignment
     known = [question.name for question in (*assignment.questions, *assignment.practice)]
     for name in [sample.question] if sample.question else [sample.file, sample.name]:
@@ -108,17 +108,15 @@ def submission_of(solved: Solved, sample: Sample, reference: dict[str, bytes]) -
     if not sample.edit:
         return files
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name, content in files.items():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_bytes(content)
+        write_files(Path(folder), files)
         with _silenced():
             sample.edit()
-        return {name: read() for name, read in folder_files(Path(folder)).items()}
+        return read_files(Path(folder))
 
 
 @contextlib.contextmanager
 def _silenced() -> Iterator[None]:
-    """Standard error's own descriptor too, to which TensorFlow writes when it is imported."""
+    """Hide all output, including what a library's C code writes to standard error."""
     with tempfile.TemporaryFile("w") as unread, contextlib.redirect_stdout(unread):
         errors = os.dup(2)
         os.dup2(unread.fileno(), 2)
@@ -130,7 +128,7 @@ def _silenced() -> Iterator[None]:
 
 
 def _with_cell(solved: Solved, sample: Sample) -> list[dict[str, str]]:
-    """It stands where its question's answer stood, and the other answers that it defines go."""
+    """The solved notebook's cells, with the sample in place of the answers that it defines."""
     cells = [{"cell_type": c.cell_type, "source": c.source} for c in solved.notebook().cells]
     names = answers_in(solved, sample)
     replaced = {
@@ -168,7 +166,7 @@ def _containing(statements: list[Statement], line: int) -> Statement:
 
 
 def _undecorated(statement: Statement) -> str:
-    """Without `@right` or `@wrong`, which comes first."""
+    """The definition without its first decorator, which is `@right` or `@wrong`."""
     node = ast.parse(statement.text).body[0]
     decorators = getattr(node, "decorator_list", [])
     return "\n".join(statement.text.split("\n")[decorators[0].end_lineno if decorators else 0 :])

@@ -13,32 +13,32 @@ from threadpoolctl import threadpool_limits
 
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.progress import Progress
-from droidlab.release.proof.prover import Prover, Used, Verdict
+from droidlab.release.proof.prover import Prover, SampleResult, Used
 from droidlab.release.proof.samples import read_samples
 from droidlab.workers import core_share
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.release import Release
-from droidlab_autograder.sandbox.launcher import Sandbox
+from droidlab_autograder.sandbox.launcher import launcher_for_trusted_code
 
 _MAX_PROCESSES = 4
-"""Each may hold a gigabyte."""
+"""Each process may hold a gigabyte."""
 _SAMPLES_EACH = 20
-"""Fewer are done sooner than a process starts."""
+"""Below this many samples, starting a worker costs more than it saves."""
 
-_in_helper: Prover
+_workers_prover: Prover
 
 
 def verdicts(
     prover: Prover, numbers: Sequence[int], used: Used, say: Progress
-) -> Iterator[Verdict]:
-    """Those of these samples, in order. Helpers work from the end, until they meet this process."""
-    helpers = min(core_share(), _MAX_PROCESSES, len(numbers) // _SAMPLES_EACH) - 1
-    futures: list[Future[Verdict]] = [Future() for _ in numbers]
+) -> Iterator[SampleResult]:
+    """The samples' results, in order. Workers start from the last, until they meet this process."""
+    workers = min(core_share(), _MAX_PROCESSES, len(numbers) // _SAMPLES_EACH) - 1
+    futures: list[Future[SampleResult]] = [Future() for _ in numbers]
     with threadpool_limits(1), prover.grader.keeping_the_solution_running(), ExitStack() as stack:
-        if helpers > 0:
-            solved = Solved(replace(prover.solved.content), prover.solved.sample)
+        if workers > 0:
+            solved = Solved(replace(prover.solved.folder), prover.solved.sample)
             given = solved, prover.grader.release.folder, prover.reference
-            pool = ProcessPoolExecutor(helpers, multiprocessing.get_context("spawn"), _start, given)
+            pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, given)
             stack.callback(pool.shutdown, cancel_futures=True)
             futures = [pool.submit(_verdict, number, used) for number in numbers[::-1]][::-1]
         since = time.monotonic()
@@ -48,13 +48,14 @@ def verdicts(
 
 
 def _start(solved: Solved, staged: Path, reference: dict[str, bytes]) -> None:
-    global _in_helper
+    global _workers_prover
     atexit.register((stack := ExitStack()).close)
-    grader = Grader(Release(staged), stack.enter_context(Sandbox(hidden=[])))
+    stack.push(launcher := launcher_for_trusted_code())
+    grader = Grader(Release(staged), launcher)
     stack.enter_context(grader.keeping_the_solution_running())
     threadpool_limits(1)
-    _in_helper = Prover(solved, read_samples(solved), grader, reference)
+    _workers_prover = Prover(solved, read_samples(solved), grader, reference)
 
 
-def _verdict(number: int, used: Used) -> Verdict:
-    return _in_helper.verdict(number, used)
+def _verdict(number: int, used: Used) -> SampleResult:
+    return _workers_prover.verdict(number, used)

@@ -15,17 +15,25 @@ MIN_LEAD_OVER_CHANCE = 0.1
 MIN_LEAD_OVER_BASELINE = 0.04
 """Over a smaller gap, luck would decide an honest student's marks."""
 
-Files = dict[str, bytes]
-
 
 @dataclass
 class Measured:
     reference: dict[str, float] = field(default_factory=dict)
     baselines: list[tuple[str, str, float]] = field(default_factory=list)
-    """The file, the shortcut's description, and its score."""
+    """Each baseline's file, its description and its score."""
 
 
-def measure(grader: Grader, reference: Files, baselines: list[tuple[str, Files]]) -> Measured:
+@dataclass(frozen=True)
+class Scores:
+    """By file, the two scores from which its marks are worked out."""
+
+    reference: dict[str, float]
+    baseline: dict[str, float]
+
+
+def measure(
+    grader: Grader, reference: dict[str, bytes], baselines: list[tuple[str, dict[str, bytes]]]
+) -> Measured:
     questions, measured = {q.name: q for q in _questions(grader.release)}, Measured()
     for name, question in questions.items():
         score = measured.reference[name] = _score(grader, question, reference, "The solution")
@@ -43,9 +51,7 @@ def measure(grader: Grader, reference: Files, baselines: list[tuple[str, Files]]
     return measured
 
 
-def settled(
-    release: Release, measured: Measured, earlier: Fingerprint
-) -> dict[str, dict[str, float]]:
+def settled(release: Release, measured: Measured, earlier: Fingerprint) -> Scores:
     """The scores for the manifest. A running course keeps those that it started with."""
     references, baselines = {}, {}
     for question in _questions(release):
@@ -61,7 +67,7 @@ def settled(
         references[name] = reference
         if beaten := [found for found in shortcuts if found <= reference - MIN_LEAD_OVER_BASELINE]:
             baselines[name] = max(beaten)
-    return {"reference_scores": references, "baseline_scores": baselines}
+    return Scores(references, baselines)
 
 
 def summary(release: Release, measured: Measured) -> Iterator[str]:
@@ -80,7 +86,7 @@ def _questions(release: Release) -> list[Accuracy]:
     return [q for q in release.assignment.questions if isinstance(q, Accuracy)]
 
 
-def _score(grader: Grader, question: Accuracy, files: Files, whose: str) -> float:
+def _score(grader: Grader, question: Accuracy, files: dict[str, bytes], whose: str) -> float:
     try:
         return grader.scorer(upload_of(files)).measure(question)[0]
     except Mistake as mistake:

@@ -17,15 +17,24 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
+from droidlab.files import write_files
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.progress import Progress
+from droidlab.release.reference import baselines
 from droidlab_check.errors import UserError
-from droidlab_kit.lab import SUBMISSION, WRONG
-from droidlab_kit.lab.guarding import STOPPED
+from droidlab_kit.lab import SUBMISSION
+
+_RAISE_TROUBLES = "if 'lab' in globals() and lab.troubles: raise RuntimeError(lab.troubles[0])"
+
+
+class AfterCellError(UserError):
+    def __init__(self, index: int, message: str) -> None:
+        super().__init__(message)
+        self.index = index
 
 
 class _Client(NotebookClient):
-    """Passes on how far Keras has come."""
+    """Reports a cell's progress if it prints "Epoch 3/20", as training loops do."""
 
     say: Progress | None = None
     _training_since = 0.0
@@ -54,8 +63,7 @@ def run_notebook(
         if code := (after_cell or {}).get(cell_index):
             reply = await kernel.execute_interactive(code, silent=True, output_hook=lambda _: None)
             if reply["content"]["status"] != "ok":
-                said = "{ename}: {evalue}".format(**reply["content"])
-                raise UserError(f"After cell {cell_index + 1} of {path.name}: {said}")
+                raise AfterCellError(cell_index, reply["content"]["evalue"][:1500])
 
     def starting(cell: NotebookNode, **_: object) -> None:
         heading = cell.cell_type == "markdown" and re.match(r"#+ ([^(\n]*)", cell.source)
@@ -101,33 +109,28 @@ def run_solved(solved: Solved, handout: Path, say: Progress, out: Path) -> None:
     shutil.unpack_archive(handout, work)
     for script, text in solved.scripts.items():
         if not solved.assignment.scripts[script]:  # The others get their answers from the notebook.
-            (work / script).write_text(text, encoding="utf-8")
+            write_files(work, {script: text})
     notebook = solved.notebook()
-    after = {}
-    if (solved.content.path / "baselines.py").exists():
-        last = max(n for n, cell in enumerate(notebook.cells) if cell.cell_type == "code")
-        folders = str(solved.content.path), str(out / "baselines")
-        make = f"__import__('importlib').import_module('{__package__}.baselines').make"
-        after[last] = f"{make}(globals(), *{folders})"
-    run_notebook(notebook, work / name, say, after)
-    for cell in notebook.cells:
-        printed = "".join(output.get("text", "") for output in cell.get("outputs", []))
-        for trouble in (STOPPED, "could not be graded here", WRONG):
-            if trouble in printed:
-                said = printed[printed.index(trouble) :][:1500]
-                raise UserError(
-                    f"{solved.place_of(cell.source)}: with the solution, this cell printed:\n{said}"
-                )
+    code = [n for n, cell in enumerate(notebook.cells) if cell.cell_type == "code"]
+    after = dict.fromkeys(code, _RAISE_TROUBLES)
+    if (solved.folder.path / "baselines.py").exists():
+        make = f"__import__('importlib').import_module('{baselines.__name__}').make"
+        after[code[-1]] += f"\n{make}(globals(), {str(solved.folder.path)!r}, {str(out)!r})"
+    try:
+        run_notebook(notebook, work / name, say, after)
+    except AfterCellError as error:
+        place = solved.place_of(notebook.cells[error.index].source)
+        raise UserError(f"{place}: with the solution, this cell gave:\n{error}") from None
     with zipfile.ZipFile(work / SUBMISSION) as packed:
         packed.extractall(out / "packed")
     notebook.metadata = nbformat.read(out / "packed" / name, 4).metadata
     nbformat.write(notebook, out / "packed" / name)
-    for file in work.glob("*.keras"):
+    for file in work.glob("*.keras"):  # Staff need these to try an audit.
         shutil.copyfile(file, out / "packed" / file.name)
 
 
 def copy_out(run: Path, solved: Solved, reference: Path) -> None:
-    """The notebook has the lesson's present wording, and the outputs of the run."""
+    """Copy the run's files. The notebook gets the lesson's wording, and the run's outputs."""
     shutil.copytree(run / "packed", reference)
     notebook, ran = solved.notebook(), nbformat.read(reference / solved.file, 4)
     code, outputs = ([c for c in n.cells if c.cell_type == "code"] for n in (notebook, ran))
@@ -135,13 +138,3 @@ def copy_out(run: Path, solved: Solved, reference: Path) -> None:
         cell.outputs, cell.execution_count = same.outputs, same.execution_count
     notebook.metadata = ran.metadata
     nbformat.write(notebook, reference / solved.file)
-
-
-def baselines_in(run: Path) -> list[tuple[str, dict[str, bytes]]]:
-    return [
-        (
-            (folder / "about").read_text("utf-8"),
-            {f.name: f.read_bytes() for f in folder.glob("*.*")},
-        )
-        for folder in sorted(run.glob("baselines/*"))
-    ]
