@@ -1,6 +1,6 @@
 """The student's side, in a real kernel: lab.check and lab.pack say what Gradescope says."""
 
-import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -11,6 +11,7 @@ import pytest
 from nbformat import v4
 
 from droidlab.release.reference.notebook import run_notebook
+from droidlab_kit.lab.outcomes import Status
 from submissions import Results, write_files, zipped
 from submissions import notebook as notebook_of
 
@@ -115,17 +116,22 @@ def test_lab_pack_follows_each_change(toolbox, tmp_path):
     assert ["✓ best_k" in output for output in outputs] == [True, False, True, False]
 
 
-def test_lab_pack_grades_alike_where_there_is_no_fork(student, tmp_path):
+def previewed(handout, packed, first=""):
+    """`lab.pack`'s outcome for each question, from a process that has run `first`."""
+    report = packed.with_name("report")
     script = (
-        "import json, sys, pathlib, droidlab_autograder.preview as p; p.START_METHOD = 'spawn';"
-        "print(json.dumps(p.preview(*map(pathlib.Path, sys.argv[1:]))))"
+        f"{first}\nimport runpy; runpy.run_module('droidlab_kit.lab.preview', {{}}, '__main__')"
     )
+    subprocess.run([sys.executable, "-c", script, handout, packed, report], cwd=handout, check=True)
+    return {outcome.name: outcome for outcome in pickle.loads(report.read_bytes()).questions}
+
+
+def test_lab_pack_grades_alike_where_there_is_no_fork(student, tmp_path):
     files = {NAME: notebook_of("%run mine.py"), "mine.py": "best_k = 3\ndef tally(text): return {}"}
     packed = write_files(tmp_path, {"packed.zip": zipped(files)}) / "packed.zip"
-    command = [sys.executable, "-c", script, student[0], packed]
-    report = json.loads(subprocess.check_output(command, cwd=student[0]).splitlines()[-1])
-    assert report["questions"]["best_k"]["share"] == 1
-    assert "The key 'be' is missing" in report["questions"]["tally"]["feedback"]
+    outcomes = previewed(student[0], packed, "import os; del os.fork")
+    assert outcomes["best_k"].status is Status.RIGHT
+    assert "The key 'be' is missing" in outcomes["tally"].message
 
 
 @pytest.mark.parametrize(
@@ -139,9 +145,7 @@ def test_lab_pack_grades_alike_where_there_is_no_fork(student, tmp_path):
 def test_lab_pack_has_the_graders_limits(student, toolbox_worker, tmp_path, cell, is_allowed):
     files = {NAME: notebook_of(cell, "best_k = 3 if kept else 0")}
     packed = write_files(tmp_path, {"packed.zip": zipped(files)}) / "packed.zip"
-    command = [sys.executable, "-m", "droidlab_autograder.preview", student[0], packed]
-    report = json.loads(subprocess.check_output(command, cwd=tmp_path))
-    assert report["questions"]["best_k"]["share"] == is_allowed
+    assert (previewed(student[0], packed)["best_k"].status is Status.RIGHT) == is_allowed
     assert toolbox_worker.grade(packed)["score"] == is_allowed
 
 

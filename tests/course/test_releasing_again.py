@@ -10,7 +10,7 @@ import pytest
 from droidlab.release.data.fingerprint import Fingerprint, refuse_other_data
 from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import PreparedData
-from submissions import DROIDLAB, Results, droidlab
+from submissions import DROIDLAB, Results, droidlab, write_files
 
 
 @pytest.fixture
@@ -117,3 +117,43 @@ def test_a_changed_check_is_tried_on_the_handouts_inputs_too(clone):
     picky = f"    assert weights[0] != {first}, 'unlucky'\n    expect(theirs"
     done = edited(clone, "checks.py", "    expect(theirs", picky)
     assert "In the handout, the solution fails read_weights: unlucky" in done.stderr
+
+
+def handed_out(clone, name):
+    with zipfile.ZipFile(clone / "dist/coins/handout.zip") as handout:
+        return handout.read(name)
+
+
+def test_whatever_data_py_reads_or_imports_is_never_stale(clone):
+    write_files(clone, {"elsewhere/word.txt": "old", "elsewhere/marks.py": "MARK = b'?'"})
+    reading = (
+        "import subprocess, sys\n"
+        "sys.path.append('elsewhere')\n"
+        "from marks import MARK\n"
+        "WORD = subprocess.check_output(['cat', 'elsewhere/word.txt']) + MARK\n\n"
+    )
+    path = clone / "solutions/coins/data.py"
+    path.write_text(reading + path.read_text().replace('{"coins.p"', '{"word": WORD, "coins.p"'))
+    shutil.rmtree(clone / "dist")
+    for changed, expected in (
+        ({}, b"old?"),
+        ({"elsewhere/word.txt": "new"}, b"new?"),
+        ({"elsewhere/marks.py": "MARK = b'!!'"}, b"new!!"),
+    ):
+        done = droidlab("release", "--data", "sample", cwd=write_files(clone, changed))
+        assert "Running the solved notebook" in done.stdout, done.stderr
+        assert handed_out(clone, "word") == expected
+
+
+def test_a_baseline_is_made_again_when_a_module_that_it_imports_changes(clone):
+    baselines = (
+        "from droidlab_check import baseline\n"
+        "@baseline('best.p')\n"
+        "def always():\n"
+        "    from .guesses import GUESSES\n"
+        "    return GUESSES\n"
+    )
+    files = {"baselines.py": baselines, "guesses.py": "GUESSES = [0] * 40"}
+    write_files(clone / "solutions/coins", files)
+    assert "always: 0.500" in droidlab("release", cwd=clone).stdout
+    assert "39 predictions" in edited(clone, "guesses.py", "40", "39").stderr

@@ -1,13 +1,11 @@
 import shutil
 import subprocess
 import sys
-import sysconfig
-import tomllib
 from pathlib import Path
 
 import pytest
-from uv import find_uv_bin
 
+from release.installing import Installation, uv
 from submissions import droidlab
 
 PROJECT = Path(__file__).parents[2]
@@ -58,35 +56,31 @@ def small_course(tmp_path_factory):
     return course
 
 
-def call(*command, **options):
-    subprocess.run(command, check=True, capture_output=True, **options)
-
-
 @pytest.fixture(scope="session")
 def repository(tmp_path_factory):
     """The working tree, committed: what .gitignore would leave out of a clone is left out."""
     copy = tmp_path_factory.mktemp("repository")
-    settings = tomllib.loads((PROJECT / "pyproject.toml").read_text())
-    for package in settings["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]:
-        shutil.copytree(PROJECT / package, copy / package)
-    shutil.copytree(PROJECT / "examples", copy / "examples", symlinks=True)
+    for name in ("assignments", "autograder", "cli", "datasets", "leaderboard", "solutions"):
+        shutil.copytree(PROJECT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
     for file in filter(Path.is_file, [*PROJECT.glob("[!.]*"), PROJECT / ".gitignore"]):
         shutil.copy(file, copy)
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.edu"]
     for step in (["init"], ["add", "-A"], ["commit", "-m", "All"]):
-        call(*git, *step, cwd=copy)
+        subprocess.run([*git, *step], cwd=copy, check=True, capture_output=True)
     return copy
 
 
 @pytest.fixture(scope="session")
-def environments(repository, tmp_path_factory):
-    """droidlab from a wheel and from git. Libraries are borrowed, less this checkout's droidlab."""
-    folder, uv = tmp_path_factory.mktemp("installs"), find_uv_bin()
-    call(uv, "build", "-p", sys.executable, "-o", folder, repository)
-    sources = {"wheel": next(folder.glob("*.whl")), "git": f"git+{repository.as_uri()}"}
-    for name, source in sources.items():
-        call(uv, "venv", "-p", sys.executable, folder / name)
-        call(uv, "pip", "install", "-p", folder / name, "--no-deps", "--compile-bytecode", source)
-        packages = next((folder / name).glob("lib/*/site-packages"))
-        (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    return {name: folder / name for name in sources}
+def wheels(repository, tmp_path_factory):
+    """The engine's and the course's, each built from its source archive."""
+    out = tmp_path_factory.mktemp("wheels")
+    for project in (repository, repository / "solutions"):
+        uv("build", "--python", sys.executable, "--out-dir", out, project)
+    return next(out.glob("droidlab-*.whl")), next(out.glob("droidlab_solutions-*.whl"))
+
+
+@pytest.fixture(scope="session")
+def engine(wheels, tmp_path_factory):
+    """The engine alone, with the versions of its libraries that this checkout has."""
+    installation = Installation(tmp_path_factory.mktemp("engine"))
+    return installation.add(wheels[0], "--constraints", PROJECT / "requirements.txt")

@@ -1,6 +1,5 @@
 """docs/authoring.md, followed outside the checkout with droidlab installed from git."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from droidlab_check import api
+from release.installing import Installation
 
 PROJECT = Path(__file__).parents[2]
 GUIDE = (PROJECT / "docs" / "authoring.md").read_text()
@@ -16,14 +16,14 @@ BLOCKS = re.findall(r"(?ms)^(`{3,})(\w+)\n(.*?)^\1$", GUIDE)
 
 
 @pytest.mark.slow
-def test_the_guides_commands_release_and_grade_kmeans(environments, tmp_path):
+def test_the_guides_commands_release_and_grade_kmeans(repository, tmp_path):
     (course := tmp_path / "course").mkdir()
     commands = "".join(text for _, language, text in BLOCKS if language == "sh")
-    settings = {"PATH": f"{environments['git']}/bin:{os.environ['PATH']}"}
+    installation = Installation(tmp_path / "venv").add(f"git+{repository.as_uri()}")
     done = subprocess.run(
         ["sh", "-ec", commands],
         cwd=course,
-        env=os.environ | settings,
+        env=installation.settings,
         capture_output=True,
         text=True,
     )

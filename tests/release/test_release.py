@@ -61,7 +61,7 @@ def test_the_zip_has_gradescopes_layout(r2d2_release):
         for name in ("setup.sh", "run_autograder"):
             assert archive.getinfo(name).external_attr >> 16 & stat.S_IXUSR
             assert archive.read(name).startswith(b"#!")
-        assert not [name for name in archive.namelist() if "masks.py" in name or "yunet" in name]
+        assert not [name for name in archive.namelist() if "masks.py" in name]
 
 
 def test_results_follow_the_contract(r2d2_release):

@@ -34,7 +34,8 @@ def library_rules(hidden: list[Path]) -> list[Rule]:
     packages = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
     packages.append(Path(__file__).parents[2])  # The sandbox's copy of our own library.
     roots = sorted({root.resolve() for root in [*roots, *packages, *map(Path, _SYSTEM.split())]})
-    patterns = ("droidlab_solutions", "python3*/*-packages/droidlab_solutions")
+    homes = ("droidlab_solutions", "droidlab/starter")
+    patterns = [*homes, *(f"python3*/*-packages/{home}" for home in homes)]
     ours = [path for root in roots for pattern in patterns for path in root.glob(pattern)]
     hidden = [path.resolve() for path in [*hidden, *ours]]
     return [rule for root in roots if root.exists() for rule in _rules_under(root, hidden)]
