@@ -1,10 +1,12 @@
 """Everything that `from droidlab_check import ...` offers to authors."""
 
-from droidlab_check.arrays import numbers
+from droidlab_check.arrays import numbers, usable
 from droidlab_check.errors import Mistake, NotWritten, Raised, Stopped
 from droidlab_check.expecting import expect
 from droidlab_check.pytorch import same_weights, tensor
 from droidlab_check.questions import by_hand, check, model_file, predictions_file, settings
+from droidlab_check.remote.proxy import describe
+from droidlab_check.run import Excused
 from droidlab_check.samples import baseline, right, wrong
 from droidlab_check.scope import Scope
 from droidlab_check.tools import (
@@ -17,6 +19,7 @@ from droidlab_check.tools import (
     lazy,
     library,
     lost,
+    lost_questions,
     module,
     once,
     plots,
@@ -27,6 +30,7 @@ from droidlab_check.tools import (
 )
 
 __all__ = [
+    "Excused",
     "Mistake",
     "NotWritten",
     "Raised",
@@ -39,12 +43,14 @@ __all__ = [
     "case",
     "check",
     "close_enough",
+    "describe",
     "excuse",
     "expect",
     "handed_in",
     "lazy",
     "library",
     "lost",
+    "lost_questions",
     "model_file",
     "module",
     "numbers",
@@ -58,6 +64,7 @@ __all__ = [
     "settings",
     "setup",
     "tensor",
+    "usable",
     "written",
     "wrong",
 ]

@@ -175,6 +175,11 @@ def lost(question: str) -> bool:
     return question in current().lost
 
 
+def lost_questions() -> list[str]:
+    """All the earlier questions that were attempted and lost marks."""
+    return list(current().lost)
+
+
 def excuse(question: str) -> NoReturn:
     """Give this check its marks, since its only fault has been charged in `question`."""
     raise Excused(

@@ -1,12 +1,14 @@
 """The practice check of training functions: it names what goes wrong, and refuses no right way."""
 
+import time
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from droidlab.release.lesson.folder import find_assignments
 from droidlab.release.lesson.solved import Solved
-from droidlab_check.run import Excused
-from droidlab_check.vision import watching
+from droidlab_check import Excused
 from droidlab_check.vision.training import Training, expect_training
 from in_process import told
 
@@ -63,7 +65,6 @@ def test_every_answer_has_a_check_that_the_lesson_calls(name):
     ("train", "words"),
     [
         (given(), "right"),
-        (given(loss="mse"), "the labels are class numbers"),
         (given(metrics=()), 'no "accuracy"'),
         (given(change=with_validation), "trained on `validation`"),
         (given(change=lambda _: {"validation_data": None}), "never scored on `validation`"),
@@ -91,13 +92,40 @@ class Halve(L.Layer):
         (lambda x, y: network(), "has not learnt"),
         (lambda x, y: network(Halve()), "has a Halve"),
         (lambda x, y: network(last=None), "not probabilities"),
-        (lambda x, y: fitted(network(last=None), x, y), "from_logits=True"),
-        (lambda x, y: fitted(network(), (x - x.mean()) / x.std(), y), "inside the model"),
         (lambda x, y: fitted(network(), x, y).history, "should return the Keras model"),
     ],
 )
 def test_a_model_of_its_own(train, words):
     assert words in verdict(OWN, train)
+
+
+def test_raw_scores_need_a_loss_that_takes_them():
+    raw = replace(OWN, softmax=False)
+    assert "from_logits=True" in verdict(raw, lambda x, y: fitted(network(last=None), x, y))
+
+
+def test_a_long_fit_of_the_given_model_is_cut_short_and_may_use_a_checkpoint():
+    def train(model, images, labels):
+        model.compile("adam", SPARSE, metrics=["accuracy"], jit_compile=True)
+        best = keras.callbacks.ModelCheckpoint("best.keras", "loss", save_best_only=True)
+        history = model.fit(images, labels, 8, epochs=10_000, callbacks=[best])
+        model.set_weights(keras.models.load_model("best.keras").get_weights())
+        return history
+
+    asked = Training("model images labels", "History", SHAPE, 3, optimizer="Adam", callback=True)
+    assert verdict(asked, train) == "right"
+
+
+@pytest.mark.parametrize(
+    ("asked", "words"),
+    [
+        ({"optimizer": "Adam"}, "It trains with SGD"),
+        ({"callback": True}, "no callback"),
+        ({"augmented": True}, "with no augmentation"),
+    ],
+)
+def test_what_the_docstring_asks_for_is_required(asked, words):
+    assert words in verdict(replace(GIVEN, **asked), given())
 
 
 def with_a_tape(images, labels):
@@ -119,7 +147,7 @@ def by_least_squares(images, labels):
 
 def in_large_batches(images, labels):
     keras.optimizers.schedules.CosineDecay(0.1, len(images) // 128)  # It refuses 0 steps.
-    return fitted(network(), images, labels, batch_size=128, epochs=10_000)
+    return fitted(network(), images, labels, batch_size=128, epochs=3)
 
 
 def in_two_stages(images, labels):
@@ -134,16 +162,22 @@ def test_other_ways_to_train_are_right(train):
     assert verdict(OWN, train) == "right"
 
 
-def test_an_endless_loop_is_stopped_without_blame_and_keras_is_left_as_it_was(monkeypatch):
-    import tensorflow as tf
-
+def test_an_endless_loop_is_stopped_without_blame(monkeypatch):
     def train(images, labels):
         (model := network()).compile("sgd", SPARSE)
         while True:
             model.train_on_batch(images, labels)
 
-    monkeypatch.setattr(watching, "SECONDS", 0.1)
-    with pytest.raises(Excused, match="no mistake so far"):
+    monkeypatch.setattr("droidlab_check.vision.training.SECONDS", 1)
+    with pytest.raises(Excused, match="no error so far"):
         verdict(OWN, train)
-    assert not tf.config.functions_run_eagerly()
-    assert len(fitted(network(), np.ones((2, *SHAPE)), np.ones(2), epochs=3).history.epoch) == 3
+
+
+def test_an_answer_that_needs_more_images_and_more_time_is_not_blamed(monkeypatch):
+    def train(images, labels):
+        assert len(images) > 100, "too few"
+        time.sleep(60)
+
+    monkeypatch.setattr("droidlab_check.vision.training.SECONDS", 2)
+    with pytest.raises(Excused, match="too few"):
+        verdict(OWN, train)

@@ -1,45 +1,45 @@
 """Trying a Keras training function on a few made-up images, for practice checks.
 
-The training is cut short, so nothing here judges how well a model learns. It looks at what the
-model is fed, at how it is compiled, and at what comes back.
+The run is real but short, so nothing here judges how well a model learns. It looks at what comes
+back and, if the function is given its model, at what that model is fed.
 """
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
-from droidlab_check.arrays import shape_of
-from droidlab_check.errors import Mistake, Raised, Stopped
-from droidlab_check.remote.proxy import Namespace, describe
-from droidlab_check.run import Excused, current
-from droidlab_check.tools import beside, case, excuse, setup
+from droidlab_check import (
+    Excused,
+    Mistake,
+    Raised,
+    Stopped,
+    beside,
+    case,
+    describe,
+    excuse,
+    library,
+    lost_questions,
+    setup,
+)
 from droidlab_check.vision.layers import leaves
-from droidlab_check.vision.watching import (
-    EPOCHS,
-    Batch,
-    OutOfTime,
-    Watch,
-    are_probabilities,
-    is_untrained,
-    watching,
-)
+from droidlab_check.vision.watching import Batch, WatchedModel
 
-_FEW, _MORE = 70, 300
+SECONDS = 12
+"""An answer that is still training after this long is stopped, and passes."""
+EPOCHS = 2
+_FEW_IMAGES, _MORE_IMAGES = 70, 300
 _GREY = 0.4
-"""Validation images are this grey all over, which shows through flips and turns."""
-_NO_ERROR = "It was stopped before it had finished, with no mistake so far."
-_UNTRAINED = (
-    "The model has not learnt: its biases are still zero, or all its layers are frozen. Is this "
-    "the model that is fitted, and is the learning rate above 0?"
-)
+"""Validation images are this grey all over, so they are recognised after flips and turns."""
 
 
 @dataclass(frozen=True)
 class Training:
-    """What a training function's docstring asks for."""
+    """What a training function's docstring asks for.
+
+    `optimizer`, `batch`, `augmented` and `callback` are judged only if it takes `model`.
+    """
 
     takes: str
     """Its parameters, in order, from: model, optimizer, images, labels, validation, epochs,
@@ -53,105 +53,124 @@ class Training:
     softmax: bool = True
     """If false, a model that it is given has raw scores, and one that it returns may have."""
     optimizer: str = ""
+    """If set, the name of the optimiser's class."""
     batch: int = 0
     """If set, the batches have this size, and are shuffled."""
     augmented: bool = False
-    """Every batch is changed afresh."""
+    """Whether every batch must be changed afresh."""
     callback: bool = False
+    """Whether `fit` must be given a callback."""
     stand_ins: Mapping[str, Any] = field(default_factory=dict)
     """Quick replacements for the notebook's costly functions and settings."""
 
 
 def skip_after_a_mistake() -> None:
-    """For practice that builds on earlier answers, when a proof has made one of them wrong."""
-    if lost := current().lost:
-        excuse(" and ".join(lost))
+    """Pass a practice check that builds on earlier answers, if one of those has lost marks."""
+    if questions := lost_questions():
+        excuse(" and ".join(questions))
 
 
-def expect_training(student: Namespace, name: str, training: Training) -> None:
+def expect_training(student: Any, name: str, training: Training) -> None:
     """Fail the check unless the function of this name trains as described."""
     skip_after_a_mistake()
+    getattr(student, name)  # A blank answer ends the check here, before Keras is loaded.
+    library(student, "keras")
     # A right answer may need more images than a batch, or the real thing behind a stand-in.
-    trials = [(_FEW, training.stand_ins), (_MORE, training.stand_ins)]
-    trials += [(_FEW, {})] if training.stand_ins else []
-    mistakes: list[Mistake] = []
+    trials = [(_FEW_IMAGES, training.stand_ins), (_MORE_IMAGES, training.stand_ins)]
+    if training.stand_ins:
+        trials.append((_FEW_IMAGES, {}))
+    failures: list[Mistake] = []
     for count, stand_ins in trials:
-        setup()
+        setup(seconds=SECONDS)
         function = getattr(student, name)
         for variable, value in stand_ins.items():
             setattr(student, variable, value)
         try:
-            with case(f"{count} made-up images, and the training was cut short"):
-                if not (verdict := beside(student, _try, function, training, count)):
+            with case(f"{count} made-up images"):
+                if beside(student, _trains_its_model, function, training, count):
                     return
-            if verdict == _NO_ERROR:
-                raise Excused(_NO_ERROR)
-            mistakes.append(Mistake(verdict))
+            failures.append(
+                Mistake(
+                    "The model has not learnt: its biases are still zero. Is this the model that "
+                    "is fitted, and is the learning rate above 0?"
+                )
+            )
         except Raised as error:
-            mistakes.append(error)
+            failures.append(error)
         except Stopped:
-            if not mistakes:
-                raise Excused(_NO_ERROR) from None
-            break
-    raise mistakes[0]
+            raise Excused(_undecided(failures)) from None
+    raise failures[0]
 
 
-def _try(function: Any, training: Training, count: int) -> str:
-    """Runs beside the answer. Raises a mistake, or returns what leaves the matter open."""
-    given = _arguments(training, count)
-    passed = [given[name] for name in training.takes.split()]
-    images, labels = _in_model_range(given["images"]), given["labels"].copy()
-    model, results = given["model"], []
-    with watching() as watch, suppress(OutOfTime):
-        results.append(function(*passed))
-        if training.returns == "model":
-            _expect_model(model := results[0], images[:2], training)
-    fed = [batch for batch in watch.training if batch.model is model]
-    if watch.backbone_saw > 20:
-        raise Mistake(
-            f"The backbone is given values up to {watch.backbone_saw:.0f}. `help` on it tells the "
-            "range that it expects."
-        )
-    if "validation" in training.takes:
-        _expect_validation(fed, watch, images)
-    if fed:
-        _expect_range("training", fed, images)
-        _expect_batches(fed, images, labels, training)
-    _expect_settings(watch, given, training)
-    if not results:
-        return _NO_ERROR
-    if is_untrained(model) and not watch.weights_were_set:
-        return _UNTRAINED
+def _undecided(earlier_failures: list[Mistake]) -> str:
+    if not earlier_failures:
+        return "It was stopped before it had finished, with no error so far."
+    return (
+        "It was stopped before it had finished. It failed on a smaller trial, which may be no "
+        f"fault of yours:\n{earlier_failures[0].message}"
+    )
+
+
+def _trains_its_model(function: Any, training: Training, count: int) -> bool:
+    """Runs beside the answer. Raises any mistake that more images would not put right."""
+    takes = training.takes.split()
+    given = _made_up_arguments(training, count)
+    # Copies, since the answer may change its arguments.
+    data = Batch(_in_model_range(given["images"]), given["labels"].copy())
+    # With `epochs` given, the run is short already, and its record must be whole.
+    watched = WatchedModel(
+        training.shape, training.classes, training.softmax, "epochs" not in takes
+    )
+    model = given["model"] = watched.model
+
+    result = function(*(given[name] for name in takes))
+
+    if training.returns == "model":
+        model = result
+        _expect_model(model, data.images[:2], training)
+    if "validation" in takes:
+        _expect_validation(watched, data.images)
+    if watched.training:
+        _expect_range("training", watched.training, data.images)
+        _expect_batches(watched.training, data, training)
+        _expect_settings(watched, given["optimizer"], training)
+    _expect_suitable_loss(model, data.images[:2])
+    if _is_untrained(model, data, training.classes):
+        return False
     if not all(np.isfinite(weight).all() for weight in model.trainable_weights):
         raise Mistake("The weights have become NaN or infinite. Is something divided by zero?")
-    _expect_record(results[0], training)
-    return ""
+    _expect_record(result, training)
+    return True
 
 
-def _arguments(training: Training, count: int) -> dict[str, Any]:
+def _made_up_arguments(training: Training, count: int) -> dict[str, Any]:
+    """Blotchy images, sorted by class so that unshuffled batches show."""
     import keras
 
-    (black, white), (height, width, channels) = training.values, training.shape
+    height, width, channels = training.shape
     blotches = np.random.default_rng(0).random((count, 8, 8, channels), np.float32)
     shades = blotches[:, np.arange(height) * 8 // height][:, :, np.arange(width) * 8 // width]
-    images, grey = (
-        np.ascontiguousarray(black + (white - black) * x, np.uint8 if white == 255 else np.float32)
-        for x in (shades, np.full_like(shades[:4], _GREY))
-    )
-    labels, held = np.arange(count) * training.classes // count, np.arange(4) % training.classes
-    codes = np.eye(training.classes, dtype="f") if training.one_hot else np.arange(training.classes)
-    last = keras.layers.Dense(training.classes, "softmax" if training.softmax else None)
-    pool = keras.layers.GlobalAveragePooling2D()
+    images = _as_images(shades, training)
+    grey_images = _as_images(np.full_like(shades[:4], _GREY), training)
+    if training.one_hot:
+        label_of = np.eye(training.classes, dtype=np.float32)
+    else:
+        label_of = np.arange(training.classes)
     return {
-        "model": keras.Sequential([keras.Input(training.shape), pool, last]),
         "optimizer": keras.optimizers.SGD(),
         "images": images,
-        "labels": codes[labels],
-        "validation": (grey, codes[held]),
+        "labels": label_of[np.arange(count) * training.classes // count],
+        "validation": (grey_images, label_of[np.arange(4) % training.classes]),
         "epochs": EPOCHS,
         "augment": keras.Sequential([keras.layers.RandomBrightness(0.1, (0, 1))]),
         "backgrounds": images[::-1].copy(),
     }
+
+
+def _as_images(shades: np.ndarray, training: Training) -> np.ndarray:
+    black, white = training.values
+    dtype = np.uint8 if white == 255 else np.float32
+    return np.ascontiguousarray(black + (white - black) * shades, dtype)
 
 
 def _in_model_range(images: np.ndarray) -> np.ndarray:
@@ -170,17 +189,31 @@ def _expect_model(model: Any, images: np.ndarray, training: Training) -> None:
                 "from Keras's own layers, other than Lambda."
             )
     try:
-        scores = model(images)
+        scores = np.asarray(model(images))
     except (ValueError, TypeError):
         raise Mistake(f"The model cannot take images of shape {training.shape}.") from None
-    if (shape := shape_of(scores)) != (wanted := (len(images), training.classes)):
-        raise Mistake(f"For {len(images)} images the model gives shape {shape}, not {wanted}.")
-    if training.softmax and not are_probabilities(np.asarray(scores)):
+    if scores.shape != (wanted := (len(images), training.classes)):
+        raise Mistake(
+            f"For {len(images)} images the model gives shape {scores.shape}, not {wanted}."
+        )
+    if training.softmax and not _are_probabilities(scores):
         raise Mistake("The model's scores are not probabilities. End it with a softmax.")
 
 
+def _expect_validation(watched: WatchedModel, images: np.ndarray) -> None:
+    grey = images.min() + _GREY * np.ptp(images)
+    trained_on = (image for batch in watched.training for image in batch.images)
+    if any(_is_plain(image) and abs(image.mean() - grey) < 0.12 for image in trained_on):
+        raise Mistake("The model is trained on `validation`. Only watch it: learn from the rest.")
+    if not watched.fits:  # A loop of the student's own may score the model in any way.
+        return
+    if not any(_is_plain(batch.images[0]) for batch in watched.validation):
+        raise Mistake("The model is never scored on `validation` as it is. See `validation_data`.")
+    _expect_range("validation", watched.validation, images)
+
+
 def _expect_range(kind: str, batches: Sequence[Batch], images: np.ndarray) -> None:
-    """Leaves room for an augmentation that changes the light."""
+    """The limits are wide, since an augmentation may change the light."""
     least = min(batch.images.min() for batch in batches)
     most = max(batch.images.max() for batch in batches)
     if max(abs(least), abs(most)) < 0.02 or most > 20 or least < images.min() - 1:
@@ -191,22 +224,23 @@ def _expect_range(kind: str, batches: Sequence[Batch], images: np.ndarray) -> No
         )
 
 
-def _expect_batches(
-    batches: Sequence[Batch], images: np.ndarray, labels: np.ndarray, training: Training
-) -> None:
-    rows = {_key(image): row for row, image in enumerate(images)}
-    seen = [_key(image) for batch in batches for image in batch.images]
-    for batch in batches:
-        for image, label in zip(batch.images, batch.labels, strict=False):
-            row = rows.get(_key(image))
-            if row is not None and _class_of(label) != _class_of(labels[row]):
-                raise Mistake(
-                    "Images reach the model with other images' labels. Shuffle or repeat both "
-                    "in the same way."
-                )
-    if training.augmented and all(key in rows for key in seen):
+def _expect_batches(batches: Sequence[Batch], data: Batch, training: Training) -> None:
+    classes = dict(zip(map(_key, data.images), map(_class_of, data.labels), strict=True))
+    seen = [
+        (_key(image), _class_of(label))
+        for batch in batches
+        for image, label in zip(batch.images, batch.labels, strict=False)
+    ]
+    if any(key in classes and classes[key] != label for key, label in seen):
+        raise Mistake(
+            "Images reach the model with other images' labels. Shuffle or repeat both "
+            "in the same way."
+        )
+    distinct = {key for key, _ in seen}
+    if training.augmented and distinct <= classes.keys():
         raise Mistake("The model is trained on the images as they are, with no augmentation.")
-    if training.augmented and len(set(seen)) < 0.6 * len(seen):
+    # Two epochs of fresh draws give twice as many images as there are, and repeats only as many.
+    if training.augmented and len(distinct) < 0.6 * min(len(seen), 2 * len(classes)):
         raise Mistake(
             "The model sees the very same augmented images in each epoch. Augment every batch "
             "afresh, with new random draws."
@@ -218,39 +252,55 @@ def _expect_batches(
             raise Mistake("The batches are not shuffled, so the classes come one after another.")
 
 
-def _expect_validation(fed: Sequence[Batch], watch: Watch, images: np.ndarray) -> None:
-    grey = images.min() + _GREY * np.ptp(images)
-    for image in (image for batch in fed for image in batch.images):
-        if np.ptp(image) < 1e-4 and abs(image.mean() - grey) < 0.12:
-            raise Mistake(
-                "The model is trained on `validation`. Only watch it: learn from the rest."
-            )
-    if not watch.fits:
-        return
-    if not any(np.ptp(batch.images[0]) < 1e-4 for batch in watch.validation):
-        raise Mistake("The model is never scored on `validation` as it is. See `validation_data`.")
-    if fed:
-        _expect_range("validation", watch.validation, images)
-
-
-def _expect_settings(watch: Watch, given: dict[str, Any], training: Training) -> None:
-    if not watch.training:
-        return
-    optimizer = watch.training[0].model.optimizer
-    optimizer = getattr(optimizer, "inner_optimizer", optimizer)  # In mixed precision.
-    if "optimizer" in training.takes and optimizer is not given["optimizer"]:
+def _expect_settings(watched: WatchedModel, given_optimizer: Any, training: Training) -> None:
+    optimizer = watched.model.optimizer
+    optimizer = getattr(optimizer, "inner_optimizer", optimizer)  # Mixed precision wraps it.
+    if "optimizer" in training.takes and optimizer is not given_optimizer:
         raise Mistake("It does not train with the `optimizer` that it is given.")
     if training.optimizer not in ("", used := type(optimizer).__name__):
         raise Mistake(f"It trains with {used}; the handout asks for {training.optimizer}.")
-    epochs = sum(fit["epochs"] - fit["initial_epoch"] for fit in watch.fits)
-    if "epochs" in training.takes and watch.fits and epochs != EPOCHS:
+    epochs = sum(fit["epochs"] - fit["initial_epoch"] for fit in watched.fits)
+    if "epochs" in training.takes and watched.fits and epochs != EPOCHS:
         raise Mistake(f"With `epochs` = {EPOCHS}, it trains for {epochs}.")
-    if training.callback and any(fit["epochs"] > 1 and not fit["callbacks"] for fit in watch.fits):
+    runs_on = any(fit["epochs"] > 1 and not fit["callbacks"] for fit in watched.fits)
+    if training.callback and runs_on:
         raise Mistake("`fit` is given no callback, so nothing can stop it early.")
 
 
+def _expect_suitable_loss(model: Any, images: np.ndarray) -> None:
+    """Keras lets a cross-entropy take raw scores for probabilities, and the model learns little."""
+    import keras
+
+    if getattr(model, "optimizer", None) is None or not model.optimizer.iterations.numpy():
+        return
+    loss = keras.losses.get(model.loss) if isinstance(model.loss, str) else model.loss
+    name = getattr(loss, "__name__", type(loss).__name__)
+    if not (getattr(loss, "__module__", "").startswith("keras") and "crossentropy" in name.lower()):
+        return
+    takes_logits = hasattr(loss, "get_config") and loss.get_config().get("from_logits")
+    last_activation = getattr([model, *leaves(model)][-1], "activation", None)
+    if takes_logits or last_activation in (keras.activations.sigmoid, keras.activations.softmax):
+        return
+    if not _are_probabilities(np.asarray(model(images))):
+        raise Mistake(
+            "The loss expects probabilities, but the network gives raw scores. Give the loss "
+            "`from_logits=True`, or end a network of your own with a softmax."
+        )
+
+
+def _is_untrained(model: Any, data: Batch, classes: int) -> bool:
+    """Whether its biases are still the zeros that Keras starts them at, and it only guesses."""
+    biases = [weight for weight in model.trainable_weights if weight.name == "bias"]
+    if not biases or any(map(np.any, biases)):
+        return False
+    # Weights that were fitted outside Keras, by least squares say, may have no bias.
+    predictions = model.predict(data.images, verbose=0).argmax(axis=1)
+    accuracy = np.mean(predictions == [_class_of(label) for label in data.labels])
+    return bool(accuracy < 1 / classes + 0.2)
+
+
 def _expect_record(result: Any, training: Training) -> None:
-    if training.returns == "losses" and shape_of(result) != (EPOCHS,):
+    if training.returns == "losses" and np.shape(result) != (EPOCHS,):
         raise Mistake(
             f"For {EPOCHS} epochs it returned {describe(result)}; it should return a list with one "
             'loss for each. What `fit` returns has them in `.history["loss"]`.'
@@ -264,8 +314,16 @@ def _expect_record(result: Any, training: Training) -> None:
             raise Mistake('The history has no "accuracy". Compile with `metrics=["accuracy"]`.')
 
 
+def _are_probabilities(scores: np.ndarray) -> bool:
+    return bool(scores.min() >= 0 and np.allclose(scores.sum(axis=-1), 1, atol=0.01))
+
+
+def _is_plain(image: np.ndarray) -> bool:
+    return bool(np.ptp(image) < 1e-4)
+
+
 def _key(image: np.ndarray) -> bytes:
-    """The same however an image was divided by 255."""
+    """Identifies an image. It is rounded, so that each way of dividing by 255 gives one key."""
     return np.rint(1020 * image[::4, ::4]).astype(np.int32).tobytes()
 
 

@@ -394,12 +394,12 @@ def make_scene(image, background, random):
     return (image * random.uniform(0.5, 1)).astype(np.uint8)
 
 
-@wrong(says="backbone is given values up to 25")
+@wrong(says="End it with a softmax")
 def train_robust(images, labels, backgrounds):
-    head = [keras.layers.GlobalAveragePooling1D(), keras.layers.Dense(3, "softmax")]
+    head = [keras.layers.GlobalAveragePooling1D(), keras.layers.Dense(3)]
     model = keras.Sequential([dino_backbone(blocks=8), *head])
-    model.compile("adam", "sparse_categorical_crossentropy")
-    model.fit(images, labels)
+    model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    model.fit(images / 255, labels)
     return model
 
 
