@@ -110,7 +110,7 @@ class Release(Judge):
                 notebook = stack.enter_context(self._run_of(work)) if is_apart else self._spare
                 connect = partial(notebook.link_at, self._stop(run.check.question))
                 student = Mistaken(connect, work.handed_in, known.definitions, self.assignment)
-                again = replace(run, student=student, lost=(), stop_at=place, is_told=False)
+                again = replace(run, student=student, lost=(), stop_at=place)
                 again.play()
             yield known.message, again.symptoms
 

@@ -12,6 +12,7 @@ from droidlab_check.remote.proxy import Handle, describe
 IMAGINARY_NOISE = 1e-5
 _ROUNDING = 1e-12
 _BLOCK = 1 << 18
+_MAX_DIAGNOSED = 1_000_000
 
 Distance = Callable[[Array, Array], float]
 """An error as a multiple of its tolerance: at most 1 is right."""
@@ -41,7 +42,7 @@ def numbers(value: Any) -> Array:
 
 
 def usable(array: Array) -> Array:
-    """Return the array, or raise for a fault that shows without the expected value."""
+    """Return the array, or raise a Mistake if it holds NaN, is complex or is all zeros."""
     if not np.isfinite(array).all():
         raise Mistake("The result holds NaN or infinity. Is something divided by zero?")
     if array.dtype.kind == "c":
@@ -55,13 +56,13 @@ def shape_of(value: Any) -> tuple[int, ...] | None:
     if isinstance(value, Handle) and value._shape:
         return value._shape
     try:
-        return numbers(value).shape
+        return tuple(numbers(value).shape)
     except Mistake:
         return None
 
 
 def largest(array: Array) -> float:
-    """The largest finite magnitude, as a rule without a copy of the array."""
+    """The largest finite magnitude. A real, finite array is not copied."""
     if array.dtype.kind == "c":
         array = np.abs(array)
     size = max(abs(float(array.max(initial=0))), abs(float(array.min(initial=0))))
@@ -69,16 +70,17 @@ def largest(array: Array) -> float:
 
 
 def distance(got: Array, right: Array, allowed: float, on_average: bool) -> float:
-    """`allowed` is in the values' own units. NaN equals NaN."""
+    """The error as a multiple of `allowed`, which is in the values' own units. NaN equals NaN."""
     if got.shape != right.shape and not got.size == right.size == 1:
         return np.inf
     if got.dtype.kind in "biu" and right.dtype.kind in "biu" and allowed < 1 and not on_average:
         return 0 if (got.ravel() == right.ravel()).all() else np.inf
+    # Blocks of rows are quick to read only if each row lies together in memory.
     if got.flags.f_contiguous and right.flags.f_contiguous:
         got, right = got.T, right.T
     errors, right = [0.0], np.atleast_1d(right)
     got = got.reshape(right.shape)
-    # Some rows at a time, so that no array is copied whole.
+    # The rows are compared in blocks, so that no array is copied whole.
     rows = max(1, _BLOCK * len(right) // max(1, right.size))
     for start in range(0, len(right) if right.size else 0, rows):
         ours, theirs = right[start : start + rows], got[start : start + rows]
@@ -89,6 +91,7 @@ def distance(got: Array, right: Array, allowed: float, on_average: bool) -> floa
 
 
 def diagnose(got: Array, right: Array, apart: Distance) -> Mistake:
+    """What is wrong with an array that is too far from the right one."""
     if np.isfinite(right).all() and right.dtype.kind != "c" and right.any():
         try:
             usable(got)
@@ -97,9 +100,8 @@ def diagnose(got: Array, right: Array, apart: Distance) -> Mistake:
     if got.shape != right.shape and not got.size == right.size == 1:
         return _wrong_shape(got, right, apart)
     got = got.reshape(right.shape)
-    if "c" not in (got.dtype.kind, right.dtype.kind) and (
-        message := _pattern(got.astype(float), right, apart)
-    ):
+    is_real = "c" not in (got.dtype.kind, right.dtype.kind)
+    if is_real and (message := _pattern(got.astype(float), right, apart)):
         return Mistake(message)
     gaps = _gaps(got, right)
     off = ~(gaps <= np.nanmax(gaps, initial=0) / 1000)
@@ -109,8 +111,10 @@ def diagnose(got: Array, right: Array, apart: Distance) -> Mistake:
         return Mistake("The result is not right.", [f"It is {theirs}; it should be {ours}."], False)
     where = ", ".join(map(str, place))
     first = f"The first difference is at [{where}]: {theirs} where {ours} is expected."
-    count = f"{off.sum():,} of the {right.size:,} values differ."
-    return Mistake("The shape is right, but the values are not.", [f"{first} {count}"], False)
+    details = [f"{first} {off.sum():,} of the {right.size:,} values differ."]
+    if is_real and (message := _partly_right(got, right, apart)):
+        return Mistake(message, details)
+    return Mistake("The shape is right, but the values are not.", details, diagnosed=False)
 
 
 def _gaps(got: Array, right: Array) -> Array:
@@ -121,7 +125,7 @@ def _gaps(got: Array, right: Array) -> Array:
 
 
 def _shown(got: Any, right: Any) -> list[str]:
-    """With as many digits as it takes to tell them apart."""
+    """Two values as text, with enough digits to tell them apart."""
     short = [f"{v:.6g}" if v.dtype.kind in "fc" else str(v) for v in (got, right)]
     return short if short[0] != short[1] else [str(got), str(right)]
 
@@ -175,6 +179,28 @@ def _pattern(got: Array, right: Array, apart: Distance) -> str | None:
         return (
             f"The pattern is right but the range is not: your values run from {got.min():.4g} "
             f"to {got.max():.4g}. Check what you add, subtract and divide by."
+        )
+    return None
+
+
+def _partly_right(got: Array, right: Array, apart: Distance) -> str | None:
+    if right.size > _MAX_DIAGNOSED or not (np.isfinite(got).all() and np.isfinite(right).all()):
+        return None
+    if len(np.unique(right)) <= 12:  # Labels, for example, could match these by chance.
+        return None
+    got, right = got.astype(float), right.astype(float)
+    if np.abs((got - right + 128) % 256 - 128).max() < 1 < np.abs(got - right).max():
+        return "Some values are off by a multiple of 256: they wrapped round in an 8-bit type."
+    if apart(got, right.clip(got.min(), got.max())) <= 1:
+        return f"The values are cut off: they run only from {got.min():.4g} to {got.max():.4g}."
+    got, right = got.reshape(len(got), -1), right.reshape(len(got), -1)
+    weights = np.sin(np.arange(1, right.shape[1] + 1))  # Any weights that tell rows apart will do.
+    if apart(got[np.argsort(got @ weights)], right[np.argsort(right @ weights)]) <= 1:
+        return "The items are right, but in another order."
+    factors = (got * right).sum(axis=1, keepdims=True) / (got * got).sum(axis=1, keepdims=True)
+    if len(right) > 1 and right.shape[1] > 4 and apart(got * factors, right) <= 1:
+        return (
+            "Each row is right but for a factor of its own. Check the axis that you divide along."
         )
     return None
 

@@ -45,24 +45,28 @@ class Comparison:
 
     def mistake(self, got: Any, right: Any) -> Mistake:
         """What is wrong with a value whose distance is over 1."""
-        where = ""
         try:
             with np.errstate(all="ignore"):
-                for where, theirs, ours in _numeric_parts("", got, right):  # noqa: B007
-                    if self._apart(array := arrays.numbers(theirs), ours) > 1:
-                        raise arrays.diagnose(array, ours, self._apart)
+                for where, theirs, ours in _numeric_parts("", got, right):
+                    if mistake := self._mistake_in_numbers(theirs, ours):
+                        return _located(mistake, where)
         except Mistake as mistake:
-            where = getattr(mistake, "where", where)
-            mistake.details[:0] = [f"That is at {where}."] if where else []
             return mistake
         return Mistake("The result is not right.", diagnosed=False)
 
     def allowed(self, right: Array) -> float:
         """The largest error in one of these values, in their own units."""
         if self.tolerance is None and right.dtype.kind in "biu":
-            return 1e-6  # Exact, but for the rounding of a whole number worked out in floats.
+            return 1e-6  # Whole numbers must be exact, apart from floating-point rounding.
         tolerance = DEFAULT_TOLERANCE if self.tolerance is None else self.tolerance
         return tolerance * (arrays.largest(right) or 1)
+
+    def _mistake_in_numbers(self, got: Any, right: Array) -> Mistake | None:
+        try:
+            array = arrays.numbers(got)
+        except Mistake as mistake:
+            return mistake
+        return arrays.diagnose(array, right, self._apart) if self._apart(array, right) > 1 else None
 
     def _apart(self, got: Array, right: Array) -> float:
         if self.mean_error is not None:
@@ -70,10 +74,14 @@ class Comparison:
         return arrays.distance(got, right, self.allowed(right), on_average=False)
 
 
-class _Unlike(Mistake):
-    def __init__(self, where: str, message: str, *details: str, diagnosed: bool = True) -> None:
-        super().__init__(message, details, diagnosed)
-        self.where = where
+def _located(mistake: Mistake, where: str) -> Mistake:
+    if where:
+        mistake.details.insert(0, f"That is at {where}.")
+    return mistake
+
+
+def _unlike(where: str, message: str, *details: str, diagnosed: bool = True) -> Mistake:
+    return _located(Mistake(message, details, diagnosed), where)
 
 
 def listed(got: Any, right: Any) -> tuple[Any, Any]:
@@ -90,7 +98,7 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
     if isinstance(right, Handle):
         raise TypeError(f"expect cannot compare with {describe(right)}: compare its attributes")
     if got is None and right is not None and not where:
-        raise _Unlike(where, "It returned None. Is a `return` missing?")
+        raise _unlike(where, "It returned None. Is a `return` missing?")
     if is_table(right):
         yield from _table_parts(where, got, right)
     elif _is_numeric(right):
@@ -115,7 +123,7 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
         or got != right
     ):
         values = f"It is {_short.repr(got)}; it should be {_short.repr(right)}."
-        raise _Unlike(where, "The result is not right.", values, diagnosed=False)
+        raise _unlike(where, "The result is not right.", values, diagnosed=False)
 
 
 def is_table(value: Any) -> bool:
@@ -133,14 +141,18 @@ def _is_numeric(value: Any) -> bool:
 
 def _same_kind(where: str, got: Any, right: Any, kind: Any) -> None:
     if not isinstance(got, kind):
-        raise _Unlike(where, f"It returned {describe(got)}; it should be {describe(right)}.")
+        raise _wrong_kind(where, got, right)
+
+
+def _wrong_kind(where: str, got: Any, right: Any) -> Mistake:
+    return _unlike(where, f"It returned {describe(got)}; it should be {describe(right)}.")
 
 
 def _same_members(where: str, got: Any, right: Any, word: str) -> None:
     for some, others, fault in ((right, got, "is missing"), (got, right, "does not belong")):
-        for member in sorted((one for one in some if one not in others), key=_short.repr)[:1]:
-            detail = f"The {word} {_short.repr(member)} {fault}."
-            raise _Unlike(where, f"The {word}s are not the right ones.", detail, diagnosed=False)
+        if unmatched := [_short.repr(member) for member in some if member not in others]:
+            detail = f"The {word} {min(unmatched)} {fault}."
+            raise _unlike(where, f"The {word}s are not the right ones.", detail, diagnosed=False)
 
 
 def _same_text(where: str, got: str, right: str) -> None:
@@ -153,17 +165,17 @@ def _same_text(where: str, got: str, right: str) -> None:
     )
     values = f"It is {theirs}; it should be {ours}."
     if got.split() == right.split():
-        raise _Unlike(where, "The text differs only in its spaces or line breaks.", values)
+        raise _unlike(where, "The text differs only in its spaces or line breaks.", values)
     if got.casefold() == right.casefold():
-        raise _Unlike(where, "The text differs only in capital letters.", values)
-    raise _Unlike(where, "The text is not right.", values, diagnosed=False)
+        raise _unlike(where, "The text differs only in capital letters.", values)
+    raise _unlike(where, "The text is not right.", values, diagnosed=False)
 
 
 def _sequence_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
     if not (isinstance(got, list | tuple) or (hasattr(type(got), "ndim") and got.ndim)):
-        _same_kind(where, got, right, ())
+        raise _wrong_kind(where, got, right)
     if len(got) != len(right):
-        raise _Unlike(where, f"It returned {len(got)} item(s); there should be {len(right)}.")
+        raise _unlike(where, f"It returned {len(got)} item(s); there should be {len(right)}.")
     for index, (theirs, ours) in enumerate(zip(got, right, strict=True)):
         yield from _numeric_parts(f"{where}[{index}]", theirs, ours)
 
@@ -185,14 +197,20 @@ def _table_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
                 yield from _numeric_parts(f"{where}[{label!r}]", theirs, ours)
 
 
+def _is_same_label(got: Any, right: Any) -> bool:
+    if isinstance(got, Handle):
+        return False
+    return bool(got == right or (got != got and right != right))  # NaN equals NaN here.
+
+
 def _same_labels(where: str, got: Any, right: Any, word: str) -> None:
     if len(got) != len(right):
-        raise _Unlike(where, f"The result has {len(got)} {word}(s); it should have {len(right)}.")
+        raise _unlike(where, f"The result has {len(got)} {word}(s); it should have {len(right)}.")
     for place, (theirs, ours) in enumerate(zip(got, right, strict=True)):
-        if isinstance(theirs, Handle) or (theirs != ours and (theirs == theirs or ours == ours)):
+        if not _is_same_label(theirs, ours):
             shuffled = sorted(map(repr, got)) == sorted(map(repr, right))
             fault = "are in the wrong order" if shuffled else "have the wrong labels"
             shown = f"{_short.repr(theirs)}; it should be {_short.repr(ours)}"
-            raise _Unlike(
+            raise _unlike(
                 where, f"The {word}s {fault}.", f"The label of {word} {place} is {shown}."
             )

@@ -42,8 +42,9 @@ class Expect:
         """
         run, comparison = current(), Comparison(tolerance, mean_error)
         returned, (got, right) = got, listed(got, right)
-        if isinstance(got, Handle) and isinstance(right, np.ndarray) and arrays.shape_of(got):
-            got = got if got._shape else arrays.numbers(got)  # A picture, say. Ask for it once.
+        is_fetchable = isinstance(got, Handle) and not got._shape
+        if is_fetchable and isinstance(right, np.ndarray) and arrays.shape_of(got):
+            got = arrays.numbers(got)  # An object such as a Pillow image is fetched only once.
         distance = np.inf
         for accepted in (right, *also):
             if (distance := min(distance, comparison.distance(got, accepted))) <= 1:

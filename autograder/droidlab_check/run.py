@@ -103,7 +103,6 @@ class Run:
     """The solution's variables whose values no feedback may tell."""
     stop_at: Place | None = None
     """Where to end early, when only the symptom at one place is wanted."""
-    is_told: bool = True
 
     def __post_init__(self) -> None:
         self.case = ""

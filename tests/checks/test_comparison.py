@@ -77,3 +77,25 @@ def test_no_tolerance_is_exact_and_passes_the_solution():
 def test_different(got, right, says):
     assert Comparison().distance(got, right) > 1
     assert says in str(Comparison().mistake(got, right))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [
+        (lambda x: x % 256, "wrapped round"),
+        (lambda x: x.clip(-2, 3), "only from -2 to 3"),
+        (lambda x: x[np.argsort(x[:, 0])], "items are right, but in another order"),
+        (lambda x: x / x.std(axis=1, keepdims=True), "Each row is right but for a factor"),
+        (lambda x: 1e6 * np.cos(x), "The shape is right, but the values are not."),
+        (np.cos, "The shape is right, but the values are not."),
+    ],
+)
+def test_an_array_that_is_partly_right(change, says, seed):
+    right = np.random.default_rng(seed).normal(0, 4, (12, 9))
+    assert says in Comparison().mistake(change(right), right).message
+
+
+def test_wrong_labels_are_not_taken_for_another_order():
+    labels = np.arange(30) % 3
+    assert not Comparison().mistake(np.sort(labels), labels).diagnosed

@@ -21,7 +21,7 @@ from droidlab_check import (
     written,
 )
 from droidlab_check.vision.charts import expect_chart
-from droidlab_check.vision.differences import expect_array, expect_exact_levels, explained
+from droidlab_check.vision.differences import expect_exact_levels, explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 from droidlab_check.vision.training import Training, expect_training
@@ -69,16 +69,14 @@ def images(student: Any, solution: Any, rng: Generator) -> None:
             (len(right) - 1, *SHAPE): "One row is lost. Is the header skipped twice?",
         }
         # JPEG decoders differ by a grey level or so.
-        expect_array(got, right, mean_error=1.5 / 255, shapes=shapes)
+        expect(got, right, mean_error=1.5 / 255, shapes=shapes)
         expect_exact_levels(got)
 
 
 @check(points=2, question="load_images", seconds=SLOW)
 def labels(student: Any, solution: Any, rng: Generator) -> None:
     for (_, got), (_, right) in _loaded(student, solution, rng):
-        expect_array(
-            got, right, shapes={(len(right), 3): "Keep plain class numbers, not one-hot rows."}
-        )
+        expect(got, right, shapes={(len(right), 3): "Keep plain class numbers, not one-hot rows."})
 
 
 @check(points=3, section="2.1", question="build_network", seconds=SLOW)
@@ -126,7 +124,7 @@ def standardise(student: Any, solution: Any, rng: Generator) -> None:
         pictures = (_pictures(rng, count)[..., None] / 255).astype(np.float32)
         right, also = solution.standardise(pictures), solution.standardise_as_keras(pictures)
         # The tolerance allows `ddof=1`, and a small number added to the divisor.
-        expect_array(student.standardise(pictures), right, tolerance=0.015, also=[also])
+        expect(student.standardise(pictures), right, tolerance=0.015, also=[also])
 
 
 @check(graded=False, seconds=SLOW)
@@ -228,9 +226,7 @@ def _try_summaries(
             (): "Give one number for each row.",
         }
         got = expect.parts(student.summarise(scores), "means", "spreads")
-        expect_array(
-            got[part], solution.summarise(scores)[part], tolerance=tolerance, shapes=shapes
-        )
+        expect(got[part], solution.summarise(scores)[part], tolerance=tolerance, shapes=shapes)
 
 
 def _pictures(rng: Generator, count: int) -> np.ndarray:

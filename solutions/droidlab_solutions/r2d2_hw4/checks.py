@@ -14,6 +14,7 @@ from droidlab_check import (
     by_hand,
     case,
     check,
+    expect,
     lost,
     module,
     numbers,
@@ -24,7 +25,7 @@ from droidlab_check import (
 )
 from droidlab_check.arrays import wrong_shape
 from droidlab_check.remote.proxy import describe
-from droidlab_check.vision.differences import expect_array, explained
+from droidlab_check.vision.differences import explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 from droidlab_check.vision.training import Training, expect_training
@@ -82,9 +83,7 @@ def flatten_faces(student: Any, solution: Any, data: Data, rng: Generator) -> No
     def attempt(space: FaceSpace) -> None:
         hint = "All the faces were run together: keep one row for each."
         got = student.flatten_faces(space.faces)
-        expect_array(
-            got, space.face_vectors, tolerance=TOLERANCE, shapes={(space.faces.size,): hint}
-        )
+        expect(got, space.face_vectors, tolerance=TOLERANCE, shapes={(space.faces.size,): hint})
 
     try_on_all_faces(two_sizes(solution, data, rng), attempt, "face_vectors", VARIABLES)
 
@@ -99,14 +98,14 @@ def cal_avgface(student: Any, solution: Any, data: Data, rng: Generator) -> None
         try:
             with excused_by(["flatten_faces"], follows), explained(lambda: too_dark(got, space)):
                 got = student.cal_avgface(space.face_vectors)
-                expect_array(got, space.average_face, tolerance=MEAN_TOLERANCE)
+                expect(got, space.average_face, tolerance=MEAN_TOLERANCE)
         except Mistake as mistake:
             # In the notebook it is given what their own flatten_faces returns, which may be floats.
             with suppress(Mistake):
                 if not isinstance(mistake, NotWritten) and not lost("flatten_faces"):
                     kind = numbers(student.flatten_faces(space.faces)).dtype
                     got = student.cal_avgface(space.face_vectors.astype(kind))
-                    return expect_array(got, space.average_face, tolerance=MEAN_TOLERANCE)
+                    return expect(got, space.average_face, tolerance=MEAN_TOLERANCE)
             raise mistake from None
 
     def too_dark(got: Any, space: FaceSpace) -> str | None:
@@ -132,7 +131,7 @@ def saved_average(student: Any, solution: Any, data: Data) -> None:
         data,
         "average_face",
         saved,
-        lambda: expect_array(saved, right, tolerance=TOLERANCE),
+        lambda: expect(saved, right, tolerance=TOLERANCE),
     )
 
 
@@ -149,7 +148,7 @@ def cal_covariance(student: Any, solution: Any, data: Data, rng: Generator) -> N
                 numbers(got).real[:20, :20], np.cov(space.face_vectors[:20] - space.average_face)
             )
         ):
-            expect_array(got, space.C, tolerance=TOLERANCE, shapes=shapes)
+            expect(got, space.C, tolerance=TOLERANCE, shapes=shapes)
 
     def as_cov(got: np.ndarray, cov: np.ndarray) -> str | None:
         if np.allclose(got / got[0, 0], cov / cov[0, 0], atol=TOLERANCE):
@@ -179,7 +178,7 @@ def cal_eigenfaces(student: Any, solution: Any, data: Data, rng: Generator) -> N
         if space is every:
             return expect_on_all(got, from_lent_faces, every.eigenvalues)
         with excused_by(["cal_eigenvectors"], follows):
-            expect_array(got, few.eigenfaces, tolerance=TOLERANCE, explain=rescaled)
+            expect(got, few.eigenfaces, tolerance=TOLERANCE, explain=rescaled)
 
     def follows() -> bool:
         theirs = student.cal_eigenfaces(student.cal_eigenvectors(few.C))
@@ -196,10 +195,10 @@ def cal_eigenfaces(student: Any, solution: Any, data: Data, rng: Generator) -> N
         rows = numbers(got).real
         if rows.shape != (COUNT, 4096):
             raise Mistake(wrong_shape(rows.shape, (COUNT, 4096)))
-        expect_array(rows[:, pixels], columns, tolerance=TOLERANCE, name="columns that were tried")
+        expect(rows[:, pixels], columns, tolerance=TOLERANCE, name="columns that were tried")
         if eigenvalues is not None:
             squares = np.einsum("ij,ij->i", rows, rows)
-            expect_array(squares, eigenvalues, tolerance=TOLERANCE, name="rows' squared lengths")
+            expect(squares, eigenvalues, tolerance=TOLERANCE, name="rows' squared lengths")
 
     def from_columns(of_A: np.ndarray) -> Any:
         setup({"A": of_A})
@@ -281,7 +280,7 @@ def flatten(student: Any, solution: Any, rng: Generator) -> None:
     # The handout asks for one row per image, and a perceptron minds no order within it.
     orders = [images, images.transpose(0, 3, 1, 2), images.transpose(0, 3, 2, 1)]
     right, *also = map(solution.flatten, orders)
-    expect_array(student.flatten(images), right, tolerance=10 * TOLERANCE, also=also, shapes=shapes)
+    expect(student.flatten(images), right, tolerance=10 * TOLERANCE, also=also, shapes=shapes)
 
 
 @check(graded=False, seconds=SLOW)
@@ -374,11 +373,11 @@ def _try_projections(code: Any, solution: Any, rng: Generator) -> None:
         target, eigenfaces = _face(rng), _eigenfaces(rng, count)
         right = solution.proj2face_space(target, eigenfaces)
         solution.proj2face_space(target, eigenfaces[:1])  # Its process keeps the last arguments.
-        expect_array(code.proj2face_space(target, eigenfaces), right, tolerance=TOLERANCE)
+        expect(code.proj2face_space(target, eigenfaces), right, tolerance=TOLERANCE)
 
 
 def _try_distances(code: Any, solution: Any, rng: Generator) -> None:
     for _ in range(3):
         target, projection = _face(rng), 0.7 * _face(rng)
         right = solution.dist2face_space(target, projection)
-        expect_array(code.dist2face_space(target, projection), right, tolerance=TOLERANCE / 10)
+        expect(code.dist2face_space(target, projection), right, tolerance=TOLERANCE / 10)

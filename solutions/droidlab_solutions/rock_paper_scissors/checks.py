@@ -19,7 +19,7 @@ from droidlab_check import (
 )
 from droidlab_check.vision import augmentation
 from droidlab_check.vision.cards import EDGES, LIGHT, MOVES, Cards, Deck
-from droidlab_check.vision.differences import expect_array, explained
+from droidlab_check.vision.differences import explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 from droidlab_check.vision.training import Training, expect_training
@@ -282,7 +282,7 @@ def _try_paste(
     image, background = pictures = rng.integers(256, size=(2, *mask.shape, 3), dtype=np.uint8)
     got, right = student.paste(image, mask, background), solution.paste(image, mask, background)
     with explained(where_wrong):
-        expect_array(got, right, tolerance=2.1 / 255, dtype=dtype)
+        expect(got, right, tolerance=2.1 / 255, dtype=dtype)
     return pictures
 
 

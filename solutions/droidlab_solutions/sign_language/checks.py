@@ -21,7 +21,7 @@ from droidlab_check import (
 )
 from droidlab_check.vision.augmentation import run_pipeline
 from droidlab_check.vision.charts import expect_chart
-from droidlab_check.vision.differences import expect_array, explained
+from droidlab_check.vision.differences import explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 from droidlab_check.vision.training import Training, expect_training
@@ -69,7 +69,7 @@ def images(student: Any, solution: Any, rng: Generator) -> None:
         (HELD, 25): OUT_OF_ORDER,
     }
     got, right = read.got["x_test"], read.right["x"]
-    expect_array(got, right, tolerance=TOLERANCE, shapes=shapes, name="array x_test")
+    expect(got, right, tolerance=TOLERANCE, shapes=shapes, name="array x_test")
     for name in ("x_train", "x_validation", "x_test"):
         kind = numbers(read.got[name]).dtype
         assert kind == np.float32, f"{name} is {kind}. End with `.astype(np.float32)`."
@@ -121,7 +121,7 @@ def split(student: Any, solution: Any, rng: Generator) -> None:
     for part, rows in read.rows.items():
         for letter, right in read.right.items():
             name = f"{letter}_{part}"
-            expect_array(
+            expect(
                 read.got[name],
                 right[rows],
                 tolerance=TOLERANCE,
@@ -160,7 +160,7 @@ def likeness(student: Any, solution: Any, rng: Generator) -> None:
         }
         # Wide enough for a standard deviation over 783.
         right, tolerance = solution.likeness(*pictures), 5 * TOLERANCE
-        expect_array(student.likeness(*pictures), right, tolerance=tolerance, shapes=shapes)
+        expect(student.likeness(*pictures), right, tolerance=tolerance, shapes=shapes)
 
 
 @check(graded=False, seconds=30)
@@ -187,14 +187,14 @@ def nearest_level(student: Any, solution: Any, rng: Generator) -> None:
         values = solution.dequantise(levels, *grid)
         got, right = student.quantise(values, *grid), solution.quantise(values, *grid)
         with explained(partial(_other_levels, got, right)):
-            expect_array(got, right)
+            expect(got, right)
 
 
 @check(points=1, question="quantise")
 def clipping(student: Any, solution: Any, rng: Generator) -> None:
     for grid in _grids(rng):
         values = solution.dequantise(_far_levels(rng), *grid)
-        expect_array(student.quantise(values, *grid), solution.quantise(values, *grid))
+        expect(student.quantise(values, *grid), solution.quantise(values, *grid))
 
 
 @check(points=0.5, question="quantise")
@@ -217,7 +217,7 @@ def dequantise(student: Any, solution: Any, rng: Generator) -> None:
         levels = rng.integers(-128, 128, shape, np.int8)
         levels.flat[:2] = -128, 127
         right = solution.dequantise(levels, *grid)
-        expect_array(student.dequantise(levels, *grid), right, tolerance=TOLERANCE)
+        expect(student.dequantise(levels, *grid), right, tolerance=TOLERANCE)
 
 
 @check(graded=False, seconds=SLOW)
@@ -337,4 +337,4 @@ def _try_whole_steps(student: Any, solution: Any, rng: Generator, dtype: Any = N
     """With nothing to round, add or clip, so that only an answer far from right fails."""
     grid = 0.25, 0
     values = solution.dequantise(4 * rng.integers(25, size=60), *grid)
-    expect_array(student.quantise(values, *grid), solution.quantise(values, *grid), dtype=dtype)
+    expect(student.quantise(values, *grid), solution.quantise(values, *grid), dtype=dtype)
