@@ -3,10 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 
-from droidlab_check.errors import UserError
 from droidlab_datasets.images import IMAGE_SUFFIXES
 from droidlab_datasets.labels import Labels
 from droidlab_datasets.tree import File
+from droidlab_kit.errors import UserError
 
 
 @dataclass(frozen=True)

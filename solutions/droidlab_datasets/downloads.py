@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pooch
 
-from droidlab_check.errors import UserError
 from droidlab_datasets.tree import open_tree
+from droidlab_kit.errors import UserError
 
 KAGGLE = "https://www.kaggle.com/datasets/"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
-from droidlab_check.errors import UserError
+from droidlab_kit.errors import UserError
 
 
 class Labels:

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from droidlab_check.errors import UserError
 from droidlab_datasets.images import read_image
 from droidlab_datasets.tree import File
+from droidlab_kit.errors import UserError
 
 SIDE = 64
 

@@ -12,8 +12,8 @@ from operator import itemgetter
 import numpy as np
 from bs4 import UnicodeDammit
 
-from droidlab_check.errors import UserError
 from droidlab_datasets.tree import File
+from droidlab_kit.errors import UserError
 
 SUFFIXES = (".csv", ".tsv", ".txt", "")
 _SEPARATORS = ",;\t|"

@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from droidlab_check.errors import UserError
 from droidlab_datasets.images import IMAGE_SUFFIXES, read_image
 from droidlab_datasets.labels import Labels
 from droidlab_datasets.tree import File
+from droidlab_kit.errors import UserError
 
 
 @dataclass(frozen=True, order=True)

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from droidlab_check.errors import UserError
 from droidlab_kit.cameras import Camera, PictureFolder, RPiCamera, VideoFile, Webcam
+from droidlab_kit.errors import UserError
 from droidlab_kit.live import Run
 
 

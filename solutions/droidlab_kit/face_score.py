@@ -13,7 +13,7 @@ from numbers import Integral
 import cv2
 import numpy as np
 
-from droidlab_check.errors import UserError
+from droidlab_kit.errors import UserError
 from droidlab_kit.saved_work import checked
 
 Answer = Callable[[np.ndarray, np.ndarray], np.ndarray | float]

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import layers
 
-from droidlab_check.errors import UserError
+from droidlab_kit.errors import UserError
 
 RESNET_18 = "hf://timm/resnet18.a1_in1k"
 DINO_SMALL = "facebook/dinov2-small"

@@ -15,9 +15,9 @@ from typing import Self
 
 import numpy as np
 
-from droidlab_check.errors import UserError
 from droidlab_kit.cameras import Camera, PictureFolder, VideoFile
 from droidlab_kit.drawing import Verdict, draw
+from droidlab_kit.errors import UserError
 from droidlab_kit.recorder import Recorder
 from droidlab_kit.screens import choose_screen
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from droidlab_check.errors import UserError
+from droidlab_kit.errors import UserError
 from droidlab_kit.startup import in_colab
 
 FOLDER = Path("my_photos")

@@ -6,7 +6,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-from droidlab_check.models.keras_files import predict
+from droidlab_kit.saved_models import predict
 
 
 def predict_saved(file: str, images: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from droidlab_check.errors import UserError
 from droidlab_kit.drawing import letterbox
+from droidlab_kit.errors import UserError
 
 ENCODERS = {
     ".mp4": "libx264 -preset veryfast -movflags +faststart",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from droidlab_check.errors import UserError
+from droidlab_kit.errors import UserError
 
 MASK_INPUT = (128, 128, 3)
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 import cv2
 import numpy as np
 
-from droidlab_check.errors import UserError
 from droidlab_kit.drawing import shrink
+from droidlab_kit.errors import UserError
 
 QUIT_KEYS = set(b"qQ\x1b")
 

@@ -14,9 +14,9 @@ import av
 import cv2
 import numpy as np
 
-from droidlab_check.errors import UserError
 from droidlab_kit.cameras import Camera, PictureFolder, VideoFile
 from droidlab_kit.drawing import letterbox
+from droidlab_kit.errors import UserError
 
 WIDTH, HEIGHT, RATE = 1024, 768, 30
 

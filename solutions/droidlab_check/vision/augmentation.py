@@ -10,10 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from droidlab_check.arrays import numbers, usable
-from droidlab_check.errors import Mistake, Stopped
-from droidlab_check.remote.proxy import Namespace
-from droidlab_check.tools import beside
+from droidlab_check import Mistake, Stopped, beside, numbers, usable
 from droidlab_check.vision.cards import GROUND, Cards, Deck, draw_cards
 
 _FILLS = {
@@ -46,7 +43,7 @@ def run_pipeline(pipeline: Any, images: Any, *arguments: Any) -> Any:
 
 
 def augmented_cards(
-    student: Namespace,
+    student: Any,
     pipeline: Any,
     shape: tuple[int, int, int],
     deck: Deck,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from droidlab_check.errors import Mistake
+from droidlab_check import Mistake
 
 
 class Deck(NamedTuple):

@@ -3,14 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from droidlab_check.errors import Mistake
-from droidlab_check.remote import figures
-from droidlab_check.remote.proxy import Namespace
-from droidlab_check.tools import beside
+from droidlab_check import Mistake, beside
 
 
 def expect_chart(
-    student: Namespace,
+    student: Any,
     function: Any,
     data: Any,
     changed: Mapping[str, Any],
@@ -40,26 +37,54 @@ def expect_chart(
 
 def _draw(function: Any, data: Any) -> tuple[str, str, set[str]]:
     """Runs beside the answer. Gives where its marks are, its text, and the labels that it has."""
-    from matplotlib import pyplot, text
+    from matplotlib.text import Text
 
-    drawn: list[Any] = []
-    with figures.collecting(drawn):
-        pyplot.figure()  # Or `plt.plot` would add to an earlier one.
-        function(data)
-    figures.close(drawn)
-    marks, labels = [], set()
-    for figure in drawn:
-        labels |= {"x", "y"} if figure.texts else set()  # It may label all its axes at once.
-        for axes in figure.axes:
-            marks += [line.get_xydata() for line in axes.lines]
-            marks += [patch.get_verts() for patch in axes.patches]
-            marks += [group.get_offsets() for group in axes.collections]
-            marks += [image.get_array() for image in axes.images]
-            found = axes.get_xlabel(), axes.get_ylabel(), axes.get_title(), axes.get_legend()
-            labels |= {kind for kind, label in zip("xytl", found, strict=True) if label}
-            marks += [axes.dataLim.get_points()] if axes.has_data() else []
-            axes.get_xticklabels(), axes.get_yticklabels()  # Which fills in their text.
+    figures = _figures_made_by(function, data)
+    all_axes = [axes for figure in figures for axes in figure.axes]
+    marks = [mark.tolist() for axes in all_axes for mark in _marks(axes)]
     if not marks:
         raise Mistake("It drew no plot.")
-    words = (part.get_text() for figure in drawn for part in figure.findobj(text.Text))
-    return repr([mark.tolist() for mark in marks]), " ".join(" ".join(words).split()), labels
+    labels = {label for axes in all_axes for label in _labels(axes)}
+    if any(figure.texts for figure in figures):  # A figure may label all its axes at once.
+        labels |= {"x", "y"}
+    for axes in all_axes:  # Tick labels have no text until they are asked for.
+        axes.get_xticklabels()
+        axes.get_yticklabels()
+    words = " ".join(text.get_text() for figure in figures for text in figure.findobj(Text))
+    return repr(marks), " ".join(words.split()), labels
+
+
+def _figures_made_by(function: Any, data: Any) -> list[Any]:
+    """They are noted as they are made, since the answer may show or close them."""
+    from unittest.mock import patch
+
+    from matplotlib import pyplot
+    from matplotlib.figure import Figure
+
+    with patch.object(Figure, "__init__", autospec=True, side_effect=Figure.__init__) as made:
+        pyplot.figure()  # Without a new one, `plt.plot` would add to an earlier figure.
+        function(data)
+    figures = [call.args[0] for call in made.call_args_list]
+    for figure in figures:
+        pyplot.close(figure)
+    return figures
+
+
+def _marks(axes: Any) -> list[Any]:
+    marks = [line.get_xydata() for line in axes.lines]
+    marks += [patch.get_verts() for patch in axes.patches]
+    marks += [group.get_offsets() for group in axes.collections]
+    marks += [image.get_array() for image in axes.images]
+    if axes.has_data():
+        marks.append(axes.dataLim.get_points())
+    return marks
+
+
+def _labels(axes: Any) -> set[str]:
+    found = {
+        "x": axes.get_xlabel(),
+        "y": axes.get_ylabel(),
+        "title": axes.get_title(),
+        "legend": axes.get_legend(),
+    }
+    return {kind for kind, label in found.items() if label}

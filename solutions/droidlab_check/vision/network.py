@@ -15,9 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from droidlab_check.errors import Mistake
-from droidlab_check.remote.proxy import Handle, Namespace, describe
-from droidlab_check.tools import beside, close_enough
+from droidlab_check import Mistake, beside, close_enough, describe
 from droidlab_check.vision.layers import (
     NORMALISATION,
     Layer,
@@ -41,7 +39,7 @@ class NetworkProbe:
     def __call__(self, model: Any) -> tuple[np.ndarray | None, list[dict[str, Any]], str]:
         """Runs beside the model. Gives its outputs, its layers, and why it could not learn."""
         if isinstance(model, type) or not hasattr(type(model), "weights"):
-            raise Mistake(f"It returned a {type(model).__name__}, not a Keras model.")
+            raise Mistake(f"It returned {describe(model)}, not a Keras model.")
         images = self.images()
         try:
             for layer in [model, *leaves(model)]:
@@ -119,16 +117,15 @@ class NetworkProbe:
 
 
 def expect_network(
-    student: Namespace,
+    student: Any,
     model: Any,
     layers: Sequence[Layer],
     input_shape: tuple[int, int, int],
     rng: np.random.Generator,
 ) -> None:
     """Fail the check unless the Keras `model` computes what these layers do."""
-    if not isinstance(model, Handle):
-        advice = ". Is `return model` missing?" if model is None else ", not a Keras model."
-        raise Mistake(f"It returned {describe(model)}{advice}")
+    if model is None:
+        raise Mistake("It returned None. Is `return model` missing?")
     probe = NetworkProbe(input_shape, int(rng.integers(2**31)))
     outputs, described, obstacle = beside(student, probe, model)
     if close_enough(_distance(outputs, layers, probe)):

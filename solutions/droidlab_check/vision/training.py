@@ -152,10 +152,8 @@ def _made_up_arguments(training: Training, count: int) -> dict[str, Any]:
     shades = blotches[:, np.arange(height) * 8 // height][:, :, np.arange(width) * 8 // width]
     images = _as_images(shades, training)
     grey_images = _as_images(np.full_like(shades[:4], _GREY), training)
-    if training.one_hot:
-        label_of = np.eye(training.classes, dtype=np.float32)
-    else:
-        label_of = np.arange(training.classes)
+    one_hot = np.eye(training.classes, dtype=np.float32)
+    label_of = one_hot if training.one_hot else np.arange(training.classes)
     return {
         "optimizer": keras.optimizers.SGD(),
         "images": images,

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_check.arrays import numbers, usable, wrong_shape
-from droidlab_check.errors import Mistake
+from droidlab_check import Mistake, numbers, usable
 
 
 def expect_changed(result: Any, images: np.ndarray) -> np.ndarray:
-    """Pictures like those given, but not the same. A batch must be of copies of one picture."""
+    """The result must be like `images`, but changed. As a batch, give copies of one picture."""
     got, white = usable(numbers(result)), 255 if images.dtype == np.uint8 else 1
     if got.shape != images.shape:
-        raise Mistake(wrong_shape(got.shape, images.shape))
+        raise Mistake(f"The result has shape {got.shape}; it should be {images.shape}.")
     if not -0.05 * white <= got.min() <= got.max() <= 1.05 * white or got.max() < white / 100:
         raise Mistake(
             f"The values run from {got.min():.3g} to {got.max():.3g}; they should run from 0 to "
@@ -37,6 +36,6 @@ def expect_seeded(draw: Callable[[int], Any], source: str) -> None:
         raise Mistake(
             f"The same seed gave two different results. Take every random draw from `{source}`."
         )
-    # Several, since two seeds may well lead to the same few choices.
+    # Several seeds are tried, since two may well lead to the same few choices.
     if all(np.allclose(first, numbers(draw(n)), atol=1e-5, equal_nan=True) for n in range(1, 9)):
         raise Mistake(f"Different seeds gave the same result. Draw from `{source}`.")

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from droidlab_check.errors import UserError
+from droidlab_kit.errors import UserError
 
 
 class EndOfFrames(UserError, EOFError):

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from droidlab_check.errors import UserError
 from droidlab_kit.cameras.base import Camera, CameraTimeout, EndOfFrames
+from droidlab_kit.errors import UserError
 
 PERMISSION_SECONDS = 60
 FRAME_SECONDS = 10

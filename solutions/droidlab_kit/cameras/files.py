@@ -1,14 +1,14 @@
 """Recorded frames. These cameras skip nothing, never wait, and end."""
 
 import math
+import re
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from droidlab_check.errors import UserError
-from droidlab_check.ordering import natural_order
 from droidlab_kit.cameras.base import Camera, EndOfFrames
+from droidlab_kit.errors import UserError
 
 PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
@@ -65,17 +65,23 @@ class PictureFolder(Camera):
         if not pictures:
             kinds = " ".join(sorted(PICTURE_SUFFIXES))
             raise UserError(f"{self.path} holds no pictures ({kinds}). Subfolders are not read.")
-        self._pictures = enumerate(sorted(pictures, key=lambda file: natural_order(file.name)))
+        self._pictures = enumerate(sorted(pictures, key=_by_name_and_number))
 
     def _read(self, timeout: float | None) -> tuple[np.ndarray, float]:
-        for number, file in self._pictures:
-            # On Windows, imread cannot open a name with letters outside ASCII.
-            content = np.fromfile(file, np.uint8)
-            frame = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
-            if frame is None:
-                raise UserError(f"{file} is not a picture, or is damaged. Take it out.")
-            return frame, number * self.seconds_each
-        raise EndOfFrames(f"{self.path} has no more pictures.")
+        try:
+            number, file = next(self._pictures)
+        except StopIteration:
+            raise EndOfFrames(f"{self.path} has no more pictures.") from None
+        # On Windows, imread cannot open a name with letters outside ASCII.
+        content = np.fromfile(file, np.uint8)
+        frame = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
+        if frame is None:
+            raise UserError(f"{file} is not a picture, or is damaged. Take it out.")
+        return frame, number * self.seconds_each
 
     def _close(self) -> None:
         """No file stays open between frames."""
+
+
+def _by_name_and_number(file: Path) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name.casefold()), file.name

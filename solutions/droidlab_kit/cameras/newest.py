@@ -9,8 +9,8 @@ from contextlib import closing
 
 import numpy as np
 
-from droidlab_check.errors import UserError
 from droidlab_kit.cameras.base import Camera, CameraTimeout
+from droidlab_kit.errors import UserError
 
 Frames = Generator[np.ndarray, None, None]
 GIVE_UP_SECONDS = 8.0

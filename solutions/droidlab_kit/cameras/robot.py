@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 
 import cv2
 
-from droidlab_check.errors import UserError
 from droidlab_kit.cameras.newest import Frames, NewestFrameCamera
+from droidlab_kit.errors import UserError
 
 PORT = 65433
 SILENT_SECONDS = 4.0

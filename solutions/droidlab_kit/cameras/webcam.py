@@ -4,8 +4,8 @@ import sys
 
 import cv2
 
-from droidlab_check.errors import UserError
 from droidlab_kit.cameras.newest import Frames, NewestFrameCamera
+from droidlab_kit.errors import UserError
 
 
 class Webcam(NewestFrameCamera):

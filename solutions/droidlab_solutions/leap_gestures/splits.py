@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from droidlab_check import Mistake, expect, setup
-from droidlab_check.remote.proxy import describe
+from droidlab_check import Mistake, describe, expect, setup
 
 _WANTED = "Return two lists of row numbers: training, then validation."
 _LEEWAY = 0.03

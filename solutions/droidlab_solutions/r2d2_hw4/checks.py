@@ -1,7 +1,7 @@
 """Robot Exercise 4's checks and points."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,8 @@ from droidlab_check import (
     by_hand,
     case,
     check,
+    describe,
     expect,
-    lost,
     module,
     numbers,
     predictions_file,
@@ -23,22 +23,20 @@ from droidlab_check import (
     settings,
     setup,
 )
-from droidlab_check.arrays import wrong_shape
-from droidlab_check.remote.proxy import describe
 from droidlab_check.vision.differences import explained
 from droidlab_check.vision.layers import Layer
 from droidlab_check.vision.network import expect_network
 from droidlab_check.vision.training import Training, expect_training
 from droidlab_check.vision.watching import small_backbone
 
-from .charged_once import STEPS, excused_by, same_but_for_signs, same_in_script, saved_by_answers
-from .eigenvectors import Eigenfaces, Eigenvectors
-from .face_space import COUNT, VARIABLES, Data, FaceSpace, try_on_all_faces, two_sizes
+from .consequences import STEPS, excused_by, is_made_by_answers, is_same_in_script
+from .eigenvectors import Eigenfaces, Eigenvectors, wrong_shape
+from .face_space import COUNT, Data, FaceSpace, Trial, two_sizes
 from .pictures import try_face_pictures, try_mask_pictures
 
 TOLERANCE = 1e-4
 MEAN_TOLERANCE = 2e-5
-"""One face of the 2,000 left out must show."""
+"""It is tight enough to show that one face of the 2,000 was left out."""
 SLOW = 30
 SHAPE = (128, 128, 3)
 SAVE_AGAIN = "After changing your code, run the cell that saves the file again."
@@ -80,44 +78,30 @@ settings(
 
 @check(points=2, section="1.1")
 def flatten_faces(student: Any, solution: Any, data: Data, rng: Generator) -> None:
-    def attempt(space: FaceSpace) -> None:
+    def judge(got: Any, space: FaceSpace) -> None:
         hint = "All the faces were run together: keep one row for each."
-        got = student.flatten_faces(space.faces)
         expect(got, space.face_vectors, tolerance=TOLERANCE, shapes={(space.faces.size,): hint})
 
-    try_on_all_faces(two_sizes(solution, data, rng), attempt, "face_vectors", VARIABLES)
+    trial = Trial("face_vectors", lambda space: student.flatten_faces(space.faces), judge)
+    trial.run(*two_sizes(solution, data, rng))
 
 
 @check(points=2, section="1.1")
 def cal_avgface(student: Any, solution: Any, data: Data, rng: Generator) -> None:
-    def attempt(space: FaceSpace) -> None:
-        def follows() -> bool:
-            theirs = student.cal_avgface(student.flatten_faces(space.faces))
-            return same_but_for_signs(theirs, space.average_face)
+    def judge(got: Any, space: FaceSpace) -> None:
+        with explained(lambda: _too_dark(got, space.average_face)):
+            expect(got, space.average_face, tolerance=MEAN_TOLERANCE)
 
-        try:
-            with excused_by(["flatten_faces"], follows), explained(lambda: too_dark(got, space)):
-                got = student.cal_avgface(space.face_vectors)
-                expect(got, space.average_face, tolerance=MEAN_TOLERANCE)
-        except Mistake as mistake:
-            # In the notebook it is given what their own flatten_faces returns, which may be floats.
-            with suppress(Mistake):
-                if not isinstance(mistake, NotWritten) and not lost("flatten_faces"):
-                    kind = numbers(student.flatten_faces(space.faces)).dtype
-                    got = student.cal_avgface(space.face_vectors.astype(kind))
-                    return expect(got, space.average_face, tolerance=MEAN_TOLERANCE)
-            raise mistake from None
-
-    def too_dark(got: Any, space: FaceSpace) -> str | None:
-        if (level := numbers(got).real.mean()) > 0.9 * (right := space.average_face.mean()):
-            return None
-        return (
-            f"Its pixels average {level:.3g}, and the faces' {right:.3g}, so part of the sum is "
-            "lost. Add up all the faces in floats, and divide once, at the end."
-        )
-
-    sizes = two_sizes(solution, data, rng)
-    try_on_all_faces(sizes, attempt, "average_face", VARIABLES, may_divide_by_count=True)
+    trial = Trial(
+        "average_face",
+        lambda space: student.cal_avgface(space.face_vectors),
+        judge,
+        may_divide_by_count=True,
+        # In the notebook it gets what the student's flatten_faces returns. That may be floats, or
+        # hold a mistake that has been charged already, such as faces in columns.
+        other_call=lambda space: student.cal_avgface(student.flatten_faces(space.faces)),
+    )
+    trial.run(*two_sizes(solution, data, rng))
 
 
 @check(points=1, section="1.1", question="average_face.p")
@@ -125,105 +109,73 @@ def saved_average(student: Any, solution: Any, data: Data) -> None:
     saved, right = saved_array(student, "average_face.p", COUNT * 4096), data["average_face"]
     if saved.size == right.size:  # A handout knows only some of its pixels.
         right = np.where(np.isnan(right), saved.real.ravel(), right)
-    _try_file(
-        student,
-        solution,
-        data,
-        "average_face",
-        saved,
-        lambda: expect(saved, right, tolerance=TOLERANCE),
-    )
+    with _judging_a_file(student, solution, data, ["flatten_faces", "cal_avgface"], saved):
+        expect(saved, right, tolerance=TOLERANCE)
 
 
 @check(points=2, section="1.2", seconds=SLOW)
 def cal_covariance(student: Any, solution: Any, data: Data, rng: Generator) -> None:
-    def attempt(space: FaceSpace) -> None:
-        shapes = {
+    def judge(got: Any, space: FaceSpace) -> None:
+        shapes: dict[tuple[int, ...], str] = {
             (4096, 4096): "That compares pixels with pixels. C compares faces: check the order.",
             (space.count, 4096): "`*` multiplies element by element; you need a matrix product.",
         }
-        got = student.cal_covariance(space.A)
-        with explained(
-            lambda: as_cov(
-                numbers(got).real[:20, :20], np.cov(space.face_vectors[:20] - space.average_face)
-            )
-        ):
+        with explained(lambda: _like_numpy_cov(got, space)):
             expect(got, space.C, tolerance=TOLERANCE, shapes=shapes)
 
-    def as_cov(got: np.ndarray, cov: np.ndarray) -> str | None:
-        if np.allclose(got / got[0, 0], cov / cov[0, 0], atol=TOLERANCE):
-            return "Each row's own mean was subtracted, as np.cov does. Use the plain product."
-        return None
-
-    try_on_all_faces(two_sizes(solution, data, rng), attempt, "C", VARIABLES)
+    trial = Trial("C", lambda space: student.cal_covariance(space.A), judge)
+    trial.run(*two_sizes(solution, data, rng))
 
 
 @check(points=3, section="1.2", seconds=SLOW)
 def cal_eigenvectors(student: Any, solution: Any, data: Data, rng: Generator) -> None:
-    def attempt(space: FaceSpace) -> None:
-        got = student.cal_eigenvectors(space.C)
+    def judge(got: Any, space: FaceSpace) -> None:
         Eigenvectors(space.C, space.eigenvalues, space.eigenvectors[:, 0]).expect(got)
 
-    sizes = two_sizes(solution, data, rng)
-    try_on_all_faces(sizes, attempt, "eigenvectors", decoys=["C"])
+    trial = Trial("eigenvectors", lambda space: student.cal_eigenvectors(space.C), judge, ["C"])
+    trial.run(*two_sizes(solution, data, rng))
 
 
 @check(points=3, section="1.2", seconds=SLOW)
 def cal_eigenfaces(student: Any, solution: Any, data: Data, rng: Generator) -> None:
     few, every = two_sizes(solution, data, rng)
+    # On all the faces only some columns are compared, since two whole results would not fit.
     pixels = data["some_pixels"]
+    setup({"A": every.face_vectors[:, pixels] - every.average_face[pixels]})
+    columns_for_lent_faces = solution.cal_eigenfaces(every.eigenvectors)
+    setup({"A": data["some_of_A"]})
+    columns_for_own_faces = solution.cal_eigenfaces(every.eigenvectors)
 
-    def attempt(space: FaceSpace) -> None:
-        got = student.cal_eigenfaces(space.eigenvectors)
-        if space is every:
-            return expect_on_all(got, from_lent_faces, every.eigenvalues)
-        with excused_by(["cal_eigenvectors"], follows):
-            expect(got, few.eigenfaces, tolerance=TOLERANCE, explain=rescaled)
+    def call(space: FaceSpace) -> Any:
+        return student.cal_eigenfaces(space.eigenvectors)
 
-    def follows() -> bool:
-        theirs = student.cal_eigenfaces(student.cal_eigenvectors(few.C))
-        return same_but_for_signs(theirs, few.eigenfaces)
-
-    def rescaled(got: np.ndarray) -> str | None:
-        """Not a @wrong, since the last eigenface is rounding noise, which rescaling blows up."""
-        if np.allclose(np.linalg.norm(got[:5], axis=1), 1, 1e-3):
-            return "You rescaled each eigenface to length 1. Leave them as the formula gives them."
-        return None
-
-    def expect_on_all(got: Any, columns: np.ndarray, eigenvalues: np.ndarray | None = None) -> None:
-        """By some columns and all the rows' lengths. A second whole result would not fit."""
-        rows = numbers(got).real
-        if rows.shape != (COUNT, 4096):
-            raise Mistake(wrong_shape(rows.shape, (COUNT, 4096)))
-        expect(rows[:, pixels], columns, tolerance=TOLERANCE, name="columns that were tried")
-        if eigenvalues is not None:
+    def judge(got: Any, space: FaceSpace) -> None:
+        if space is few:
+            with excused_by(["cal_eigenvectors"], lambda: _undoes_their_eigenvectors(student, few)):
+                expect(got, few.eigenfaces, tolerance=TOLERANCE, explain=_rescaled)
+        else:
+            rows = _expect_columns(got, pixels, columns_for_lent_faces)
             squares = np.einsum("ij,ij->i", rows, rows)
-            expect(squares, eigenvalues, tolerance=TOLERANCE, name="rows' squared lengths")
+            expect(squares, every.eigenvalues, tolerance=TOLERANCE, name="rows' squared lengths")
 
-    def from_columns(of_A: np.ndarray) -> Any:
-        setup({"A": of_A})
-        return solution.cal_eigenfaces(every.eigenvectors)
-
-    from_lent_faces = from_columns(every.face_vectors[:, pixels] - every.average_face[pixels])
-    from_own_faces = from_columns(data["some_of_A"])
     try:
-        try_on_all_faces((few, every), attempt, "eigenfaces", decoys=["eigenvectors"])
-    except Mistake as mistake:
-        if isinstance(mistake, NotWritten | Stopped):
-            raise
-        # It may have kept its own copy of A, which no check can replace.
+        Trial("eigenfaces", call, judge, decoys=["eigenvectors"]).run(few, every)
+    except (NotWritten, Stopped):
+        raise
+    except Mistake:
+        # The answer may have kept a copy of A under another name, which no check can replace.
         setup()
-        try:
-            expect_on_all(student.cal_eigenfaces(every.eigenvectors), from_own_faces)
-        except Mistake:
-            raise mistake from None
+        with suppress(Mistake):
+            _expect_columns(call(every), pixels, columns_for_own_faces)
+            return
+        raise
 
 
 @check(points=2, section="1.2", question="eigenfaces.p", seconds=SLOW)
 def saved_eigenfaces(student: Any, solution: Any, data: Data) -> None:
     saved = saved_array(student, "eigenfaces.p", 4096 * 4096)
-    right = Eigenfaces(data["eigenvalues"], data["probes"])
-    _try_file(student, solution, data, "eigenfaces", saved, lambda: right.expect(saved))
+    with _judging_a_file(student, solution, data, list(STEPS), saved):
+        Eigenfaces(data["eigenvalues"], data["probes"]).expect(saved)
 
 
 @check(points=4, section="1.3")
@@ -250,7 +202,7 @@ def its_preprocess(student: Any, solution: Any, rng: Generator) -> None:
 def its_proj2face_space(student: Any, solution: Any, rng: Generator) -> None:
     inputs = [(_face(rng), _eigenfaces(rng, 30)) for _ in range(2)]
     with excused_by(
-        ["proj2face_space"], lambda: same_in_script(student, "proj2face_space", inputs)
+        ["proj2face_space"], lambda: is_same_in_script(student, "proj2face_space", inputs)
     ):
         _try_projections(module(student, "detector"), solution, rng)
 
@@ -259,7 +211,7 @@ def its_proj2face_space(student: Any, solution: Any, rng: Generator) -> None:
 def its_dist2face_space(student: Any, solution: Any, rng: Generator) -> None:
     inputs = [(_face(rng), _face(rng)) for _ in range(2)]
     with excused_by(
-        ["dist2face_space"], lambda: same_in_script(student, "dist2face_space", inputs)
+        ["dist2face_space"], lambda: is_same_in_script(student, "dist2face_space", inputs)
     ):
         _try_distances(module(student, "detector"), solution, rng)
 
@@ -334,21 +286,61 @@ by_hand(
 )
 
 
-def _try_file(
-    student: Any,
-    solution: Any,
-    data: Data,
-    variable: str,
-    saved: np.ndarray,
-    compare: Callable[[], None],
-) -> None:
-    steps = list(STEPS)[: 2 if variable == "average_face" else None]
+@contextmanager
+def _judging_a_file(
+    student: Any, solution: Any, data: Data, steps: list[str], saved: np.ndarray
+) -> Iterator[None]:
+    """`steps` are the answers that the file is made with."""
     try:
-        with excused_by(steps, lambda: saved_by_answers(student, solution, data, variable, saved)):
-            compare()
+        with excused_by(steps, lambda: is_made_by_answers(student, solution, data, steps, saved)):
+            yield
     except Mistake as mistake:
         mistake.message += f"\n{SAVE_AGAIN}"
         raise
+
+
+def _too_dark(got: Any, right: np.ndarray) -> str | None:
+    level = numbers(got).real.mean()
+    if level > 0.9 * right.mean():
+        return None
+    return (
+        f"Its pixels average {level:.3g}, and the faces' {right.mean():.3g}, so part of the sum is "
+        "lost. Add up all the faces in floats, and divide once, at the end."
+    )
+
+
+def _like_numpy_cov(got: Any, space: FaceSpace) -> str | None:
+    corner = numbers(got).real[:20, :20]
+    cov = np.cov(space.face_vectors[:20] - space.average_face)
+    if np.allclose(corner / corner[0, 0], cov / cov[0, 0], atol=TOLERANCE):
+        return "Each row's own mean was subtracted, as np.cov does. Use the plain product."
+    return None
+
+
+def _rescaled(got: np.ndarray) -> str | None:
+    """No @wrong could match this, since rescaling blows up the last eigenface's rounding noise."""
+    if np.allclose(np.linalg.norm(got[:5], axis=1), 1, 1e-3):
+        return "You rescaled each eigenface to length 1. Leave them as the formula gives them."
+    return None
+
+
+def _undoes_their_eigenvectors(student: Any, space: FaceSpace) -> bool:
+    """Whether the two answers are right together, as when both keep eigenvectors in rows."""
+    rows = numbers(student.cal_eigenfaces(student.cal_eigenvectors(space.C)))
+    if rows.shape != space.eigenfaces.shape:
+        return False
+    # Solvers agree only on the first few, and not on their signs.
+    theirs, ours = np.abs(rows[:5]), np.abs(space.eigenfaces[:5])
+    return np.allclose(theirs, ours, rtol=0, atol=0.01 * ours.max())
+
+
+def _expect_columns(eigenfaces: Any, pixels: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Gives the eigenfaces as an array."""
+    rows = numbers(eigenfaces).real
+    if rows.shape != (COUNT, 4096):
+        raise wrong_shape(rows.shape, (COUNT, 4096))
+    expect(rows[:, pixels], right, tolerance=TOLERANCE, name="columns that were tried")
+    return rows
 
 
 def _small_resnet(stage: int = 4, size: int = 128, preset: str = "") -> Any:
@@ -367,12 +359,13 @@ def _eigenfaces(rng: Generator, count: int) -> np.ndarray:
 
 
 def _try_projections(code: Any, solution: Any, rng: Generator) -> None:
-    """With eigenfaces that are not the notebook's own, from a few to all of them."""
+    """The eigenfaces that it is given differ from the notebook's, so reading those fails."""
     setup({"average_face": 128 + _face(rng), "eigenfaces": _eigenfaces(rng, 20)})
     for count in (70, 20, 5, COUNT):
         target, eigenfaces = _face(rng), _eigenfaces(rng, count)
         right = solution.proj2face_space(target, eigenfaces)
-        solution.proj2face_space(target, eigenfaces[:1])  # Its process keeps the last arguments.
+        # A process holds on to its last call's arguments, so a small call frees 65 MB.
+        solution.proj2face_space(target, eigenfaces[:1])
         expect(code.proj2face_space(target, eigenfaces), right, tolerance=TOLERANCE)
 
 

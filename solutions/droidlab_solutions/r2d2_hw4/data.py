@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from droidlab_check.errors import UserError
 from droidlab_datasets import cartoons, lfw
 from droidlab_datasets.class_folders import read_class_folders
 from droidlab_datasets.downloads import FACE_MASK_DETECTION, LFWCROP, locate, missing
@@ -21,6 +20,7 @@ from droidlab_datasets.prepared import DataRequest, PreparedData
 from droidlab_datasets.split import draw, split
 from droidlab_datasets.tree import open_tree
 from droidlab_datasets.voc import Box, Photo, read_voc
+from droidlab_kit.errors import UserError
 from droidlab_kit.robot_views import robot_view
 
 from . import eigenfaces

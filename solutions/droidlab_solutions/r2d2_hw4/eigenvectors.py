@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_check import Mistake, close_enough, numbers
-from droidlab_check.arrays import usable, wrong_shape
+from droidlab_check import Mistake, close_enough, numbers, usable
 
 TOLERANCE = 2e-3
 FILE_TOLERANCE = 1e-2
@@ -34,7 +33,7 @@ class Eigenvectors:
         if got.shape != self.matrix.shape or self._is_complex(got):
             return np.inf
         errors = []
-        # Some columns at a time, to save memory. Blocks share a column, for `_overlap`.
+        # Blocks of columns save memory. They overlap by one, so all neighbours are compared.
         for start in range(0, len(got), _COLUMNS):
             block = slice(start, start + _COLUMNS + 1)
             vectors = np.ascontiguousarray(got[:, block].real, float)
@@ -49,7 +48,7 @@ class Eigenvectors:
 
     def _mistake(self, got: np.ndarray) -> Mistake:
         if got.shape != self.matrix.shape:
-            return Mistake(wrong_shape(got.shape, self.matrix.shape) + self._shape_hint(got))
+            return wrong_shape(got.shape, self.matrix.shape, self._shape_hint(got))
         if self._are_eigenvectors(got):
             return Mistake(self._order_hint(got))
         if self._are_eigenvectors(got.T):
@@ -76,15 +75,14 @@ class Eigenvectors:
         errors = self.matrix @ vectors
         errors -= vectors * values
         along = abs(np.einsum("ij,ij->j", vectors, errors))
-        noise = self.eigenvalues[0] * max(
-            1, len(vectors) / 100
-        )  # Rounding errors grow with the matrix.
+        # Rounding errors grow with the size of the matrix.
+        noise = self.eigenvalues[0] * max(1, len(vectors) / 100)
         allowed = TOLERANCE * np.abs(values) + NOISE_FLOOR * noise
         lengths = np.sqrt(np.einsum("ij,ij->j", errors, errors))
         return float(np.max([along / allowed, lengths / (TRACE * noise)]))
 
     def _overlap(self, vectors: np.ndarray, block: slice = slice(None)) -> float:
-        """Close eigenvalues would otherwise let one vector stand in for its neighbour."""
+        """How far neighbouring columns are from perpendicular, which shows a repeated one."""
         kept = vectors[:, self._resolved[block]]
         return float(np.abs((kept[:, 1:] * kept[:, :-1]).sum(axis=0)).max(initial=0) / 0.1)
 
@@ -109,9 +107,9 @@ class Eigenvectors:
 
     def _shape_hint(self, got: np.ndarray) -> str:
         if got.shape == self.eigenvalues.shape:
-            return " These look like the eigenvalues, not the eigenvectors."
+            return "These look like the eigenvalues, not the eigenvectors."
         if got.ndim == 2 and len(got) == len(self.matrix) and self._are_eigenvectors(got):
-            return " Keep every eigenvector, not only some."
+            return "Keep every eigenvector, not only some."
         return ""
 
 
@@ -132,8 +130,8 @@ class Eigenfaces:
             return
         rows = np.asarray(usable(saved), np.float32)
         if rows.shape != shape:
-            hint = " Rows and columns are swapped." if rows.T.shape == shape else ""
-            raise Mistake(wrong_shape(rows.shape, shape) + hint)
+            hint = "Rows and columns are swapped." if rows.T.shape == shape else ""
+            raise wrong_shape(rows.shape, shape, hint)
         lengths = np.linalg.norm(rows, axis=1)
         if self._error(rows[::-1]) <= 1:
             raise Mistake("The eigenfaces run from smallest to largest eigenvalue.")
@@ -149,7 +147,7 @@ class Eigenfaces:
         values, largest = self.eigenvalues, self.eigenvalues[0]
         products, squares = np.empty((len(rows), self.probes.shape[1])), np.empty(len(rows))
         for start in range(0, len(rows), _BLOCK):
-            # A small copy: numbers that lie in a file's bytes are unaligned, and so slow.
+            # Each block is copied, since numbers that lie in a file's bytes are slow to read.
             block = rows[start : start + _BLOCK].astype(np.float32)
             products[start : start + _BLOCK] = block @ self.probes
             squares[start : start + _BLOCK] = np.vecdot(block, block)
@@ -163,6 +161,10 @@ class Eigenfaces:
         direction_error = residual / (FILE_TOLERANCE * abs(values) + 10 * NOISE_FLOOR * largest)
         error = np.max([length_error.max(), direction_error.max()])
         return float(error) if np.isfinite(error) else np.inf
+
+
+def wrong_shape(shape: tuple[int, ...], right: tuple[int, ...], hint: str = "") -> Mistake:
+    return Mistake(f"The result has shape {shape}; it should be {right}. {hint}".strip())
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -1,18 +1,18 @@
 """Part 1's variables for a fresh choice of faces, and trying an answer at two sizes."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from droidlab_check import Mistake, NotWritten, Raised, Stopped, case, lazy, setup
-from droidlab_check.arrays import shape_of
+from droidlab_check import Mistake, NotWritten, Raised, Stopped, case, lazy, numbers, setup
 
 VARIABLES = ("faces", "face_vectors", "average_face", "A", "C", "eigenvectors", "eigenfaces")
 COUNT = 2000
 SMALL_COUNTS = (66, 90)
-"""Above 64, which right answers often spell out."""
+"""The range of the small trial's size. It avoids 64, which answers spell out as a face's side."""
 SMALL_SECONDS = 3
 IGNORES_ITS_ARGUMENT = "It works from one of the notebook's variables, and not from its argument."
 
@@ -54,7 +54,7 @@ class FaceSpace:
 
     @property
     def A(self) -> np.ndarray:
-        """Not kept: at 65 MB, it would crowd a small container."""
+        """This is not cached, since its 65 MB would crowd a small container."""
         return self.face_vectors - self.average_face
 
     @cached_property
@@ -75,7 +75,7 @@ class FaceSpace:
 
 
 class AllFaces(FaceSpace):
-    """Shuffling and shifting only reorder C and its eigenvectors, so those are read."""
+    """All the faces. Shuffling only reorders C and its eigenvectors, so stored ones are used."""
 
     @cached_property
     def C(self) -> np.ndarray:
@@ -95,7 +95,7 @@ class AllFaces(FaceSpace):
 
 
 class RepeatedFaces(FaceSpace):
-    """In a handout, whose real results would give the files away: a few faces, over and over."""
+    """A few faces, repeated to the full count. A handout must not hold the real results."""
 
     def __init__(self, few: FaceSpace) -> None:
         self.count, self._few, self._copies = COUNT, few, COUNT // few.count
@@ -119,7 +119,7 @@ class RepeatedFaces(FaceSpace):
 
     @cached_property
     def eigenvectors(self) -> np.ndarray:
-        # Cosines: the first is level over a face's copies, and the others add up to zero.
+        # Over a face's copies, the first cosine is level, and the others (eigenvalue 0) cancel out.
         angles = np.outer(np.arange(self._copies) + 0.5, np.arange(self._copies))
         waves = np.cos(np.pi * angles / self._copies)
         blocks = np.einsum(
@@ -136,55 +136,79 @@ def in_handout(data: Data) -> bool:
     return len(data["faces"]) < COUNT
 
 
-def try_on_all_faces(
-    spaces: tuple[FaceSpace, FaceSpace],
-    attempt: Callable[[FaceSpace], None],
-    makes: str,
-    decoys: Collection[str],
-    may_divide_by_count: bool = False,
-) -> None:
-    """An answer may have the number of faces written in, so all of them decide.
+@dataclass
+class Trial:
+    """One of Part 1's answers, which is tried on a few faces and then on all of them."""
 
-    A few faces decide for an answer that is too slow for all. They also fail a result of the right
-    shape with wrong values, unless dividing by 2,000 could be the cause.
-    """
-    few, every = spaces
-    on_few = None
-    try:
-        few.give(makes, seconds=SMALL_SECONDS)
-        with case(""):  # The mistake keeps what this call was given.
-            attempt(few)
-    except NotWritten:
-        raise
-    except Mistake as mistake:
-        on_few = mistake
-    has_result = not (may_divide_by_count or isinstance(on_few, Raised | Stopped))
-    if on_few and has_result and shape_of(on_few.symptom.got) == getattr(few, makes).shape:
-        raise on_few
-    try:
-        every.give(makes, decoys)
-        with case(""):
-            attempt(every)
-    except Stopped:
-        if on_few:
+    makes: str
+    """The variable that its result becomes."""
+    call: Callable[[FaceSpace], Any]
+    judge: Callable[[Any, FaceSpace], None]
+    """Raises a Mistake if the result of `call` is wrong."""
+    decoys: Collection[str] = VARIABLES
+    """The notebook's variables that it must not read."""
+    may_divide_by_count: bool = False
+    other_call: Callable[[FaceSpace], Any] | None = None
+    """A second way to call it. A right result from either will do."""
+
+    def run(self, few: FaceSpace, every: FaceSpace) -> None:
+        """An answer may have the number of faces written in, so all of them decide.
+
+        A few faces decide for an answer that is too slow for all. They also fail a result of the
+        right shape with wrong values, unless dividing by 2,000 could be the cause.
+        """
+        few.give(self.makes, seconds=SMALL_SECONDS)
+        shape, on_few = self._attempt(few)
+        # An error, or a division by 2,000, may only mean that the answer needs all the faces.
+        if self.may_divide_by_count or isinstance(on_few, Raised | Stopped):
+            wrong_result = None
+        else:
+            wrong_result = on_few
+        if wrong_result and shape == getattr(few, self.makes).shape:
+            raise wrong_result
+
+        every.give(self.makes, self.decoys)
+        _, on_all = self._attempt(every)
+        if on_all is None or (isinstance(on_all, Stopped) and on_few is None):
+            return
+        if isinstance(on_all, Stopped):
+            raise on_all
+        if on_few is None:
+            every.give(self.makes)
+            if self._attempt(every)[1] is None:
+                raise Mistake(IGNORES_ITS_ARGUMENT)
+        # The known mistakes are far quicker to compare on a few faces.
+        raise wrong_result or on_all
+
+    def _attempt(self, space: FaceSpace) -> tuple[tuple[int, ...] | None, Mistake | None]:
+        """The shape of a wrong result, and the mistake."""
+        result = None
+        try:
+            with case(""):  # This notes the call in the mistake, before another is made.
+                result = self.call(space)
+                self.judge(result, space)
+        except NotWritten:
             raise
-    except Mistake:
-        if on_few and has_result:  # The known mistakes are far quicker to try on a few.
-            raise on_few from None
-        if not on_few and _passes_without_decoys(every, attempt, makes):
-            raise Mistake(IGNORES_ITS_ARGUMENT) from None
-        raise
+        except Mistake as mistake:
+            if not self._passes_other_call(space):
+                return _shape_of(result), mistake
+        return None, None
+
+    def _passes_other_call(self, space: FaceSpace) -> bool:
+        if self.other_call is None:
+            return False
+        try:
+            self.judge(self.other_call(space), space)
+        except Mistake:
+            return False
+        return True
 
 
-def _passes_without_decoys(
-    space: FaceSpace, attempt: Callable[[FaceSpace], None], makes: str
-) -> bool:
-    space.give(makes)
+def _shape_of(result: Any) -> tuple[int, ...] | None:
     try:
-        attempt(space)
+        return numbers(result).shape
     except Mistake:
-        return False
-    return True
+        return None
 
 
 def two_sizes(solution: Any, data: Data, rng: np.random.Generator) -> tuple[FaceSpace, FaceSpace]:

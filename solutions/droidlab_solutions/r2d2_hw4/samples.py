@@ -104,6 +104,31 @@ def cal_avgface(v):
 )
 
 
+wrong(
+    says="swapped",
+    question="flatten_faces",
+    about="faces as columns, which the next answer expects",
+    cell="""
+def flatten_faces(f):
+    return f.reshape(len(f), -1).T
+def cal_avgface(v):
+    return v.mean(axis=1)
+""",
+)
+
+
+right(
+    question="cal_avgface",
+    about="a sum that is right on the floats which its own flatten_faces returns",
+    cell="""
+def flatten_faces(f):
+    return f.reshape(len(f), -1).astype(float)
+def cal_avgface(v):
+    return sum(v) / len(v)
+""",
+)
+
+
 @right
 def cal_avgface(v):
     """Shows and saves as it goes."""

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_check import Mistake
-from droidlab_check.models.keras_files import lite_interpreter, predict
-from droidlab_check.remote.proxy import describe
+from droidlab_check import Mistake, describe
+from droidlab_kit.saved_models import lite_interpreter, predict
 
 
 def try_converter(to_int8: Any, examples: np.ndarray) -> None:

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from sklearn.cluster import AgglomerativeClustering
 
-from droidlab_check.errors import UserError
 from droidlab_datasets.conditions import Conditions
 from droidlab_datasets.downloads import KAGGLE, PublicSet, locate, missing
 from droidlab_datasets.hands import hand_mask
@@ -15,6 +14,7 @@ from droidlab_datasets.pixel_tables import SUFFIXES, PixelTable, read_pixel_tabl
 from droidlab_datasets.prepared import DataRequest, PreparedData
 from droidlab_datasets.split import draw, public_half
 from droidlab_datasets.tree import open_tree
+from droidlab_kit.errors import UserError
 
 SIGN_LANGUAGE_MNIST = PublicSet(
     "sign-language-mnist", KAGGLE + "datamunge/sign-language-mnist", "CC0", {".csv": 2}
