@@ -133,7 +133,7 @@ def test_what_is_not_carried_over_stops_the_release_until_it_is_settled(imported
         (lambda path: saved(path, [code("pass", solution=True, checksum="0"), TEST]), "a student's copy"),
         (lambda path: saved(path, QUIZ[:-1]), "has no # END QUESTION"),
         (lambda path: saved(path, question("name: [", code("x = 1"))), "cell 1: these settings"),
-        (lambda path: None, "is neither a file nor one of"),
+        (lambda path: None, "is neither a file nor an assignment. Choose from"),
     ],
 )  # fmt: skip
 def test_a_notebook_that_cannot_be_read_writes_nothing(run, tmp_path, make, says):

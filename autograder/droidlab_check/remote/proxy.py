@@ -1,5 +1,6 @@
 """What a check holds in place of the student's notebook and of the objects in it."""
 
+import copy
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NoReturn, Protocol
@@ -13,10 +14,20 @@ MAX_ITERATIONS = 100_000
 
 ObjectKind = Literal["function", "class", "iterator", "other"]
 
+_COMPARING = {"equals", "startswith", "endswith", "issubset", "issuperset", "isin", "between"}
+"""Methods of plain values, with which an object in their place could claim whatever passes."""
+
 
 class Owner(Protocol):
     def ask(self, method: str, *arguments: Any) -> Any: ...
     def get(self, file: str, name: str) -> Any: ...
+    def call(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any: ...
+
+
+class Relay(Protocol):
+    """Makes a handle's requests for an imported test, and keeps that test's variables in step."""
+
+    def apply(self, function: Callable[..., Any], *arguments: Any) -> Any: ...
     def call(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any: ...
 
 
@@ -46,6 +57,9 @@ class Handle:
 
     Attributes, calls, items, iteration and arithmetic are forwarded. Equality, order and truth
     are not, since the object could claim whatever passes.
+
+    An imported test needs those too, so a handle with a `_relay` forwards them. It still never
+    lets the object compare itself with a plain value.
     """
 
     _owner: Owner
@@ -56,6 +70,7 @@ class Handle:
     _is_function: bool
     _is_class: bool
     _is_iterator: bool
+    _relay: Relay | None = None
 
     def __init__(
         self,
@@ -76,84 +91,114 @@ class Handle:
             _is_iterator=kind == "iterator",
         )
 
+    def _through(self, relay: Relay) -> "Handle":
+        twin = object.__new__(Handle)
+        vars(twin).update(vars(self), _relay=relay)
+        return twin
+
+    def _apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        if self._relay is None:
+            return self._owner.ask("apply", function, *arguments)
+        return self._relay.apply(function, *arguments)
+
+    def _refuse(self) -> NoReturn:
+        raise Mistake(f"It returned {self._description}, where a plain value is wanted.")
+
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._owner.call(self, arguments, keywords)
+        return (self._owner if self._relay is None else self._relay).call(self, arguments, keywords)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and name not in ("__name__", "__doc__"):
+        # Libraries look for such names to learn what an object is, and must not take its word.
+        is_protocol = name == "_typ" or (name.startswith("__") and name != "__name__")
+        if is_protocol or (self._relay is not None and name in _COMPARING):
             raise AttributeError(name)
-        return self._owner.ask("apply", getattr, self, name)
+        return self._apply(getattr, self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self._owner.ask("apply", setattr, self, name, value)
+        self._apply(setattr, self, name, value)
 
     def __iter__(self) -> Iterator[Any]:
-        items = self if self._is_iterator else self._owner.ask("apply", iter, self)
+        items = self if self._is_iterator else self._apply(iter, self)
         for _ in range(MAX_ITERATIONS):
             try:
-                yield self._owner.ask("apply", next, items)
+                yield self._apply(next, items)
             except StopIteration:
                 return
         raise Mistake(f"It gave {MAX_ITERATIONS:,} items and did not end, which is the limit.")
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        if self._shape:
+            raise Mistake(f"It returned {self._description}.")
         try:
-            array = None if self._shape else self._owner.ask("as_array", self)
+            array = self._owner.ask("as_array", self)
         except Raised:
             array = None
         if not isinstance(array, np.ndarray):
-            raise Mistake(
-                f"It returned {self._description}{'' if self._shape else ', not numbers'}."
-            )
+            raise Mistake(f"It returned {self._description}, not numbers.")
         return array if dtype is None else array.astype(dtype)
 
+    def __bool__(self) -> bool:
+        return self._refuse() if self._relay is None else bool(self._apply(bool, self))
+
+    def __contains__(self, item: Any) -> bool:
+        if self._relay is None:
+            return item in iter(self)
+        return bool(self._apply(operator.contains, self, item))
+
     def __repr__(self) -> str:
-        return f"<{self._description}>"
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(f"{self!r} belongs to other code, and cannot be passed on")
-
-    def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
-        """Code in this same process gets the object itself."""
-        return memo["objects"](self)
+        return f"<{self._description}>" if self._relay is None else str(self._apply(repr, self))
 
     def __hash__(self) -> int:
-        return id(self)
+        return id(self) if self._relay is None else int(self._apply(hash, self))
 
-    def _refuse(self, *_: object) -> NoReturn:
-        raise Mistake(f"It returned {self._description}, where a plain value is wanted.")
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"<{self._description}> belongs to other code, and cannot be passed on")
 
-    __bool__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
+        """A LocalLink deep-copies what it sends, and its `memo` gives the object itself."""
+        return memo["objects"](self) if "objects" in memo else self._apply(copy.deepcopy, self)
 
 
-def _forward(name: str, function: Callable[..., Any], reflected: bool = False) -> None:
-    def method(self: Handle, *others: Any) -> Any:
+def _forwarded(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, *others: self._apply(function, self, *others)
+
+
+def _comparison(function: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: Handle, other: Any) -> Any:
+        if self._relay is None:
+            self._refuse()
+        return self._apply(function, self, other) if isinstance(other, Handle) else NotImplemented
+
+    return method
+
+
+def _arithmetic(function: Callable[..., Any], reflected: bool) -> Callable[..., Any]:
+    def method(self: Handle, other: Any) -> Any:
+        is_plain = not isinstance(other, Handle)
         # In `abs(answer - 3) < 1e-6`, the object could claim that the difference is 0.
-        if function is operator.sub and not isinstance(other := others[0], Handle):
-            plain = np.asarray(self) if np.ndim(other) else float(self)
-            return other - plain if reflected else plain - other
-        return self._owner.ask(
-            "apply", function, *((*others, self) if reflected else (self, *others))
-        )
+        if is_plain and function is operator.sub:
+            numbers = np.asarray(self) if np.ndim(other) else float(self)
+            return other - numbers if reflected else numbers - other
+        result = self._apply(function, *((other, self) if reflected else (self, other)))
+        # In an imported test's `answer / 3 == 1`, the object could claim that the quotient is 1.
+        if is_plain and self._relay is not None and not isinstance(result, Handle):
+            return NotImplemented
+        return result
 
-    setattr(Handle, f"__{name}__", method)
+    return method
 
 
-for _function in (
-    len,
-    next,
-    str,
-    int,
-    float,
-    abs,
-    operator.neg,
-    operator.getitem,
-    operator.setitem,
-):
-    _forward(_function.__name__, _function)
-for _name in ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow"):
-    _forward(_name, getattr(operator, _name))
-    _forward(f"r{_name}", getattr(operator, _name), reflected=True)
+for _function in (len, next, str, format, int, float, abs, round, delattr, copy.copy):
+    setattr(Handle, f"__{_function.__name__}__", _forwarded(_function))
+for _name in ("neg", "getitem", "setitem", "delitem"):
+    setattr(Handle, f"__{_name}__", _forwarded(getattr(operator, _name)))
+for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
+    setattr(Handle, f"__{_name}__", _comparison(getattr(operator, _name)))
+for _name in ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "and", "or"):
+    setattr(Handle, f"__{_name}__", _arithmetic(getattr(operator, f"__{_name}__"), False))
+    setattr(Handle, f"__r{_name}__", _arithmetic(getattr(operator, f"__{_name}__"), True))
+# Python would find this class's own docstring before it asked `__getattr__`.
+Handle.__doc__ = property(lambda self: self._apply(getattr, self, "__doc__"))  # type: ignore[assignment]
 
 
 def describe(value: Any) -> str:
@@ -162,7 +207,6 @@ def describe(value: Any) -> str:
         return value._description
     if value is None:
         return "None"
-    name = {"ndarray": "array", "ReturnedTensor": "tensor", "str": "string", "result": "tuple"}.get(
-        type(value).__name__, type(value).__name__
-    )
+    plainer = {"ndarray": "array", "ReturnedTensor": "tensor", "str": "string", "result": "tuple"}
+    name = plainer.get(type(value).__name__, type(value).__name__)
     return f"{'an' if name[0] in 'aeiouI' else 'a'} {name}"
