@@ -21,7 +21,7 @@ _short.maxstring = _short.maxother = 80
 _short.maxlist = _short.maxtuple = _short.maxset = 8
 _short.maxlevel = 3
 
-Pair = tuple[str, Any, Any]
+NumericPart = tuple[str, Any, Any]
 """A position in the result, the value returned there, and the expected value."""
 
 
@@ -93,7 +93,7 @@ def listed(got: Any, right: Any) -> tuple[Any, Any]:
     return list(itertools.islice(got, len(right) + 1)) if is_iterator else got, right
 
 
-def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
+def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
     """Walks both values. Numbers are yielded, and any other difference is raised."""
     if isinstance(right, Handle):
         raise TypeError(f"expect cannot compare with {describe(right)}: compare its attributes")
@@ -171,7 +171,7 @@ def _same_text(where: str, got: str, right: str) -> None:
     raise _unlike(where, "The text is not right.", values, diagnosed=False)
 
 
-def _sequence_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
+def _sequence_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
     if not (isinstance(got, list | tuple) or (hasattr(type(got), "ndim") and got.ndim)):
         raise _wrong_kind(where, got, right)
     if len(got) != len(right):
@@ -180,7 +180,7 @@ def _sequence_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
         yield from _numeric_parts(f"{where}[{index}]", theirs, ours)
 
 
-def _table_parts(where: str, got: Any, right: Any) -> Iterator[Pair]:
+def _table_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
     _same_kind(where, got, right, type(right))
     for theirs, ours, word in zip(got.axes, right.axes, ("row", "column"), strict=False):
         _same_labels(where, theirs, ours, word)

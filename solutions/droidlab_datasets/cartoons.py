@@ -16,7 +16,7 @@ _SCENE_ROWS, _SCENE_COLUMNS, _CELL = 3, 4, 80
 _LIGHT_SKIN, _DARK_SKIN = np.array([235, 185, 150]), np.array([125, 80, 55])
 _HAIR = [(25, 20, 20), (70, 45, 25), (120, 75, 35), (200, 165, 90), (160, 160, 160)]
 _CLOTH = [(170, 215, 245), (240, 240, 245), (185, 235, 215), (250, 215, 170)]
-"""All are pale, so that a model learns them in seconds. Some are warm and some are cool."""
+"""All cloths are pale, so that a model learns them in seconds. Some are warm and some are cool."""
 
 
 def portraits(count: int, seed: int) -> np.ndarray:

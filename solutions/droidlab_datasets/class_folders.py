@@ -12,7 +12,7 @@ from droidlab_kit.errors import UserError
 @dataclass(frozen=True)
 class LabelledFile:
     key: bytes
-    """Stands for the content, whatever the file is called."""
+    """A hash of the file's bytes, so that its name does not matter."""
     file: File
     label: str
 

@@ -62,7 +62,8 @@ def _corners(photo: np.ndarray) -> _Corners:
 
 
 def _likely_pairs(corners: Sequence[_Corners]) -> list[Pair]:
-    """Matching all pairs would take many minutes: try those that share rare descriptor pieces."""
+    """The pairs that share rare pieces of descriptors. To match all pairs takes many minutes."""
+    # A descriptor is cut into eight 32-bit pieces, each tagged with its position.
     pieces = [np.unique(found.view("<u4") + (np.arange(8) << 32)) for _, found in corners]
     owners = np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces])
     _, columns, photos_with = np.unique(

@@ -26,7 +26,7 @@ def hand_mask(
     The hand fills most of the shorter side. Its place, size and pose vary a little at random.
     """
     height, width = shape
-    # Drawn large and shrunk, so that fingers stay apart in a 28-pixel picture.
+    # The hand is drawn large and shrunk, so that fingers stay apart in a 28-pixel picture.
     zoom = max(1, round(_CANVAS / min(shape)))
     canvas = np.zeros((height * zoom, width * zoom), np.uint8)
     size = min(canvas.shape) * random.uniform(0.88, 1.0)

@@ -18,7 +18,7 @@ from droidlab_kit.errors import UserError
 SUFFIXES = (".csv", ".tsv", ".txt", "")
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
-"""Lines. A title or notes may come first."""
+"""The header must be within this many lines. A title or notes may come before it."""
 
 
 @dataclass(frozen=True)

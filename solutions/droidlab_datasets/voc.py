@@ -40,7 +40,7 @@ class Box:
 @dataclass(frozen=True)
 class Photo:
     key: bytes
-    """Stands for the content, whatever the file is called."""
+    """A hash of the file's bytes, so that its name does not matter."""
     image: np.ndarray
     boxes: tuple[Box, ...]
 

@@ -8,7 +8,7 @@ import numpy as np
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels."""
 
-# Blue against orange, which colour-blind viewers can tell apart. BGR.
+# The colours are BGR. Colour-blind viewers can tell this blue from this orange.
 YES, NO, WHITE = (178, 114, 0), (0, 94, 213), (255, 255, 255)
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 

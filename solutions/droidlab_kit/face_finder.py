@@ -19,7 +19,8 @@ CLOSE_UP, CLOSE_UP_FACE = 160, 96
 OVERLAP = 0.3
 REFRAME = 0, 0.19, 0.03, 0.07
 """Moves each side of a box by this share of its size. YuNet frames a face from the hairline, but
-the crops that the mask models learn from start at the brows. The medians over training photos."""
+the crops that the mask models learn from start at the brows. The shares were measured on
+training photos."""
 SMALLEST_FACE = 12
 """The mask models learn from nothing smaller."""
 
@@ -49,20 +50,19 @@ class FaceFinder:
             corners = (np.r_[start, start + extent] + np.tile(extent, 2) * REFRAME) / scale
             left, top, right, bottom = map(int, corners.round().clip(0, [width, height] * 2))
             box = left, top, right, bottom
-            if min(right - left, bottom - top) < SMALLEST_FACE or any(
-                _nested(box, surer) for surer in boxes
-            ):
+            is_too_small = min(right - left, bottom - top) < SMALLEST_FACE
+            if is_too_small or any(_nested(box, surer) for surer in boxes):
                 continue
-            if (
-                confidence >= CERTAIN
-                or (confidence + self._look_again(scaled, start, extent)) / 2 >= LIKELY
-            ):
+            if confidence < CERTAIN:
+                confidence = (confidence + self._look_again(scaled, start, extent)) / 2
+            if confidence >= LIKELY:
                 boxes.append(box)
         return boxes
 
     def _look_again(self, frame: np.ndarray, start: np.ndarray, extent: np.ndarray) -> float:
         """The confidence in a mirrored close-up. False detections rarely score well there."""
-        # Cut at twice the size and halve, since warpAffine does not smooth what it shrinks.
+        # The close-up is cut at twice its size and then halved, since
+        # warpAffine does not smooth what it shrinks.
         zoom, (x, y) = 2 * CLOSE_UP_FACE / extent.max(), start + extent / 2
         cut = np.array([[-zoom, 0, CLOSE_UP + zoom * x], [0, zoom, CLOSE_UP - zoom * y]])
         close_up = cv2.resize(cv2.warpAffine(frame, cut, [2 * CLOSE_UP] * 2), [CLOSE_UP] * 2)

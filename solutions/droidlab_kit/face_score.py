@@ -16,16 +16,16 @@ import numpy as np
 from droidlab_kit.errors import UserError
 from droidlab_kit.saved_work import checked
 
-Answer = Callable[[np.ndarray, np.ndarray], np.ndarray | float]
+StudentFunction = Callable[[np.ndarray, np.ndarray], np.ndarray | float]
 
 SIDE = 64
 VECTOR = (SIDE * SIDE,)
 SCALE = 34_500
-"""Puts the line between faces and other things near 50000 at k = 20."""
+"""Scores are scaled by this, so that the best threshold at k = 20 is near 50000."""
 BLANK_CONTRAST, BLANK_SCORE = 2.0, 100_000.0
 WINDOW_SHARES = (0.89, 0.8, 0.7, 0.6, 0.5)
 WINDOW_HANDICAP = 5_000
-"""The best of many windows looks more like a face by luck alone, so it must clear a higher bar."""
+"""Added to a window's score, since the best of many looks more like a face by luck alone."""
 THUMBNAIL = 16
 
 
@@ -42,9 +42,9 @@ class FaceScore:
         k: int,
         average_face: np.ndarray,
         eigenfaces: np.ndarray,
-        preprocess: Answer,
-        project: Answer,
-        distance: Answer,
+        preprocess: StudentFunction,
+        project: StudentFunction,
+        distance: StudentFunction,
     ) -> None:
         self._preprocess = checked(preprocess, VECTOR)
         self._project = checked(project, VECTOR)
@@ -84,8 +84,10 @@ class FaceScore:
         At each size, the window that correlates best with the mean face is the one scored.
         """
         scores = [self(square)]
+        if len(square) < SIDE:
+            return scores[0]
         grey = cv2.cvtColor(square, cv2.COLOR_BGR2GRAY) if square.ndim == 3 else square
-        for share in WINDOW_SHARES if len(grey) >= SIDE else ():
+        for share in WINDOW_SHARES:
             cells = round(THUMBNAIL / share)
             match = cv2.matchTemplate(_shrink(grey, cells), self._thumbnail, cv2.TM_CCOEFF_NORMED)
             x, y = cv2.minMaxLoc(match)[3]

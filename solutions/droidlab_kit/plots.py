@@ -18,7 +18,7 @@ def gallery(
     pictures = [_drawable(image) for image in images]
     columns = min(columns, len(pictures))
     rows = -(-len(pictures) // columns)
-    # All in inches, on one set of axes: a set for each picture is far slower to draw.
+    # Lengths are in inches. All pictures share one set of axes, which is far quicker to draw.
     side = _CELL - 0.1
     caption = 0.06 + 0.15 * max((str(text).count("\n") + 1 for text in titles), default=0)
     tall = side * min(1, max(picture.shape[0] / picture.shape[1] for picture in pictures))
@@ -37,7 +37,7 @@ def gallery(
 
 
 def variance_explained(eigenfaces: np.ndarray, marked: int = 20) -> None:
-    """An eigenface's squared length is its eigenvalue."""
+    """The share of the variance that the first eigenfaces hold, from their squared lengths."""
     variances = np.linalg.norm(eigenfaces, axis=1) ** 2
     shares = np.cumsum(variances) / variances.sum()
     _, axis = plt.subplots(figsize=(6, 3.2), layout="constrained")
@@ -104,7 +104,7 @@ def confusion(labels: Any, predictions: Any, classes: Sequence[str], title: str)
         include_values=len(classes) <= 12,
         xticks_rotation="vertical" if sum(map(len, classes)) > 40 else "horizontal",
     )
-    # Not balanced_accuracy_score, which warns when the labels lack a class.
+    # balanced_accuracy_score would warn when the labels lack a class.
     balanced = metrics.recall_score(labels, predictions, labels=np.unique(labels), average="macro")
     plain = metrics.accuracy_score(labels, predictions)
     axis.set_title(f"{title}\naccuracy {plain:.3f}, balanced {balanced:.3f}", fontsize=10)

@@ -18,9 +18,8 @@ def load_rescaled(path: str | Path, examples: np.ndarray) -> keras.Model:
     """
     model = keras.models.load_model(path, compile=False)
     weights, scores = model.get_weights(), model(examples)
-    for convolution, norm in pairwise(
-        layer for layer in leaves(model) if getattr(layer, "weights", 0)
-    ):
+    weighted = [layer for layer in leaves(model) if getattr(layer, "weights", None)]
+    for convolution, norm in pairwise(weighted):
         if (
             isinstance(convolution, keras.layers.Conv2D)
             and isinstance(norm, keras.layers.BatchNormalization)

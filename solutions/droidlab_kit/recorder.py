@@ -50,11 +50,7 @@ class Recorder:
             if not self._times:
                 return None
             draft = Path(folder, "video" + self.path.suffix.lower())
-            times = np.array(self._times) - self._times[0]
-            step = times[-1] / (len(times) - 1) if times[-1] > 0 else 1.0
-            rate = int(np.clip(round(1 / step), SLOWEST_RATE, FASTEST_RATE))
-            ticks = (np.arange(max(1, round((times[-1] + step) * rate))) + 0.5) / rate
-            self._encode(np.searchsorted(times, ticks) - 1, rate, draft)
+            self._encode(*_at_a_steady_rate(np.array(self._times) - self._times[0]), draft)
             shutil.copyfile(draft, self.path)
             return self.path
 
@@ -75,3 +71,12 @@ class Recorder:
             done = subprocess.run(command, stdin=stream, capture_output=True, errors="replace")
         if done.returncode:
             raise UserError(f"{self.path} could not be written: {done.stderr.strip()}")
+
+
+def _at_a_steady_rate(times: np.ndarray) -> tuple[np.ndarray, int]:
+    """For each frame of the video, the number of the recorded frame to show; and the frame rate."""
+    mean_gap = times[-1] / (len(times) - 1) if times[-1] > 0 else 1.0
+    rate = int(np.clip(round(1 / mean_gap), SLOWEST_RATE, FASTEST_RATE))
+    count = max(1, round((times[-1] + mean_gap) * rate))
+    middles = (np.arange(count) + 0.5) / rate
+    return np.searchsorted(times, middles) - 1, rate

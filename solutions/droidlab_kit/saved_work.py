@@ -80,7 +80,8 @@ class MaskModel:
                 f"{path} maps {shapes[0]} to {shapes[1]}, but must map a {MASK_INPUT} picture to "
                 "the two classes' probabilities."
             )
-        # The first calls are slow, while Keras compiles: once for one size of batch, then for any.
+        # Keras compiles for the first size of batch, and again for all sizes at the second. Doing
+        # that now keeps it from stalling the live video.
         for count in (1, 2):
             self([np.zeros(MASK_INPUT, np.uint8)] * count)
 

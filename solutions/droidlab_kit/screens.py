@@ -42,7 +42,7 @@ class Window(Screen):
         self._shown = True
 
     def wait(self, seconds: float) -> bool:
-        if not self._shown:  # OpenCV answers for a window not yet open as for a closed one.
+        if not self._shown:  # OpenCV would report a window that is not yet open as closed.
             return True
         key = cv2.waitKey(max(1, round(seconds * 1000)))
         # Asking about a window that was closed gives 0 in some builds and an error in others.
@@ -58,7 +58,7 @@ class Window(Screen):
             cv2.waitKey(1)  # macOS closes the window only while it handles events.
 
 
-class Notebook(Screen):
+class CellOutput(Screen):
     """One picture in the cell's output, replaced at a rate that the connection can carry."""
 
     how_to_stop = "Interrupt the cell to stop."
@@ -102,7 +102,7 @@ def choose_screen(show: str, title: str) -> Screen:
     if show == "none":
         return Screen()
     if show == "notebook" or (show == "auto" and _in_notebook()):
-        return Notebook()
+        return CellOutput()
     obstacle = _why_no_window()
     if obstacle is None:
         return Window(title)
@@ -118,7 +118,7 @@ def _in_notebook() -> bool:
 
 
 def _why_no_window() -> str | None:
-    # Found out beforehand, since Qt ends the whole process when there is no display.
+    # This is checked beforehand, since Qt ends the whole process when there is no display.
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         return "this computer has no display"
     if re.search(r"GUI:\s+NONE", cv2.getBuildInformation()):

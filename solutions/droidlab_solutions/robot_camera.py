@@ -33,13 +33,13 @@ class RobotCamera(socketserver.ThreadingTCPServer):
         with _open(video) as camera:
             camera.get_frame()
         try:
-            super().__init__(("127.0.0.1", port), _Client)
+            super().__init__(("127.0.0.1", port), _Streamer)
         except (OSError, OverflowError) as error:
             raise UserError(f"Cannot use port {port} ({error}). Choose another --port.") from None
         self.address = f"tcp://127.0.0.1:{self.server_address[1]}"
 
 
-class _Client(socketserver.BaseRequestHandler):
+class _Streamer(socketserver.BaseRequestHandler):
     server: RobotCamera
 
     def handle(self) -> None:
@@ -49,7 +49,7 @@ class _Client(socketserver.BaseRequestHandler):
             with suppress(ConnectionError):
                 for packet in encode(endless_frames(self.server.video), self.server.codec):
                     self.request.sendall(packet)
-                    # After a stall, carry on from now and send no burst.
+                    # After a stall, frames that are overdue are not sent in a burst.
                     due = max(due + 1 / RATE, time.monotonic() - 0.1)
                     time.sleep(max(0, due - time.monotonic()))
         except UserError as error:

@@ -5,6 +5,7 @@ a part with points of its own.
 """
 
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -23,14 +24,15 @@ _LEGIBLE_DEGREES = 60
 """Larger rotations cannot be distinguished from flips."""
 _ROUNDS = 5
 _BATCH = 40
-"""Keras keeps a dozen copies of a batch, which for all the cards would fill a child's memory."""
+"""Cards are sent in batches of this size, since Keras keeps a dozen copies of each in memory."""
 
 
 def run_pipeline(pipeline: Any, images: Any, *arguments: Any) -> Any:
     """Augment one batch as in training, whichever way the pipeline was built."""
     if pipeline is None:
         raise Mistake("It returned None. Is a `return` missing?")
-    for step in pipeline if isinstance(pipeline, list | tuple) else [pipeline]:
+    steps = pipeline if isinstance(pipeline, list | tuple) else [pipeline]
+    for step in steps:
         if isinstance(step, type) or not (callable(step) or hasattr(step, "flow")):
             raise Mistake(f"It returned a {type(step).__name__}, not a pipeline to call.")
         if hasattr(step, "flow"):  # ImageDataGenerator
@@ -58,7 +60,7 @@ def augmented_cards(
         seeds: for a function that takes a seed after the images, where to draw those from.
         white: 255 for a pipeline that takes uint8 images.
     """
-    batches = -(-sum(deck) // _BATCH)
+    batches = math.ceil(sum(deck) / _BATCH)
     arguments = [[int(seeds.integers(2**31))] if seeds else [] for _ in range(batches)]
     values = beside(student, _first_channel, pipeline, shape, deck, white, arguments)
     return Cards(usable(numbers(values)).reshape(sum(deck), *shape[:2]), deck)
@@ -128,32 +130,40 @@ def expect_flips(
     `draw` gives fresh cards. It is called again while the share is in doubt. `first` are cards
     that have been drawn already.
     """
-    wanted, rounds = np.array([horizontal, vertical]), list[np.ndarray]()
-    while len(rounds) < _ROUNDS:
+    wanted = np.array([horizontal, vertical])
+    rounds = [_flips_of(first or draw(), wanted)]
+    while _flips_are_in_doubt(np.vstack(rounds), wanted) and len(rounds) < _ROUNDS:
         try:
-            _expect_own_draws(cards := first if first and not rounds else draw())
-        except Stopped:
-            if rounds:  # It had the time for one round, which is all that most answers need.
-                return
-            raise
-        flips = cards.flips
-        if cards.reaches.min() > _LEGIBLE_DEGREES:  # Only whether it is a mirror image shows.
-            flips = np.outer(np.linalg.det(cards.moves) < 0, wanted)
-        if rounds and np.array_equal(flips, rounds[0]):  # A fixed seed: there is no more to learn.
+            flips = _flips_of(draw(), wanted)
+        except Stopped:  # A slow answer is judged on the rounds that it has finished.
+            return
+        if np.array_equal(flips, rounds[0]):  # With a fixed seed, more rounds show nothing new.
             return
         rounds.append(flips)
-        shares = np.vstack(rounds).mean(axis=0)
-        # In standard errors. A right answer is 5.2 from a half less than once in a million.
-        errors = wanted * np.abs(shares - 0.5) * 2 * sum(map(len, rounds)) ** 0.5
-        ways = zip(("left to right", "upside down"), wanted, shares, errors, strict=True)
-        for way, is_wanted, share, error in ways:
-            if share > 0.1 and not is_wanted:
-                raise Mistake(f"Some images are flipped {way}, which the handout does not ask for.")
-            if error > 5.2:
-                how_many = "No" if not share else "Too few" if share < 0.5 else "Too many"
-                raise Mistake(f"{how_many} images are flipped {way}; about half of them should be.")
-        if errors.max() < 1.5:
-            return
+
+
+def _flips_of(cards: Cards, wanted: np.ndarray) -> np.ndarray:
+    """For each card: whether it is flipped left to right, and whether upside down."""
+    _expect_own_draws(cards)
+    if cards.reaches.min() <= _LEGIBLE_DEGREES:
+        return cards.flips
+    # After a large turn, a card shows only whether it is a mirror image, and not which way.
+    return np.outer(np.linalg.det(cards.moves) < 0, wanted)
+
+
+def _flips_are_in_doubt(flips: np.ndarray, wanted: np.ndarray) -> bool:
+    """Raises a Mistake if the shares of flipped cards are clearly wrong."""
+    shares = flips.mean(axis=0)
+    # The distance from a half, in standard errors. Chance passes 5.2 under once in a million.
+    errors = wanted * np.abs(shares - 0.5) * 2 * len(flips) ** 0.5
+    ways = zip(("left to right", "upside down"), wanted, shares, errors, strict=True)
+    for way, is_wanted, share, error in ways:
+        if share > 0.1 and not is_wanted:
+            raise Mistake(f"Some images are flipped {way}, which the handout does not ask for.")
+        if error > 5.2:
+            how_many = "No" if not share else "Too few" if share < 0.5 else "Too many"
+            raise Mistake(f"{how_many} images are flipped {way}; about half of them should be.")
+    return bool(errors.max() >= 1.5)
 
 
 def expect_turns(cards: Cards, degrees: float, shear: float = 0) -> None:
@@ -187,8 +197,8 @@ def expect_turns(cards: Cards, degrees: float, shear: float = 0) -> None:
             "Images turn one way only. Draw the angle from both sides of 0, and give no two "
             "layers the same `seed`: a flip then mirrors just those that turned the other way."
         )
-    draws = [(cards.flips.any(axis=1), np.sign(turns)), (cards.shears * (shear > 0), abs(turns))]
-    if any(one.std() > 0.02 and abs(np.corrcoef(one, other)[0, 1]) > 0.9 for one, other in draws):
+    follows_flip = _go_together(cards.flips.any(axis=1), np.sign(turns))
+    if follows_flip or (shear > 0 and _go_together(cards.shears, abs(turns))):
         raise Mistake(
             "An image's turn follows from its flip or its shear. Give no two layers the same "
             "`seed`, since they then make the same draws."
@@ -230,6 +240,10 @@ def _expect_own_draws(cards: Cards) -> None:
             "Every image of a batch is flipped and turned alike, or not at all. Each needs a "
             "random draw of its own, and Keras layers need `training=True`."
         )
+
+
+def _go_together(first: np.ndarray, second: np.ndarray) -> bool:
+    return bool(first.std() > 0.02 and abs(np.corrcoef(first, second)[0, 1]) > 0.9)
 
 
 def _too_sheared(cards: Cards, slope: float) -> bool:

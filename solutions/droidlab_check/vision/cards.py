@@ -28,7 +28,7 @@ EDGES = Deck(4, 48)
 GROUND, _INK = 0.4, 0.8
 _PLACES = np.array([[0.0, -0.29], [-0.25, 0.13], [0.22, 0.13]])
 _RADII = (0.075, 0.105, 0.14)
-"""Both are shares of the shorter side, from the card's middle."""
+"""The discs' places, from the card's middle, and their radii, as shares of its shorter side."""
 
 
 def draw_cards(shape: tuple[int, int, int], deck: Deck, white: float) -> np.ndarray:
@@ -46,14 +46,13 @@ def draw_cards(shape: tuple[int, int, int], deck: Deck, white: float) -> np.ndar
 
 
 class Cards:
-    """One channel of the cards, after an augmentation. A wrong scale upsets no other reading."""
+    """One channel of the cards, after an augmentation. The readings do not depend on its scale."""
 
     def __init__(self, values: np.ndarray, deck: Deck) -> None:
         self.values, self.deck, self.size = values, deck, values.shape[1:]
         offsets = np.indices(self.size[::-1]).T - _middle(self.size)
-        self.middles = values[
-            : deck.discs, np.linalg.norm(offsets, axis=-1) < 0.42 * min(self.size)
-        ]
+        is_central = np.linalg.norm(offsets, axis=-1) < 0.42 * min(self.size)
+        self.middles = values[: deck.discs, is_central]
         """The part of each card with discs that no filled edge reaches."""
         lower, self.grounds, inks = np.quantile(self.middles, [0.25, 0.5, 0.93], axis=1)
         self._ground = np.median(self.grounds)
@@ -98,7 +97,11 @@ class Cards:
 
     @property
     def turns(self) -> np.ndarray:
-        """Four readings, in degrees. A shear spares just one: if sideways, one of the first two."""
+        """Each card's turn in degrees, worked out in four ways: shape (4, cards).
+
+        A shear falsifies three of the ways, depending on its axis and on whether it came before the
+        turn. For a sideways shear, the true reading is one of the first two.
+        """
         (a, b), (c, d) = (self.moves * np.where(self.flips, -1, 1)[:, None]).transpose(1, 2, 0)
         return np.asarray(np.degrees(np.arctan2([c, c, -b, -b], [a, d, d, a])))
 
@@ -108,13 +111,17 @@ class Cards:
         return np.asarray(np.abs(self.turns).max(axis=1))
 
     def fills(self) -> set[str]:
-        """A mirrored ramp runs backwards, a repeated edge is level, and a wrapped ramp jumps."""
+        """The ways in which the ramps' empty edges were filled, by Keras's names for them.
+
+        A mirrored ramp runs backwards, a repeated edge is level, and a wrapped ramp jumps.
+        """
         shares, jumps = [], False
         for ramp in self.values[self.deck.discs :]:
             ramp = GROUND + (_INK - GROUND) * self._inked(ramp)
             here = ramp[3:, 3:]
             slopes = np.dstack([here - ramp[3:, :-3], here - ramp[:-3, 3:]])
             usual = np.median(slopes, axis=(0, 1))
+            # Each pixel's slope along the ramp: 1 as drawn, 0 if level, and -1 if mirrored.
             steps = slopes @ usual / max(usual @ usual, 1e-12)
             level, painted = np.abs(steps) < 0.1, np.abs(here - 0.5) > 0.45
             kinds = np.dstack([np.abs(steps + 1) < 0.5, level & ~painted, level & painted])

@@ -59,6 +59,7 @@ def describe_layers(model: Any) -> list[dict[str, Any]]:
 
 
 def first_difference(records: list[dict[str, Any]], wanted: Sequence[Layer]) -> str | None:
+    """Where the layers that `describe_layers` gave first depart from those wanted, in words."""
     records = list(records)
     for i, layer in enumerate(wanted[: len(records)]):
         kinds = [str(record.get("kind"))[:40] for record in records[i : i + 2]]
@@ -68,8 +69,10 @@ def first_difference(records: list[dict[str, Any]], wanted: Sequence[Layer]) -> 
         elif kinds[0] != layer.kind:
             return f"Layer {i + 1} is {kinds[0]}; the handout asks for {layer.kind} there."
         record = records[i]
+        # The activation may have been put after a batch normalisation that follows this layer.
         late = records[i + 1].get("activation") if kinds[1:] == [NORMALISATION] else None
-        if late == layer.activation != record.get("activation") == "linear":
+        lacks_activation = record.get("activation") == "linear" and layer.activation != "linear"
+        if lacks_activation and late == layer.activation:
             if [later.kind for later in wanted[i + 1 : i + 2]] == [NORMALISATION]:
                 return (
                     f"Layer {i + 1}'s {late} comes after the batch normalisation; "
@@ -100,6 +103,7 @@ def _difference(record: dict[str, Any], layer: Layer) -> str | None:
 
 
 def leaves(model: Any) -> Iterator[Any]:
+    """The model's layers in order, with nested models opened up."""
     for part in getattr(model, "operations", None) or getattr(model, "layers", []):
         yield from leaves(part) if hasattr(part, "layers") else [part]
 

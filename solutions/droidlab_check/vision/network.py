@@ -6,6 +6,7 @@ place and rate of each dropout show exactly. The model's own account of its laye
 the feedback.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -46,9 +47,9 @@ class NetworkProbe:
                 # The tolerance is fixed, since a child could forge a reason to widen it.
                 if "16" in str(getattr(layer, "compute_dtype", "")):
                     layer.dtype_policy = "float32"
-                if hasattr(layer, "epsilon"):  # No specification fixes it.
+                if hasattr(layer, "epsilon"):  # Any epsilon is right, so all get the same.
                     layer.epsilon = _EPSILON
-            if not isinstance(getattr(model, "inputs", None), list):
+            if not isinstance(getattr(model, "inputs", None), list):  # It has not been built yet.
                 model(images[:1])
             elif not self._fits(model.inputs[0].shape[1:]):
                 return None, describe_layers(model), ""
@@ -71,7 +72,7 @@ class NetworkProbe:
         return _coarse(coarse + random.uniform(-0.3, 0.3, coarse.shape))
 
     def weights(self, shape: tuple[int, ...], name: str = "") -> np.ndarray:
-        """Chosen by shape, since models list their weights in different orders."""
+        """Random weights, seeded by their shape, since models list them in different orders."""
         if name in _NORMALISATION_WEIGHTS:
             random = np.random.RandomState([self.seed, *shape, _NORMALISATION_WEIGHTS.index(name)])
             signs = 1 if name == "moving_variance" else random.choice([-1, 1], shape)
@@ -84,17 +85,17 @@ class NetworkProbe:
         return _coarse(weights)
 
     def dropout_factors(self, shape: tuple[int, ...], rate: float) -> np.ndarray:
-        """Chosen by size, since dropout is the same on either side of a Flatten."""
+        """Dropout's factors, seeded by their count, so that a Flatten may come before or after."""
         tosses = np.random.RandomState([self.seed, int(np.prod(shape))]).uniform(size=shape)
         return ((tosses >= rate) / (1 - rate)).astype(np.float32)
 
     def _fits(self, declared: Sequence[int | None]) -> bool:
-        """A Sequential runs on other sizes than its input's, as long as its layers do."""
+        """Whether the declared input shape is right. A Sequential may run even if it is not."""
         return all(n in (None, side) for n, side in zip(declared, self.input_shape, strict=True))
 
     @contextmanager
     def _fixed_dropout(self) -> Iterator[None]:
-        # Slow imports, needed only beside a student's model: the judge does without them.
+        # These imports are slow, and only the student's process needs them.
         from unittest.mock import patch
 
         import keras
@@ -147,19 +148,16 @@ def expect_network(
 
 def _distance(got: Any, layers: Sequence[Layer], probe: NetworkProbe) -> float:
     softmax = layers[-1].activation == "softmax"
-    if (
-        not isinstance(got, np.ndarray)
-        or got.dtype.kind != "f"
-        or (softmax and not (got > 0).all())
-    ):
+    if not isinstance(got, np.ndarray) or got.dtype.kind != "f":
+        return np.inf
+    if softmax and not (got > 0).all():
         return np.inf
     best = np.inf
     for outputs in _forward(probe.images(), layers, probe):
         right = np.stack(_both_runs(outputs))
         if right.shape == got.shape:
-            best = min(
-                best, np.abs(np.log(got / right) if softmax else got - right).max() / TOLERANCE
-            )
+            errors = np.log(got / right) if softmax else got - right
+            best = min(best, np.abs(errors).max() / TOLERANCE)
         if best <= 1:
             break
     return float(best)
@@ -179,7 +177,7 @@ def _obstacle_to_learning(model: Any) -> str:
 
 
 def _coarse(values: np.ndarray) -> np.ndarray:
-    """With 8 significant bits, which even a half-precision model holds exactly."""
+    """The values cut to 8 significant bits, which even a half-precision model holds exactly."""
     return (values.astype(np.float32).view(np.uint32) & 0xFFFF0000).view(np.float32)
 
 
@@ -193,17 +191,20 @@ def _forward(x: np.ndarray, layers: Sequence[Layer], probe: NetworkProbe) -> Ite
         yield x
         return
     layer = layers[0]
-    for same in (False, True) if layer.size and not layer.padding else (layer.padding == "same",):
-        if layer.size and not same and layer.size > min(x.shape[1:3]):
-            continue
-        yield from _forward(_activate(_apply(x, layer, same, probe), layer), layers[1:], probe)
+    is_open = layer.size and not layer.padding
+    paddings = ["valid", "same"] if is_open else [layer.padding]
+    for padding in paddings:
+        if padding != "same" and layer.size and layer.size > min(x.shape[1:3]):
+            continue  # The window does not fit.
+        outputs = _activate(_apply(x, layer, padding, probe), layer)
+        yield from _forward(outputs, layers[1:], probe)
 
 
 def _both_runs(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return x[:_IMAGES], x[-_IMAGES:]
 
 
-def _apply(x: np.ndarray, layer: Layer, same: bool, probe: NetworkProbe) -> np.ndarray:
+def _apply(x: np.ndarray, layer: Layer, padding: str, probe: NetworkProbe) -> np.ndarray:
     if layer.kind == "Flatten":
         return x.reshape(len(x), -1)
     if layer.kind == "Dense":
@@ -213,19 +214,31 @@ def _apply(x: np.ndarray, layer: Layer, same: bool, probe: NetworkProbe) -> np.n
         return np.vstack([predicting, training * probe.dropout_factors(training.shape, layer.rate)])
     if layer.kind == NORMALISATION:
         return _normalise(x, probe)
-    if same:
-        totals = [
-            max((-(-n // layer.stride) - 1) * layer.stride + layer.size - n, 0)
-            for n in x.shape[1:3]
-        ]
-        margins = [(0, 0), *[(total // 2, total - total // 2) for total in totals], (0, 0)]
-        x = np.pad(x, margins, constant_values=0 if layer.kind == "Conv2D" else -np.inf)
     if layer.kind == "MaxPooling2D":
-        for axis in (1, 2):
-            windows = sliding_window_view(x, layer.size, axis).swapaxes(0, axis)[:: layer.stride]
-            x = reduce(np.maximum, np.moveaxis(windows, -1, 0)).swapaxes(0, axis)
-        return x
-    # With pixels and channels as one axis, a window is copied a row at a time.
+        return _max_pool(_padded(x, layer, -np.inf) if padding == "same" else x, layer)
+    return _convolve(_padded(x, layer, 0) if padding == "same" else x, layer, probe)
+
+
+def _padded(x: np.ndarray, layer: Layer, value: float) -> np.ndarray:
+    """Keras's "same" padding, which puts an odd pixel at the bottom or the right."""
+    margins = []
+    for side in x.shape[1:3]:
+        steps = math.ceil(side / layer.stride)
+        total = max((steps - 1) * layer.stride + layer.size - side, 0)
+        margins.append((total // 2, total - total // 2))
+    return np.pad(x, [(0, 0), *margins, (0, 0)], constant_values=value)
+
+
+def _max_pool(x: np.ndarray, layer: Layer) -> np.ndarray:
+    """One axis is pooled at a time, which is far quicker than whole windows."""
+    for axis in (1, 2):
+        windows = sliding_window_view(x, layer.size, axis).swapaxes(0, axis)[:: layer.stride]
+        x = reduce(np.maximum, np.moveaxis(windows, -1, 0)).swapaxes(0, axis)
+    return x
+
+
+def _convolve(x: np.ndarray, layer: Layer, probe: NetworkProbe) -> np.ndarray:
+    # Columns and channels are merged into one axis, so that NumPy copies windows quickly.
     channels = x.shape[-1]
     size = layer.size, layer.size * channels
     windows = sliding_window_view(x.reshape(*x.shape[:2], -1), size, axis=(1, 2))  # type: ignore[call-overload]

@@ -24,7 +24,7 @@ from droidlab_check import (
     setup,
 )
 from droidlab_check.vision.layers import leaves
-from droidlab_check.vision.watching import Batch, WatchedModel
+from droidlab_check.vision.watching import Examples, WatchedModel
 
 SECONDS = 12
 """An answer that is still training after this long is stopped, and passes."""
@@ -115,8 +115,8 @@ def _trains_its_model(function: Any, training: Training, count: int) -> bool:
     """Runs beside the answer. Raises any mistake that more images would not put right."""
     takes = training.takes.split()
     given = _made_up_arguments(training, count)
-    # Copies, since the answer may change its arguments.
-    data = Batch(_in_model_range(given["images"]), given["labels"].copy())
+    # The data is copied, since the answer may change its arguments.
+    data = Examples(_in_model_range(given["images"]), given["labels"].copy())
     # With `epochs` given, the run is short already, and its record must be whole.
     watched = WatchedModel(
         training.shape, training.classes, training.softmax, "epochs" not in takes
@@ -210,7 +210,7 @@ def _expect_validation(watched: WatchedModel, images: np.ndarray) -> None:
     _expect_range("validation", watched.validation, images)
 
 
-def _expect_range(kind: str, batches: Sequence[Batch], images: np.ndarray) -> None:
+def _expect_range(kind: str, batches: Sequence[Examples], images: np.ndarray) -> None:
     """The limits are wide, since an augmentation may change the light."""
     least = min(batch.images.min() for batch in batches)
     most = max(batch.images.max() for batch in batches)
@@ -222,7 +222,7 @@ def _expect_range(kind: str, batches: Sequence[Batch], images: np.ndarray) -> No
         )
 
 
-def _expect_batches(batches: Sequence[Batch], data: Batch, training: Training) -> None:
+def _expect_batches(batches: Sequence[Examples], data: Examples, training: Training) -> None:
     classes = dict(zip(map(_key, data.images), map(_class_of, data.labels), strict=True))
     seen = [
         (_key(image), _class_of(label))
@@ -286,7 +286,7 @@ def _expect_suitable_loss(model: Any, images: np.ndarray) -> None:
         )
 
 
-def _is_untrained(model: Any, data: Batch, classes: int) -> bool:
+def _is_untrained(model: Any, data: Examples, classes: int) -> bool:
     """Whether its biases are still the zeros that Keras starts them at, and it only guesses."""
     biases = [weight for weight in model.trainable_weights if weight.name == "bias"]
     if not biases or any(map(np.any, biases)):

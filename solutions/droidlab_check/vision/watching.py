@@ -8,7 +8,9 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Batch:
+class Examples:
+    """A batch, or a whole set."""
+
     images: np.ndarray
     labels: np.ndarray
 
@@ -27,8 +29,8 @@ class WatchedModel:
         """If `cut_short`, `fit` ends once enough batches have been kept."""
         import keras
 
-        self.training: list[Batch] = []
-        self.validation: list[Batch] = []
+        self.training: list[Examples] = []
+        self.validation: list[Examples] = []
         self.fits: list[dict[str, Any]] = []
         """The arguments of each call of `fit`, by name."""
         self._cut_short = cut_short
@@ -50,13 +52,13 @@ class WatchedModel:
 
         return noting_fit
 
-    def _noting_batches(self, step: Any, batches: list[Batch]) -> Any:
+    def _noting_batches(self, step: Any, batches: list[Examples]) -> Any:
         import keras
         import tensorflow as tf
 
         def keep(images: np.ndarray, labels: np.ndarray) -> None:
             if len(batches) < self.KEPT_BATCHES:
-                batches.append(Batch(np.array(images), np.array(labels)))
+                batches.append(Examples(np.array(images), np.array(labels)))
             elif self._cut_short and batches is self.training:
                 self.model.stop_training = True
 

@@ -39,7 +39,7 @@ class ColabCamera(Camera):
 
     def _call(self, method: str, seconds: float) -> dict[str, str] | None:
         # Every cell's output is a page of its own, so the script goes along with each call.
-        # To Colab a timeout of 0 means none at all.
+        # Colab takes a timeout of 0 to mean no limit.
         script = f"{self._script}\ndroidlabCamera.{method}()"
         try:
             reply = self._eval_js(script, timeout_sec=max(seconds, 0.001))

@@ -12,13 +12,13 @@ import numpy as np
 from droidlab_kit.cameras.base import Camera, CameraTimeout
 from droidlab_kit.errors import UserError
 
-Frames = Generator[np.ndarray, None, None]
+FrameStream = Generator[np.ndarray, None, None]
 GIVE_UP_SECONDS = 8.0
 
 
 class NewestFrameCamera(Camera):
     @abstractmethod
-    def _connect(self) -> Frames:
+    def _connect(self) -> FrameStream:
         """The frames for the thread to read, which end when the source is lost."""
 
     @abstractmethod
@@ -41,7 +41,7 @@ class NewestFrameCamera(Camera):
             self._close()
             raise
 
-    def _drain(self, frames: Frames) -> None:
+    def _drain(self, frames: FrameStream) -> None:
         try:
             with closing(frames):
                 for frame in frames:

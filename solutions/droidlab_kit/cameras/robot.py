@@ -5,7 +5,6 @@ import os
 import re
 import select
 import socket
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -13,16 +12,17 @@ from urllib.parse import urlsplit
 
 import cv2
 
-from droidlab_kit.cameras.newest import Frames, NewestFrameCamera
+from droidlab_kit.cameras.newest import FrameStream, NewestFrameCamera
 from droidlab_kit.errors import UserError
+from droidlab_kit.startup import in_colab
 
 PORT = 65433
 SILENT_SECONDS = 4.0
 CATCH_UP_SECONDS = 0.5
 OPTIONS_VARIABLE = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
-# Left alone, FFmpeg studies the first two seconds of a stream before it gives a frame.
+# Without these options, FFmpeg studies the first two seconds of a stream before it gives a frame.
 OPTIONS = "probesize;32|analyzeduration;0|format_whitelist;h264,mjpeg,jpeg_pipe,mpjpeg"
-# An H.264 sequence header or the start of a JPEG: where a decoder can begin.
+# A decoder can begin only at an H.264 sequence header or at the start of a JPEG.
 START = re.compile(rb"\x00?\x00\x00\x01[\x27\x47\x67]|\xff\xd8\xff[\xc0-\xfe]")
 _options_lock = threading.Lock()
 
@@ -34,7 +34,7 @@ class RPiCamera(NewestFrameCamera):
         self._host, self._port = _host_and_port(address)
         self._name = f"{self._host}, port {self._port}"
 
-    def _connect(self) -> Frames:
+    def _connect(self) -> FrameStream:
         try:
             connection = socket.create_connection((self._host, self._port), SILENT_SECONDS)
         except (OSError, UnicodeError) as error:
@@ -42,7 +42,7 @@ class RPiCamera(NewestFrameCamera):
         self._stream, self._decoded = _Stream(connection), False
         return self._frames(self._stream)
 
-    def _frames(self, stream: "_Stream") -> Frames:
+    def _frames(self, stream: "_Stream") -> FrameStream:
         with stream:
             if not stream.skip_to_start():
                 return
@@ -88,7 +88,7 @@ class _Stream(io.BufferedIOBase):
         self._unread = b""
 
     def skip_to_start(self) -> bool:
-        """A stream may be joined in mid-frame, or be no video at all."""
+        """Drop bytes until a frame starts. Returns False if none does, as when this is no video."""
         seen, deadline = b"", time.monotonic() + SILENT_SECONDS
         while time.monotonic() < deadline and (more := self._receive()):
             seen = seen[-4:] + more
@@ -105,7 +105,7 @@ class _Stream(io.BufferedIOBase):
 
     def _receive(self) -> bytes:
         data = b""
-        # No exception may pass through FFmpeg.
+        # FFmpeg calls this from C, so it must not raise.
         try:
             if not self._ended:
                 self.caught_up |= not select.select([self._connection], [], [], 0)[0]
@@ -163,7 +163,7 @@ def _advice(error: Exception) -> str:
         advice = "that name is unknown. Check its spelling, or use the robot's IP address."
     else:
         advice = "nothing answers. Check the address, and that you are on the robot's network."
-    if "google.colab" in sys.modules:
+    if in_colab():
         advice += (
             " Colab runs in Google's network and cannot reach yours: run detector.py on your own "
             "computer, or use ColabCamera()."

@@ -30,7 +30,7 @@ CONDITIONS = {
     1: Conditions(),
     2: Conditions(degrees=30, zoom=0.2, shift=(4, 4), gamma=0.6, slope=0.5, noise=2),
 }
-"""Of the test pictures, by edition. Section 3.2 of the lesson quotes them."""
+"""How the test pictures are changed, by edition. Section 3.2 of the lesson quotes the figures."""
 VERSIONS = {1: 1, 2: 4}
 """How many test pictures are made from each frame, by edition. More make a score less lucky."""
 _CLIP_FOLDER = re.compile(r"(?:^|/)set([1-5])(?:\.zip)?/000([0-8])/(\d{4})$", re.I)
@@ -63,7 +63,7 @@ def prepare(request: DataRequest) -> PreparedData:
     conditions, secret = CONDITIONS[request.edition], request.secret
     test.sort(key=lambda frame: draw(secret, "order", frame.folder.encode()))
     groups = np.tile(np.arange(len(test)), VERSIONS[request.edition])
-    # Shuffled, so that a picture's place does not tell which others show the same frame.
+    # They are shuffled, so that a picture's place does not tell which frame it shows.
     np.random.default_rng(draw(secret, "versions", b"")).shuffle(groups[len(test) :])
     images, labels = _seen([test[n] for n in groups], conditions, draw(secret, "conditions", b""))
     practice = {

@@ -18,7 +18,7 @@ _FRAME_SHAPES: dict[tuple[int, ...], str] = {
     (320, 120, 1): "cv2.resize takes (width, height).",
 }
 _GREYS = np.array([*range(100, 250, 15), 20])
-"""For each class, and then for no hand."""
+"""The grey level of a frame of each class, and last that of a frame with no hand."""
 
 
 def waves(rng: Generator, size: tuple[int, int]) -> np.ndarray:
@@ -43,7 +43,7 @@ def try_frame(student: Any, solution: Any, frame: np.ndarray, also: Sequence[Any
 def held_gestures(rng: Generator) -> list[int]:
     """Every class, held for a while, with a quarter of the frames misread.
 
-    It starts and ends on one class, so that counting round from the end shows.
+    It starts and ends alike, which exposes a negative index that counts votes from the end.
     """
     held = rng.permutation(np.arange(66) % 11).repeat(rng.integers(8, 25, 66))
     stream = np.where(rng.random(len(held)) < 0.25, rng.integers(11, size=len(held)), held)
@@ -84,7 +84,7 @@ def try_vote(student: Any, solution: Any, predictions: list[int], marked: slice)
 
 
 def try_shutter(student: Any, solution: Any, rng: Generator, start: list[int], chosen: int) -> None:
-    """On winners that begin with `start`, and go on among the same classes."""
+    """Try `shutter` on winners that begin with `start`, and go on among the same classes."""
 
     def first_difference() -> str:
         frame = int(np.not_equal(got, right).argmax())
@@ -115,7 +115,7 @@ def expect_no_memory(answer: Callable[..., Any], stream: list[int], other: list[
 
 
 def try_booth(student: Any, solution: Any) -> None:
-    """On a clip in which a frame's grey stands for its class. One with no hand has a speck."""
+    """Run `photo_booth` on a clip whose greys stand for classes. Each frame has a white speck."""
 
     def explain(got: np.ndarray) -> str | None:
         if (got == shown)[np.not_equal(shown, 10)].all():
@@ -143,7 +143,7 @@ def try_booth(student: Any, solution: Any) -> None:
 
 def _grey_reader() -> Any:
     """Runs beside the answer. Its model names the class whose grey is nearest."""
-    import keras  # The judge does without it.
+    import keras  # Only the student's process needs it, and it is slow to import.
 
     greys, last = _GREYS[:10] / 255, keras.layers.Dense(10, "softmax")
     pool = keras.layers.GlobalAveragePooling2D()

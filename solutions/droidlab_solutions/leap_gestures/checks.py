@@ -61,7 +61,7 @@ def find_originals(student: Any, solution: Any, rng: Generator) -> None:
     distinct = rng.integers(1, 255, (6, 12, 32), np.uint8).repeat(10, 1).repeat(10, 2)
     distinct[3], distinct[4] = distinct[0, :, ::-1], distinct[1]
     distinct[4, 61, 163] += 1
-    # The first shows every known mistake. The second has a row number too large for uint8.
+    # The first list shows every known mistake. The second has a row number too large for uint8.
     for kinds in (
         [0, 1, 0, 2, 3, 0, 4, *rng.integers(5, size=6)],
         [2, *rng.integers(5, size=256), 5, 5],
@@ -130,7 +130,7 @@ def noise(student: Any, rng: Generator) -> None:
 
 @check(points=1, question="augment", seconds=SLOW)
 def repeatable_runs(student: Any, rng: Generator) -> None:
-    # Several images, since two seeds may well give a single one the same flip.
+    # Several images are used, since two seeds may well give a single one the same flip.
     images = rng.random((24, *SHAPE), np.float32)
     expect_seeded(lambda seed: student.augment(images, seed), "np.random.default_rng(seed)")
     expect.unchanged(student, images=images)
@@ -164,7 +164,7 @@ predictions_file("predictions.p", 0, share_of_reference=0.6, section="2.3")
 
 @check(points=2, section="3.1", question="prepare_frame")
 def band_and_size(student: Any, solution: Any, rng: Generator) -> None:
-    # In the first, a band at the bottom differs from one that starts at the middle.
+    # At the first size, a band at the bottom differs from one that starts at the middle.
     for size in ((480, 512), (480, 640), (288, 512), (640, 360)):
         try_frame(student, solution, waves(rng, size)[..., [1, 1, 1]])
 
@@ -264,6 +264,7 @@ def _cards(student: Any, rng: Generator, deck: Deck) -> Cards:
 
 
 def _moved_cards(student: Any, rng: Generator) -> Cards:
+    # `student.augment` is read even if the cards are shared, so the grader sees that it is used.
     draw = partial(augmentation.augmented_cards, student, student.augment, SHAPE, MOVES, seeds=rng)
     return once(student, "moves", draw)
 

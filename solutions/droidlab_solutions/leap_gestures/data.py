@@ -25,12 +25,12 @@ LEAP = PublicSet(
 MAX_FRAMES = 2000
 TEST_SUBJECTS = 2
 MIN_WHOLE_SUBJECTS = 5
-"""With every gesture, and no frame shared with another.
+"""People are held back for the test only if this many made every gesture and share no frame.
 
-Fewer teach too little about new people for marks to rest on those.
+With fewer, a model learns too little about new people to be marked on them.
 """
 CONDITIONS = Conditions(degrees=20, zoom=0.2, shift=(40, 10), mirror=True, noise=7)
-"""Of the test frames, from edition 2. Section 2.3 of the lesson quotes them."""
+"""How the test frames are changed from edition 2. Section 2.3 of the lesson quotes the figures."""
 
 _PATH = re.compile(r"/(\d\d)(?:\.zip)?/(0[1-9]|10)_[^/]+/frame_[^/]+$", re.IGNORECASE)
 _SAMPLE_FINGERS = "11111 11000 00000 01001 10000 01000 00111 01100 10001 01111"
@@ -119,7 +119,7 @@ def choose_test(frames: Frames) -> tuple[np.ndarray, str]:
 
 
 def _disturbed(images: np.ndarray, request: DataRequest) -> np.ndarray:
-    """So that a model earns its marks only by coping with what the lesson teaches."""
+    """The test frames, moved and noisy, so that only a model trained to cope earns full marks."""
     seed = draw(request.secret, "augment", b"")
     if request.edition > 1:
         return CONDITIONS.apply(images, seed)
@@ -145,7 +145,7 @@ def _recordings(files: list[File]) -> dict[tuple[int, int], dict[bytes, File]]:
 
 
 def _thinned(recordings: dict[tuple[int, int], dict[bytes, File]]) -> list[tuple[int, int, File]]:
-    """Chosen by digest, which is as good as at random, and keeps both copies of a frame or none."""
+    """Some frames of each recording. Choosing by digest keeps both copies of a frame, or none."""
     each = max(1, MAX_FRAMES // len(recordings))
     owned = {(subject, digest) for (subject, _), files in recordings.items() for digest in files}
     owners = Counter(digest for _, digest in owned)

@@ -13,7 +13,7 @@ _LEEWAY = 0.03
 
 
 def try_random_split(student: Any, rng: Generator, copies: int) -> None:
-    # So many that tossing a coin for each frame lands within the bounds.
+    # With this many frames, even a separate random draw for each lands within the bounds.
     originals = np.arange(rng.integers(1800, 2200))
     first, second = np.sort(rng.choice(originals, (2, copies), replace=False), axis=0)
     originals[second] = first
@@ -28,8 +28,9 @@ def try_random_split(student: Any, rng: Generator, copies: int) -> None:
 
 def try_subject_split(student: Any, rng: Generator, sharing: list[tuple[int, int]]) -> None:
     """Each pair in `sharing` stands for two subjects, drawn at random, who share a frame."""
-    # Many of like size, so that a quarter of the subjects, or of the groups, is in bounds.
-    for count in [rng.integers(20, 25)] if sharing else (20, 24):
+    # With many subjects of like size, any fair way of taking a quarter stays in bounds.
+    counts = [int(rng.integers(20, 25))] if sharing else [20, 24]
+    for count in counts:
         sizes = rng.integers(18, 23, count)
         _give_rows(np.arange(count).repeat(sizes))
         # A split that ignores copies often keeps them together by luck.
@@ -88,7 +89,7 @@ def expect_share(held: np.ndarray, least: float, most: float) -> None:
 
 def _rows(side: np.ndarray, count: int) -> np.ndarray:
     if side.ndim == 2 and 1 in side.shape:
-        side = side.ravel()  # As `np.where` and `np.argwhere` give them.
+        side = side.ravel()  # `np.where` and `np.argwhere` add an axis.
     if side.ndim != 1 or side.dtype.kind not in "biuf":
         raise Mistake(f"It returned a side of {side.dtype} {side.shape}. {_WANTED}")
     if side.dtype.kind == "b" and len(side) == count:
@@ -102,8 +103,11 @@ def _rows(side: np.ndarray, count: int) -> np.ndarray:
 
 def _parted(held: np.ndarray, keys: np.ndarray) -> list[int]:
     """A training row and a validation row with equal keys, if there are any."""
-    shared = np.intersect1d(keys[~held], keys[held])[:1]
-    return [int((side & (keys == key)).argmax()) for key in shared for side in (~held, held)]
+    shared = np.intersect1d(keys[~held], keys[held])
+    if len(shared) == 0:
+        return []
+    has_key = keys == shared[0]
+    return [int((has_key & ~held).argmax()), int((has_key & held).argmax())]
 
 
 def _expect_copies_together(held: np.ndarray, originals: np.ndarray, advice: str = "") -> None:

@@ -229,7 +229,7 @@ def flatten(student: Any, solution: Any, rng: Generator) -> None:
         (images.size,): "All the images were run together: keep one row for each.",
         (count, 128 * 128): "Keep all three colour channels.",
     }
-    # The handout asks for one row per image, and a perceptron minds no order within it.
+    # Any usual order of the values within a row is right, since a perceptron does not mind.
     orders = [images, images.transpose(0, 3, 1, 2), images.transpose(0, 3, 2, 1)]
     right, *also = map(solution.flatten, orders)
     expect(student.flatten(images), right, tolerance=10 * TOLERANCE, also=also, shapes=shapes)

@@ -46,7 +46,7 @@ SAMPLE_SHARES = {"train": 45, "public": 25, "private": 22, "sealed": 8}
 """The sample is small, so more of it goes to the test side to keep marks steady."""
 SAMPLE_SCENES = 110
 MIN_PER_CLASS = 3
-"""Of each class, in each part."""
+"""The fewest faces of each class that a part of the split may have."""
 MIN_SERIES = 50
 EXTRA_SIDE = 128
 
@@ -85,7 +85,7 @@ def prepare(request: DataRequest) -> PreparedData:
     if request.extra_test is not None:
         extra, notes = _read_extra(request.extra_test, crops_of(photos))
         summary += notes
-        # A split of its own, so that no other crop changes its part.
+        # The extra crops are split by themselves, so that no other crop changes its part.
         shares = {part: share for part, share in SHARES.items() if part != "train"}
         part_of = split(secret, [c.group for c in extra], [c.label for c in extra], shares)
         for crop in extra:
@@ -218,7 +218,7 @@ def _selfie_series(photos: list[Photo]) -> list[int]:
     series = []
     for same_size in by_size.values():
         single = [i for i in same_size if len(photos[i].boxes) == 1]
-        # A size that most of a set has is only the size that the set was scaled to.
+        # If most of a set has one size, that is because it was scaled, and not a series.
         if max(MIN_SERIES, 0.9 * len(same_size)) <= len(single) <= len(photos) / 3:
             series += single
     return series
@@ -320,7 +320,7 @@ def _group_numbers(crops: Sequence[Crop]) -> list[int]:
 def check_data(
     prepared: PreparedData, rng: np.random.Generator, public: bool
 ) -> dict[str, np.ndarray]:
-    """Worked out once, so that grading needs no decomposition.
+    """The arrays that checks read. They are worked out here, so grading needs no decomposition.
 
     A handout gets a few faces and a few pixels of the mean: too little to make the files from.
     """

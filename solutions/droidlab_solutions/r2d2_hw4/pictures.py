@@ -20,7 +20,7 @@ OTHER_GREYS = [(0.0721, 0.7154, 0.2125), (1 / 3, 1 / 3, 1 / 3)]
 
 
 class Waves:
-    """Darker in the first channel and brighter in the last, so that swapping them shows."""
+    """A picture to draw at any size. Its channels differ in brightness, so that a swap shows."""
 
     def __init__(self, rng: np.random.Generator, grey: bool) -> None:
         self._phases, self._grey = rng.uniform(0, 2 * np.pi, (2, 3)), grey
@@ -37,9 +37,9 @@ class Waves:
 
 def try_mask_pictures(answer: Callable[..., Any], solution: Any, rng: np.random.Generator) -> None:
     small, large = int(rng.integers(26, 40)), int(rng.integers(150, 200))
-    sizes = [(small + 9, small), (large, 2 * large), (128, 128), (small + 20, small + 31)]
-    for size in sizes:
-        waves = Waves(rng, grey := size is sizes[-1])
+    kinds = [((small + 9, small), False), ((large, 2 * large), False), ((128, 128), False)]
+    for size, grey in [*kinds, ((small + 20, small + 31), True)]:
+        waves = Waves(rng, grey)
         shapes = dict.fromkeys(
             [(128, 128), (128, 128, 1)], "A grey image needs three equal channels."
         )
@@ -48,7 +48,8 @@ def try_mask_pictures(answer: Callable[..., Any], solution: Any, rng: np.random.
         with case("a grey image" if grey else "an RGB image"):
             right = solution.preprocess(waves(128, 128))
             expect_picture(got := answer(waves(*size)), right, mean_error=error, shapes=shapes)
-            expect_exact_levels(got, wrong_divisors=())  # 128 as the middle is usual too.
+            # No divisor is refused, since dividing by 128 is usual too.
+            expect_exact_levels(got, wrong_divisors=())
 
 
 def try_face_pictures(answer: Callable[..., Any], solution: Any, rng: np.random.Generator) -> None:

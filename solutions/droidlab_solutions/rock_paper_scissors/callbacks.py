@@ -25,17 +25,16 @@ def expect_stopper(student: Any, target: float, runs: Sequence[Any] = _RUNS) -> 
             for validation, training in run
         ]
         stopped, kinds = beside(student, _play, student.make_stopper(target), history)
-        if stopped == _reached(history, "val_accuracy", target):
-            continue
-        if "EarlyStopping" in kinds:
-            raise Mistake(
-                "EarlyStopping waits for progress to end, not for a target, even with a "
-                "`baseline`. Write a callback of your own."
-            )
-        raise Mistake(_explain(stopped, history, target))
+        if stopped != _reached(history, "val_accuracy", target):
+            raise Mistake(_explain(stopped, kinds, history, target))
 
 
-def _explain(stopped: int, history: list[Logs], target: float) -> str:
+def _explain(stopped: int, kinds: list[str], history: list[Logs], target: float) -> str:
+    if "EarlyStopping" in kinds:
+        return (
+            "EarlyStopping waits for progress to end, not for a target, even with a "
+            "`baseline`. Write a callback of your own."
+        )
     if not stopped and max(logs["val_accuracy"] for logs in history) == target:
         return (
             f"It went on when val_accuracy was {target:g}, the target itself. Is it `>`, or `>=`?"
@@ -65,7 +64,7 @@ def _play(value: Any, history: list[Logs]) -> tuple[int, list[str]]:
 
     Gives the epoch that it stops in, or 0, and the names of the callbacks' classes.
     """
-    import keras  # The judge does without it.
+    import keras  # Only the student's process needs it, and it is slow to import.
 
     if value is None:
         raise Mistake("It returned None. Is a `return` missing?")

@@ -28,7 +28,7 @@ from droidlab_check.vision.watching import small_backbone
 
 from .callbacks import EXACTLY, expect_stopper
 from .gestures import CLASSES, SHAPE
-from .pictures import Waves, half_clear, hand_on_green, try_photos
+from .pictures import WavyPhotos, half_clear, hand_on_green, try_photos
 
 SLOW = 30
 _POOL = Layer("MaxPooling2D", size=2, stride=2)
@@ -56,7 +56,8 @@ def rescaling(student: Any) -> None:
 
 @check(points=1, question="make_augmenter", seconds=SLOW)
 def flips(student: Any) -> None:
-    pipeline = student.make_augmenter()  # Once, or layers with a `seed` would repeat their draws.
+    # One pipeline serves every round, since new layers with a `seed` would repeat their draws.
+    pipeline = student.make_augmenter()
     draw = partial(augmentation.augmented_cards, student, pipeline, SHAPE, MOVES, white=255)
     augmentation.expect_flips(draw, first=once(student, "moves", draw))
 
@@ -113,20 +114,20 @@ model_file("cnn.keras", 5, share_of_reference=0.85, shape=SHAPE, section="1.3", 
 
 @check(points=1, section="2.1", question="load_photo")
 def colour_photos(student: Any, solution: Any, rng: Generator) -> None:
-    waves = Waves(rng, is_coloured=True)
+    waves = WavyPhotos(rng, is_coloured=True)
     photos = {"plain.jpg": waves(240, 320), "small.png": waves(60, 64)}
     try_photos(student, solution, photos, dtype=np.uint8)
 
 
 @check(points=1, question="load_photo")
 def grey_photos(student: Any, solution: Any, rng: Generator) -> None:
-    photo = Waves(rng)(80, 90)
+    photo = WavyPhotos(rng)(80, 90)
     try_photos(student, solution, {"grey.png": photo.convert("L"), "palette.png": photo.quantize()})
 
 
 @check(points=1, question="load_photo")
 def exif_tags(student: Any, solution: Any, rng: Generator) -> None:
-    waves = Waves(rng)
+    waves = WavyPhotos(rng)
     photos = {
         "tagged_upside_down.jpg": waves(120, 160, orientation=3),
         "tagged_on_its_side.jpg": waves(160, 120, orientation=6),
@@ -137,15 +138,15 @@ def exif_tags(student: Any, solution: Any, rng: Generator) -> None:
 
 @check(points=1, question="load_photo")
 def upright_photos(student: Any, solution: Any, rng: Generator) -> None:
-    waves = Waves(rng)
-    # The second is as a phone stores it: its tag and the quarter turn cancel out.
+    waves = WavyPhotos(rng)
+    # The second photo is stored as a phone does it, so its tag and the quarter turn cancel out.
     photos = {"upright.png": waves(160, 120), "tagged_upright.jpg": waves(120, 160, orientation=6)}
     try_photos(student, solution, photos | {"square.png": waves(120, 120)})
 
 
 @check(points=1, question="load_photo")
 def transparency(student: Any, solution: Any, rng: Generator) -> None:
-    photo = Waves(rng)(120, 160)
+    photo = WavyPhotos(rng)(120, 160)
     photos = {
         "transparent.png": half_clear(photo, "RGBA"),
         "transparent_grey.png": half_clear(photo, "LA"),
@@ -191,7 +192,7 @@ def make_scene(student: Any, rng: Generator) -> None:
         return numbers(student.make_scene(image, background, np.random.default_rng(seed)))
 
     hand, _ = hand_on_green(rng, (190, 140, 100), (35, 135, 55), SHAPE[:2])
-    place, other = (np.array(Waves(rng)(*SHAPE[:2])) // n for n in (1, 2))
+    place, other = (np.array(WavyPhotos(rng)(*SHAPE[:2])) // n for n in (1, 2))
     first = expect_changed(scene(0, hand, place), hand)
     expect.unchanged(student, image=hand, background=place)
     expect_seeded(lambda seed: scene(seed, hand, place), "random")
@@ -243,16 +244,13 @@ def _cards(student: Any, deck: Deck) -> Cards:
 
 
 def _moved_cards(student: Any) -> Cards:
-    make = student.make_augmenter
-    return once(
-        student,
-        "moves",
-        lambda: augmentation.augmented_cards(student, make(), SHAPE, MOVES, white=255),
-    )
+    make = student.make_augmenter  # Asking for it tells the grader that this check uses it.
+    draw = partial(augmentation.augmented_cards, shape=SHAPE, deck=MOVES, white=255)
+    return once(student, "moves", lambda: draw(student, make()))
 
 
 def _quick_augmenter() -> Any:
-    import keras  # The judge does without it.
+    import keras  # Only the student's process needs it, and it is slow to import.
 
     layers = keras.layers
     return keras.Sequential([layers.Rescaling(1 / 255), layers.RandomBrightness(0.1, (0, 1))])
@@ -308,15 +306,13 @@ def _try_hand(
             )
         on_hand, on_screen = got[mask == 1].mean(), got[mask == 0].mean()
         if on_screen > 1 - on_hand:
-            fault, colour = (
-                f"The screen was taken for hand: the mask averages {on_screen:.2f}",
-                screen,
-            )
+            fault, level, colour = "The screen was taken for hand", on_screen, screen
         else:
-            fault, colour = f"The hand was taken for screen: the mask averages {on_hand:.2f}", skin
+            fault, level, colour = "The hand was taken for screen", on_hand, skin
         return (
-            f"{fault} on it. Its RGB is {colour}, and a quarter darker in the shade. On a screen, "
-            "green stands some way above both red and blue, whatever the brightness."
+            f"{fault}: the mask averages {level:.2f} on it. Its RGB is {colour}, and a quarter "
+            "darker in the shade. On a screen, green stands some way above both red and blue, "
+            "whatever the brightness."
         )
 
     image, mask = hand_on_green(rng, skin, screen, size)

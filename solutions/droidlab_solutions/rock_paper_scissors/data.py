@@ -28,9 +28,9 @@ GREEN_SCREEN = PublicSet(
 LABELS = Labels({name: name for name in CLASSES} | {"scissor": "scissors"})
 MIN_PER_CLASS = 20
 MAX_PER_TEST = 300
-"""For each set that a model is only scored on, since the large model takes its time."""
+"""The most photos in a set that models are only scored on, since the large model is slow."""
 MAX_GRADED = {1: 300, 2: 96}
-"""By edition. Most of a submission's grading time goes on these."""
+"""The most hands that the grader tests on, by edition. They take most of its time."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def prepare(request: DataRequest) -> PreparedData:
 
 
 def divide(hands: Hands, random: np.random.Generator) -> tuple[Hands, Hands]:
-    """Two fifths of each class validate."""
+    """The training set, and a validation set with two fifths of each class."""
     hands = hands[random.permutation(len(hands.labels))]
     validates = np.zeros(len(hands.labels), bool)
     for label in range(len(CLASSES)):
@@ -87,7 +87,7 @@ def divide(hands: Hands, random: np.random.Generator) -> tuple[Hands, Hands]:
 
 
 def in_scenes(hands: Hands, random: np.random.Generator) -> Hands:
-    """On backgrounds that students do not get to train with."""
+    """The hands, pasted on backgrounds that students do not get to train with."""
     places = draw_backgrounds(TEST_PHOTOS, len(hands.labels), SHAPE[:2], random)
     scenes = [make_scene(*pair, random) for pair in zip(hands.images, places, strict=True)]
     return Hands(np.array(scenes), hands.labels)
@@ -119,7 +119,7 @@ def load(source: str | None) -> dict[str, Hands]:
 
 
 def _kind(files: list[File]) -> str:
-    """Told by the background, since all three sets have the same folders."""
+    """Which set these are, judged by the background, since all three have the same folders."""
     images = np.array([_framed(file) for file in files[:: max(1, len(files) // 20)]])
     if np.median(find_hand(images)) == 0:
         return "green"
@@ -133,7 +133,7 @@ def _read(files: list[File]) -> Hands:
 
 
 def _framed(file: File) -> np.ndarray:
-    """As the students' `load_photo` has it."""
+    """The photo, turned and resized as `load_photo` does it."""
     image = read_image(file)
     image = np.rot90(image) if image.shape[0] > image.shape[1] else image
     return np.array(Image.fromarray(image).resize(SHAPE[1::-1]))

@@ -118,7 +118,7 @@ def train_robust(images: np.ndarray, labels: np.ndarray, backgrounds: np.ndarray
         """Lays a flat hand's fingers on the palm, where a camera sees folded ones."""
         flat = random.choice(flat_hands)
         hand, fingers = np.array([find_hand(image), find_hand(flat)], np.float32)
-        # The (x, y) of the leftmost pixels where the one is wide, and where the other has fingers.
+        # Erosion leaves the palm of `image` and the fingers of `flat`. Take their leftmost (x, y).
         palm, tips = (
             np.argwhere(cv2.erode(mask, np.ones((width, width))).T > 0.9)[:300]
             for mask, width in ((hand, 25), (fingers, 5))
@@ -142,7 +142,7 @@ def train_robust(images: np.ndarray, labels: np.ndarray, backgrounds: np.ndarray
     scale = layers.Normalization()
     scale.adapt(features[:: len(features) // 200 + 1])
     scaled, heads = layers.SpatialDropout1D(0.3)(scale(patches)), []
-    # Small heads with strong weight decay travel best, and several even out each other's luck.
+    # Small heads with strong weight decay do best on new photos. Averaging four steadies them.
     for _ in range(4):
         interest = layers.Softmax(axis=1)(layers.Dense(2)(scaled))
         pooled = layers.Flatten()(layers.Dot(axes=1)([interest, scaled]))

@@ -19,7 +19,7 @@ _SHAPES: dict[tuple[int, ...], str] = {
 }
 
 
-class Waves:
+class WavyPhotos:
     """Smooth photos, which favour no resizer.
 
     Unless coloured, their channels are equal, so that swapping those is charged in one part only.

@@ -33,7 +33,7 @@ from .tables import HELD, extract
 SHAPE = 28, 28, 1
 TOLERANCE = 1e-3
 SLOW = 120
-"""Seconds, for reading CSV in plain Python."""
+"""Seconds. An answer may read the CSV files in plain Python."""
 NETWORK = (
     Layer("Conv2D", 28, size=3, activation="relu", padding="same"),
     Layer("BatchNormalization"),
@@ -109,7 +109,7 @@ def split(student: Any, solution: Any, rng: Generator) -> None:
     }
 
     def other_rows(got: np.ndarray) -> str | None:
-        """Not a @wrong, since no two shuffles agree."""
+        """Names shuffled rows. No @wrong could match those, since no two shuffles agree."""
         known = {_levels(row) for right in read.right.values() for row in right}
         if all(_levels(row) in known for row in got):
             return (
@@ -158,7 +158,7 @@ def likeness(student: Any, solution: Any, rng: Generator) -> None:
             (12, 12): "np.corrcoef pairs everything with everything: cut out the part you need.",
             (count,): "Return the likeness of every pair, and not only the best.",
         }
-        # Wide enough for a standard deviation over 783.
+        # The tolerance allows a standard deviation with `ddof=1`.
         right, tolerance = solution.likeness(*pictures), 5 * TOLERANCE
         expect(student.likeness(*pictures), right, tolerance=tolerance, shapes=shapes)
 
@@ -182,7 +182,7 @@ predictions_file("predictions.p", points=0, section="4", share_of_reference=0.8)
 @check(points=1, section="5", question="quantise")
 def nearest_level(student: Any, solution: Any, rng: Generator) -> None:
     for grid in _grids(rng):
-        # Never halfway between two levels, where either is right.
+        # No value lies halfway between two levels, where either would be right.
         levels = rng.integers(-126, 127, (2, *SHAPE)) + rng.uniform(-0.45, 0.45, (2, *SHAPE))
         values = solution.dequantise(levels, *grid)
         got, right = student.quantise(values, *grid), solution.quantise(values, *grid)
@@ -228,7 +228,7 @@ def to_int8(student: Any, rng: Generator) -> None:
 
 @check(graded=False, seconds=30)
 def plot_comparison(student: Any) -> None:
-    import pandas as pd  # No graded check needs it.
+    import pandas as pd  # It is slow to import, and no graded check needs it.
 
     measures = {
         "Size (MB)": [6.6, 6.5, 1.7],
@@ -318,23 +318,23 @@ def _repeated(theirs: Any, count: int, rows: np.ndarray) -> list[np.ndarray]:
 def _related_pictures(rng: Generator, count: int) -> np.ndarray:
     """Blends of three patterns, so that they range from alike to opposite."""
     blends = rng.uniform(-1, 1, (count, 3)) @ rng.uniform(-0.1, 0.1, (3, 784))
-    # As much contrast as real pictures, since TensorFlow will not standardise fainter ones.
+    # They get the contrast of real pictures, since TensorFlow will not standardise fainter ones.
     blends *= rng.uniform(0.07, 0.14, (count, 1)) / blends.std(axis=1, keepdims=True)
     return (blends + rng.uniform(0.35, 0.65, (count, 1))).astype(np.float32).reshape(-1, *SHAPE)
 
 
 def _grids(rng: Generator) -> list[tuple[float, int]]:
-    """Scales and zero points. A model's input has the second, where mistakes look alike."""
+    """Pairs of a scale and a zero point: a random one, and that of a model's input."""
     return [(int(rng.integers(20, 90)) / 1000, int(rng.integers(5, 40))), (1 / 255, -128)]
 
 
 def _far_levels(rng: Generator) -> np.ndarray:
-    """So far past both ends that no mistake in rounding or in the zero point shows."""
+    """Levels so far outside int8 that only clipping decides the result."""
     return np.resize([-1, 1], 60) * rng.integers(400, 900, 60)
 
 
 def _try_whole_steps(student: Any, solution: Any, rng: Generator, dtype: Any = None) -> None:
-    """With nothing to round, add or clip, so that only an answer far from right fails."""
+    """The values need no rounding, zero point or clipping, which other parts are charged for."""
     grid = 0.25, 0
     values = solution.dequantise(4 * rng.integers(25, size=60), *grid)
     expect(student.quantise(values, *grid), solution.quantise(values, *grid), dtype=dtype)

@@ -11,7 +11,7 @@ from droidlab_kit.saved_models import lite_interpreter, predict
 
 def try_converter(to_int8: Any, examples: np.ndarray) -> None:
     """Runs beside the answer."""
-    import keras  # The judge does without it.
+    import keras  # Only the student's process needs it, and it is slow to import.
 
     last = keras.layers.Dense(25, kernel_initializer=keras.initializers.GlorotUniform(0))
     model = keras.Sequential([keras.Input(examples.shape[1:]), keras.layers.Flatten(), last])

@@ -27,7 +27,7 @@ VALIDATION_ROWS = 4000
 GRADED_PER_LETTER = 25
 GROUPS_PER_LETTER = 12
 CONDITIONS = {1: Conditions(), 2: Conditions(degrees=20, zoom=0.15, shift=(3, 3))}
-"""Of the test pictures, by edition. Section 4 of the lesson quotes them."""
+"""How the test pictures are changed, by edition. Section 4 of the lesson quotes the figures."""
 
 
 def prepare(request: DataRequest) -> PreparedData:
@@ -72,7 +72,7 @@ def read_tables(source: str | None) -> tuple[PixelTable, PixelTable]:
     with open_tree(*locate(source, [SIGN_LANGUAGE_MNIST])) as files:
         for file in files:
             table = read_pixel_table(file, SHAPE) if file.suffix in SUFFIXES else None
-            # Digits and Fashion-MNIST have the same columns, and labels up to 9.
+            # MNIST and Fashion-MNIST have the same columns, but no label above 9.
             if table and table.labels.max(initial=0) > 9:
                 _check_labels(str(file.path), table)
                 content = hashlib.sha256(table.labels.tobytes() + table.images.tobytes()).digest()
@@ -91,7 +91,7 @@ def read_tables(source: str | None) -> tuple[PixelTable, PixelTable]:
 
 
 def look_alike_groups(table: PixelTable) -> np.ndarray:
-    """A number for each row. The files do not say which rows were made from one photo."""
+    """A group number for each row, by clustering. The files do not say which rows share a photo."""
     rows = table.images.reshape(len(table.labels), -1).astype(np.float32)
     rows = (rows - rows.mean(axis=1, keepdims=True)) / (rows.std(axis=1, keepdims=True) + 1e-6)
     groups = table.labels * GROUPS_PER_LETTER

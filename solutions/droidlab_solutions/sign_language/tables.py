@@ -33,7 +33,7 @@ class Extracted:
 
 
 def extract(student: Any, solution: Any, rng: np.random.Generator) -> Extracted:
-    """Like the real parts, each has every letter."""
+    """Run `extract_data` on two short files. Like the real ones, each has every letter."""
     tested, kept = rng.integers([27, 34], [32, 43])
     labels = rng.permutation(np.resize(np.delete(np.arange(25), 9), tested))
     table = np.column_stack([labels, rng.integers(256, size=(tested, 784))])
