@@ -49,8 +49,10 @@ class SubmittedFile:
 
 def plain_name(name: str) -> str:
     """The name without what browsers, Drive and file managers add to it."""
+    # best.p.txt and best.p.p
     name = re.sub(r"(\.\w+)\.(txt|json|bin|npy)$|(\.\w+)\3$", r"\1\3", name.lower())
     stem, suffix = os.path.splitext(name)  # noqa: PTH122
+    # Copy of best.p, best (1).p, best copy.p and best-2.p
     stem = re.sub(r"^(copy[ _]of[ _])+|([ _-]*(\(\d+\)|copy)|[ _-]\d+)+$", "", stem)
     return re.sub(r"[ -]", "_", stem.strip()) + _SAME_SUFFIX.get(suffix, suffix)
 
@@ -63,34 +65,30 @@ class Upload:
 
     def named(self, name: str, aliases: Sequence[str] = ()) -> list[SubmittedFile]:
         """Files that could be `name`, likeliest first."""
-        wanted = {plain_name(PurePosixPath(one).name) for one in (name, *aliases)}
-        exact = [file for file in self.files if file.path.name == PurePosixPath(name).name]
+        base = PurePosixPath(name).name
         # `figure_2.png` is not a renamed download of `figure_1.png`.
-        if re.search(r"[ _-]\d+\.\w+$", name):
-            return likeliest_first(exact or [f for f in self.files if _keeps_number(f, name)], name)
+        if re.search(r"[ _-]\d+\.\w+$", base):
+            exact = [file for file in self.files if file.path.name == base]
+            alike = [f for f in self.files if _with_number(f.path.name) == _with_number(base)]
+            return likeliest_first(exact or alike, name)
+        wanted = {plain_name(PurePosixPath(one).name) for one in (name, *aliases)}
         return likeliest_first([file for file in self.files if file.plain_name in wanted], name)
 
     def with_suffix(self, suffix: str) -> list[SubmittedFile]:
         return [file for file in self.files if file.plain_name.endswith(suffix)]
 
 
-def _keeps_number(file: SubmittedFile, name: str) -> bool:
-    def numbered(text: str) -> str:
-        return plain_name(re.sub(r"[ _-](\d+)", r"#\1#", text.lower(), count=1))
-
-    return numbered(file.path.name) == numbered(PurePosixPath(name).name)
+def _with_number(name: str) -> str:
+    """The plain name, but with its first number kept."""
+    return plain_name(re.sub(r"[ _-](\d+)", r"#\1#", name.lower(), count=1))
 
 
 def likeliest_first(files: list[SubmittedFile], name: str) -> list[SubmittedFile]:
-    return sorted(
-        files,
-        key=lambda f: (
-            f.plain_name != plain_name(name),
-            f.path.name != name,
-            len(f.path.parts),
-            f.path,
-        ),
-    )
+    def unlikeliness(file: SubmittedFile) -> tuple[bool, bool, int, PurePosixPath]:
+        is_alias, is_renamed = file.plain_name != plain_name(name), file.path.name != name
+        return is_alias, is_renamed, len(file.path.parts), file.path
+
+    return sorted(files, key=unlikeliness)
 
 
 @contextmanager
@@ -98,13 +96,13 @@ def open_submission(path: Path) -> Iterator[Upload]:
     """List the files at `path`. Zips are read in place, so nothing of theirs reaches the disk."""
     if not path.exists():
         raise UserError(f"There is no submission at {path}.")
+    top, files = (path, _walk(path)) if path.is_dir() else (path.parent, iter([path]))
     with ExitStack() as open_zips:
         lister = _Lister(open_zips)
         try:
-            for file in _walk(path) if path.is_dir() else [path]:
-                name = file.relative_to(path) if path.is_dir() else Path(file.name)
-                entry = SubmittedFile(_printable(name), file.stat().st_size, file.read_bytes)
-                lister.add(entry, on_disk=file)
+            for file in files:
+                name = _printable(file.relative_to(top))
+                lister.add(SubmittedFile(name, file.stat().st_size, file.read_bytes), on_disk=file)
         except UserError as error:
             lister.upload.problems.append(str(error))
         yield lister.upload
@@ -129,11 +127,14 @@ def _printable(path: PurePath) -> PurePosixPath:
 
 
 class _Lister:
+    """Collects an upload's files, and those in its archives, within the limits."""
+
     def __init__(self, open_zips: ExitStack) -> None:
         self.upload = Upload()
         self._open_zips = open_zips
         self._seen = 0
-        self._inner_zip_allowance = MAX_INNER_ZIP_BYTES
+        self._memory_left = MAX_INNER_ZIP_BYTES
+        """Bytes left for the archives that must be held in memory: tar files and inner zips."""
 
     def add(self, file: SubmittedFile, on_disk: Path | None = None, depth: int = 1) -> None:
         self._seen += 1
@@ -146,7 +147,7 @@ class _Lister:
             self.upload.files.append(file)
         elif depth > MAX_ZIP_DEPTH:
             self._skip(file, f"zips may be nested only {MAX_ZIP_DEPTH} deep")
-        elif file.size > (MAX_FILE_BYTES if on_disk else self._inner_zip_allowance):
+        elif file.size > (MAX_FILE_BYTES if on_disk else self._memory_left):
             self._skip(file, f"the limit is {MAX_FILE_BYTES // MB} MB")
         else:
             self._add_archive(file, is_tar, on_disk, depth)
@@ -156,12 +157,12 @@ class _Lister:
     ) -> None:
         try:
             for member in self._members(file, is_tar, on_disk):
-                self._inner_zip_allowance -= member.size if is_tar else 0
+                if is_tar:
+                    self._memory_left -= member.size
                 name = _printable(member.path)
                 if not member.is_folder and not any(map(_is_clutter, name.parts)):
-                    self.add(
-                        SubmittedFile(file.path / name, member.size, member.read), depth=depth + 1
-                    )
+                    inner = SubmittedFile(file.path / name, member.size, member.read)
+                    self.add(inner, depth=depth + 1)
         except archives.TooLarge:
             self._skip(file, f"the limit is {MAX_INNER_ZIP_BYTES // MB} MB unpacked")
         except (*archives.ERRORS, ValueError):
@@ -171,8 +172,9 @@ class _Lister:
         self, file: SubmittedFile, is_tar: bool, on_disk: Path | None
     ) -> Iterator[archives.Member]:
         if is_tar:
-            return archives.tar_members(io.BytesIO(file._read()), self._inner_zip_allowance)
-        self._inner_zip_allowance -= 0 if on_disk else file.size
+            return archives.tar_members(io.BytesIO(file._read()), self._memory_left)
+        if not on_disk:
+            self._memory_left -= file.size
         archive = zipfile.ZipFile(on_disk or io.BytesIO(file._read()))
         return archives.zip_members(self._open_zips.enter_context(archive))
 

@@ -18,7 +18,7 @@ TAR_ENDINGS = (".tar", ".tar.gz", ".tgz")
 
 
 class TooLarge(Exception):
-    pass
+    """A tar file holds more than its reader allows."""
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,14 @@ def read_predictions(data: bytes, count: int, classes: list[list[str]]) -> Array
             f"The file is over {MAX_PREDICTIONS_BYTES // 1_000_000} MB, so it probably holds a "
             f"model or images, not predictions. {_recipe(count)}"
         )
-    # Generous, so that predictions for the wrong images are told their length.
+    # The limit is generous, so that a student who predicted on other images is told the count.
     return as_predictions(read_array(data, 4 * count * len(classes) + 20_000), count, classes)
 
 
 def as_predictions(values: Any, count: int, classes: list[list[str]]) -> Array:
     """Class numbers from labels, label words, or one row of class scores per image."""
-    array = _without_positions(_one_row_per_image(_as_array(values, count), count))
+    array = _one_row_per_image(_as_array(values, count), count)
+    array = _without_positions(array)
     if array.dtype.kind == "U":
         if array.ndim == 1:
             return _from_words(array, classes)
@@ -53,7 +54,7 @@ def as_predictions(values: Any, count: int, classes: list[list[str]]) -> Array:
             "The predictions are pairs of a label and something else, such as an id or a "
             f"confidence. {_recipe(count)}"
         )
-    return array.real.argmax(axis=1).astype(np.int64)
+    return np.asarray(array.real.argmax(axis=1), np.int64)
 
 
 def predictions_digest(predictions: Array) -> str:
@@ -70,9 +71,9 @@ def _without_positions(rows: Array) -> Array:
         positions = rows[:, column]
         if rows.dtype.kind == "U":
             positions = np.array([int(p[:18]) if p.isdecimal() else -1 for p in positions.tolist()])
-        order = positions.argsort()
-        if any(np.array_equal(positions[order], np.arange(len(rows)) + first) for first in (0, 1)):
-            rest = np.delete(rows, column, axis=1)[order]
+        order, from_zero = positions.argsort(), np.arange(len(rows))
+        if any(np.array_equal(positions[order], indices) for indices in (from_zero, from_zero + 1)):
+            rest: Array = np.delete(rows, column, axis=1)[order]
             return rest[:, 0] if rest.shape[1] == 1 else rest
     return rows
 

@@ -1,5 +1,6 @@
-"""For checks of PyTorch code. Whatever imports PyTorch here runs beside that code."""
+"""For checks of PyTorch code. The functions that import PyTorch run in that code's process."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -40,10 +41,10 @@ def same_weights(rng: np.random.Generator, theirs: Any, ours: Any) -> None:
 
 
 def _drawn(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
-    """So that no layer's output fades, and no bias or scale hides the others."""
+    """Random parameters, sized so that every layer and every bias affects the network's output."""
     if len(shape) < 2:
-        return rng.choice([-1, 1], shape) * rng.uniform(0.25, 0.5, shape)
-    return rng.normal(size=shape) / np.sqrt(np.prod(shape[1:]))
+        return np.asarray(rng.choice([-1, 1], shape) * rng.uniform(0.25, 0.5, shape))
+    return rng.normal(size=shape) / math.sqrt(math.prod(shape[1:]))
 
 
 def _parameters(model: Any) -> list[Any]:

@@ -28,7 +28,7 @@ def split(
     members: dict[bytes, Counter[Hashable]] = defaultdict(Counter)
     for group, label in zip(groups, labels, strict=True):
         members[group][label] += 1
-    # Room is counted in 1/whole of an item: integers round alike everywhere.
+    # An item takes `whole` units of room, so that no float is needed and all machines agree.
     whole = sum(shares.values())
     totals = Counter(labels)
     room = {part: {label: n * shares[part] for label, n in totals.items()} for part in shares}
@@ -42,15 +42,7 @@ def split(
     for group in sorted(members, key=turn):
         needs = {label: n * whole for label, n in members[group].items()}
         if group not in parts:
-            spare = {part: min(room[part][c] - n for c, n in needs.items()) for part in shares}
-            tickets = {
-                part: sum(room[part][c] * n for c, n in needs.items())
-                for part in shares
-                if spare[part] >= 0
-            }
-            parts[group] = _lottery(
-                tickets or {max(spare, key=spare.__getitem__): 1}, draw(secret, "part", group)
-            )
+            parts[group] = _lottery(_tickets(room, needs), draw(secret, "part", group))
         for label, need in needs.items():
             room[parts[group]][label] -= need
     return parts
@@ -63,7 +55,19 @@ def public_half(secret: bytes, groups: Array, labels: Array) -> Array:
     return np.array([parts[key] == "public" for key in keys])
 
 
+def _tickets(room: dict[str, dict[Hashable, int]], needs: dict[Hashable, int]) -> dict[str, int]:
+    """Each part with room for a group gets more for more room. With none, the least full wins."""
+    spare = {part: min(room[part][label] - n for label, n in needs.items()) for part in room}
+    tickets = {
+        part: sum(room[part][label] * n for label, n in needs.items())
+        for part in room
+        if spare[part] >= 0
+    }
+    return tickets or {max(spare, key=spare.__getitem__): 1}
+
+
 def _lottery(tickets: Mapping[str, int], number: int) -> str:
+    """The part that a 256-bit number picks, with chances in proportion to their tickets."""
     winner = number * sum(tickets.values()) >> 256
     for part, count in tickets.items():
         if winner < count:

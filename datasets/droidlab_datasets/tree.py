@@ -16,7 +16,7 @@ from droidlab_check.errors import UserError
 
 MAX_FILE_BYTES = 1 << 30
 MAX_ARCHIVE_DEPTH = 2
-"""Enough for a zipped folder of downloads."""
+"""A zipped folder of downloaded archives needs two levels."""
 
 _DAMAGE = (*ERRORS, rarfile.Error)
 
@@ -33,8 +33,9 @@ class File:
         return self.path.suffix.lower()
 
     def read(self) -> bytes:
-        _refuse_huge(self.path, self.size)
-        with _blame(self.path):
+        if self.size > MAX_FILE_BYTES:
+            raise _too_large(self.path)
+        with _naming_damaged(self.path):
             return self.load()
 
 
@@ -49,9 +50,10 @@ def open_tree(*roots: Path) -> Iterator[list[File]]:
 def _walk(root: Path, archives: ExitStack) -> Iterator[File]:
     if not root.exists():
         raise UserError(f"There is no folder or archive at {root}.")
-    for path in paths_under(root) if root.is_dir() else [root]:
+    paths = paths_under(root) if root.is_dir() else [root]
+    for path in paths:
         name = PurePosixPath(path.as_posix())
-        with _blame(name):
+        with _naming_damaged(name):
             if _is_archive(path, ".zip", b"PK\x03\x04"):
                 yield from _zip_members(name, path, archives, depth=1)
             elif _is_archive(path, ".rar", b"Rar!\x1a\x07"):
@@ -77,7 +79,7 @@ def paths_under(root: Path) -> Iterator[Path]:
 def _zip_members(
     name: PurePosixPath, source: Path | io.BytesIO, archives: ExitStack, depth: int
 ) -> Iterator[File]:
-    with _blame(name):
+    with _naming_damaged(name):
         archive = archives.enter_context(zipfile.ZipFile(source))
     for file in _files(name, zip_members(archive, trusted=True)):
         if file.suffix == ".zip" and depth < MAX_ARCHIVE_DEPTH:
@@ -90,7 +92,7 @@ def _zip_members(
 
 def _rar_members(name: PurePosixPath, source: Path | io.BytesIO) -> Iterator[File]:
     # The later volumes of a split archive are read through the first.
-    with _blame(name), suppress(rarfile.NeedFirstVolume):
+    with _naming_damaged(name), suppress(rarfile.NeedFirstVolume):
         archive = rarfile.RarFile(source, errors="strict")
         for member in archive.infolist():
             if member.is_file() and _is_content(member.filename):
@@ -118,7 +120,7 @@ def _tar_members(name: PurePosixPath, source: Path) -> Iterator[File]:
         with source.open("rb") as file:
             yield from _files(name, tar_members(file, MAX_FILE_BYTES))
     except TooLarge:
-        _refuse_huge(name, MAX_FILE_BYTES + 1)
+        raise _too_large(name) from None
 
 
 def _files(archive: PurePosixPath, members: Iterator[Member]) -> Iterator[File]:
@@ -128,7 +130,7 @@ def _files(archive: PurePosixPath, members: Iterator[Member]) -> Iterator[File]:
 
 
 def _is_archive(path: Path, suffix: str, signature: bytes) -> bool:
-    # Not zipfile.is_zipfile, which passes over a zip that was cut short.
+    # zipfile.is_zipfile would take a zip that was cut short for an ordinary file.
     with path.open("rb") as stream:
         return path.suffix.lower() == suffix or stream.read(len(signature)) == signature
 
@@ -137,13 +139,12 @@ def _is_content(path: str) -> bool:
     return not any(part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(path).parts)
 
 
-def _refuse_huge(path: PurePosixPath, size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise UserError(f"{path} holds over {MAX_FILE_BYTES >> 30} GB. Unpack it, or move it away.")
+def _too_large(path: PurePosixPath) -> UserError:
+    return UserError(f"{path} holds over {MAX_FILE_BYTES >> 30} GB. Unpack it, or move it away.")
 
 
 @contextmanager
-def _blame(path: PurePosixPath) -> Iterator[None]:
+def _naming_damaged(path: PurePosixPath) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import enum
 import json
 import random
 import sys
@@ -71,6 +72,11 @@ def test_tables_keep_their_labels():
     pd.testing.assert_frame_equal(crossed(TABLE), TABLE)
     pd.testing.assert_series_equal(crossed(TABLE.x), TABLE.x)
     pd.testing.assert_frame_equal(crossed(pd.DataFrame()), pd.DataFrame(), check_column_type=False)
+
+
+def test_a_long_list_of_enum_members_crosses_as_a_short_one_does():
+    red = enum.IntEnum("Colour", "RED").RED
+    assert crossed([red] * 20) == crossed([red]) * 20
 
 
 def test_very_long_lists_of_numbers_stay_arrays():

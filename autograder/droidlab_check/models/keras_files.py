@@ -31,17 +31,18 @@ def predict(path: str | Path, images: Array) -> Array:
     import keras
 
     model = keras.models.load_model(path, compile=False)
-    # All of one size, with the last filled up, since Keras traces the model again for each size.
+    # The last batch is filled up to the others' size, as Keras traces a model for each new size.
     size = math.ceil(len(images) / math.ceil(len(images) / _BATCH))
     batches = (images[start : start + size] for start in range(0, len(images), size))
     filled = (np.resize(batch, (size, *images.shape[1:])) for batch in batches)
-    return np.concatenate([model.predict_on_batch(batch) for batch in filled])[: len(images)]
+    rows: Array = np.concatenate([model.predict_on_batch(batch) for batch in filled])
+    return rows[: len(images)]
 
 
 def lite_interpreter(path: str | Path) -> Any:
     import tensorflow as tf
 
-    # It warns in favour of the ai-edge-litert package, which Colab does not have.
+    # TensorFlow warns in favour of the ai-edge-litert package, which Colab does not have.
     with warnings.catch_warnings(action="ignore"):
         interpreter = tf.lite.Interpreter(model_content=Path(path).read_bytes(), num_threads=1)
     interpreter.allocate_tensors()
@@ -59,10 +60,12 @@ def _invoke(interpreter: Any, image: Array) -> Array:
     interpreter.set_tensor(given["index"], batch.astype(given["dtype"]))
     interpreter.invoke()
     scale, zero = taken["quantization"]
-    return (interpreter.get_tensor(taken["index"])[0].astype(np.float32) - zero) * (scale or 1)
+    stored = interpreter.get_tensor(taken["index"])[0].astype(np.float32)
+    return np.asarray((stored - zero) * (scale or 1))
 
 
 def _float_tensors(model: Any) -> int:
+    """How many there are, besides the input and the output."""
     ends = {end["index"] for end in model.get_input_details() + model.get_output_details()}
     return sum(
         np.issubdtype(tensor["dtype"], np.floating) and tensor["index"] not in ends

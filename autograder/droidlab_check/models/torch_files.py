@@ -25,10 +25,11 @@ def scores(network: Callable[[], Any], name: str, images: Array) -> Array:
             f"These weights do not fit the notebook's network. Train and save it again. ({cause})"
         ) from None
     model.eval()
-    # Not torch's permute, which leaves grey images in a layout that a network's `view` refuses.
+    # NumPy reorders the axes: torch's permute leaves grey images in a layout that `view` refuses.
     pixels = torch.from_numpy(images.transpose(0, 3, 1, 2).copy())
     with torch.no_grad():
-        return torch.cat([model(batch / 255) for batch in pixels.split(_BATCH)]).numpy()
+        rows: Array = torch.cat([model(batch / 255) for batch in pixels.split(_BATCH)]).numpy()
+    return rows
 
 
 def _weights(name: str) -> dict[str, Any]:
@@ -43,5 +44,5 @@ def _weights(name: str) -> dict[str, Any]:
         raise Mistake(f"It is cut short, or is not a PyTorch file. {_ADVICE}") from None
     if not (isinstance(saved, dict) and all(map(torch.is_tensor, saved.values()))):
         raise Mistake(f"It should hold the network's state_dict() and nothing else. {_ADVICE}")
-    # torch.compile puts this before each name.
+    # A model that went through torch.compile has this prefix on each weight's name.
     return {re.sub(r"^_orig_mod\.", "", str(key)): value for key, value in saved.items()}

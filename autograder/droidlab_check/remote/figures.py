@@ -16,7 +16,7 @@ def collecting(figures: list[Any]) -> Iterator[None]:
     pyplot: Any = sys.modules.get("matplotlib.pyplot")
     if pyplot is None:
         yield
-        # It may have been imported just now.
+        # The code itself may have imported pyplot, so all its figures are new.
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             figures += map(pyplot.figure, pyplot.get_fignums())
         return
@@ -42,7 +42,7 @@ def close(figures: list[Any]) -> None:
 
 
 def describe(figures: list[Any]) -> list[dict[str, Any]]:
-    """Each may also be one set of axes, or something that is drawn in one."""
+    """Each set of axes in these figures. An item may also be axes, or something drawn in them."""
     found: list[Any] = []
     for drawn in figures:
         drawn = drawn[0] if isinstance(drawn, tuple) and drawn else drawn  # What plt.bar returns.

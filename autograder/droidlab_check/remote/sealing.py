@@ -22,6 +22,8 @@ from droidlab_check.remote.proxy import Handle
 
 @dataclass(frozen=True)
 class _Grid:
+    """A hash of which step each number lies in. The right value is at the centre of its step."""
+
     steps: Array
     offsets: Array
     digest: bytes
@@ -38,7 +40,10 @@ class _Grid:
 
 @dataclass(frozen=True)
 class Seal:
-    """The tolerance would tell the value's size, so it has the powers of two on either side."""
+    """Two grids, one a little finer than the tolerance and one a little coarser.
+
+    Their steps are powers of two, since the exact tolerance would give away the value's size.
+    """
 
     inner: _Grid
     outer: _Grid
@@ -84,7 +89,8 @@ def _pieces(value: Any) -> Iterator[str | Array]:
     """Words for its structure and its text, and arrays for its numbers."""
     if is_table(value):
         yield from (f"labels {[*map(_word, labels)]}" for labels in value.axes)
-        for _, column in value.items() if value.ndim == 2 else [("", value)]:
+        columns = [column for _, column in value.items()] if value.ndim == 2 else [value]
+        for column in columns:
             yield from _pieces(column.to_numpy())
     elif isinstance(value, dict):
         for key in sorted(value, key=_word):
@@ -97,7 +103,8 @@ def _pieces(value: Any) -> Iterator[str | Array]:
         gaps = np.flatnonzero(~np.isfinite(numbers))
         yield f"numbers of shape {shape if numbers.size != 1 else ()}"
         yield f"with {numbers.flat[gaps].tolist()} at {gaps.tolist()}"
-        for part in value if isinstance(value, tuple) else [numbers]:
+        parts = value if isinstance(value, tuple) else [numbers]  # Each has its own tolerance.
+        for part in parts:
             yield np.nan_to_num(arrays.numbers(part), posinf=0, neginf=0).ravel()
     elif isinstance(value, Handle):
         raise Mistake("It is not a plain value.")
@@ -111,9 +118,8 @@ def _pieces(value: Any) -> Iterator[str | Array]:
 
 def _is_mixed(value: Any) -> bool:
     """Whether it holds None or text, which NumPy would turn into numbers if it could."""
-    return isinstance(value, np.ndarray) and any(
-        not isinstance(item, Real) for item in (value.flat if value.dtype == object else ())
-    )
+    holds_objects = isinstance(value, np.ndarray) and value.dtype == object
+    return holds_objects and not all(isinstance(item, Real) for item in value.flat)
 
 
 def _word(value: Any) -> str:
@@ -128,10 +134,11 @@ def _finest(part: Array) -> float:
 
 
 def _joined(parts: list[Array]) -> Array:
+    """One row of real numbers. Dividing by pi keeps simple complex values from colliding."""
     numbers = np.concatenate([np.zeros(0), *parts])
     return np.asarray(numbers.real + numbers.imag / np.pi)
 
 
 def _digest(words: list[str], places: Array) -> bytes:
-    whole = np.round(places) + 0.0  # Without a negative zero.
+    whole = np.round(places) + 0.0  # Adding 0.0 turns -0.0 into 0.0, whose bytes differ.
     return hashlib.sha256(ascii(words).encode() + whole.astype("<f8").tobytes()).digest()

@@ -18,7 +18,7 @@ class Tensor(Array):
     """An array to the check, and a tensor to the code that it is passed to."""
 
     original: Handle | None = None
-    """The tensor that it is a copy of. Its owner gets that one back."""
+    """The tensor that this array copies. Passed back to the same code, it is that tensor again."""
     requires_grad = False
 
     def recipe(self) -> Recipe:
@@ -26,7 +26,7 @@ class Tensor(Array):
         return _to_torch, (np.asarray(self), self.requires_grad)
 
     def __deepcopy__(self, memo: Any) -> Any:
-        """For code in this same process."""
+        """A LocalLink deep-copies what it sends, so this is where the tensor is made."""
         if "objects" not in memo:
             return super().__deepcopy__(memo)
         if self.original is not None and self.original._owner is memo["owner"]:
@@ -36,6 +36,8 @@ class Tensor(Array):
 
 
 class ReturnedTensor(Tensor):
+    """The values that a tensor had when the code returned it."""
+
     original: Handle
 
     @property
@@ -45,7 +47,7 @@ class ReturnedTensor(Tensor):
         return gradient
 
     def backward(self) -> None:
-        self.original._owner.ask("apply", operator.methodcaller("backward"), self.original)
+        self.original._apply(operator.methodcaller("backward"), self.original)
 
     def recipe(self) -> Recipe:
         """A student may answer in PyTorch where the solution is written for arrays."""

@@ -34,14 +34,18 @@ _DTYPE = re.compile(r"[<>|](b1|[iu][1248]|f[248]|c8|c16|[US][1-9]\d{0,5}|[Mm]8\[
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 _HOMES_OF_PLAIN_TYPES = ("builtins", "collections", "datetime", "pandas", "torch")
 _MAX_SHARING_A_HASH = 50
+_MAX_INLINE_TEXT = 20
+"""Characters. Shorter text goes in the JSON, since a buffer for each word is six times as slow."""
+_MAX_ITEMISED_NUMBERS = 16
+"""A longer list of numbers of one type crosses as an array."""
 
 Tree = Any
 Keep = Callable[[Any], int]
 """Stores an object that cannot be serialised, and returns its handle number."""
 
 
-class _TooLarge(Exception):
-    pass
+class _OverLimit(Exception):
+    """A value that must stay behind. The text completes "It returned a list …"."""
 
 
 class Malformed(Exception):
@@ -52,7 +56,7 @@ def encode(value: Any, keep: Keep) -> tuple[Tree, list[Array]]:
     encoder = _Encoder(keep)
     try:
         return encoder.tree(value, 0), encoder.buffers
-    except _TooLarge as reason:
+    except _OverLimit as reason:
         return encoder.handle(value, str(reason)), []
 
 
@@ -72,9 +76,9 @@ class _Encoder:
     def tree(self, value: Any, depth: int) -> Tree:
         self._items += 1
         if depth > MAX_DEPTH:
-            raise _TooLarge(f"that is nested more than {MAX_DEPTH} deep")
+            raise _OverLimit(f"that is nested more than {MAX_DEPTH} deep")
         if self._items > MAX_ITEMS:
-            raise _TooLarge(f"of more than {MAX_ITEMS:,} items")
+            raise _OverLimit(f"of more than {MAX_ITEMS:,} items")
         kind, pandas = type(value), sys.modules.get("pandas")
         if value is None or kind in (bool, float) or (kind is int and abs(value) < 2**63):
             return value
@@ -90,7 +94,7 @@ class _Encoder:
         if pandas and isinstance(value, pandas.Index | pandas.Series | pandas.DataFrame):
             return self._table(value, pandas, depth)
         if isinstance(value, tuple) and hasattr(kind, "_fields"):
-            return ["named", list(value._fields), [self.tree(v, depth + 1) for v in value]]  # type: ignore[attr-defined]
+            return ["named", list(kind._fields), [self.tree(item, depth + 1) for item in value]]
         if kind.__module__.partition(".")[0] in _HOMES_OF_PLAIN_TYPES:
             return self._built_in(value, depth)
         if isinstance(value, str | PurePath):
@@ -107,7 +111,7 @@ class _Encoder:
         return ["handle", self._keep(value), description, shape, kind]
 
     def _built_in(self, value: Any, depth: int) -> Tree:
-        if isinstance(value, str) and len(value) <= 20:
+        if isinstance(value, str) and len(value) <= _MAX_INLINE_TEXT:
             return str(value)
         if isinstance(value, str):
             return ["str", self._text(value.encode(errors="surrogatepass"))]
@@ -123,13 +127,10 @@ class _Encoder:
         if isinstance(value, datetime.timedelta):
             return ["timedelta", value.total_seconds()]
         if isinstance(value, dict):
-            return [
-                "dict",
-                self._sequence([*value], depth),
-                self._sequence([*value.values()], depth),
-            ]
+            keys, values = list(value), list(value.values())
+            return ["dict", self._sequence(keys, depth), self._sequence(values, depth)]
         if isinstance(value, range) and value[MAX_LISTED_NUMBERS:]:
-            raise _TooLarge("that is far too long")
+            raise _OverLimit("that is far too long")
         if isinstance(value, range | collections.deque):
             return self._sequence(list(value), depth)
         for name, kind in _SEQUENCES.items():
@@ -138,31 +139,26 @@ class _Encoder:
         return self.handle(value)
 
     def _sequence(self, items: list[Any], depth: int, name: str = "list") -> Tree:
-        kinds = set(map(type, items)) if len(items) > 16 else set()
-        if len(kinds) == 1 and issubclass(kind := kinds.pop(), int | float | np.number | np.bool_):
-            with contextlib.suppress(OverflowError):
-                return ["numbers", name, self._array(np.array(items, kind), depth)]
+        if len(items) > _MAX_ITEMISED_NUMBERS and _are_numbers_of_one_type(items):
+            with contextlib.suppress(OverflowError):  # An int may need over 64 bits.
+                return ["numbers", name, self._array(np.array(items, type(items[0])), depth)]
         return [name, [self.tree(item, depth + 1) for item in items]]
 
     def _array(self, array: Array, depth: int) -> Tree:
+        # np.linalg.eig may give real values a complex type, which doubles their size.
         if array.nbytes > MAX_ARRAY_BYTES and array.dtype.kind == "c" and not array.imag.any():
             array = array.real
         if array.nbytes > MAX_ARRAY_BYTES:
-            raise _TooLarge("that is far too large")
+            raise _OverLimit("that is far too large")
         if array.dtype.kind in "fc" and not _DTYPE.fullmatch(array.dtype.str):
             array = array.astype(float if array.dtype.kind == "f" else complex)
         if not _DTYPE.fullmatch(array.dtype.str):
             return ["objects", list(array.shape), self._sequence(array.ravel().tolist(), depth)]
-        # A transposed result is common, and this spares a copy of it.
+        # A transposed array is sent as it lies, since a copy would count against the memory limit.
         order = "F" if array.flags.f_contiguous else "C"
         flat = np.ascontiguousarray(array.T if order == "F" else array).reshape(-1)
-        return [
-            "array",
-            array.dtype.str,
-            list(array.shape),
-            order,
-            self._buffer(flat.view(np.uint8)),
-        ]
+        number = self._buffer(flat.view(np.uint8))
+        return ["array", array.dtype.str, list(array.shape), order, number]
 
     def _table(self, table: Any, pandas: Any, depth: int) -> Tree:
         if isinstance(table, pandas.Index):
@@ -177,13 +173,13 @@ class _Encoder:
 
     def _text(self, content: bytes) -> int:
         if len(content) > MAX_TEXT_BYTES:
-            raise _TooLarge("that is far too long")
+            raise _OverLimit("that is far too long")
         return self._buffer(np.frombuffer(content, np.uint8))
 
     def _buffer(self, content: Array) -> int:
         self._bytes += content.nbytes
         if self._bytes > MAX_BYTES:
-            raise _TooLarge("that is far too large")
+            raise _OverLimit("that is far too large")
         self.buffers.append(content)
         return len(self.buffers) - 1
 
@@ -196,13 +192,20 @@ def _kind_of(value: Any) -> ObjectKind:
     return "iterator" if isinstance(value, Iterator) else "other"
 
 
+def _are_numbers_of_one_type(items: list[Any]) -> bool:
+    kind = type(items[0])
+    is_number = kind in (bool, int, float) or issubclass(kind, np.number | np.bool_)
+    return is_number and set(map(type, items)) == {kind}
+
+
 def _is_tensor(value: Any) -> bool:
+    """Of a library other than PyTorch, such as TensorFlow."""
     return hasattr(type(value), "__array__") and hasattr(type(value), "numpy")
 
 
 def _as_array(value: Any) -> Array:
     if is_torch_tensor(value):
-        return (value.float() if "bfloat16" in str(value.dtype) else value).numpy(force=True)
+        value = (value.float() if "bfloat16" in str(value.dtype) else value).numpy(force=True)
     array = np.asarray(value)
     return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
@@ -214,7 +217,7 @@ class _Decoder:
 
     def value(self, tree: Tree, depth: int) -> Any:
         self._items += 1
-        # Each level of an encoded table adds a few of its own.
+        # The limits are looser than `encode`'s, since a table or an array takes several nodes.
         if depth > 3 * MAX_DEPTH or self._items > 3 * MAX_ITEMS:
             raise Malformed
         if tree is None or type(tree) in (bool, int, float, str):
@@ -289,6 +292,7 @@ def _table(kind: str, parts: list[Tree], inner: Callable[[Tree], Any]) -> Any:
     if kind == "index":
         names, labels = _expect(inner(parts[0]), list), column(parts[1])
         if labels.dtype == object:
+            # Labels may repeat. They are told apart by their text, as a set would hash them.
             _refuse_shared_hashes(list({ascii(label): label for label in labels}.values()))
         if len(names) > 1:
             return pd.MultiIndex.from_tuples([_expect(row, tuple) for row in labels], names=names)
