@@ -70,7 +70,7 @@ class Notebook:
             wanted |= set(re.findall(r"\w+", test.source)) & self._touched.keys() - bound
         self._look_back(test, wanted, self._replaced(own), needs)
         needs.shared |= self._replaced(needs.first)
-        needs.shared |= self._lesson.reach(needs.shared, stop=lambda _: False) & self._answers
+        needs.shared |= self._lesson.reach(needs.shared) & self._answers
         needs.problems = list(dict.fromkeys(self._problems(test, [*needs.first, *own], needs)))
         return needs
 
