@@ -17,7 +17,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from figures import report
 
-from droidlab.term.similarity.report import write_similar
 from similarity.classes import PARTLY, WHOLLY, Class
 
 FIRST = 25
@@ -33,10 +32,12 @@ print(json.dumps([detector.test_files, detector.ref_files, shares]))
 Ranking = list[frozenset[str]]
 
 
-def ours(made: Class) -> Ranking:
-    write_similar(made.folder, made.release, made.write(), made.results_of)
+def ours(made: Class) -> dict[frozenset[str], float]:
+    """Each listed pair's score, highest first."""
+    made.write_similar(made.write())
     with (made.folder / "similar.csv").open(encoding="utf-8-sig") as file:
-        return [frozenset((row["first"], row["second"])) for row in csv.DictReader(file)]
+        rows = list(csv.DictReader(file))
+    return {frozenset((row["first"], row["second"])): float(row["score"]) for row in rows}
 
 
 def install_copydetect(folder: Path) -> Path:
@@ -78,18 +79,17 @@ def timing(folder: Path, size: int, reference: Path | None) -> None:
 
     def run(what: str) -> None:
         clock, processor = time.perf_counter(), time.process_time()
-        write_similar(made.folder, made.release, submissions, made.results_of, jobs=1)
+        made.write_similar(submissions)
         clock, processor = time.perf_counter() - clock, time.process_time() - processor
-        print(f"{size:,} {what}, in one process: {clock:.1f} s ({processor:.1f} s of CPU)")
+        print(f"{size:,} {what}: {clock:.1f} s ({processor:.1f} s of CPU)")
 
     run("submissions")
     if reference:
         for submission in submissions:
-            (submission.path / "best.keras").unlink()
             for file in reference.iterdir():
-                if file.suffix != ".p":
+                if file.suffix in (".ipynb", ".py"):
                     (submission.path / file.name).hardlink_to(file)
-        run("with the reference's notebook, script and models")
+        run("with the reference's notebook and script")
 
 
 def main() -> None:
@@ -106,9 +106,14 @@ def main() -> None:
         mixes = {"copies of all the code": WHOLLY, "mostly partial copies": PARTLY}
         for mix, course, seed in product(mixes, options.courses, options.seeds):
             made = Class(Path(scratch, "class"), course, seed=seed, planted=mixes[mix])
-            ranking = ours(made)
-            print(f"{course}, {mix}, seed {seed}: {len(ranking)} pairs listed")
-            found.append(show("droidlab", made, ranking))
+            scores = ours(made)
+            chance = max(score for pair, score in scores.items() if pair not in made.planted)
+            whole = min(scores.get(p, 0) for p, what in made.planted.items() if what == "all code")
+            print(f"{course}, {mix}, seed {seed}: {len(scores)} pairs listed")
+            print(
+                f"  honest pairs score up to {chance:g}, and copies of all the code from {whole:g}"
+            )
+            found.append(show("droidlab", made, list(scores)))
             if peer and seed == options.seeds[0]:
                 show("copydetect", made, copydetect(peer, made))
         reference = options.release and shutil.copytree(

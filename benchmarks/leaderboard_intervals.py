@@ -57,7 +57,7 @@ def main() -> int:
     test_sets = made_up_test_sets()
     if release := parser.parse_args().autograder:
         key = AnswerKey.from_zip(release)
-        test_sets[key.title] = key.labels[~key.is_public], key.groups[~key.is_public]
+        test_sets[key.manifest.title] = key.labels[~key.is_public], key.groups[~key.is_public]
     lowest = 1.0
     for name, (labels, groups) in test_sets.items():
         settings = product(SCORES, CORRELATIONS)

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bs4 import BeautifulSoup
-from fastapi.testclient import TestClient
 from figures import report
+from starlette.testclient import TestClient
 
 from droidlab.course import Course
 from droidlab.term.folder import Folder

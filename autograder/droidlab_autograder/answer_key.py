@@ -21,19 +21,11 @@ def balanced_accuracy(labels: Array, predictions: Array) -> float:
 
 @dataclass(frozen=True)
 class AnswerKey:
-    title: str
-    sample: bool
-    """True when the release was made from generated data."""
-    classes: list[list[str]]
-    """For each class number, the words that name it; the handout's own word comes first."""
-    ranked_file: str
-    reference_scores: dict[str, float]
-    """Public score of each reference model, by the name of its predictions file."""
+    manifest: Manifest
     labels: Array
     is_public: Array
     groups: Array
-    bonus: Sequence[float] = ()
-    """Points for each place."""
+    """A number for each image. Images that share one, such as faces in a photo, are related."""
 
     @classmethod
     def from_zip(cls, autograder_zip: Path) -> "AnswerKey":
@@ -42,21 +34,38 @@ class AnswerKey:
             raise UserError(f"{manifest.name} has no leaderboard.")
         try:
             with zipfile.ZipFile(autograder_zip) as archive:
-                return cls._parse(manifest, archive.read(ANSWER_KEY))
+                return cls(manifest, **np.load(io.BytesIO(archive.read(ANSWER_KEY))))
         except (zipfile.BadZipFile, KeyError, ValueError, EOFError, TypeError) as error:
             raise UserError(f"{autograder_zip} is damaged ({error}). Release it again.") from None
 
     @classmethod
     def from_folder(cls, source: Path) -> "AnswerKey":
         manifest = Manifest.from_json((source / MANIFEST).read_bytes())
-        return cls._parse(manifest, (source / ANSWER_KEY).read_bytes())
+        with np.load(source / ANSWER_KEY) as arrays:
+            return cls(manifest, **arrays)
 
-    @classmethod
-    def _parse(cls, manifest: Manifest, arrays: bytes) -> "AnswerKey":
-        described = ("title", "sample", "classes", "ranked_file", "reference_scores", "bonus")
-        return cls(
-            **{name: getattr(manifest, name) for name in described}, **np.load(io.BytesIO(arrays))
-        )
+    @property
+    def ranked_file(self) -> str:
+        """The file that the leaderboard ranks. `from_zip` refuses a release that has none."""
+        assert self.manifest.ranked_file
+        return self.manifest.ranked_file
+
+    @property
+    def aliases(self) -> Sequence[str]:
+        """The other names under which the grader accepts the ranked file."""
+        return self.manifest.aliases.get(self.ranked_file, ())
+
+    @property
+    def classes(self) -> list[list[str]]:
+        return self.manifest.classes
+
+    @property
+    def reference_scores(self) -> dict[str, float]:
+        return self.manifest.reference_scores
+
+    @property
+    def bonus(self) -> list[float]:
+        return self.manifest.bonus
 
     @property
     def chance(self) -> float:

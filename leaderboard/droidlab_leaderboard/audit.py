@@ -47,7 +47,7 @@ def {function}(image):
     resized = cv2.resize(image, (width, height)).reshape(height, width, channels)
     return resized / 255 * (high - low) + low
 """
-# Unsafe loading is safe here, and lets a model with Lambda layers be audited.
+# The model is loaded in the sandbox, so safe_mode can be off, which Lambda layers need.
 _PREDICT = """
 import keras, numpy
 _model = keras.models.load_model({file!r}, compile=False, safe_mode=False)
@@ -111,7 +111,7 @@ def audit(autograder_zip: Path, model: Path, submitted: Path, hidden: list[Path]
         if HANDOUT in archive.namelist():  # Format 2 has none.
             handout = zipped_files(zipfile.ZipFile(io.BytesIO(archive.read(HANDOUT))))
     with open_submission(submitted) as submission:
-        named = submission.named(key.ranked_file, manifest.aliases.get(key.ranked_file, ()))
+        named = submission.named(key.ranked_file, key.aliases)
         is_alone = submitted.is_file() and len(submission.files) == 1
         claimed = predictions_in(submission.files if is_alone else named, key)
         work = _notebook(manifest, submission, handout)
@@ -179,7 +179,7 @@ def _predict(
 
 
 def standard_error(labels: Array, predictions: Array, other_labels: Array, others: Array) -> float:
-    """Supposing that each class has one recall in both sets."""
+    """Of the gap between two sets' scores, if each class has the same recall in both."""
     variances = []
     for label in np.unique(other_labels):
         first, second = predictions[labels == label], others[other_labels == label]

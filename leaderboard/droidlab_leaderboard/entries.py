@@ -1,6 +1,5 @@
 """What one student or group entered, wherever it came from."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,6 +10,7 @@ from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import MAX_PREDICTIONS_BYTES, read_predictions
 from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.text import folded
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +25,8 @@ class Entry:
 
     def is_called(self, who: str) -> bool:
         """Whether `who` is this entry's id or pseudonym, or a member's name, id or email."""
-        own = {name.casefold() for name in (self.id, self.pseudonym) if name}
-        return who.strip().casefold() in own or any(p.is_called(who) for p in self.people)
-
-
-def identities(person: Person) -> list[str]:
-    """What a student is recognised by. Excel drops an id's leading zeros."""
-    known = {"email": person.email, "student id": re.sub(r"^0+(?=.)", "", person.sid)}
-    return [f"{kind} ({value.casefold()})" for kind, value in known.items() if value]
+        own = {folded(name) for name in (self.id, self.pseudonym) if name}
+        return folded(who) in own or any(p.is_called(who) for p in self.people)
 
 
 def find_entry(entries: Sequence[Entry], who: str) -> Entry:
@@ -54,7 +48,7 @@ def excluding(entries: list[Entry], names: Sequence[str]) -> list[Entry]:
 
 
 def predictions_in(files: list[SubmittedFile], key: AnswerKey) -> Array:
-    """Of the likeliest file, which is the one that the grader scores."""
+    """The predictions in the first and likeliest file, which is the one that the grader scores."""
     if not files:
         raise UserError(f"No {key.ranked_file} was submitted.")
     return read_predictions(files[0].read(MAX_PREDICTIONS_BYTES), len(key.labels), key.classes)

@@ -1,7 +1,5 @@
 """Filling in HTML templates, which all extend base.html. Everything put into one is escaped."""
 
-from pathlib import Path
-
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 
@@ -21,6 +19,3 @@ class Pages:
 
     def render(self, template: str, **values: object) -> str:
         return self._templates.get_template(template).render(values)
-
-    def write(self, path: Path, template: str, **values: object) -> None:
-        path.write_text(self.render(template, **values), encoding="utf-8", errors="replace")

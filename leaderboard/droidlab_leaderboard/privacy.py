@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.text import plain, words
 
 _SHORTEST_FRAGMENT = 4
 """A shorter id counts only as a whole word, or student 2 would hide R2D2."""
@@ -18,12 +19,12 @@ class Identifiers:
         self._lengths = {len(text) for text in self._known if len(text) >= _SHORTEST_FRAGMENT}
 
     def appear_in(self, name: str) -> bool:
-        words, joined = _words(name), plain(name)
+        joined = plain(name)
         fragments = {joined[i : i + n] for n in self._lengths for i in range(len(joined))}
         return bool(
             "@" in unicodedata.normalize("NFKC", name)
             or re.search(r"\d{5}", joined)
-            or self._known & {joined, *words, *fragments}
+            or self._known & {joined, *words(name), *fragments}
         )
 
 
@@ -31,20 +32,11 @@ class Names:
     """These people's names, in any order of their words."""
 
     def __init__(self, people: Iterable[Person]) -> None:
-        self._known = {frozenset(_words(person.name)) for person in people} - {frozenset()}
+        self._known = {frozenset(words(person.name)) for person in people} - {frozenset()}
         self._joined = {plain(person.name) for person in people}
 
     def appear_in(self, name: str) -> bool:
-        words = set(_words(name))
-        return bool(words) and (
-            plain(name) in self._joined or any(map(words.issuperset, self._known))
-        )
-
-
-def plain(text: str) -> str:
-    """Only its letters and digits, in one case and form. Databases store pseudonyms by this."""
-    return "".join(_words(text))
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())
+        found = set(words(name))
+        if not found:
+            return False
+        return plain(name) in self._joined or any(known <= found for known in self._known)

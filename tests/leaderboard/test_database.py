@@ -13,7 +13,7 @@ from droidlab_leaderboard.server import database as schema
 from droidlab_leaderboard.server import students
 from droidlab_leaderboard.server.contest import Contest
 from droidlab_leaderboard.server.database import Database
-from droidlab_leaderboard.server.rules import Rules
+from droidlab_leaderboard.server.rules import ContestRules
 from leaderboard.builders import best_p, column, enrol, guesses, person, write_release
 
 
@@ -48,7 +48,7 @@ def test_a_database_of_0_2_0_opens_whole(old_database, final):
     path, key = old_database
     with closing(Database(path, key)) as database:
         contest = Contest(database, key)
-        assert contest.rules == Rules().changed("2027-03-20 23:59", "America/New_York", 4)
+        assert contest.rules == ContestRules().changed("2027-03-20 23:59", "America/New_York", 4)
         assert [(row.pseudonym, row.public_score) for row in contest.board()] == [
             ("Chopper", 0.825),
             ("Gonk", 0.725),
@@ -134,7 +134,7 @@ def test_a_backup_of_an_open_database_is_one_whole_file(database, key, tmp_path)
     ],
 )
 def test_deadlines(typed, last_second):
-    rules = Rules().changed(typed, "america/new york")
+    rules = ContestRules().changed(typed, "america/new york")
     assert not rules.is_closed(moment(last_second) + 0.9)
     assert rules.is_closed(moment(last_second) + 1)
     assert rules.changed(daily_limit=2).deadline == rules.deadline
@@ -155,9 +155,9 @@ def test_deadlines(typed, last_second):
 )
 def test_unclear_rules_are_refused(options, message):
     with pytest.raises(UserError, match=message):
-        Rules().changed(*options)
+        ContestRules().changed(*options)
 
 
 def test_a_day_runs_from_local_midnight_even_when_clocks_change():
-    day = Rules(time_zone="America/New_York").day_around(moment("2027-03-15T03:00Z"))
+    day = ContestRules(time_zone="America/New_York").day_around(moment("2027-03-15T03:00Z"))
     assert day == (moment("2027-03-14T05:00Z"), moment("2027-03-15T04:00Z"))

@@ -143,6 +143,12 @@ def test_nobody_vanishes_and_copies_are_flagged_for_staff_only(final, key, capsy
     assert "dentical" not in page
 
 
+def test_students_with_no_real_id_each_get_their_own_bonus(final, key):
+    people = [Person(name, "N/A", f"{name}@example.edu") for name in ("ada", "bo")]
+    rows, _ = final([([p], with_errors(key, n)) for n, p in enumerate(people)])
+    assert column(rows, "bonus") == ["5", "3"]
+
+
 def test_the_page_holds_no_email_or_id_and_names_stay_text(final, key):
     names = ["s0@example.edu", "7000001", "Bo AB-12-cd", "x\uff20y.edu", "<b>R2D2</b>", "=1+1"]
     people = [Person(name, person(n).sid, person(n).email) for n, name in enumerate(names)]

@@ -79,8 +79,14 @@ def test_names_are_right_or_staff_are_told(tmp_path, encoding):
 
 def test_ways_to_write_no_team(tmp_path):
     typed = ["N/A", "n.a.", "none", "-", "—", "?", "TBD", "No team", "#N/A", "0", "Nano", "🚀"]
-    content = "Name,SID,Team\n" + "".join(f"A,{n},{team}\n" for n, team in enumerate(typed))
+    content = "Name,SID,Team\n" + "".join(f"A,{n},{team}\n" for n, team in enumerate(typed, 1))
     assert list(read(tmp_path, content, "Team").teams.values()) == [""] * 9 + typed[9:]
+
+
+def test_students_whose_id_is_a_placeholder_are_enrolled_apart(tmp_path, database):
+    roster = read(tmp_path, "Name,SID,Email\nAda,N/A,a@x.edu\nBo,N/A,b@x.edu\nCy,N/A,N/A\n")
+    assert len(enrol(database, roster.teams)) == 2 and enrol(database, roster.teams) == []
+    assert roster.warnings == ["roster.csv, line 4: skipped Cy, who has no student id or email."]
 
 
 def test_canvas_gradebook(tmp_path):
@@ -95,7 +101,10 @@ def test_canvas_gradebook(tmp_path):
     [
         ("", "needs a header row"),
         ("Name,SID\n", "lists no students"),
-        (PLAIN + "Cy,123,cy@example.edu\n", r"line 4 has the same student id \(123\) as line 2"),
+        (
+            PLAIN + "Cy,123,cy@example.edu\n",
+            r"line 4: it has the same student id \(123\) as line 2",
+        ),
         (PLAIN.replace("456", "4.56E+11"), "line 3: Excel has rounded"),
         (PLAIN.replace("Bo Li", "Li, Bo"), "line 3: more cells"),
         (PLAIN.replace("Zoë", '"Zoë'), "line 2: a quote is unclosed"),

@@ -15,10 +15,10 @@ from droidlab_leaderboard.server import students
 from droidlab_leaderboard.server.app import create_app
 from droidlab_leaderboard.server.contest import Contest
 from droidlab_leaderboard.server.database import Database
-from droidlab_leaderboard.server.rules import Rules
+from droidlab_leaderboard.server.rules import ContestRules
 from leaderboard.builders import best_p, enrol, guesses, person, write_release
 
-RULES = Rules().changed("2027-03-20 23:59", "America/New_York", daily_limit=3, max_mb=0.1)
+RULES = ContestRules().changed("2027-03-20 23:59", "America/New_York", daily_limit=3, max_mb=0.1)
 DAY = 86400
 
 

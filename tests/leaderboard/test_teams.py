@@ -13,7 +13,7 @@ from droidlab_check.errors import UserError
 from droidlab_leaderboard.server import students
 from droidlab_leaderboard.server.contest import Contest
 from droidlab_leaderboard.server.database import Database
-from droidlab_leaderboard.server.rules import Rules
+from droidlab_leaderboard.server.rules import ContestRules
 from leaderboard.builders import best_p, enrol, person, served
 
 FIRST = ["Red", "Red", "Blue", "Blue", "", ""]
@@ -55,7 +55,7 @@ def class_(database, key):
 
 @pytest.mark.parametrize("names", [("Crimson", "Blue"), ("Blue", "Red")])
 def test_renamed_teams_keep_everything_even_after_the_deadline(class_, names, capsys):
-    class_.database.set_rules(Rules(deadline=2))
+    class_.database.set_rules(ContestRules(deadline=2))
     before = class_.entrants()
     assert class_.change([names[0]] * 2 + [names[1]] * 2) == 0
     assert (class_.contest.board(), class_.entrants()) == (class_.board, before)
@@ -82,7 +82,7 @@ def test_a_merge_or_a_move_after_the_deadline_takes_force(class_, capsys):
     assert class_.contest.board() == class_.board[:2]
     assert len(class_.contest.history(class_.student(4), 1e9).uploads) == 3
 
-    class_.database.set_rules(Rules(deadline=2))
+    class_.database.set_rules(ContestRules(deadline=2))
     assert class_.change(["Blue", *merged[1:]]) == 1
     assert "the deadline has passed" in capsys.readouterr().err
     assert class_.change([*merged[:5], "Blue"]) == 0

@@ -5,6 +5,7 @@ from datetime import datetime
 import pytest
 
 from droidlab_autograder.attempts import Attempts
+from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.server import students
 from droidlab_leaderboard.server.contest import Contest
 from leaderboard.builders import best_p, column, enrol, guesses, person, write_export, write_release
@@ -64,6 +65,15 @@ def test_a_late_submission_of_predictions_that_were_scored_in_time_counts(final,
     rows, _ = final([same, improved], "--earlier", write_export(tmp_path / "earlier", earlier))
     assert column(rows, "score") == [score(key, 0.1), score(key, 0.2)]
     assert "--earlier" not in rows[1]["notes"]
+
+
+def test_a_late_student_is_never_ranked_on_anothers_predictions(final, key, tmp_path):
+    (tmp_path / "course.toml").write_text(COURSE)
+    ada, bo = (Person(name, "N/A", f"{name}@example.edu") for name in ("ada", "bo"))
+    on_time = ([ada], {"best.p": best_p(key, 0)}, LAST_SECOND)
+    late = ([bo], {"best.p": best_p(key, 0.3)}, LATE)
+    rows, _ = final([on_time, late], "--earlier", write_export(tmp_path / "earlier", [on_time]))
+    assert [(row["name"], row["rank"]) for row in rows] == [("ada", "1"), ("bo", "")]
 
 
 def test_a_file_that_the_daily_limit_held_back_is_not_ranked(final, key, tmp_path):

@@ -7,7 +7,6 @@ variable, which each student names in their own way.
 
 import ast
 import copy
-import io
 import json
 import pickle
 import random
@@ -18,9 +17,11 @@ import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import h5py
 import numpy as np
 
+from droidlab.term.extracting import submission_from_results
+from droidlab.term.similarity.collecting import collect
+from droidlab.term.similarity.report import write_similar
 from droidlab_leaderboard.classroom.export import ExportedSubmission
 from droidlab_leaderboard.classroom.people import Person
 from leaderboard.builders import write_release
@@ -48,7 +49,7 @@ COMMENT = (
 SKILL = {"perceptron.p": -2.2, "cnn.p": -3.6, "best.p": -4.8}
 """Log-odds of an error on a typical image."""
 WHOLLY = ["all code"] * 20
-PARTLY = ["all code"] * 7 + ["three answers"] * 6 + ["predictions", "model", "text"] * 2 + ["link"]
+PARTLY = ["all code"] * 7 + ["three answers"] * 6 + ["predictions", "text"] * 3 + ["link"]
 
 
 def expand(text, rng):
@@ -68,7 +69,6 @@ class Student:
     """Code, by its heading in the course."""
     texts: dict = field(default_factory=dict)
     predictions: dict = field(default_factory=dict)
-    weights: list = field(default_factory=list)
     wrong_outputs: dict = field(default_factory=dict)
 
 
@@ -80,11 +80,9 @@ class Class:
         self.course = dict(zip(parts[1::2], map(str.rstrip, parts[2::2]), strict=True))
         self.answers = [heading for heading in self.course if heading.startswith("def ")]
         self._write_release(skeleton)
-        # What honest students share: hard images, recipes, a backbone, and first weights.
+        # What honest students share: hard images, and recipes.
         self._difficulty = self.numbers.normal(0, 2, len(self.key.labels))
         self._recipes = self.numbers.normal(0, 1, (6, 2, len(self.key.labels)))
-        self._backbone = list(self.numbers.normal(size=(8, 3, 3, 4, 8)))
-        self._first_weights = self.numbers.normal(size=(128, 2))
         self.students = [self._honest() for _ in range(size)]
         pairs = np.reshape(self.rng.sample(range(size), 2 * len(planted)), (-1, 2)).tolist()
         self.planted = {}
@@ -126,9 +124,6 @@ class Class:
         video = "".join(rng.choices(string.ascii_letters, k=28))
         student.texts["VIDEO_LINK"] = f"https://drive.google.com/file/d/{video}/view?usp=sharing"
         student.predictions = {name: self._predict(skill) for name, skill in SKILL.items()}
-        trained = self.numbers.normal(size=(128, 2)) * rng.uniform(0.2, 2)
-        student.weights = self._backbone * (rng.random() < 0.7)
-        student.weights += [self._first_weights * (rng.random() < 0.8) + trained]
         return student
 
     def _predict(self, skill):
@@ -149,8 +144,6 @@ class Class:
         elif what == "predictions":
             copier.predictions["best.p"] = source.predictions["best.p"]
             copier.predictions["best.p"][rng.sample(range(len(self.key.labels)), 5)] ^= 1
-        elif what == "model":
-            copier.weights = [w + self.numbers.normal(0, 0.02, w.shape) for w in source.weights]
         elif what == "text":
             copier.texts["ANSWER_1"] = reworded(source.texts["ANSWER_1"], rng)
         elif what == "link":
@@ -175,19 +168,30 @@ class Class:
             path = (folder or self.folder / "class") / f"s{number}"
             path.mkdir(parents=True, exist_ok=True)
             (path / "homework.ipynb").write_text(notebook(self.cells(student)))
-            (path / "best.keras").write_bytes(model_file(student.weights))
             for name, predictions in student.predictions.items():
                 (path / name).write_bytes(pickle.dumps(predictions.tolist()))
             submissions.append(ExportedSubmission(path.name, path, [Person(f"Student {number}")]))
         return submissions
 
-    def results_of(self, submission):
+    def write_similar(self, submissions, **others):
+        """Compare them as `regrade` does, with what a grader would have found."""
+        graded, paths = list(map(self._graded, submissions)), [each.path for each in submissions]
+        compared = collect(self.release, graded, paths, **others)
+        write_similar(self.folder, self.key.manifest, compared)
+
+    def _graded(self, submission):
         student = self.students[int(submission.id[1:])]
         tests = [
-            {"name": _name(h), "extra_data": {"returned": {"digest": text, "summary": text}}}
-            for h, text in student.wrong_outputs.items()
+            {
+                "name": _name(heading),
+                "max_score": 1,
+                "extra_data": {"mistake": "", "returned": {"digest": text, "summary": text}},
+            }
+            for heading, text in student.wrong_outputs.items()
         ]
-        return {"tests": tests, "extra_data": {"for_staff": student.texts}}
+        staff_data = {"for_staff": student.texts, "grader_faults": {}, "flags": []}
+        results = {"score": 0, "output": "", "tests": tests, "extra_data": staff_data}
+        return submission_from_results(submission.id, submission.people, results)
 
 
 def _name(heading):
@@ -202,14 +206,3 @@ def _function(heading, body):
 
 def notebook(cells):
     return json.dumps({"cells": [{"cell_type": "code", "source": cell} for cell in cells]})
-
-
-def model_file(arrays):
-    """Laid out as Keras 3 does it."""
-    weights, packed = io.BytesIO(), io.BytesIO()
-    with h5py.File(weights, "w") as file:
-        for number, array in enumerate(arrays):
-            file[f"layers/dense_{number}/vars/0"] = array.astype("f4")
-    with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr("model.weights.h5", weights.getvalue())
-    return packed.getvalue()

@@ -1,5 +1,4 @@
 import csv
-import io
 import random
 import shutil
 import stat
@@ -12,18 +11,15 @@ from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
 
-from droidlab.term.similarity import weights
-from droidlab.term.similarity.code import by_answer, read_code
-from droidlab.term.similarity.reading import Reader, written_pieces
-from droidlab.term.similarity.report import write_similar
+from droidlab.term.similarity.code import blocks_in, by_answer
+from droidlab.term.similarity.pieces import written_pieces
 from droidlab_leaderboard.classroom.people import Person
-from similarity.classes import Class, model_file, notebook
+from similarity.classes import Class, notebook
 from similarity.disguises import DISGUISES, disguised, rephrase
 
 PLANTED = {
     "all code": "code of train_",
     "predictions": "errors in best.p",
-    "model": "weights in best.keras",
     "text": "wording of ANSWER_1",
     "link": "the same link",
 }
@@ -32,7 +28,7 @@ PLANTED = {
 def similar(made, submissions=None, **options):
     """The rows by pair, likeliest first, and the page."""
     submissions = made.write() if submissions is None else submissions
-    write_similar(made.folder, made.release, submissions, made.results_of, **options)
+    made.write_similar(submissions, **options)
     with (made.folder / "similar.csv").open(encoding="utf-8-sig") as file:
         rows = {frozenset((row["first"], row["second"])): row for row in csv.DictReader(file)}
     page = (made.folder / "similar.html").read_text("utf-8")
@@ -41,7 +37,7 @@ def similar(made, submissions=None, **options):
 
 def test_each_kind_of_copy_is_found_and_shown(tmp_path):
     made = Class(tmp_path, size=50, planted=list(PLANTED))
-    rows, page = similar(made, jobs=2)
+    rows, page = similar(made)
     assert list(next(iter(rows.values()))) == ["first", "second", "score", "evidence"]
     scores = [float(row["score"]) for row in rows.values()]
     assert scores == sorted(scores, reverse=True)
@@ -56,7 +52,8 @@ def test_each_kind_of_copy_is_found_and_shown(tmp_path):
 
 @pytest.mark.parametrize(("size", "skeleton"), [(1, True), (2, True), (2, False), (5, False)])
 def test_a_small_honest_class_has_no_pairs(tmp_path, size, skeleton):
-    rows, page = similar(Class(tmp_path, size=size, planted=[], skeleton=skeleton))
+    # With this seed, no two students draw the same chance-free recipe for their predictions.
+    rows, page = similar(Class(tmp_path, size=size, seed=1, planted=[], skeleton=skeleton))
     assert not rows
     assert "No pair stands out" in page.text
 
@@ -112,26 +109,41 @@ def test_a_students_own_two_submissions_are_no_pair(tmp_path):
     assert {"s0", "s1"} not in list(similar(made, submissions)[0])
 
 
+@pytest.mark.parametrize(
+    "people",
+    [
+        [Person("Ada", "N/A", "ada@example.edu"), Person("Bo", "N/A", "bo@example.edu")],
+        [Person("Li Wei"), Person("Wei Li")],
+    ],
+)
+def test_two_students_with_a_like_id_or_name_are_still_compared(tmp_path, people):
+    made = Class(tmp_path, size=6, planted=[])
+    made.students[1] = made.students[0]
+    submissions = made.write()
+    submissions[:2] = [replace(submissions[n], people=[people[n]]) for n in (0, 1)]
+    assert {"s0", "s1"} in list(similar(made, submissions)[0])
+
+
 def test_bad_files_are_listed_and_students_text_stays_text(tmp_path):
     made = Class(tmp_path, size=8, planted=[])
     made.students[0].texts["ANSWER_1"] += " <script>alert(1)</script> \ud800"
     made.students[1] = made.students[0]
     submissions = made.write()
     submissions[1] = replace(submissions[1], people=[Person("<b>Bo")])
-    for name in ("best.keras", "best.p", "homework.ipynb"):
+    for name in ("best.p", "homework.ipynb"):
         (submissions[2].path / name).write_bytes((submissions[2].path / name).read_bytes()[:99])
     shutil.rmtree(submissions[3].path)
     awkward = ["x = " + "1 + " * 3000 + "1", "y = 0x" + "f" * 9000, "def f(:\n\tpass", "'\\d' is 1"]
     (submissions[4].path / "more.ipynb").write_text(notebook(awkward))
     rows, page = similar(made, submissions)
     assert next(iter(rows)) == {"s0", "s1"}
-    assert [item.text.split(":")[0] for item in page.select("li")] == ["s2"] * 3 + ["s3"]
+    assert [item.text.split(":")[0] for item in page.select("li")] == ["s2"] * 2 + ["s3"]
     assert "<script>" in page.text and "<b>Bo" in page.text
     assert not page.select("script, b")
 
 
 def features(*cells):
-    pieces = by_answer(read_code(cells)[0], {"answer"})
+    pieces = by_answer(blocks_in(cells), {"answer"})
     return {feature for p in pieces if p.name == "answer" for feature in p.features.tolist()}
 
 
@@ -174,16 +186,3 @@ def test_one_video_under_several_addresses():
     assert watch != target("https://youtu.be/aB3dE6gH9jL")
     cited = "As https://youtu.be/aB3dE6gH9jK explains, the filters are shared by every position."
     assert watch[0] not in target(cited)
-
-
-def test_a_damaged_model_never_stops_the_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(weights, "MAX_SECONDS", 0.2)
-    rng = np.random.default_rng(0)
-    packed = io.BytesIO(model_file(rng.normal(size=(2, 64, 2))))
-    whole, outcomes = zipfile.ZipFile(packed).read("model.weights.h5"), set()
-    for _ in range(60):
-        damaged = np.frombuffer(whole, "u1").copy()
-        damaged[rng.integers(len(whole), size=20)] = rng.integers(256, size=20)
-        (tmp_path / "model.h5").write_bytes(damaged.tobytes())
-        outcomes.add(len(Reader(None, {}, []).read(tmp_path).problems))
-    assert outcomes == {0, 1}

@@ -10,7 +10,7 @@ import numpy as np
 
 from droidlab.main import main
 from droidlab.term.folder import Folder
-from droidlab.term.store import digest, write_result
+from droidlab.term.stored_results import digest, write_result
 from droidlab_leaderboard.classroom.people import Person
 from submissions import notebook, write_files, zipped
 

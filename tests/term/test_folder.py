@@ -4,11 +4,8 @@ import base64
 import shutil
 from pathlib import Path
 
-import pytest
 from bs4 import BeautifulSoup
 
-from droidlab.term.folder import Folder
-from droidlab.term.opening import open_cohort
 from droidlab_leaderboard.classroom.people import Person
 from submissions import notebook, zipped
 from term.classes import ADA, BO, CY, DI, PNG, HandedIn
@@ -81,7 +78,7 @@ def test_a_feedback_page_has_links_large_plots_and_only_text(term, capsys):
     assert "\x1b" not in term.read("grades.csv") + capsys.readouterr().out
 
 
-def test_a_plot_and_problems_in_the_results_are_shown_but_none_of_their_html(term):
+def test_problems_in_the_results_are_shown_but_none_of_their_html(term):
     plot = '<img src="data:image/png;base64,iVBORw0KGgo="'
 
     class WithMore(HandedIn):
@@ -94,7 +91,7 @@ def test_a_plot_and_problems_in_the_results_are_shown_but_none_of_their_html(ter
 
     term.regrade(WithMore([ADA], files={}))
     page = term.read("feedback/submission_1.html")
-    assert plot in page and not any(text in page for text in ("onerror", "//x/y", "<script"))
+    assert not any(text in page for text in ("<img", "onerror", "//x/y", "<script"))
     assert part(term, "attention") == ["Ada Lovelace submission_1 No <b>notebook</b>."]
 
 
@@ -129,51 +126,49 @@ def test_a_damaged_record_is_named_and_a_regrade_repairs_it(term, capsys):
     assert term.totals() == ["13"]
 
 
-def test_marks_typed_into_grades_csv_are_kept(term, capsys):
-    term.regrade(HandedIn([ADA], why="Type here"), HandedIn([BO], 5.5), HandedIn([CY], why="1"))
-    term.mark_all(3)
-    term.regrade(HandedIn([ADA], why="Type here"), HandedIn([BO], 5.5), HandedIn([CY], why="1"))
+def test_an_edited_grades_csv_is_backed_up_and_named_until_it_is_deleted(term, capsys):
+    term.regrade(HandedIn([ADA], 5.5))
+    term.mark_all(1)
+    term.regrade(HandedIn([ADA], 5.5))
     assert not list(term.out.glob("grades-*"))
-    typed = term.read("grades.csv").replace("Type here", "3").replace(",5.5,", ",6,")
+    typed = term.read("grades.csv").replace(",5.5,", ",6,")
     (term.out / "grades.csv").write_text(typed, "utf-8")
-    assert term.gradebook() == 3 and term.totals() == ["13", "", "13"]
-    term.regrade(HandedIn([ADA], why="Type here"), HandedIn([BO], 5.5), HandedIn([CY], why="1"))
+    term.gradebook()
+    assert term.totals() == ["12.5"] and "grades.csv has been edited" in capsys.readouterr().out
+    for command in (lambda: term.regrade(HandedIn([ADA], 5.5)), term.gradebook):
+        command()
+        assert "grades-earlier-1.csv may hold marks" in capsys.readouterr().out
     assert term.read("grades-earlier-1.csv") == typed
-    assert "grades-earlier-1.marks.csv has 1 typed mark" in capsys.readouterr().out
-    override, written = term.read("grades-earlier-1.marks.csv").splitlines()[1:]
-    assert written == "submission_1,WHY,3.0,"
-    term.mark_all(3, override)
-    assert term.gradebook() == 0 and term.totals() == ["13", "13", "13"]
+    (term.out / "grades-earlier-1.csv").unlink()
+    term.gradebook()
+    assert part(term, "attention") == []
 
 
-@pytest.fixture
-def old(term):
-    """As droidlab 0.2.0 wrote it, for gesture_ablation."""
+def test_a_folder_of_0_3_0_keeps_every_mark_with_or_without_a_regrade(term, capsys):
+    """Ada has a plot, Bo an override, and Cy's answer changed after it was marked."""
+    shutil.copytree(Path(__file__).with_name("folder_0.3.0"), term.out)
+    (term.out / "feedback").mkdir()
+    for _ in ("as it was stored", "after a regrade"):
+        assert term.gradebook() == 3 and term.totals() == ["13", "12", ""]
+        assert "WHY has changed since it was marked" in capsys.readouterr().out
+        assert "<img" in term.read("feedback/submission_1.html")
+        assert "Très bien." in term.read("feedback/submission_2.html")
+        ada = HandedIn([ADA], files={"Loss (1).png": PNG + b"plot"})
+        term.regrade(ada, HandedIn([BO], 2), HandedIn([CY], why="Second."))
+    assert part(term, "changes") == [] and not list(term.out.glob("grades-*"))
+
+
+def test_a_folder_of_0_2_0_needs_one_regrade_which_keeps_what_was_typed(term, capsys):
     shutil.copytree(Path(__file__).with_name("folder_0.2.0"), term.out)
-    return term
-
-
-def test_an_old_folder_can_be_marked_and_added_up(old):
-    cohort = open_cohort(Folder(old.out))
-    assert [(q.name, q.title, q.points, q.rubric[-9:]) for q in cohort.for_staff] == [
-        ("loss.png", "Loss curves", 4, "a legend."),
-        ("ANSWER_1", "Which choices matter", 6, " figures."),
-        ("ANSWER_2", "Choosing the final model", 5, "flatters."),
-    ]
-    old.mark("ada,loss.png,4,Clear.", "ada,ANSWER_1,5,", "ada,ANSWER_2,2,")
-    assert old.gradebook() == 3
-    assert (old.totals(), old.totals("max_points")) == (["11", ""], ["50", "50"])
-    assert all(text in old.read("feedback/ada.html") for text in ("Clear.", "<img", "Gestures"))
-    (old.path / "course.toml").write_text("[any]\ndeadline = 2027-03-14T12:00:00Z")
-    assert old.gradebook() == 1
-
-
-def test_a_regrade_keeps_what_was_typed_into_an_old_folder(old):
-    typed = old.read("grades.csv").replace("By validation.", "4.5").replace("\n", ",mine\n", 1)
-    (old.out / "grades.csv").write_text(typed, "utf-8")
-    assert old.regrade(HandedIn([Person("ada")])) == 1
-    points = {q.name: q.points for q in open_cohort(Folder(old.out)).automatic}
-    old.regrade(HandedIn([Person("ada")]), points=points)
-    assert old.read("grades-earlier-1.csv") == typed
-    assert "ada,ANSWER_2,4.5," in old.read("grades-earlier-1.marks.csv")
-    assert "Replaces ada." in part(old, "changes")[0]
+    typed = term.read("grades.csv").replace("By validation.", "4.5")
+    (term.out / "grades.csv").write_text(typed, "utf-8")
+    term.mark_all(1)
+    assert term.gradebook() == 1 and "regrade into it once" in capsys.readouterr().err
+    assert term.regrade(HandedIn([ADA])) == 1
+    assert "holds the grades of another assignment" in capsys.readouterr().err
+    questions = typed.splitlines()[0].split(",")[6:13]
+    term.regrade(HandedIn([ADA]), points=dict.fromkeys([*questions, "mean", "best.p"], 5))
+    assert "grades-earlier-1.csv may hold marks" in capsys.readouterr().out
+    assert term.read("grades-earlier-1.csv") == typed
+    term.gradebook()
+    assert term.totals("staff") == ["3"]

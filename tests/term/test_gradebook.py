@@ -101,6 +101,22 @@ def test_folders_with_one_name_are_one_student(term):
     assert term.totals() == ["13", ""]
 
 
+@pytest.mark.parametrize(
+    ("standings", "totals"),
+    [
+        (["Li Wei,,5", "Wei Li,,0"], ["18", "13"]),
+        (["Li Wei,1,5", "Wei Li,2,0"], ["", ""]),
+        (["Li Wei,1,5"], ["", ""]),
+    ],
+)
+def test_li_wei_and_wei_li_share_neither_a_total_nor_a_bonus(term, standings, totals):
+    term.regrade(HandedIn([Person("Li Wei")]), HandedIn([Person("Wei Li")]))
+    term.mark_all(2)
+    write_files(term.out, {"standings.csv": "\n".join(["name,sid,bonus", *standings])})
+    assert term.gradebook() == (0 if all(totals) else 3)
+    assert term.totals() == totals
+
+
 def test_a_mark_does_not_follow_a_student_to_a_new_submission(marked, capsys):
     marked.regrade(HandedIn([BO], 2.5), HandedIn([CY]), HandedIn([ADA]), first=2)
     assert marked.gradebook() == 3 and marked.totals() == ["9.5", "", ""]
@@ -200,6 +216,23 @@ def test_a_student_is_matched_only_beyond_doubt(term, people, rows, filled):
     (term.path / "lms.csv").write_text("\n".join(["Name,Student ID,Username,HW", *rows]))
     assert term.gradebook("--into", "lms.csv", "--column", "HW") == (0 if all(filled) else 3)
     assert term.totals("HW") == filled
+
+
+@pytest.mark.parametrize(
+    ("export", "filled"),
+    [
+        ("Student Name,Student Email,HW\nAda L,ada@example.edu,", "13"),
+        ("Name,ID,HW\nAda L,71,", "13"),
+        ("Student,ID,Section,HW\nAl Other,71,S1,", ""),
+    ],
+    ids=["a roster's headings", "a plain ID", "Canvas's own ID"],
+)
+def test_headings_of_a_class_list(term, export, filled):
+    term.regrade(HandedIn([ADA]))
+    term.mark_all(1)
+    write_files(term.path, {"lms.csv": export})
+    term.gradebook("--into", "lms.csv", "--column", "HW")
+    assert term.totals("HW") == [filled]
 
 
 @pytest.mark.parametrize(

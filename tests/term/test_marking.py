@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 from bs4 import BeautifulSoup
-from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
+from starlette.testclient import TestClient
 
 from droidlab.course import Course
 from droidlab.term.folder import Folder
@@ -154,6 +154,15 @@ def test_saving_keeps_what_a_spreadsheet_added(term):
         ("submission_1", "WHY", "2", "", "you"),
         ("nobody", "WHY", "1", "Hm", ""),
     ]
+
+
+def test_a_comment_with_a_decomposed_accent_is_no_conflict(term):
+    term.regrade(HandedIn([ADA]))
+    marker = client(term)
+    typed = form(marker.get("next?question=WHY")) | {"comment": "Tre\u0300s bien"}
+    for points in "12":
+        typed |= marker.post("save", json=typed | {"points": points}).json()
+    assert saved(term) == [("submission_1", "WHY", "2", "Tr\u00e8s bien")]
 
 
 def test_a_changed_answer_comes_up_again(term):

@@ -66,6 +66,15 @@ def test_nobody_in_a_plain_folder_vanishes(starter, term, capsys):
     assert "Graded 6 of 6" in printed.err and "00:00 left" in printed.err
 
 
+def test_a_folder_with_a_decomposed_accent_is_marked_and_matched(starter, term):
+    write_files(term.path, {"class/Zoe\u0308/a.ipynb": notebook(RIGHT)})
+    write_files(term.path, {"lms.csv": "Name,SID,HW\nZo\u00eb,7,\n"})
+    term.run("regrade", starter, "class", "--out", term.out)
+    term.mark("Zo\u00eb,ANSWER_1,1,")
+    assert term.gradebook("--into", "lms.csv", "--column", "HW") == 0
+    assert term.totals("HW") == ["3"]
+
+
 def test_predictions_past_the_daily_limit_stay_unscored(release, term, tmp_path):
     ranked = read_manifest(release / "autograder.zip").ranked_file
     scored = {ranked: {"digest": "0", "score": 0.0}}

@@ -27,8 +27,8 @@ def grade(autograder_zip: Path, submission: Path, as_json: bool, pinned: bool) -
 
     SUBMISSION is a folder, a zip or a notebook.
     """
-    from droidlab.term.text import clean
     from droidlab.workers import Worker, pinned_python, unpacked
+    from droidlab_leaderboard.classroom.text import clean
 
     if not submission.exists():
         raise UserError(f"There is no submission at {submission}.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from droidlab_leaderboard.classroom.people import Person
     from droidlab_leaderboard.server.enrolment import Enrolment
     from droidlab_leaderboard.server.roster import Roster
-    from droidlab_leaderboard.server.rules import Rules
+    from droidlab_leaderboard.server.rules import ContestRules
 
 _MOST_LISTED = 10
 _AUDIT_FAILED = 4
@@ -77,7 +77,6 @@ def final(
 ) -> None:
     """Rank on the private part of the test set."""
     from droidlab_autograder.answer_key import AnswerKey
-    from droidlab_autograder.archive import read_manifest
     from droidlab_leaderboard.entries import excluding
     from droidlab_leaderboard.server.database import Database, is_database
     from droidlab_leaderboard.standings.from_database import database_entries
@@ -87,18 +86,16 @@ def final(
 
     if names and anonymous:
         raise UserError("Give --names or --anonymous, not both.")
-    key, manifest = AnswerKey.from_zip(autograder), read_manifest(autograder)
+    key = AnswerKey.from_zip(autograder)
     bonus = key.bonus if places is None else parse_bonus(places)
     if is_database(source):
         with closing(Database(source, key)) as database:
             rules = database.rules()
-            deadline, zone = _final_deadline(manifest.name, typed_deadline, time_zone, rules)
+            deadline, zone = _final_deadline(key.manifest.name, typed_deadline, time_zone, rules)
             entries = database_entries(database, deadline)
     else:
-        deadline, zone = _final_deadline(manifest.name, typed_deadline, time_zone)
-        aliases = manifest.aliases.get(key.ranked_file, ())
-        reader = ExportReader(key, aliases, manifest.daily_attempts, deadline)
-        entries = reader.entries(source, earlier)
+        deadline, zone = _final_deadline(key.manifest.name, typed_deadline, time_zone)
+        entries = ExportReader(key, deadline).entries(source, earlier)
     entries = excluding(entries, exclude)
     standings = rank_entries(entries, key, bonus)
     show: Show = "names" if names else "nothing" if anonymous else "pseudonyms"
@@ -114,7 +111,7 @@ def final(
         print(f"  and {len(flags) - _MOST_LISTED} more in standings.csv")
     print(f"For the gradebook: {out / 'standings.csv'}")
     print(f"To publish:        {out / 'standings.html'}")
-    if key.sample:
+    if key.manifest.sample:
         print("This release uses generated sample data, not the course's real test set.")
     is_open = is_database(source)
     if deadline:
@@ -179,22 +176,20 @@ def serve(
     """
     from droidlab.course import read_course
     from droidlab_autograder.answer_key import AnswerKey
-    from droidlab_autograder.archive import read_manifest
-    from droidlab_leaderboard.server import app, students
+    from droidlab_leaderboard.server import students
+    from droidlab_leaderboard.server.app import create_app
     from droidlab_leaderboard.server.contest import Contest
     from droidlab_leaderboard.server.database import Database
     from droidlab_leaderboard.server.enrolment import enrol
     from droidlab_leaderboard.server.roster import read_roster
+    from droidlab_leaderboard.serving import listen, serve_until_stopped
 
-    key, name, course = (
-        AnswerKey.from_zip(autograder),
-        read_manifest(autograder).name,
-        read_course(),
-    )
+    key, course = AnswerKey.from_zip(autograder), read_course()
+    name = key.manifest.name
     in_course = course.deadline_of(name)
     roster = read_roster(roster_csv, team_column) if roster_csv else None
     with (
-        app.listen(host, port) as listener,
+        listen(host, port) as listener,
         closing(Database(path, key, create=True)) as database,
     ):
         rules = database.rules().filled_in(in_course, course.zone_of(name))
@@ -205,7 +200,7 @@ def serve(
         contest = Contest(database, key, in_course)
         with database.reading() as sql:
             enrolled = [s.person for s in students.all_students(sql) if not s.is_removed]
-        print(f"{key.title}{' (generated sample data)' if key.sample else ''}")
+        print(f"{key.manifest.title}{' (generated sample data)' if key.manifest.sample else ''}")
         print(f"Students: {len(enrolled) or 'none yet; run `droidlab leaderboard roster CSV`'}")
         _say_deadline(contest.deadline, rules.time_zone, enrolled)
         if in_course and in_course.due != rules.deadline:
@@ -215,7 +210,7 @@ def serve(
         if not host.startswith("127.") and host != "::1":
             print("Tokens cross the network unencrypted unless a TLS proxy stands in front.")
         print(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
-        app.serve(contest, listener)
+        serve_until_stopped(create_app(contest), listener)
 
 
 @leaderboard.command()
@@ -290,15 +285,15 @@ def backup(destination: Path, path: Path) -> None:
 
 
 def _final_deadline(
-    assignment: str, typed: str | None, time_zone: str | None, server: "Rules | None" = None
+    assignment: str, typed: str | None, time_zone: str | None, server: "ContestRules | None" = None
 ) -> tuple["Deadline | None", str | None]:
     """The deadline and its zone: as typed, or else course.toml's, or else the server's."""
     from droidlab.course import read_course
-    from droidlab_leaderboard.server.rules import Rules
+    from droidlab_leaderboard.server.rules import ContestRules
 
-    course, server = read_course(), server or Rules()
+    course, server = read_course(), server or ContestRules()
     in_course = course.deadline_of(assignment)
-    rules = Rules(
+    rules = ContestRules(
         in_course.due if in_course else server.deadline,
         course.zone_of(assignment) or server.time_zone,
     ).changed(typed, time_zone)
@@ -306,14 +301,14 @@ def _final_deadline(
 
 
 def _say_deadline(deadline: "Deadline | None", zone: str | None, people: list["Person"]) -> None:
-    from droidlab_leaderboard.server.rules import Rules
+    from droidlab_leaderboard.server.rules import ContestRules
 
     if not deadline:
         print("Deadline: none")
         return
     passed = " (passed)" if time.time() > deadline.due else ""
     extensions = f"; extensions: {len(deadline.extensions)}" if deadline.extensions else ""
-    print(f"Deadline: {Rules(time_zone=zone).in_words(deadline.due)}{passed}{extensions}")
+    print(f"Deadline: {ContestRules(time_zone=zone).in_words(deadline.due)}{passed}{extensions}")
     for warning in deadline.doubtful_extensions(people):
         _say(warning)
 
@@ -324,7 +319,8 @@ def _say_enrolled(roster: "Roster", done: "Enrolment") -> None:
     _list("Not moved to the roster's team; `droidlab leaderboard roster` does that", done.not_moved)
     print(f"Roster:   {done.added} new, {len(roster.teams) - done.added} enrolled already")
     if teams := Counter(team.casefold() for team in roster.teams.values() if team):
-        _say("Teams:    {}; the largest is {}, with {}".format(len(teams), *teams.most_common()[0]))
+        largest, size = teams.most_common()[0]
+        _say(f"Teams:    {len(teams)}; the largest is {largest}, with {size}")
     if done.tokens:
         print(f"Tokens:   {done.tokens} (the only copy; send each student theirs, then delete it)")
 

@@ -38,7 +38,7 @@ def regrade(autograder_zip: Path, export: Path, out: Path, **options: Any) -> in
     from droidlab.term.regrade import regrade
 
     cohort = regrade(autograder_zip, export, out, read_course(), **options)
-    if faults := sum(bool(entry.faults) for entry in cohort.entries):
+    if faults := sum(bool(submission.faults) for submission in cohort.submissions):
         print(f"{faults:,} have no final score; the status column says why.", file=sys.stderr)
     return GRADER_FAULT if faults else 0
 

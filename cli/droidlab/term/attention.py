@@ -2,70 +2,67 @@
 
 from collections import defaultdict
 
-from droidlab.term.people import students_in
-from droidlab.term.records import Change, Cohort, Entry, total_points
-from droidlab.term.text import some_of
-
-_MOST_NAMED = 5
+from droidlab.term.records import Change, Cohort, GradedSubmission, total_points
+from droidlab_leaderboard.classroom.text import some_of
 
 
-def notes_by_entry(cohort: Cohort) -> dict[str, list[str]]:
-    """Each entry's own notes, and those that come from comparing it with the others."""
-    notes = {entry.id: list(entry.notes) for entry in cohort.entries}
-    for student in students_in(cohort.entries):
-        for entry in student.entries if len(student.entries) > 1 else []:
-            others = some_of([other.id for other in student.entries if other is not entry])
-            notes[entry.id].append(f"{student.person.name} is also in {others}.")
-    same = defaultdict(list)
-    for entry in cohort.entries:
-        if entry.notebook_digest or (entry.files_digest and entry.score):
-            same[entry.notebook_digest or entry.files_digest].append(entry)
-    for group in same.values():
-        for entry in group if len(group) > 1 else []:
-            notes[entry.id].append(_identical(entry, group))
-    for entry in cohort.entries if total_points(cohort.automatic) else []:
-        if not (entry.score or entry.faults or notes[entry.id]):
-            notes[entry.id].append("It has no automatic points at all.")
+def notes_by_submission(cohort: Cohort) -> dict[str, list[str]]:
+    """Each submission's own notes, and those that come from comparing it with the others."""
+    notes = {submission.id: list(submission.notes) for submission in cohort.submissions}
+    for person, own in cohort.students:
+        for submission in own:
+            if others := [other.id for other in own if other is not submission]:
+                notes[submission.id].append(f"{person.name} is also in {some_of(others)}.")
+    for group in _identical_groups(cohort):
+        names = [f"{submission.names} ({submission.id})" for submission in group]
+        for number, submission in enumerate(group):
+            what = "notebook" if submission.notebook_digest else "upload"
+            twins = some_of(names[:number] + names[number + 1 :], separator="; ")
+            notes[submission.id].append(f"Its {what} is identical to that of {twins}.")
+    if total_points(cohort.automatic):
+        for submission in cohort.submissions:
+            if not (submission.score or submission.faults or notes[submission.id]):
+                notes[submission.id].append("It has no automatic points at all.")
     return notes
 
 
-def _identical(entry: Entry, group: list[Entry]) -> str:
-    others = [other for other in group[: _MOST_NAMED + 1] if other is not entry][:_MOST_NAMED]
-    more = len(group) - 1 - len(others)
-    named = "; ".join(f"{other.names} ({other.id})" for other in others)
-    what = "notebook" if entry.notebook_digest else "upload"
-    return f"Its {what} is identical to that of {named}{f' and {more} more' if more else ''}."
+def _identical_groups(cohort: Cohort) -> list[list[GradedSubmission]]:
+    """Submissions with the same notebooks, or with none but the same files and some points."""
+    groups = defaultdict(list)
+    for submission in cohort.submissions:
+        if submission.notebook_digest or (submission.files_digest and submission.score):
+            groups[submission.notebook_digest or submission.files_digest].append(submission)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def changes_between(before: Cohort, after: Cohort) -> list[Change]:
-    """On Gradescope, handing in again gives the same people a submission with a new id."""
-    gone = {entry.id: entry for entry in before.entries if entry.id not in after.by_id}
-    replaced = {frozenset(entry.people): entry.id for entry in gone.values()}
+    gone = [old for old in before.submissions if old.id not in after.by_id]
     changes = []
-    for entry in after.entries:
-        old = before.by_id.get(entry.id) or gone.pop(
-            replaced.get(frozenset(entry.people), ""), None
-        )
-        detail = _difference(old, entry) if old else "New submission."
-        if detail:
-            scores = {"before": _final(old), "after": _final(entry)}
-            changes.append(Change(id=entry.id, names=entry.names, detail=detail, **scores))
-    return changes + [
-        Change(id=e.id, names=e.names, before=_final(e), after=None, detail="No longer exported.")
-        for e in gone.values()
-    ]
+    for new in after.submissions:
+        old = before.by_id.get(new.id)
+        if not old:
+            # On Gradescope, handing in again gives the same people a submission with a new id.
+            old = next((each for each in gone if set(each.people) == set(new.people)), None)
+            if old:
+                gone.remove(old)
+        if detail := _difference(old, new) if old else "New submission.":
+            changes.append(Change(new.id, new.names, _final(old), _final(new), detail))
+    for old in gone:
+        changes.append(Change(old.id, old.names, _final(old), None, "No longer exported."))
+    return changes
 
 
-def _final(entry: Entry | None) -> float | None:
-    return entry.score if entry and not entry.faults else None
+def _final(submission: GradedSubmission | None) -> float | None:
+    return submission.score if submission and not submission.faults else None
 
 
-def _difference(old: Entry, new: Entry) -> str:
+def _difference(old: GradedSubmission, new: GradedSubmission) -> str:
     def shown(score: float | None) -> str:
         return "none" if score is None else f"{score:g}"
 
     parts = [f"Replaces {old.id}."] if old.id != new.id else []
     for name in new.outcomes | old.outcomes:
         was, now = old.outcome(name).score, new.outcome(name).score
-        parts += [f"{name}: {shown(was)} to {shown(now)}."] if was != now else []
+        if was != now:
+            parts.append(f"{name}: {shown(was)} to {shown(now)}.")
     return " ".join(parts)

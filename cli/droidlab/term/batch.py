@@ -4,56 +4,55 @@ import signal
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from tqdm import tqdm
 
-from droidlab.term.entries import add_embedded_plots, add_upload, entry_from_results
+from droidlab.term.extracting import add_upload, submission_from_results
 from droidlab.term.folder import Folder
-from droidlab.term.records import Entry, Question
-from droidlab.term.store import Results, digest, no_result, read_result, write_result
-from droidlab.term.text import clean
+from droidlab.term.records import GradedSubmission
+from droidlab.term.stored_results import digest, read_result, write_result
 from droidlab.workers import Worker, WorkerDied
+from droidlab_autograder.results_format import Results, StaffData
+from droidlab_check.manifest import Manifest
 from droidlab_leaderboard.classroom.export import ExportedSubmission
+from droidlab_leaderboard.classroom.text import clean
 
 _PROGRESS = "Graded {n:,} of {total:,} |{bar:20}| {elapsed} so far, {remaining} left"
 
 
+@dataclass
 class Batch:
-    def __init__(
-        self,
-        folder: Folder,
-        questions: list[Question],
-        grader_key: str,
-        start_worker: Callable[[], Worker],
-        afresh: bool,
-    ) -> None:
-        """With `afresh`, no result of an earlier run is kept."""
-        self._afresh = afresh
-        self._folder, self._questions = folder, questions
-        self._grader_key, self._start_worker = grader_key, start_worker
-        self._idle: SimpleQueue[Worker] = SimpleQueue()
-        self.kept: set[str] = set()
-        """The submissions whose results are those of an earlier run."""
+    folder: Folder
+    manifest: Manifest
+    grader_key: str
+    """Names the grader. A stored result is used again only for the same one."""
+    start_worker: Callable[[], Worker]
+    afresh: bool
+    """Whether to ignore the stored results."""
+    kept: set[str] = field(default_factory=set)
+    """The submissions whose stored results were used."""
+    _idle: SimpleQueue[Worker] = field(default_factory=SimpleQueue)
 
-    def run(self, submissions: list[ExportedSubmission], jobs: int) -> list[Entry]:
+    def run(self, export: list[ExportedSubmission], jobs: int) -> list[GradedSubmission]:
         pool = ThreadPoolExecutor(jobs, initializer=_ignore_interrupts)
         interval = 0.2 if sys.stderr.isatty() else 10
         try:
-            entries = [pool.submit(self._entry, submission) for submission in submissions]
-            # Counted as they finish, and averaged over many, since one can take minutes.
+            futures = [pool.submit(self._submission, exported) for exported in export]
+            # One submission can take minutes, so the time left is averaged over many.
             for done in tqdm(
-                as_completed(entries),
-                total=len(entries),
+                as_completed(futures),
+                total=len(futures),
                 bar_format=_PROGRESS,
                 mininterval=interval,
                 miniters=1,
                 smoothing=0.02,
             ):
                 done.result()
-            return [entry.result() for entry in entries]
+            return [future.result() for future in futures]
         except KeyboardInterrupt:
             print("Stopping after those being graded. Run it again to carry on.", file=sys.stderr)
             raise
@@ -62,34 +61,36 @@ class Batch:
             while not self._idle.empty():
                 self._idle.get().close()
 
-    def _entry(self, submission: ExportedSubmission) -> Entry:
+    def _submission(self, exported: ExportedSubmission) -> GradedSubmission:
         files_digest = ""
         try:
-            files_digest = digest(submission.path)
-            results = self._results(submission, files_digest)
+            files_digest = digest(exported.path)
+            results = self._results(exported, files_digest)
         except (WorkerDied, PermissionError) as error:
-            results = no_result(str(error).rstrip("."))
-        entry = entry_from_results(submission.id, submission.people, results)
-        entry.submitted_at, entry.files_digest = submission.created_at, files_digest
-        if files_digest and submission.path.exists():
-            problems = add_upload(entry, submission.path, self._questions, self._folder)
-            # From format 3, the grader lists them itself.
-            entry.notes += [] if "problems" in results["extra_data"] else problems
-        entry.notes += [clean(submission.problem)] if submission.problem else []
-        add_embedded_plots(entry, results, self._folder)
-        return entry
+            results = _no_result(str(error).rstrip("."))
+        submission = submission_from_results(exported.id, exported.people, results)
+        submission.submitted_at, submission.files_digest = exported.created_at, files_digest
+        if files_digest and exported.path.exists():
+            problems = add_upload(submission, exported.path, self.manifest, self.folder)
+            # A zip of format 2 does not list an upload's problems itself.
+            if "problems" not in results["extra_data"]:
+                submission.notes += problems
+        if exported.problem:
+            submission.notes.append(clean(exported.problem))
+        return submission
 
-    def _results(self, submission: ExportedSubmission, files_digest: str) -> Results:
-        if not submission.path.exists():
-            return no_result("the export lacks its files")
-        metadata = _metadata(submission)
-        key = f"{self._grader_key} {files_digest} {metadata or ''}".rstrip()
-        path = self._folder.result_of(clean(submission.id))
-        stored = None if self._afresh else read_result(path)
-        if stored and stored[0] == key and not stored[1]["extra_data"]["grader_faults"]:
-            self.kept.add(submission.id)
-            return stored[1]
-        results = self._grade(submission.path, metadata)
+    def _results(self, exported: ExportedSubmission, files_digest: str) -> Results:
+        if not exported.path.exists():
+            return _no_result("the export lacks its files")
+        metadata = _metadata(exported) if self.manifest.daily_attempts else {}
+        key = f"{self.grader_key} {files_digest} {metadata or ''}".rstrip()
+        path = self.folder.result_of(clean(exported.id))
+        if not self.afresh and (stored := read_result(path)):
+            stored_key, results = stored
+            if stored_key == key and not results["extra_data"]["grader_faults"]:
+                self.kept.add(exported.id)
+                return results
+        results = self._grade(exported.path, metadata)
         write_result(path, key, results)
         return results
 
@@ -97,7 +98,7 @@ class Batch:
         try:
             worker = self._idle.get_nowait()
         except Empty:
-            worker = self._start_worker()
+            worker = self.start_worker()
         try:
             results = worker.grade(path, metadata)
         except BaseException:
@@ -107,18 +108,23 @@ class Batch:
         return results
 
 
+def _no_result(reason: str) -> Results:
+    staff_data: StaffData = {"grader_faults": {"all": reason}, "flags": []}
+    return {"score": 0, "output": "", "tests": [], "extra_data": staff_data}
+
+
 def _ignore_interrupts() -> None:
-    """Judges inherit this from the thread that starts them, so Ctrl+C reaches only the command."""
+    """Block Ctrl+C in this thread and in the judges that it starts, so they finish their work."""
     if sys.platform == "linux":
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
-def _metadata(submission: ExportedSubmission) -> dict[str, Any]:
-    """Enough of Gradescope's submission_metadata.json for the daily limit to fall as it did."""
-    if not (submission.attempts and submission.created_at):
+def _metadata(exported: ExportedSubmission) -> dict[str, Any]:
+    """The part of submission_metadata.json that applies the daily limit as Gradescope did."""
+    if not (exported.attempts and exported.created_at):
         return {}
-    time = submission.created_at.isoformat()
-    # Those with no files were only presumed, when the record was lost. They withhold no marks here.
-    scored = [attempt for attempt in submission.attempts if attempt["files"]]
+    time = exported.created_at.isoformat()
+    # An attempt with no files is a guess, made when the record was lost. It must cost no marks.
+    scored = [attempt for attempt in exported.attempts if attempt["files"]]
     latest = {"submission_time": time, "results": {"extra_data": {"attempts": scored}}}
     return {"created_at": time, "previous_submissions": [latest]}

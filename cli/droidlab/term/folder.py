@@ -12,7 +12,7 @@ from droidlab_check import atomic
 from droidlab_check.errors import UserError
 
 
-def file_name(submission_id: str) -> str:
+def _file_name(submission_id: str) -> str:
     safe = re.sub(r"[^\w-]", "_", submission_id, flags=re.ASCII)[:80]
     if safe == submission_id:
         return safe
@@ -20,7 +20,7 @@ def file_name(submission_id: str) -> str:
 
 
 def page_of(submission_id: str) -> str:
-    return f"feedback/{file_name(submission_id)}.html"
+    return f"feedback/{_file_name(submission_id)}.html"
 
 
 class Folder:
@@ -41,9 +41,15 @@ class Folder:
             inner.chmod(0o700)
 
     def result_of(self, submission_id: str) -> Path:
-        return self.path / "results" / f"{file_name(submission_id)}.json"
+        return self.path / "results" / f"{_file_name(submission_id)}.json"
 
     def read(self) -> Cohort:
+        if not self.record.exists():
+            raise UserError(
+                f"{self.path} is not the --out folder of a finished `droidlab regrade`. If it is "
+                "from droidlab 0.2.0, regrade into it once: that keeps marks.csv and a copy of "
+                "grades.csv."
+            )
         try:
             return Cohort.model_validate_json(self.record.read_bytes())
         except ValidationError:
@@ -53,7 +59,7 @@ class Folder:
             ) from None
 
     def write(self, cohort: Cohort) -> None:
-        atomic.write(self.record, cohort.model_dump_json(), private=True)
+        atomic.write(self.record, cohort.model_dump_json(by_alias=True), private=True)
 
     def keep(self, content: bytes, suffix: str) -> str:
         """Store a piece of a submission. It is named by its content, so it never changes."""
@@ -66,7 +72,7 @@ class Folder:
 
 
 def write_if_changed(path: Path, content: bytes) -> None:
-    """For the thousands of files that each run checks again, so need not wait for the disk."""
+    """Write a file that the next run can repair. `atomic.write` is too slow for thousands."""
     if not path.exists() or path.read_bytes() != content:
         path.touch(0o600)
         path.chmod(0o600)

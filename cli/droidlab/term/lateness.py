@@ -6,9 +6,9 @@ from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from droidlab.course import FILE, Course
-from droidlab.term.records import Cohort, Entry
-from droidlab.term.text import clean
+from droidlab.term.records import Cohort, GradedSubmission
 from droidlab_leaderboard.classroom.deadlines import Deadline, in_words
+from droidlab_leaderboard.classroom.text import clean
 
 
 @dataclass(frozen=True)
@@ -31,30 +31,30 @@ class LatePolicy:
     def costs_points(self) -> bool:
         return bool(self.deadline and (self.percent_per_day or self.days_allowed is not None))
 
-    def lateness(self, entry: Entry) -> timedelta:
-        if not (self.deadline and entry.submitted_at):
+    def lateness(self, submission: GradedSubmission) -> timedelta:
+        if not (self.deadline and submission.submitted_at):
             return timedelta()
-        return self.deadline.lateness(entry.people, entry.submitted_at)
+        return self.deadline.lateness(submission.people, submission.submitted_at)
 
-    def percent_lost(self, entry: Entry) -> float:
+    def percent_lost(self, submission: GradedSubmission) -> float:
         """Every 24 hours that have begun count as a day."""
-        days = math.ceil(self.lateness(entry) / timedelta(days=1))
+        days = math.ceil(self.lateness(submission) / timedelta(days=1))
         if self.days_allowed is not None and days > self.days_allowed:
             return 100
         return min(100, days * self.percent_per_day)
 
-    def time_text(self, entry: Entry) -> str:
-        at = entry.submitted_at
+    def time_text(self, submission: GradedSubmission) -> str:
+        at = submission.submitted_at
         return at.astimezone(self.zone).isoformat(" ", "seconds") if at else ""
 
-    def lateness_text(self, entry: Entry) -> str:
+    def lateness_text(self, submission: GradedSubmission) -> str:
         """Empty for work that is in time."""
-        return in_words(self.lateness(entry))
+        return in_words(self.lateness(submission))
 
     def warnings(self, cohort: Cohort) -> list[str]:
         if not self.deadline:
             return []
-        if not any(entry.submitted_at for entry in cohort.entries):
+        if not any(submission.submitted_at for submission in cohort.submissions):
             return [f"{FILE} has a deadline, but only Gradescope's export has submission times."]
-        people = (person for entry in cohort.entries for person in entry.people)
+        people = (person for submission in cohort.submissions for person in submission.people)
         return [clean(warning) for warning in self.deadline.doubtful_extensions(people)]

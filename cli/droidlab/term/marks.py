@@ -6,6 +6,7 @@ marks.log has a line for each mark ever saved, with a digest of the answer that 
 import hashlib
 import json
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,8 +15,7 @@ from datetime import UTC, datetime
 from filelock import FileLock
 
 from droidlab.term.folder import Folder
-from droidlab.term.records import Cohort, Entry, Question
-from droidlab.term.text import clean
+from droidlab.term.records import Cohort, CohortQuestion, GradedSubmission
 from droidlab_check.errors import UserError
 from droidlab_leaderboard.classroom.spreadsheet import (
     Row,
@@ -24,6 +24,7 @@ from droidlab_leaderboard.classroom.spreadsheet import (
     read_number,
     write_csv,
 )
+from droidlab_leaderboard.classroom.text import clean, folded
 
 COLUMNS = ("submission", "question", "points", "comment")
 MAX_COMMENT_CHARACTERS = 5000
@@ -38,8 +39,8 @@ class Mark:
     comment: str = ""
 
 
-def parse_mark(question: Question, points: str, comment: str) -> Mark:
-    points, comment = points.strip(), clean(comment).strip()
+def parse_mark(question: CohortQuestion, points: str, comment: str) -> Mark:
+    points, comment = points.strip(), unicodedata.normalize("NFC", clean(comment).strip())
     number = read_number(points)
     if points and (number is None or not 0 <= number <= question.points):
         raise UserError(f"{question.name} takes 0 to {question.points:g} points, not {points!r}.")
@@ -50,14 +51,14 @@ def parse_mark(question: Question, points: str, comment: str) -> Mark:
     return Mark(number, comment)
 
 
-def answer_digest(entry: Entry, question: Question) -> str:
-    """Of all that a mark rests on. For an override, that is the upload and the grader's score."""
-    answer = entry.answer(question.name)
-    marked = (
-        [answer.text, answer.picture]
-        if question.by_staff
-        else [entry.files_digest, entry.outcome(question.name).score]
-    )
+def answer_digest(submission: GradedSubmission, question: CohortQuestion) -> str:
+    """A hash of what a mark was given for. For an override, that is the upload and its score."""
+    marked: list[object]
+    if question.by_staff:
+        answer = submission.answer(question.name)
+        marked = [answer.text, answer.picture]
+    else:
+        marked = [submission.files_digest, submission.outcome(question.name).score]
     return hashlib.sha256(json.dumps([*marked, question.points]).encode()).hexdigest()[:16]
 
 
@@ -65,64 +66,75 @@ def answer_digest(entry: Entry, question: Question) -> str:
 class Marks:
     given: dict[Key, Mark] = field(default_factory=dict)
     outdated: set[Key] = field(default_factory=set)
-    """Given for an answer that has since changed."""
+    """The marks whose answers have changed since they were given."""
     refused: list[str] = field(default_factory=list)
     """What is wrong with each bad row."""
     unused: list[str] = field(default_factory=list)
     """Rows for submissions that were in an earlier export."""
 
-    def of(self, entry: Entry, question: Question) -> Mark:
-        return self.given.get((entry.id, question.name), Mark())
+    def of(self, submission: GradedSubmission, question: CohortQuestion) -> Mark:
+        return self.given.get((submission.id, question.name), Mark())
 
-    def is_outdated(self, entry: Entry, question: Question) -> bool:
-        return (entry.id, question.name) in self.outdated
+    def is_outdated(self, submission: GradedSubmission, question: CohortQuestion) -> bool:
+        return (submission.id, question.name) in self.outdated
 
-    def points(self, entry: Entry, question: Question) -> float | None:
-        """None unless it can be counted."""
-        return None if self.is_outdated(entry, question) else self.of(entry, question).points
-
-    def score(self, entry: Entry, question: Question) -> float | None:
-        """Staff's points where there are some, and otherwise the grader's."""
-        points = self.points(entry, question)
-        return entry.outcome(question.name).score if points is None else points
-
-    def due(self, cohort: Cohort, question: Question) -> list[Entry]:
-        return [entry for entry in cohort.entries if self.is_due(entry, question)]
-
-    def is_due(self, entry: Entry, question: Question) -> bool:
-        """Whether someone has yet to mark it."""
-        if question.by_staff:
-            return self.points(entry, question) is None and question.points > 0
-        unscored = entry.outcome(question.name).score is None
-        return self.points(entry, question) is None and (
-            unscored or self.is_outdated(entry, question)
+    def points(self, submission: GradedSubmission, question: CohortQuestion) -> float | None:
+        """Staff's points. None if there are none, or the answer has changed since."""
+        return (
+            None if self.is_outdated(submission, question) else self.of(submission, question).points
         )
 
-    def automatic_total(self, entry: Entry, questions: list[Question]) -> float | None:
-        """With the overrides. None while a fault of the grader's or an outdated one stands."""
-        scores = [entry.outcome(question.name).score for question in questions]
-        if any(self.is_due(entry, q) for q in questions) or (entry.faults and None not in scores):
-            return None
-        overrides = zip((self.points(entry, q) for q in questions), scores, strict=True)
-        gained = sum(points - (score or 0) for points, score in overrides if points is not None)
-        return round(entry.score + gained, 2)
+    def score(self, submission: GradedSubmission, question: CohortQuestion) -> float | None:
+        """Staff's points where there are some, and otherwise the grader's."""
+        points = self.points(submission, question)
+        return submission.outcome(question.name).score if points is None else points
 
-    def staff_total(self, entry: Entry, questions: list[Question]) -> float | None:
-        if any(self.is_due(entry, question) for question in questions):
+    def due(self, cohort: Cohort, question: CohortQuestion) -> list[GradedSubmission]:
+        return [
+            submission for submission in cohort.submissions if self.is_due(submission, question)
+        ]
+
+    def is_due(self, submission: GradedSubmission, question: CohortQuestion) -> bool:
+        """Whether someone has yet to mark it."""
+        if self.points(submission, question) is not None:
+            return False
+        if question.by_staff:
+            return question.points > 0
+        is_unscored = submission.outcome(question.name).score is None
+        return is_unscored or self.is_outdated(submission, question)
+
+    def automatic_total(
+        self, submission: GradedSubmission, questions: list[CohortQuestion]
+    ) -> float | None:
+        """The grader's score with staff's overrides. None while it is not final."""
+        if any(self.is_due(submission, question) for question in questions):
             return None
-        return round(sum(self.points(entry, question) or 0 for question in questions), 2)
+        scores = [submission.outcome(question.name).score for question in questions]
+        # If a fault left every question with a score, no override can be said to settle it.
+        if submission.faults and None not in scores:
+            return None
+        total = submission.score
+        for question, score in zip(questions, scores, strict=True):
+            if (override := self.points(submission, question)) is not None:
+                total += override - (score or 0)
+        return round(total, 2)
+
+    def staff_total(
+        self, submission: GradedSubmission, questions: list[CohortQuestion]
+    ) -> float | None:
+        if any(self.is_due(submission, question) for question in questions):
+            return None
+        return round(sum(self.points(submission, question) or 0 for question in questions), 2)
 
 
 class MarksFile:
-    """marks.csv as it is now. To change it, open it with `editing`."""
+    """marks.csv as it is now. Open it with `editing`, or use `read_marks`."""
 
     def __init__(self, folder: Folder, cohort: Cohort) -> None:
         self._folder, self._cohort = folder, cohort
-        self._questions = {question.name.casefold(): question for question in cohort.questions}
-        self._alike: dict[str, list[str]] = {}
-        for entry in cohort.entries:
-            self._alike.setdefault(_loosely(entry.id), []).append(entry.id)
+        self._questions = {folded(question.name): question for question in cohort.questions}
         self._given_for = dict(self._history())
+        """For each mark in the log, the digest of the answer that it was given for."""
         self._header: tuple[str, ...] = COLUMNS
         self._columns = list(range(len(COLUMNS)))
         self._rows: list[tuple[Key | None, list[object]]] = []
@@ -131,7 +143,7 @@ class MarksFile:
             self._read(Table(folder.marks, set(COLUMNS).issubset, ", ".join(COLUMNS)))
 
     def save(self, changes: dict[Key, Mark]) -> None:
-        """Other rows and columns stay, even bad ones."""
+        """Write these marks, and keep all other rows and columns, even bad ones."""
         self._log(changes)
         rows, pending = [], dict(changes)
         for key, cells in self._rows:
@@ -170,16 +182,15 @@ class MarksFile:
                 self.marks.outdated.add(key)
 
     def _key(self, row: Row) -> Key | None:
-        typed, name = (row[column] for column in self._columns[:2])
-        ids = [typed] if typed in self._cohort.by_id else self._alike.get(_loosely(typed), [])
-        question = self._questions.get(name.casefold())
-        return (ids[0], question.name) if question and len(ids) == 1 else None
+        submission = self._cohort.find(row[self._columns[0]])
+        question = self._questions.get(folded(row[self._columns[1]]))
+        return (submission.id, question.name) if submission and question else None
 
     def _take(self, table: Table, row: Row, key: Key | None, lines: dict[Key, int]) -> None:
         submission, name, points, comment = (row[column] for column in self._columns)
         if not (points or comment):
             return
-        if name.casefold() not in self._questions:
+        if folded(name) not in self._questions:
             known = ", ".join(question.name for question in self._cohort.questions)
             raise table.refusal(row, f"there is no question {name!r}. Choose from: {known}.")
         if not key:
@@ -189,7 +200,7 @@ class MarksFile:
             self.marks.unused.append(clean(str(gone)))
             return
         try:
-            mark = parse_mark(self._questions[name.casefold()], points, comment)
+            mark = parse_mark(self._questions[folded(name)], points, comment)
         except UserError as error:
             raise table.refusal(row, str(error)) from None
         if lines.setdefault(key, row.line) == row.line:
@@ -206,12 +217,12 @@ class MarksFile:
         return row
 
     def _digest(self, key: Key) -> str:
-        return answer_digest(self._cohort.by_id[key[0]], self._questions[key[1].casefold()])
+        return answer_digest(self._cohort.by_id[key[0]], self._questions[folded(key[1])])
 
     def _history(self) -> Iterable[tuple[tuple[Key, Mark], str]]:
         if self._folder.mark_history.exists():
             for line in self._folder.mark_history.read_bytes().splitlines():
-                with suppress(TypeError, ValueError):  # A line that a kill cut short.
+                with suppress(TypeError, ValueError):  # A crash may have cut a line short.
                     _, submission, question, points, comment, answer = json.loads(line)
                     yield ((submission, question), Mark(points, comment)), answer
 
@@ -227,15 +238,16 @@ class MarksFile:
 
 @contextmanager
 def editing(folder: Folder, cohort: Cohort) -> Iterator[MarksFile]:
-    """Other threads and processes wait until the block ends."""
+    """Hold marks.csv, so that other threads and processes wait until the block ends."""
     with FileLock(folder.path / ".marks.lock"):
         yield MarksFile(folder, cohort)
 
 
+def read_marks(folder: Folder, cohort: Cohort) -> Marks:
+    """Readers take the lock too, since Windows cannot replace a file that is open."""
+    with editing(folder, cohort) as file:
+        return file.marks
+
+
 def points_text(points: float | None) -> str:
     return "" if points is None else f"{points:.15g}"
-
-
-def _loosely(submission_id: str) -> str:
-    """Excel saves a folder named 007 as 7."""
-    return submission_id.casefold().lstrip("0")

@@ -1,18 +1,20 @@
 """Writing each student's feedback page, and the class report."""
 
 import base64
-from collections import Counter
+import re
+
+from markupsafe import Markup, escape
 
 from droidlab.term import report
 from droidlab.term.folder import Folder, page_of, write_if_changed
-from droidlab.term.grades_csv import is_edited, uncounted_marks
+from droidlab.term.grades_csv import edit_warnings
 from droidlab.term.lateness import LatePolicy
 from droidlab.term.marks import Marks
-from droidlab.term.records import Cohort, Entry, total_points
-from droidlab.term.text import counted, with_links
+from droidlab.term.records import Cohort, GradedSubmission, total_points
+from droidlab_leaderboard.classroom.text import counted
 from droidlab_leaderboard.pages import Pages
 
-_EDITED = "Nothing that is typed into grades.csv counts. Marks go in marks.csv."
+_LINK = re.compile(r"""((?:https?://|\bwww\.)[^\s<>"']*[^\s<>"'.,;:!?)\]}])""")
 
 
 class ClassPages(Pages):
@@ -28,12 +30,12 @@ class ClassPages(Pages):
             page_of=page_of,
             picture=self._picture,
             total_points=total_points,
-            with_links=with_links,
+            with_links=_with_links,
         )
 
     def write_all(self, marks: Marks) -> None:
-        for entry in self.cohort.entries:
-            self.write_feedback(entry, marks)
+        for submission in self.cohort.submissions:
+            self.write_feedback(submission, marks)
         page = self.render(
             "report.html",
             marks=marks,
@@ -48,24 +50,32 @@ class ClassPages(Pages):
         )
         write_if_changed(self.folder.report, page.encode())
 
-    def write_feedback(self, entry: Entry, marks: Marks) -> None:
-        page = self.render("feedback.html", entry=entry, marks=marks)
-        write_if_changed(self.folder.path / page_of(entry.id), page.encode())
+    def write_feedback(self, submission: GradedSubmission, marks: Marks) -> None:
+        page = self.render("feedback.html", submission=submission, marks=marks)
+        write_if_changed(self.folder.path / page_of(submission.id), page.encode())
 
     def class_notes(self, marks: Marks) -> list[str]:
-        uncounted = Counter(uncounted_marks(self.folder, self.cohort, marks).values())
-        edited = [_EDITED] if is_edited(self.folder, self.cohort) else []
         return [
-            *(*self.cohort.notes, *self.policy.warnings(self.cohort)),
-            *(*marks.refused, *marks.unused, *edited),
-            *(
-                f"{file} has {counted(count, 'typed mark')} that will not count until entered in "
-                "marks.csv."
-                for file, count in uncounted.items()
-            ),
+            *self.cohort.notes,
+            *self.policy.warnings(self.cohort),
+            *marks.refused,
+            *marks.unused,
+            *edit_warnings(self.folder, self.cohort),
         ]
 
     def _picture(self, name: str) -> str:
-        """Within the page, so that one file can be sent to its student."""
+        """The picture as a data address, so that a student's page is a single file."""
         content = base64.b64encode(self.folder.kept(name)).decode()
         return f"data:image/{name.rpartition('.')[2]};base64,{content}"
+
+
+def _with_links(text: str) -> Markup:
+    """Escape the text and link its addresses. Jinja's `urlize` misses Markdown's [words](link)."""
+    link = Markup('<a href="{}{}" target="_blank" rel="noopener noreferrer">{}</a>')
+    html = Markup()
+    for index, part in enumerate(_LINK.split(text)):
+        if index % 2:
+            html += link.format("https://" if part.startswith("www.") else "", part, part)
+        else:
+            html += escape(part)
+    return html

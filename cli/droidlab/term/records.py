@@ -1,16 +1,20 @@
-"""A graded class, as one regrade found it."""
+"""The records in class.json: a graded class, as the last regrade found it."""
 
+import re
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
-from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.people import Person, by_person
+from droidlab_leaderboard.classroom.text import folded
 
 
-class Question(BaseModel):
+class CohortQuestion(BaseModel):
+    """Something that has points, whether the grader marks it or staff do."""
+
     name: str
     points: float
     by_staff: bool = False
@@ -30,26 +34,24 @@ class Outcome:
     returned_summary: str = ""
 
 
-class Answer(BaseModel):
+class ManualAnswer(BaseModel):
     """What was handed in for a question that staff mark."""
 
     text: str = ""
     picture: str = ""
-    """The name of a file that the folder keeps."""
+    """The name under which `Folder.keep` stored it."""
 
     @property
     def is_blank(self) -> bool:
         return not (self.text.strip() or self.picture)
 
 
-class Entry(BaseModel):
-    """One submission."""
-
+class GradedSubmission(BaseModel):
     id: str
     people: list[Person]
     score: float
     outcomes: dict[str, Outcome]
-    answers: dict[str, Answer]
+    answers: dict[str, ManualAnswer]
     remarks: str
     """What the grader told the student about the submission as a whole."""
     faults: list[str]
@@ -60,7 +62,7 @@ class Entry(BaseModel):
     files_digest: str = ""
     notebook_digest: str = ""
     code: str = ""
-    """The name of a file that the folder keeps: JSON of each question's code."""
+    """The name under which `Folder.keep` stored each question's code, as JSON."""
 
     @property
     def names(self) -> str:
@@ -69,11 +71,12 @@ class Entry(BaseModel):
     def outcome(self, question: str) -> Outcome:
         return self.outcomes.get(question) or Outcome()
 
-    def answer(self, question: str) -> Answer:
-        return self.answers.get(question) or Answer()
+    def answer(self, question: str) -> ManualAnswer:
+        return self.answers.get(question) or ManualAnswer()
 
 
-class Change(BaseModel):
+@dataclass
+class Change:
     """Scores are None where there was no submission, or no final score."""
 
     id: str
@@ -84,13 +87,16 @@ class Change(BaseModel):
 
 
 class Cohort(BaseModel):
+    model_config = ConfigDict(populate_by_name=True)
+
     format: Literal[1] = 1
     assignment: str
-    """Empty in a folder that droidlab 0.2.0 wrote."""
     title: str
     is_sample: bool
-    questions: list[Question]
-    entries: list[Entry]
+    questions: list[CohortQuestion]
+    submissions: list[GradedSubmission] = Field(
+        validation_alias="entries", serialization_alias="entries"
+    )
     has_bonus: bool = False
     has_deadline: bool = False
     notes: list[str] = []
@@ -98,20 +104,44 @@ class Cohort(BaseModel):
     changes: list[Change] | None = None
     """None after the first run."""
     grades_digest: str = ""
-    """Of grades.csv as it was written, to notice what is typed into it."""
+    """A hash of grades.csv as it was written, to notice when someone edits it."""
 
     @cached_property
-    def by_id(self) -> dict[str, Entry]:
-        return {entry.id: entry for entry in self.entries}
+    def by_id(self) -> dict[str, GradedSubmission]:
+        return {submission.id: submission for submission in self.submissions}
 
     @cached_property
-    def automatic(self) -> list[Question]:
+    def students(self) -> list[tuple[Person, list[GradedSubmission]]]:
+        """Each student once, with every submission that they are in."""
+        return by_person((person, each) for each in self.submissions for person in each.people)
+
+    def find(self, typed_id: str) -> GradedSubmission | None:
+        """The one submission with this id, as a person or a spreadsheet may have retyped it."""
+        if typed_id in self.by_id:
+            return self.by_id[typed_id]
+        alike = self._by_loose_id.get(_loosely(typed_id), [])
+        return alike[0] if len(alike) == 1 else None
+
+    @cached_property
+    def _by_loose_id(self) -> dict[str, list[GradedSubmission]]:
+        groups: dict[str, list[GradedSubmission]] = {}
+        for submission in self.submissions:
+            groups.setdefault(_loosely(submission.id), []).append(submission)
+        return groups
+
+    @cached_property
+    def automatic(self) -> list[CohortQuestion]:
         return [question for question in self.questions if not question.by_staff]
 
     @cached_property
-    def for_staff(self) -> list[Question]:
+    def for_staff(self) -> list[CohortQuestion]:
         return [question for question in self.questions if question.by_staff]
 
 
-def total_points(questions: list[Question]) -> float:
+def _loosely(submission_id: str) -> str:
+    """Excel saves a folder named 007 as 7."""
+    return re.sub(r"^0+(?=.)", "", folded(submission_id))
+
+
+def total_points(questions: list[CohortQuestion]) -> float:
     return round(sum(question.points for question in questions), 2)

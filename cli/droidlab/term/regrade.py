@@ -1,11 +1,10 @@
 """`droidlab regrade`: from an export to a folder of grades, feedback and a report."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -13,21 +12,21 @@ from droidlab.course import Course
 from droidlab.term.attention import changes_between
 from droidlab.term.batch import Batch
 from droidlab.term.folder import Folder, page_of
-from droidlab.term.grades_csv import is_edited, keep_edited, write_grades
+from droidlab.term.grades_csv import back_up_if_edited, write_grades
 from droidlab.term.lateness import LatePolicy
-from droidlab.term.marks import MarksFile, editing
-from droidlab.term.opening import open_cohort
+from droidlab.term.marks import editing, read_marks
 from droidlab.term.pages import ClassPages
-from droidlab.term.records import Cohort, Question
+from droidlab.term.records import Cohort, CohortQuestion
 from droidlab.term.report import needing_attention
+from droidlab.term.similarity.collecting import collect
 from droidlab.term.similarity.report import write_similar
-from droidlab.term.store import digest, read_result
-from droidlab.term.text import clean, counted, some_of
+from droidlab.term.stored_results import digest, read_result
 from droidlab.workers import Worker, core_count, pinned_python, unpacked
 from droidlab_autograder.archive import read_manifest
 from droidlab_check.errors import UserError
 from droidlab_check.manifest import Manifest
-from droidlab_leaderboard.classroom.export import ExportedSubmission, open_export
+from droidlab_leaderboard.classroom.export import open_export
+from droidlab_leaderboard.classroom.text import clean, counted, some_of
 
 
 def regrade(
@@ -50,101 +49,101 @@ def regrade(
         raise UserError(f"There is nothing at {missing[0]} to compare the class with.")
     manifest, folder = read_manifest(autograder_zip), Folder(out)
     policy = LatePolicy.of(course, manifest.name)
-    questions, grader = _questions(manifest), f"{digest(autograder_zip)} {pinned}"
-    jobs = jobs or core_count()
     left_out: list[str] = []
     with (
         unpacked(autograder_zip) as source,
-        open_export(export, left_out=left_out.append) as submissions,
+        open_export(export, left_out=left_out.append) as exported,
         _alone_in(folder),
     ):
         earlier = _earlier_run(folder, manifest)
         python = pinned_python(source) if pinned else None
         hidden = [autograder_zip, export, out, *compared_with]
         start_worker = partial(Worker, source, hidden, python)
-        if not manifest.daily_attempts:
-            submissions = [replace(submission, attempts=[]) for submission in submissions]
-        batch = Batch(folder, questions, grader, start_worker, afresh)
+        batch = Batch(folder, manifest, f"{digest(autograder_zip)} {pinned}", start_worker, afresh)
         cohort = Cohort(
             assignment=manifest.name,
             title=manifest.title,
             is_sample=manifest.sample,
-            questions=questions,
-            entries=batch.run(submissions, jobs),
+            questions=_questions(manifest),
+            submissions=batch.run(exported, jobs or core_count()),
             has_bonus=bool(manifest.ranked_file and any(manifest.bonus)),
             has_deadline=bool(policy.deadline),
         )
         if left_out:
-            names = some_of([clean(name) for name in left_out], 50)
+            names = clean(some_of(left_out, 50))
             cohort.notes.append(f"Not graded, being no folder, archive or notebook: {names}.")
         kept = f" ({len(batch.kept):,} kept from an earlier run)" if batch.kept else ""
-        print(f"Graded {counted(len(submissions), 'submission')}{kept}.")
+        print(f"Graded {counted(len(exported), 'submission')}{kept}.")
         try:
-            results_of, others = partial(_stored_results, folder), (other_years, reference)
-            pairs = write_similar(out, autograder_zip, submissions, results_of, *others, jobs)
+            paths = [each.path for each in exported]
+            compared = collect(autograder_zip, cohort.submissions, paths, other_years, reference)
+            pairs = write_similar(out, manifest, compared)
             print(f"{counted(pairs, 'similar pair')}, in {out / 'similar.html'}.")
-        finally:  # The grades do not depend on it.
+        finally:  # The grades are written even if the search for copies fails.
             _replace_run(folder, earlier, cohort, policy)
     return cohort
 
 
-def _stored_results(folder: Folder, submission: ExportedSubmission) -> dict[str, Any]:
-    stored = read_result(folder.result_of(clean(submission.id)))
-    return stored[1] if stored else {}
-
-
-def _questions(manifest: Manifest) -> list[Question]:
-    automatic = [Question(name=name, points=most) for name, most in manifest.points.items()]
-    return automatic + [Question(by_staff=True, **vars(mark)) for mark in manifest.staff_marks]
+def _questions(manifest: Manifest) -> list[CohortQuestion]:
+    automatic = [CohortQuestion(name=name, points=most) for name, most in manifest.points.items()]
+    by_staff = [CohortQuestion(by_staff=True, **asdict(mark)) for mark in manifest.staff_marks]
+    return automatic + by_staff
 
 
 @contextmanager
 def _alone_in(folder: Folder) -> Iterator[None]:
     folder.make()
-    with ExitStack() as held:
-        try:
-            held.enter_context(FileLock(folder.path / ".regrade.lock", timeout=0))
-        except Timeout:
-            raise UserError(f"Another regrade is writing to {folder.path}. Wait for it.") from None
+    try:
+        held = FileLock(folder.path / ".regrade.lock").acquire(timeout=0)
+    except Timeout:
+        raise UserError(f"Another regrade is writing to {folder.path}. Wait for it.") from None
+    with held:
         yield
 
 
 def _earlier_run(folder: Folder, manifest: Manifest) -> Cohort | None:
-    """A record that cannot be read costs only the list of changes."""
-    earlier = None
-    with suppress(UserError):
-        earlier = open_cohort(folder)
-    if earlier is None:
+    """The last regrade's record. One that is missing or damaged costs only the list of changes."""
+    try:
+        earlier = folder.read()
+    except UserError:
+        if folder.grades.exists() and _has_other_questions(folder, manifest):
+            raise _another_assignment(folder, "another assignment", manifest) from None
         return None
-    if earlier.assignment not in ("", manifest.name) or not (
-        earlier.assignment or {q.name for q in earlier.automatic} <= manifest.points.keys()
-    ):
-        raise UserError(
-            f"{folder.path} holds the grades of {earlier.assignment or earlier.title}. Give "
-            f"{manifest.name} another --out folder."
-        )
-    MarksFile(folder, earlier)  # If it is unreadable, say so before grading and not after.
+    if earlier.assignment != manifest.name:
+        raise _another_assignment(folder, earlier.assignment, manifest)
+    read_marks(folder, earlier)  # If marks.csv is unreadable, say so before grading and not after.
     return earlier
+
+
+def _has_other_questions(folder: Folder, manifest: Manifest) -> bool:
+    """Whether the stored results have a question that this assignment lacks."""
+    stored = filter(None, map(read_result, folder.path.glob("results/*.json")))
+    tests = (test for _, results in stored for test in results["tests"])
+    return any("max_score" in test and test["name"] not in manifest.points for test in tests)
+
+
+def _another_assignment(folder: Folder, name: str, manifest: Manifest) -> UserError:
+    return UserError(
+        f"{folder.path} holds the grades of {name}. Give {manifest.name} another --out folder."
+    )
 
 
 def _replace_run(
     folder: Folder, earlier: Cohort | None, cohort: Cohort, policy: LatePolicy
 ) -> None:
-    if is_edited(folder, earlier):
-        cohort.notes.append(keep_edited(folder, earlier))
+    back_up_if_edited(folder, earlier)
     if earlier:
         cohort.changes = changes_between(earlier, cohort)
         print(f"{counted(len(cohort.changes), 'submission')} changed since the last run.")
+        for gone in earlier.by_id.keys() - cohort.by_id.keys():
+            (folder.path / page_of(gone)).unlink(missing_ok=True)
     with editing(folder, earlier or cohort) as marks_file:
         marks_file.note_answers()
         write_grades(folder, cohort, policy)
         folder.write(cohort)
         if not folder.marks.exists():
             marks_file.save({})
-    for gone in earlier.by_id.keys() - cohort.by_id.keys() if earlier else []:
-        (folder.path / page_of(gone)).unlink(missing_ok=True)
-    pages = ClassPages(folder, cohort, policy)
-    marks = MarksFile(folder, cohort).marks
+    pages, marks = ClassPages(folder, cohort, policy), read_marks(folder, cohort)
     pages.write_all(marks)
     for note in pages.class_notes(marks):
         print(note)

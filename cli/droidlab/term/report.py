@@ -5,9 +5,9 @@ import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from droidlab.term.attention import notes_by_entry
+from droidlab.term.attention import notes_by_submission
 from droidlab.term.marks import Marks
-from droidlab.term.records import Cohort, Entry, Outcome, Question
+from droidlab.term.records import Cohort, CohortQuestion, GradedSubmission, Outcome
 
 _UNDIAGNOSED = "Wrong in a way that has no diagnosis."
 _MISSING = re.compile(r"was not handed in|is not written yet|^No(thing| \w+) named")
@@ -16,33 +16,39 @@ _MEASUREMENT = re.compile(r"-?\d[\d.e+-]+")
 
 
 @dataclass
-class Group:
+class MistakeGroup:
     """Submissions that went wrong in one way."""
 
     question: str = ""
     description: str = ""
-    entries: list[Entry] = field(default_factory=list)
+    submissions: list[GradedSubmission] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Spread:
-    question: Question
+    question: CohortQuestion
     mean: float | None
     counts: tuple[int, int, int]
-    """With full, part and no marks."""
+    """How many submissions got full, part and no marks."""
 
 
-def needing_attention(cohort: Cohort, marks: Marks) -> list[tuple[Entry, list[str]]]:
-    notes = notes_by_entry(cohort)
-    for entry in cohort.entries:
-        notes[entry.id] += [f"No final score: {fault}." for fault in entry.faults]
-    for submission, question in sorted(marks.outdated):
-        notes[submission].append(f"{question} has changed since staff marked it.")
-    return [(entry, notes[entry.id]) for entry in cohort.entries if notes[entry.id]]
+def needing_attention(cohort: Cohort, marks: Marks) -> list[tuple[GradedSubmission, list[str]]]:
+    notes = notes_by_submission(cohort)
+    for submission in cohort.submissions:
+        notes[submission.id] += [f"No final score: {fault}." for fault in submission.faults]
+    for submission_id, question in sorted(marks.outdated):
+        notes[submission_id].append(f"{question} has changed since staff marked it.")
+    return [
+        (submission, notes[submission.id])
+        for submission in cohort.submissions
+        if notes[submission.id]
+    ]
 
 
 def summary(cohort: Cohort, marks: Marks) -> dict[str, float]:
-    totals = (marks.automatic_total(entry, cohort.automatic) for entry in cohort.entries)
+    totals = (
+        marks.automatic_total(submission, cohort.automatic) for submission in cohort.submissions
+    )
     final = [total for total in totals if total is not None]
     if not final:
         return {}
@@ -50,25 +56,25 @@ def summary(cohort: Cohort, marks: Marks) -> dict[str, float]:
     return figures | {"mean": statistics.mean(final)}
 
 
-def spread(question: Question, cohort: Cohort, marks: Marks) -> Spread:
-    counted = (marks.score(entry, question) for entry in cohort.entries)
+def spread(question: CohortQuestion, cohort: Cohort, marks: Marks) -> Spread:
+    counted = (marks.score(submission, question) for submission in cohort.submissions)
     scores = [score for score in counted if score is not None]
     full, none = sum(score >= question.points for score in scores), scores.count(0)
     mean = statistics.mean(scores) if scores else None
     return Spread(question, mean, (full, len(scores) - full - none, none))
 
 
-def mistakes(cohort: Cohort) -> dict[str, list[Group]]:
-    """Under diagnosed, undiagnosed and missing, with the largest group first."""
-    groups: dict[tuple[str, str, str], Group] = {}
-    for entry in cohort.entries:
-        for name, outcome in entry.outcomes.items():
+def mistakes(cohort: Cohort) -> dict[str, list[MistakeGroup]]:
+    """The groups under the keys diagnosed, undiagnosed and missing, largest first."""
+    groups: dict[tuple[str, str, str], MistakeGroup] = {}
+    for submission in cohort.submissions:
+        for name, outcome in submission.outcomes.items():
             if outcome.mistake or outcome.returned_digest:
                 kind, likeness, description = _classified(outcome)
-                group = groups.setdefault((kind, name, likeness), Group(name, description))
-                group.entries.append(entry)
+                group = groups.setdefault((kind, name, likeness), MistakeGroup(name, description))
+                group.submissions.append(submission)
     by_kind = defaultdict(list)
-    for (kind, _, _), group in sorted(groups.items(), key=lambda item: -len(item[1].entries)):
+    for (kind, _, _), group in sorted(groups.items(), key=lambda item: -len(item[1].submissions)):
         by_kind[kind].append(group)
     return by_kind
 

@@ -1,12 +1,13 @@
 """When work is due, for whom, and how late it was."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
 from droidlab_check.errors import UserError
-from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.people import Person, by_person
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Deadline:
     """Work that is no later than this is in time."""
 
     def due_for(self, people: Iterable[Person]) -> float:
-        """A group has the longest extension of its members. None shortens the time."""
+        """A group has the longest extension of its members. No extension shortens the time."""
         dates = (due for p in people for who, due in self.extensions.items() if p.is_called(who))
         return max([self.due, *dates])
 
@@ -31,20 +32,23 @@ class Deadline:
 
     def doubtful_extensions(self, everyone: Iterable[Person]) -> list[str]:
         """A warning for each extension that fits nobody, or more than one person."""
-        people = set(everyone)
-        fits = {who: sum(p.is_called(who) for p in people) for who in self.extensions}
-        return [
-            f"The extension for {who} fits {count} people. Give their email or student id."
-            for who, count in fits.items()
-            if count != 1
-        ]
+        people = [records for _, records in by_person((person, person) for person in everyone)]
+        warnings = []
+        for who in self.extensions:
+            count = sum(any(record.is_called(who) for record in records) for records in people)
+            if count != 1:
+                warnings.append(
+                    f"The extension for {who} fits {count} people. Give their email or student id."
+                )
+        return warnings
 
 
 def in_words(lateness: timedelta) -> str:
     """Such as "2 d 3 h 5 min", rounded up to a minute."""
-    hours, minutes = divmod(-(-lateness // timedelta(minutes=1)), 60)
-    parts = zip((*divmod(hours, 24), minutes), ("d", "h", "min"), strict=True)
-    return " ".join(f"{count} {unit}" for count, unit in parts if count)
+    hours, minutes = divmod(math.ceil(lateness / timedelta(minutes=1)), 60)
+    days, hours = divmod(hours, 24)
+    parts = {"d": days, "h": hours, "min": minutes}
+    return " ".join(f"{count} {unit}" for unit, count in parts.items() if count)
 
 
 def zone_name(typed: str) -> str:

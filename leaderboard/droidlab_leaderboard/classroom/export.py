@@ -3,6 +3,7 @@
 import io
 import re
 import shutil
+import sys
 import tempfile
 import zipfile
 from collections import Counter
@@ -19,6 +20,7 @@ from droidlab_check.errors import UserError
 from droidlab_check.ordering import natural_order
 from droidlab_leaderboard.classroom.export_metadata import Listing, read_metadata
 from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.text import clean, folded
 
 METADATA = "submission_metadata.yml"
 MAX_EXPORT_FILES = 1_000_000
@@ -51,7 +53,7 @@ def open_export(
 ) -> Iterator[list[ExportedSubmission]]:
     """The submissions at `path`, sorted by id. Their paths last until the block ends.
 
-    Given `only` some names, a zip's other files are unpacked empty, which saves gigabytes.
+    If `only` names some files, a zip's other files are unpacked empty, which saves gigabytes.
     `left_out` is called with the name of each file that belongs to no submission.
     """
     if not path.exists():
@@ -102,7 +104,7 @@ def _top(folder: Path, unpacked: bool) -> Path:
 
 
 def _looks_like_a_class(folder: Path) -> bool:
-    """One student's folder has one notebook or a few, beside their scripts, files and data."""
+    """Whether the folder holds several students' work, and not one student's several files."""
     children = _children(folder)
     kinds = Counter(map(_kind, children))
     with_work = sum(
@@ -119,18 +121,17 @@ def _looks_like_a_class(folder: Path) -> bool:
 def _from_folder(folder: Path) -> list[ExportedSubmission]:
     paths = [path for path in _children(folder) if _kind(path)]
     names = [path.name if path.is_dir() else _UPLOAD.sub(r"\1", path.name, 1) for path in paths]
-    if len(paths) == 1 and paths[0].is_dir() and _looks_like_a_class(paths[0]):
-        problem = f"{names[0]} is the only submission. If it holds a whole class, give that folder."
-        return [ExportedSubmission(names[0], paths[0], [Person(names[0])], problem=problem)]
-    seen = Counter(name.casefold() for name in names)
-    return [
-        ExportedSubmission(name, path, [Person(name)])
-        if seen[name.casefold()] == 1
-        else ExportedSubmission(
-            path.name, path, [Person(name)], problem=f"Several submissions are named {name}."
-        )
-        for name, path in zip(names, paths, strict=True)
-    ]
+    uses = Counter(map(folded, names))
+    submissions = []
+    for name, path in zip(names, paths, strict=True):
+        submission_id, problem = name, ""
+        if uses[folded(name)] > 1:
+            submission_id, problem = path.name, f"Several submissions are named {name}."
+        elif len(paths) == 1 and path.is_dir() and _looks_like_a_class(path):
+            problem = f"{name} is the only submission. If it holds a whole class, give that folder."
+        people = [Person(clean(name))]
+        submissions.append(ExportedSubmission(submission_id, path, people, problem=problem))
+    return submissions
 
 
 def _from_gradescope(folder: Path) -> list[ExportedSubmission]:
@@ -146,7 +147,7 @@ def _from_gradescope(folder: Path) -> list[ExportedSubmission]:
             problem = f"{METADATA} lists {name}, but the export has no such folder."
         elif not listing.people:
             problem = f"{METADATA} does not say who submitted {name}."
-        people, path = listing.people or [Person(name)], folder / name
+        people, path = listing.people or [Person(clean(name))], folder / name
         submissions.append(
             ExportedSubmission(name, path, people, listing.created_at, problem, listing.attempts)
         )
@@ -187,7 +188,9 @@ def _check_room(path: Path, size: int, folder: Path) -> None:
 
 
 def _unpack_member(member: archives.Member, folder: Path, with_content: bool) -> None:
-    target = folder / member.path
+    # One student's file with a name that Windows forbids must not stop the whole export.
+    name = re.sub(r'[<>:"|?*]', "_", str(member.path)) if sys.platform == "win32" else member.path
+    target = folder / name
     if ".." in member.path.parts or not target.is_relative_to(folder):
         raise zipfile.BadZipFile(f"{str(member.path)!r} points outside it")
     (target if member.is_folder else target.parent).mkdir(parents=True, exist_ok=True)

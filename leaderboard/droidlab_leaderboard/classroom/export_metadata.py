@@ -14,6 +14,7 @@ from yaml.composer import Composer
 from droidlab_autograder.results_format import ScoredUpload
 from droidlab_check.errors import UserError
 from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.text import clean
 
 _ENTRY_START = re.compile(r"[\w\"'].*:(\s|$)")
 _FIELD_START = re.compile(r"(  |    |      )[\"']?:?(\w+)[\"']?:(\s|$)")
@@ -31,7 +32,7 @@ class Listing:
 class _Loader(Composer, yaml.CBaseLoader):
     """Keeps every value as text, so that the id 0123 is not 83, and ignores Ruby's classes.
 
-    It composes in Python, where nesting without end is an error and not a crash.
+    Nodes are composed in Python, where endless nesting raises an error. libyaml would crash.
     """
 
     def __init__(self, text: str, anchors: dict[Any, Any]) -> None:
@@ -39,7 +40,7 @@ class _Loader(Composer, yaml.CBaseLoader):
         self.anchors = anchors  # An alias may point into an earlier entry.
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        """Anchors repeat after a document marker, and some lie in the parts that are left out."""
+        """Allow an anchor to be defined twice, or to lie in a part that `_entries` left out."""
         event: Any = self.peek_event()
         if isinstance(event, yaml.AliasEvent):
             self.anchors.setdefault(str(event.anchor), yaml.ScalarNode("", ""))
@@ -53,13 +54,13 @@ class _Loader(Composer, yaml.CBaseLoader):
         return "" if not node.style and node.value in ("~", "null") else node.value
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
-        """Without the colon before Ruby's keys."""
+        """Drop the colon that Ruby puts before each key."""
         pairs = self.construct_pairs(node, deep)
         return {key.lstrip(":"): value for key, value in pairs}
 
 
 def read_metadata(path: Path) -> dict[str, Listing]:
-    """By the name of each submission's folder."""
+    """Each submission's listing, by the name of its folder."""
     anchors: dict[Any, Any] = {}
     try:
         loaded = (_Loader(text, anchors).get_single_data() or {} for text in _entries(path))
@@ -102,7 +103,7 @@ def _listing(entry: dict[str, Any]) -> Listing:
 
 
 def _person(fields: dict[str, str]) -> Person:
-    return Person(*((fields.get(key) or "").strip() for key in ("name", "sid", "email")))
+    return Person(*(clean(fields.get(key) or "").strip() for key in ("name", "sid", "email")))
 
 
 def _time(text: object) -> datetime | None:

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice
@@ -13,6 +12,7 @@ from bs4.dammit import UnicodeDammit
 
 from droidlab_check import atomic
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.text import plain
 
 MAX_TABLE_BYTES = 100_000_000
 MAX_TITLE_ROWS = 20
@@ -44,13 +44,8 @@ def _unguarded(cell: str) -> str:
 
 
 def plain_number(value: float | None) -> float | None:
-    """So that 2.0 is written as 2. None is written as an empty cell."""
+    """The value for a cell: 2.0 becomes 2, and None is written as an empty cell."""
     return int(value) if value is not None and value == int(value) else value
-
-
-def heading_key(heading: str) -> str:
-    """Only its letters and digits, in lower case."""
-    return re.sub(r"[\W_]", "", heading.casefold())
 
 
 def read_number(cell: str) -> float | None:
@@ -75,7 +70,7 @@ class Table:
     """A CSV file with any usual separator and encoding, less its title and its empty rows."""
 
     def __init__(self, path: Path, is_header: Callable[[set[str]], object], needs: str) -> None:
-        """`is_header` is given a row's `heading_key`s; `needs` says in words what it wants."""
+        """`is_header` is given a row's cells in `plain` form. `needs` says what it wants."""
         self.name = path.name
         if not path.is_file():
             raise UserError(f"There is no file at {path}.")
@@ -83,12 +78,13 @@ class Table:
             raise UserError(f"{path.name} is over {MAX_TABLE_BYTES // 10**6} MB.")
         self._bytes = path.read_bytes()
         decoded = UnicodeDammit(self._bytes, user_encodings=["utf-8", "cp1252"])
-        self._text, self._encoding = decoded.unicode_markup or "", decoded.original_encoding
+        self._text = decoded.unicode_markup or ""
+        self.encoding = decoded.original_encoding or "utf-8"
         headers = (
             (delimiter, row)
             for delimiter in ",;\t|"
             for row in self._first_rows(delimiter)
-            if is_header(set(map(heading_key, row.cells)))
+            if is_header(set(map(plain, row.cells)))
         )
         try:
             self._delimiter, header = next(headers)
@@ -104,8 +100,8 @@ class Table:
         ]
 
     def column(self, *keys: str) -> int | None:
-        """The column with the first of these `heading_key`s that the file has."""
-        found = [heading_key(heading) for heading in self.header]
+        """The column with the first of these headings, in `plain` form, that the file has."""
+        found = [plain(heading) for heading in self.header]
         key = next((key for key in keys if key in found), None)
         if key and found.count(key) > 1:
             raise UserError(f"{self.name} has two columns named {self.header[found.index(key)]}.")
@@ -122,27 +118,35 @@ class Table:
 
     def filled_in(self, column: int, values: Mapping[Row, str]) -> bytes:
         """The file with these rows' cells replaced, and every other byte as it was."""
+        pieces, copied_to = [], 0
+        for row in sorted(values, key=lambda row: row.start):
+            start, end = self._span(row, column)
+            missing_cells = self._delimiter * (column + 1 - len(row.cells))
+            if missing_cells:
+                start = end
+            value = values[row]
+            if self._text[start:end].startswith('"') or self._delimiter in value:
+                value = f'"{value}"'
+            pieces += [self._text[copied_to:start], missing_cells, value]
+            copied_to = end
+        pieces.append(self._text[copied_to:])
+        original = self._text.encode(self.encoding, "replace")
+        if not self._bytes.endswith(original):
+            raise UserError(f"{self.name} has an unusual encoding. Save it as CSV UTF-8.")
+        byte_order_mark = self._bytes.removesuffix(original)
+        return byte_order_mark + "".join(pieces).encode(self.encoding)
+
+    def _span(self, row: Row, column: int) -> tuple[int, int]:
+        """Where a cell starts and ends in the text. For a short row, where its last cell does."""
         separator = re.escape(self._delimiter)
         cell = rf'(?> *"(?:[^"]|"")*+"|[^{separator}\r\n]*)'
         up_to_column = re.compile(rf"(?:{cell}{separator}){{0,{column}}}({cell})")
-        pieces, done = [], 0
-        for row in sorted(values, key=lambda row: row.start):
-            found = up_to_column.match(self._text, row.start)
-            assert found
-            lacking = self._delimiter * (column + 1 - len(row.cells))
-            quoted = (found[1].startswith('"') and not lacking) or self._delimiter in values[row]
-            pieces.append(self._text[done : found.end() if lacking else found.start(1)] + lacking)
-            pieces.append(f'"{values[row]}"' if quoted else values[row])
-            done = found.end()
-        encoding = self._encoding or "utf-8"
-        before = self._text.encode(encoding, "replace")
-        if not self._bytes.endswith(before):
-            raise UserError(f"{self.name} has an unusual encoding. Save it as CSV UTF-8.")
-        byte_order_mark = self._bytes.removesuffix(before)
-        return byte_order_mark + "".join([*pieces, self._text[done:]]).encode(encoding)
+        found = up_to_column.match(self._text, row.start)
+        assert found
+        return found.span(1)
 
     def _first_rows(self, delimiter: str) -> Iterator[Row]:
-        """Quotes that make no sense with this delimiter only show that it is not the file's."""
+        """Where a header may be. An error in quoting only means that the delimiter is another."""
         try:
             yield from islice(self._rows(delimiter), MAX_TITLE_ROWS)
         except UserError:
@@ -155,7 +159,7 @@ class Table:
         done = 0
         try:
             for cells in reader:
-                tidy = (_unguarded(unicodedata.normalize("NFC", cell.strip())) for cell in cells)
+                tidy = (_unguarded(cell.strip()) for cell in cells)
                 yield Row(done + 1, tuple(tidy), starts[done])
                 done = reader.line_num
         except csv.Error as error:

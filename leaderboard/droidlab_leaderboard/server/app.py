@@ -2,14 +2,12 @@
 
 import asyncio
 import logging
-import socket
 import time
 import zlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse
@@ -46,7 +44,7 @@ def create_app(contest: Contest, clock: Callable[[], float] = time.time) -> Fast
         yield
         contest.database.close()  # Folds the write-ahead log into the one file.
 
-    site = _Site(contest, clock)
+    site = _BoardSite(contest, clock)
     app = FastAPI(openapi_url=None, lifespan=lifespan)
     app.get("/")(site.home)
     app.post("/sign-in")(site.sign_in)
@@ -61,24 +59,8 @@ def create_app(contest: Contest, clock: Callable[[], float] = time.time) -> Fast
     return app
 
 
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, OverflowError) as error:
-        raise UserError(f"Cannot listen on {host}:{port} ({error}). Try another --port.") from error
-    # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def serve(contest: Contest, listener: socket.socket) -> None:
-    config = uvicorn.Config(create_app(contest), log_level="warning", timeout_graceful_shutdown=5)
-    uvicorn.Server(config).run([listener])
-
-
-class _Site:
-    """Reads run on the event loop, being quick. Whatever parses or waits for the disk does not."""
+class _BoardSite:
+    """The handlers. Quick reads run on the event loop, and parsing and writing in threads."""
 
     def __init__(self, contest: Contest, clock: Callable[[], float]) -> None:
         self.contest, self.clock = contest, clock
@@ -184,14 +166,14 @@ class _Site:
             return PlainTextResponse(_FAILED, 503, _HEADERS)
 
     async def _upload(self, student: Student, read: Callable[[], Awaitable[bytes]]) -> Receipt:
-        # One file at a time each, so that nobody can fill the memory or the thread pool.
+        # Each student sends one file at a time, so nobody can fill the memory or the thread pool.
         async with self.turns[student.id]:
             self.throttle.admit(student.id, self.clock())
             data = await read()
             if len(data) > self.contest.rules.max_bytes:
                 raise self._too_large()
             try:
-                # Timed at the last byte, or a slow upload could outlast the deadline.
+                # The upload is timed at its last byte, or a slow one could outlast the deadline.
                 return await run_in_threadpool(self.contest.upload, student, data, self.clock())
             except (Refusal, DatabaseFailure):
                 raise
@@ -248,7 +230,7 @@ class _Site:
 
 
 def _notice(request: Request, history: History) -> str:
-    """What the form that led here did."""
+    """The message about the form that was just sent."""
     done, upload = (request.query_params.get(name, "") for name in ("done", "upload"))
     number = history.number_of(int(upload[:18])) if upload.isdecimal() else None
     if not (number and done in _UPLOAD_NOTICES):

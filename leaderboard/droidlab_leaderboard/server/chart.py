@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from droidlab_leaderboard.server.rules import Rules
+from droidlab_leaderboard.server.rules import ContestRules
 
 Point = tuple[float, float]
 
@@ -21,7 +21,11 @@ class Chart:
 
 
 def progress_chart(
-    records: list[Point], own: list[Point], references: dict[str, float], rules: Rules, now: float
+    records: list[Point],
+    own: list[Point],
+    references: dict[str, float],
+    rules: ContestRules,
+    now: float,
 ) -> Chart:
     """`records` and `own` are (moment, score). There must be at least one record."""
     start = min(moment for moment, _ in records + own)

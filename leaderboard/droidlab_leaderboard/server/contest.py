@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_check.errors import UserError
@@ -33,7 +33,7 @@ class BoardRow(NamedTuple):
     public_score: float
 
 
-class Upload(NamedTuple):
+class StoredUpload(NamedTuple):
     id: int
     at: float
     public_score: float
@@ -42,7 +42,7 @@ class Upload(NamedTuple):
 @dataclass(frozen=True)
 class History:
     pseudonym: str
-    uploads: list[Upload]
+    uploads: list[StoredUpload]
     """Oldest first. Students know an upload by its position here, counting from 1."""
     counted: int | None
     """The position of the upload that counts."""
@@ -68,7 +68,11 @@ class Contest:
         self.database = database
         self.rules = database.rules()
         self.deadline = self.rules.with_extensions(course)
-        self.title, self.is_sample, self.ranked_file = key.title, key.sample, key.ranked_file
+        self.title, self.is_sample, self.ranked_file = (
+            key.manifest.title,
+            key.manifest.sample,
+            key.ranked_file,
+        )
         self.reference_scores = key.reference_scores
         self._classes, self._is_public = key.classes, key.is_public
         self._public_labels = key.labels[key.is_public]
@@ -84,7 +88,7 @@ class Contest:
         return due, due + self.deadline.grace.total_seconds() + 1
 
     def _check_open(self, student: Student, now: float) -> float:
-        """Returns when it closes."""
+        """Refuse a student whose time is up. Returns the moment at which it will be."""
         due, closes = self.deadline_for(student)
         if due is not None and now >= closes:
             raise Refusal(403, f"The leaderboard closed on {self.rules.in_words(due)}.")
@@ -113,17 +117,13 @@ class Contest:
     def _check_limit(
         self, sql: sqlite3.Connection, student: Student, now: float, closes: float
     ) -> None:
-        if self._left_today(sql, student, now) == 0:
-            midnight = self.rules.day_around(now)[1]
-            raise Refusal(
-                429,
-                f"The daily limit of {self.rules.daily_limit} is used up. "
-                + (
-                    "It does not start again before the deadline."
-                    if midnight >= closes
-                    else f"It starts again on {self.rules.in_words(midnight)}."
-                ),
-            )
+        if self._left_today(sql, student, now) > 0:
+            return
+        _, midnight = self.rules.day_around(now)
+        advice = f"It starts again on {self.rules.in_words(midnight)}."
+        if midnight >= closes:
+            advice = "It does not start again before the deadline."
+        raise Refusal(429, f"The daily limit of {self.rules.daily_limit} is used up. {advice}")
 
     def _add(
         self, sql: sqlite3.Connection, student: Student, stored: bytes, score: float, now: float
@@ -133,11 +133,12 @@ class Contest:
             " WHERE NOT EXISTS (SELECT 1 FROM records WHERE public_score >= ?2)",
             (now, score),
         )
-        return sql.execute(
+        (upload_id,) = sql.execute(
             "INSERT INTO uploads (entrant, student, at, public_score, predictions)"
             " VALUES (?, ?, ?, ?, ?) RETURNING id",
             (student.entrant, student.id, now, score, stored),
-        ).fetchone()["id"]
+        ).fetchone()
+        return int(upload_id)
 
     def choose(self, student: Student, upload_id: int | None, now: float) -> None:
         """Make this upload count whatever follows it; with None, the latest always counts."""
@@ -159,7 +160,7 @@ class Contest:
     def _history(self, sql: sqlite3.Connection, student: Student, now: float) -> History:
         entrant = _entrant(sql, student)
         rows = _fetch(sql, "id, at, public_score", "uploads WHERE entrant = ?", student.entrant)
-        uploads = sorted(map(Upload._make, rows))
+        uploads = sorted(map(StoredUpload._make, rows))
         counted = next((n for n, u in enumerate(uploads, 1) if u.id == entrant["counted"]), None)
         return History(
             entrant["pseudonym"],
@@ -197,7 +198,9 @@ class Contest:
 
 
 def _entrant(sql: sqlite3.Connection, student: Student) -> sqlite3.Row:
-    return sql.execute("SELECT * FROM entrants WHERE id = ?", [student.entrant]).fetchone()
+    query = "SELECT * FROM entrants WHERE id = ?"
+    row: sqlite3.Row = sql.execute(query, [student.entrant]).fetchone()
+    return row
 
 
 def _count(sql: sqlite3.Connection, student: Student, upload: int, pin: bool, now: float) -> None:
@@ -208,8 +211,11 @@ def _count(sql: sqlite3.Connection, student: Student, upload: int, pin: bool, no
     sql.execute(query, (upload, pin, student.entrant))
 
 
-def _fetch(sql: sqlite3.Connection, columns: str, source: str, *parameters: int) -> list[list]:
-    # As one value: sqlite3 gives up the interpreter lock for each row, and behind a busy thread
-    # waits 5 ms to get it back.
+def _fetch(sql: sqlite3.Connection, columns: str, source: str, *parameters: int) -> list[Any]:
+    """Many rows, fetched as one JSON value.
+
+    sqlite3 gives up the interpreter lock for each row. While another thread scores an upload, it
+    then waits 5 ms for the lock, and a board of 1,000 rows would take seconds.
+    """
     query = f"SELECT json_group_array(json_array({columns})) FROM {source}"
-    return json.loads(sql.execute(query, parameters).fetchone()[0])
+    return list(json.loads(sql.execute(query, parameters).fetchone()[0]))

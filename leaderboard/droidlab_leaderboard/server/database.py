@@ -15,7 +15,7 @@ from droidlab_autograder.answer_key import AnswerKey
 from droidlab_check import atomic
 from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
-from droidlab_leaderboard.server.rules import Rules
+from droidlab_leaderboard.server.rules import ContestRules
 
 APPLICATION_ID = int.from_bytes(b"DrLb")
 
@@ -154,7 +154,7 @@ class Database:
                 sql.execute(
                     "INSERT INTO contest (split, deadline, time_zone, daily_limit, max_bytes)"
                     " VALUES (?, ?, ?, ?, ?)",
-                    (split_fingerprint(key), *astuple(Rules())),
+                    (split_fingerprint(key), *astuple(ContestRules())),
                 )
             sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             sql.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
@@ -184,12 +184,12 @@ class Database:
             sql.execute("BEGIN IMMEDIATE")
             yield sql
 
-    def rules(self) -> Rules:
+    def rules(self) -> ContestRules:
         with self.reading() as sql:
             query = "SELECT deadline, time_zone, daily_limit, max_bytes FROM contest"
-            return Rules(*sql.execute(query).fetchone())
+            return ContestRules(*sql.execute(query).fetchone())
 
-    def set_rules(self, rules: Rules) -> None:
+    def set_rules(self, rules: ContestRules) -> None:
         with self.writing() as sql:
             sql.execute(
                 "UPDATE contest SET deadline = ?, time_zone = ?, daily_limit = ?, max_bytes = ?",
@@ -236,4 +236,4 @@ def _check_whole(sql: sqlite3.Connection) -> None:
 
 
 def _pragma(sql: sqlite3.Connection, name: str) -> int:
-    return sql.execute(f"PRAGMA {name}").fetchone()[0]
+    return int(sql.execute(f"PRAGMA {name}").fetchone()[0])

@@ -6,9 +6,8 @@ from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from droidlab_check.errors import UserError
-from droidlab_leaderboard.classroom.people import Person
+from droidlab_leaderboard.classroom.people import Person, is_placeholder
 from droidlab_leaderboard.classroom.spreadsheet import write_csv
-from droidlab_leaderboard.entries import identities
 from droidlab_leaderboard.server import students, teams
 from droidlab_leaderboard.server.database import Database
 from droidlab_leaderboard.server.roster import Roster
@@ -51,7 +50,7 @@ def enrol(
                 if teams.has_upload(sql, entrant):
                     done.changes.append(f"{person.name} joins team {name}, and shares its entry.")
                 issued.append((*astuple(person), students.add(sql, person, entrant)))
-        # Before the commit, so that nobody is enrolled with a token that was never written down.
+        # Tokens are written before the commit, so that nobody is enrolled with a lost token.
         if issued:
             done.added, done.tokens = len(issued), _write_tokens(database.path, issued)
     return done
@@ -59,10 +58,10 @@ def enrol(
 
 def _match(sql: sqlite3.Connection, roster: Roster) -> dict[Person, Student]:
     """Those on the roster who are enrolled already."""
-    enrolled = {name: s for s in students.all_students(sql) for name in identities(s.person)}
+    enrolled = {key: s for s in students.all_students(sql) for key in s.person.ids.items()}
     matched: dict[Student, Person] = {}
     for person in roster.teams:
-        matches = {enrolled[name] for name in identities(person) if name in enrolled}
+        matches = {enrolled[key] for key in person.ids.items() if key in enrolled}
         if len(matches) > 1 or matches & matched.keys():
             raise UserError(
                 f"{person.name}'s email and student id are on record for different students. "
@@ -74,9 +73,10 @@ def _match(sql: sqlite3.Connection, roster: Roster) -> dict[Person, Student]:
 
 def _update(sql: sqlite3.Connection, student: Student, person: Person) -> list[str]:
     old = student.person
-    lost_zeros = old.sid.endswith(person.sid) and old.sid.lstrip("0") == person.sid.lstrip("0")
-    sid = old.sid if lost_zeros or not person.sid else person.sid
-    new = Person(person.name, sid, person.email or old.email)
+    has_lost_zeros = old.has_id(person.sid) and len(person.sid) < len(old.sid)
+    sid = old.sid if has_lost_zeros or is_placeholder(person.sid) else person.sid
+    email = old.email if is_placeholder(person.email) else person.email
+    new = Person(person.name, sid, email)
     query = "UPDATE students SET name = ?, sid = ?, email = ? WHERE id = ?"
     sql.execute(query, (*astuple(new), student.id))
     changed = [now for was, now in zip(astuple(old), astuple(new), strict=True) if was != now]

@@ -12,7 +12,7 @@ MAX_FORM_BYTES = 4096
 BODY_SECONDS = 120
 CHANGES_PER_MINUTE = 60
 REJECTED_FILE_COST = 6
-"""In changes. A file built to be slow can take a second to reject."""
+"""A rejected file counts as this many changes, since rejecting one can take a second."""
 
 
 class Throttle:

@@ -10,7 +10,7 @@ from droidlab_leaderboard.classroom.deadlines import Deadline, parse_deadline, z
 
 
 @dataclass(frozen=True)
-class Rules:
+class ContestRules:
     """Moments are seconds since the epoch."""
 
     deadline: float | None = None
@@ -24,7 +24,7 @@ class Rules:
         time_zone: str | None = None,
         daily_limit: int | None = None,
         max_mb: float | None = None,
-    ) -> "Rules":
+    ) -> "ContestRules":
         """These rules with what staff typed. None keeps the present value."""
         rules = self
         if time_zone is not None:
@@ -42,7 +42,7 @@ class Rules:
             rules = replace(rules, max_bytes=round(max_mb * 1e6))
         return rules
 
-    def filled_in(self, deadline: Deadline | None, time_zone: str | None) -> "Rules":
+    def filled_in(self, deadline: Deadline | None, time_zone: str | None) -> "ContestRules":
         """With the course's deadline and time zone, where these rules have none."""
         due = self.deadline or (deadline.due if deadline else None)
         return replace(self, deadline=due, time_zone=self.time_zone or time_zone)

@@ -8,7 +8,8 @@ from dataclasses import astuple, dataclass
 
 from droidlab_check.errors import UserError
 from droidlab_leaderboard.classroom.people import Person
-from droidlab_leaderboard.privacy import Identifiers, plain
+from droidlab_leaderboard.classroom.text import plain
+from droidlab_leaderboard.privacy import Identifiers
 from droidlab_leaderboard.server.database import Database
 
 MAX_PSEUDONYM = 30
@@ -76,13 +77,13 @@ def remove(database: Database, student: Student) -> None:
 def set_pseudonym(
     database: Database, student: Student, typed: str, lock: bool | None = None
 ) -> None:
-    """Staff say whether to `lock` it. Without that, a locked pseudonym is not changed."""
+    """Staff pass `lock`. A student does not, and so cannot change a locked pseudonym."""
     name = " ".join(unicodedata.normalize("NFC", typed).split())
     if len(name) > MAX_PSEUDONYM or not name.isprintable() or not plain(name):
         raise UserError(
             f"A pseudonym has up to {MAX_PSEUDONYM} visible characters, with a letter or digit."
         )
-    # Only their own: refusing a classmate's id would confirm that it is one.
+    # Only the student's own ids are looked for. Refusing a classmate's would confirm it.
     if Identifiers([student.person]).appear_in(name):
         raise UserError("That looks like an email or a student id, and anyone can see the board.")
     with database.writing() as sql:

@@ -6,13 +6,13 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from droidlab_check.errors import UserError
-from droidlab_leaderboard.privacy import plain
+from droidlab_leaderboard.classroom.text import plain, some_of
 from droidlab_leaderboard.server.students import Student, all_students
 
 _MOST_NAMED = 20
 
 
-class _Group(NamedTuple):
+class _NewTeam(NamedTuple):
     """Students who are to share an entry."""
 
     team: str | None
@@ -20,12 +20,14 @@ class _Group(NamedTuple):
 
 
 def team_key(name: str) -> str | None:
-    """As the database holds it: None for one who works alone."""
+    """The team's name as the database holds it. None for a student who works alone."""
     return name.casefold() or None
 
 
 def team_of(sql: sqlite3.Connection, entrant: int) -> str | None:
-    return sql.execute("SELECT team FROM entrants WHERE id = ?", [entrant]).fetchone()[0]
+    row = sql.execute("SELECT team FROM entrants WHERE id = ?", [entrant]).fetchone()
+    team: str | None = row["team"]
+    return team
 
 
 def has_upload(sql: sqlite3.Connection, entrant: int) -> bool:
@@ -43,7 +45,7 @@ def entrant_for(sql: sqlite3.Connection, team: str | None) -> int:
             " RETURNING id",
             (team, name, plain(name)),
         ).fetchone()
-    return row["id"]
+    return int(row["id"])
 
 
 def regroup(
@@ -78,36 +80,44 @@ def regroup(
                 f"to {_team(group.team)}, with its uploads."
             )
     for student, group in moving:
-        entrant = kept[group] = kept.get(group) or entrant_for(sql, group.team)
-        sql.execute("UPDATE students SET entrant = ? WHERE id = ?", (entrant, student.id))
+        kept[group] = kept.get(group) or entrant_for(sql, group.team)
         was = entrants[student.entrant]
-        change = f"{student.person.name} goes from {_team(was['team'])} to {_team(group.team)}."
-        if was["counted"] and student.entrant in dropped:
-            query = "UPDATE uploads SET entrant = ? WHERE entrant = ?"
-            sql.execute(query, (entrant, student.entrant))
-            sql.execute("UPDATE entrants SET counted = NULL WHERE id = ?", [student.entrant])
-            change += f" {was['pseudonym']} leaves the board; its uploads can be chosen again."
-        elif was["counted"]:
-            change += f" Their uploads stay with {was['pseudonym']}."
-        changes.append(change)
+        changes.append(_move(sql, student, was, kept[group], student.entrant in dropped))
     return changes
+
+
+def _move(
+    sql: sqlite3.Connection, student: Student, was: sqlite3.Row, entrant: int, is_dropped: bool
+) -> str:
+    """Move a student from the entrant `was`, with its uploads if nobody keeps it, and say so."""
+    sql.execute("UPDATE students SET entrant = ? WHERE id = ?", (entrant, student.id))
+    new_team = _team(team_of(sql, entrant))
+    change = f"{student.person.name} goes from {_team(was['team'])} to {new_team}."
+    if not was["counted"]:
+        return change
+    if not is_dropped:
+        return f"{change} Their uploads stay with {was['pseudonym']}."
+    sql.execute("UPDATE uploads SET entrant = ? WHERE entrant = ?", (entrant, was["id"]))
+    sql.execute("UPDATE entrants SET counted = NULL WHERE id = ?", [was["id"]])
+    return f"{change} {was['pseudonym']} leaves the board; its uploads can be chosen again."
 
 
 def _groups(
     sql: sqlite3.Connection, wanted: dict[Student, str | None], entrants: dict[int, sqlite3.Row]
-) -> list[_Group]:
-    """Of the whole class. A student who is not mentioned stays in their team."""
+) -> list[_NewTeam]:
+    """The whole class's new groups. A student who is not in `wanted` stays in their team."""
     members = defaultdict(list)
     for student in all_students(sql):
         team = wanted.get(student, entrants[student.entrant]["team"])
         members[team, None if team else student.id].append(student)
-    return [_Group(team, tuple(found)) for (team, _), found in members.items()]
+    return [_NewTeam(team, tuple(found)) for (team, _), found in members.items()]
 
 
-def _entrants_kept(groups: list[_Group], entrants: dict[int, sqlite3.Row]) -> dict[_Group, int]:
+def _entrants_kept(groups: list[_NewTeam], entrants: dict[int, sqlite3.Row]) -> dict[_NewTeam, int]:
     """Each entrant passes to one of the groups that its members join: the best claim wins."""
 
-    def strength(claim: tuple[_Group, int]) -> tuple[int, ...]:
+    def strength(claim: tuple[_NewTeam, int]) -> tuple[int, ...]:
+        """The reasons for a group to keep an entrant, strongest first."""
         group, entrant = claim[0], entrants[claim[1]]
         staying = [s.id for s in group.members if s.entrant == entrant["id"] and not s.is_removed]
         return (
@@ -120,7 +130,7 @@ def _entrants_kept(groups: list[_Group], entrants: dict[int, sqlite3.Row]) -> di
         )
 
     claims = [(group, student.entrant) for group in groups for student in group.members]
-    kept: dict[_Group, int] = {}
+    kept: dict[_NewTeam, int] = {}
     taken = set()
     for group, entrant in sorted(claims, key=strength, reverse=True):
         if group not in kept and entrant not in taken:
@@ -130,10 +140,9 @@ def _entrants_kept(groups: list[_Group], entrants: dict[int, sqlite3.Row]) -> di
 
 
 def _refusal(names: list[str], is_closed: bool) -> UserError:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     why = "the deadline has passed" if is_closed else "a team can keep only one of its entries"
     return UserError(
-        f"This roster would change which upload counts for {'; '.join(names[:_MOST_NAMED])}{more}, "
+        f"This roster would change which upload counts for {some_of(names, _MOST_NAMED, '; ')}, "
         f"and {why}. Nothing was imported. If that is meant, add --force."
     )
 
@@ -142,5 +151,5 @@ def _team(team: str | None) -> str:
     return f"team {team}" if team else "no team"
 
 
-def _names(group: _Group) -> str:
+def _names(group: _NewTeam) -> str:
     return "; ".join(student.person.name for student in group.members)

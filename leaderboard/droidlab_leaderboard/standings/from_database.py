@@ -8,7 +8,7 @@ from droidlab_leaderboard.classroom.deadlines import Deadline, in_words
 from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.entries import Entry
 from droidlab_leaderboard.server.database import Database, unpack
-from droidlab_leaderboard.server.rules import Rules
+from droidlab_leaderboard.server.rules import ContestRules
 from droidlab_leaderboard.server.students import all_students
 
 
@@ -32,7 +32,7 @@ def _entry(
     entrant: int,
     pseudonym: str,
     people: list[Person],
-    rules: Rules,
+    rules: ContestRules,
     deadline: Deadline | None,
 ) -> Entry:
     entry = Entry(f"entrant_{entrant}", people, None, pseudonym, None, ("No upload.",))
@@ -57,7 +57,7 @@ def _choices(sql: sqlite3.Connection, entrant: int) -> list[tuple[float, int]]:
         "SELECT at, counted FROM entrants JOIN uploads ON uploads.id = counted AND entrants.id = ?"
     )
     counted = sql.execute(query, [entrant]).fetchone()
-    # A server that was started before the database's upgrade logs no choices.
+    # A 0.2.0 server that ran on after the database was upgraded left its choices unlogged.
     if counted and not (logged and logged[0][1] == counted["counted"]):
         return [tuple(counted), *logged]
     return logged

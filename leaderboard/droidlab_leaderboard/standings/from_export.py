@@ -1,6 +1,5 @@
 """The entries in Gradescope's export, which holds only each student's active submission."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -9,13 +8,11 @@ from pathlib import Path
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.attempts import Attempts
 from droidlab_autograder.intake import open_submission
-from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import predictions_digest
 from droidlab_leaderboard.classroom.deadlines import Deadline, in_words
 from droidlab_leaderboard.classroom.export import ExportedSubmission, open_export
-from droidlab_leaderboard.classroom.people import Person
-from droidlab_leaderboard.entries import Entry, identities, predictions_in
+from droidlab_leaderboard.entries import Entry, predictions_in
 
 _FETCH_IT = "Make that submission active in Gradescope and export again, or give it with --earlier."
 
@@ -23,27 +20,20 @@ _FETCH_IT = "Make that submission active in Gradescope and export again, or give
 @dataclass(frozen=True)
 class ExportReader:
     key: AnswerKey
-    aliases: Sequence[str]
-    """The other names under which the grader accepts the ranked file."""
-    daily_limit: int | None
     deadline: Deadline | None
 
     def entries(self, export: Path, earlier_exports: Sequence[Path] = ()) -> list[Entry]:
         """A late or held-back file gives way to the last one that counted, if that is at hand."""
-        earlier = defaultdict(list)
-        for path in earlier_exports:
-            for exported, entry in self._read(path):
-                if entry.predictions is not None and not self._why_void(exported, entry):
-                    for person in entry.people:
-                        for identity in identities(person) or [person.name.casefold()]:
-                            earlier[identity].append(entry)
-        return [
-            self._counted(exported, entry, [e for n in _names(entry.people) for e in earlier[n]])
-            for exported, entry in self._read(export)
+        earlier = [
+            entry
+            for path in earlier_exports
+            for exported, entry in self._read(path)
+            if entry.predictions is not None and not self._why_void(exported, entry)
         ]
+        return [self._counted(exported, entry, earlier) for exported, entry in self._read(export)]
 
     def _read(self, export: Path) -> list[tuple[ExportedSubmission, Entry]]:
-        with open_export(export, only=[self.key.ranked_file, *self.aliases]) as submissions:
+        with open_export(export, only=[self.key.ranked_file, *self.key.aliases]) as submissions:
             return [(exported, self._entry(exported)) for exported in submissions]
 
     def _entry(self, exported: ExportedSubmission) -> Entry:
@@ -55,7 +45,7 @@ class ExportReader:
         if exported.path.exists():
             with open_submission(exported.path) as submission:
                 notes += submission.problems
-                files = submission.named(name, self.aliases)
+                files = submission.named(name, self.key.aliases)
                 if len(files) > 1:
                     notes.append(f"Of {len(files)} files like {name}, used {files[0].path}.")
                 try:
@@ -75,11 +65,12 @@ class ExportReader:
 
     def _was_held_back(self, exported: ExportedSubmission, entry: Entry) -> bool:
         assert entry.predictions is not None
+        limit = self.key.manifest.daily_attempts
         scored = [digest for _, digest in self._scored(exported)]
-        if not self.daily_limit or predictions_digest(entry.predictions) in scored:
+        if not limit or predictions_digest(entry.predictions) in scored:
             return False
         attempts = Attempts(exported.created_at, exported.attempts)
-        return not attempts.admit(self.key.ranked_file, entry.predictions, 0, self.daily_limit)
+        return not attempts.admit(self.key.ranked_file, entry.predictions, 0, limit)
 
     def _scored(self, exported: ExportedSubmission) -> list[tuple[datetime, str]]:
         """When each ranked file was first scored, and its digest. Oldest first."""
@@ -91,38 +82,45 @@ class ExportReader:
         ]
 
     def _counted(self, exported: ExportedSubmission, entry: Entry, earlier: list[Entry]) -> Entry:
+        """The entry itself if it counts, or else its people's last one that did."""
         why_void = self._why_void(exported, entry)
         if not why_void:
             return entry
-        in_time = [
-            (when, digest)
-            for when, digest in self._scored(exported)
-            if not (self.deadline and self.deadline.lateness(entry.people, when))
-        ]
-        notes = [*entry.notes, why_void]
-        if in_time:
-            shown_at, shown = in_time[-1]
-            if same := [e for e in (entry, *earlier) if _digest(e.predictions) == shown]:
-                earlier = [replace(same[0], submitted_at=shown_at), *earlier]
-        last = max(earlier, key=_time_of, default=None)
-        if last:
-            notes.append(f"Ranked on predictions from before {entry.id}.")
-            entry = replace(last, people=entry.people)
+        candidates = [other for other in earlier if _share_a_member(entry, other)]
+        shown_at, shown_digest = self._last_scored_in_time(exported)
+        # The late file, or an undated one, may hold the very predictions that were scored in time.
+        same = [other for other in (entry, *candidates) if _digest(other) == shown_digest]
+        if shown_at and same:
+            candidates.insert(0, replace(same[0], submitted_at=shown_at))
+        if last := max(candidates, key=_time_of, default=None):
+            counted = replace(last, people=entry.people)
+            notes = [why_void, f"Ranked on predictions from before {entry.id}."]
         else:
-            notes.append("Not ranked.")
-            entry = replace(entry, predictions=None)
-        if in_time and not (last and _time_of(last) >= shown_at):
+            counted = replace(entry, predictions=None)
+            notes = [why_void, "Not ranked."]
+        if shown_at and not (last and _time_of(last) >= shown_at):
             notes.append(f"The one that counts is of {shown_at:%d %b %H:%M %Z}. {_FETCH_IT}")
-        return replace(entry, notes=tuple(notes))
+        return replace(counted, notes=(*entry.notes, *notes))
+
+    def _last_scored_in_time(self, exported: ExportedSubmission) -> tuple[datetime | None, str]:
+        """When the grader last scored a ranked file before the deadline, and that file's digest."""
+        for when, digest in reversed(self._scored(exported)):
+            if not (self.deadline and self.deadline.lateness(exported.people, when)):
+                return when, digest
+        return None, ""
 
 
-def _names(people: list[Person]) -> list[str]:
-    """How an earlier export, or a folder named after one of them, may know these people."""
-    return [name for p in people for name in (*identities(p), p.email.casefold(), p.sid.casefold())]
+def _share_a_member(entry: Entry, earlier: Entry) -> bool:
+    """An earlier submission may be a folder that is named after a student's email or id."""
+    return any(
+        person.is_same_as(other) or (not other.ids and person.has_id(other.name))
+        for person in entry.people
+        for other in earlier.people
+    )
 
 
-def _digest(predictions: Array | None) -> str:
-    return "" if predictions is None else predictions_digest(predictions)
+def _digest(entry: Entry) -> str:
+    return "" if entry.predictions is None else predictions_digest(entry.predictions)
 
 
 def _time_of(entry: Entry) -> datetime:

@@ -23,7 +23,7 @@ class Uncertainty:
         self._weight = 1 / (len(self._sizes) * self._sizes[self._class])
         cell = self._group * len(self._sizes) + self._class
         self._share_of_class = np.bincount(cell)[cell] / self._sizes[self._class]
-        # As many groups of one size would tell as much.
+        # This many groups of equal size would be as informative as the real, unequal ones.
         self._effective_groups = 1 / np.sum(np.bincount(self._group, self._weight) ** 2)
         self._t = stdtrit(max(self._effective_groups - 1, 1), 0.975)
 

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_leaderboard.classroom.people import Person
+from droidlab_check import atomic
+from droidlab_leaderboard.classroom.people import Person, by_person
 from droidlab_leaderboard.classroom.spreadsheet import write_csv
-from droidlab_leaderboard.entries import Entry, identities
+from droidlab_leaderboard.classroom.text import some_of
+from droidlab_leaderboard.entries import Entry
 from droidlab_leaderboard.pages import Pages
 from droidlab_leaderboard.privacy import Identifiers, Names
 from droidlab_leaderboard.standings.table import Standing
@@ -19,7 +21,6 @@ COLUMNS = (
     *("clearly_ahead_of_next", "public_rank", "public_score", "shown_as", "entry"),
     *("submitted_at", "identical_to", "notes"),
 )
-_MOST_NAMED = 5
 
 Show = Literal["pseudonyms", "names", "nothing"]
 """What the page calls entrants. Whoever is left without a name is "Entrant N"."""
@@ -48,16 +49,15 @@ def write_report(
     out.mkdir(parents=True, exist_ok=True)
     cells = ([row.get(column, "") for column in COLUMNS] for row in rows)
     write_csv(out / "standings.csv", COLUMNS, cells)
-    Pages(__package__, title=key.title, is_sample=key.sample).write(
-        out / "standings.html",
-        "standings.html",
-        standings=standings,
-        shown=shown,
-        private_count=int((~key.is_public).sum()),
+    pages = Pages(__package__, title=key.manifest.title, is_sample=key.manifest.sample)
+    private_count = int((~key.is_public).sum())
+    page = pages.render(
+        "standings.html", standings=standings, shown=shown, private_count=private_count
     )
+    atomic.write(out / "standings.html", page.encode(errors="replace"))
     return [
         *(
-            f"Identical predictions: {_list_some(s.identical, len(s.identical))}."
+            f"Identical predictions: {_list_some(s.identical)}."
             for s in standings
             if len(s.identical) > 1 and s.entry is s.identical[0]
         ),
@@ -83,24 +83,29 @@ def _rows(
 ) -> Iterator[dict[str, object]]:
     """One per person and entry. Someone in two entries gets the bonus of the better one only."""
     figures = {s.entry: _figures(s) | {"shown_as": shown[s.entry]} for s in standings}
-    first_entry: dict[str, Entry] = {}
-    for entry in [*figures, *unranked]:
-        for person in entry.people:
-            row = {"bonus": 0, **figures.get(entry, {}), **_about(entry, person)}
-            others = {first_entry.setdefault(i, entry) for i in identities(person)} - {entry}
-            if others:
-                note = f"Also in {min(other.id for other in others)}, whose row holds any bonus."
-                row |= {"bonus": 0, "notes": " ".join([*entry.notes, note])}
-            yield row
+    best_first = [(person, entry) for entry in [*figures, *unranked] for person in entry.people]
+    best_of: dict[Person, Entry] = {}
+    for _, records in by_person((record[0], record) for record in best_first):
+        best_of |= {person: records[0][1] for person, _ in records}
+    for person, entry in best_first:
+        row = {"bonus": 0, **figures.get(entry, {}), **_about(entry, person)}
+        if best_of[person] is not entry:
+            note = f"Also in {best_of[person].id}, whose row holds any bonus."
+            row |= {"bonus": 0, "notes": " ".join([*entry.notes, note])}
+        yield row
 
 
 def _about(entry: Entry, person: Person) -> dict[str, object]:
     when = entry.submitted_at.isoformat(" ", "seconds") if entry.submitted_at else ""
-    return vars(person) | {"entry": entry.id, "submitted_at": when, "notes": " ".join(entry.notes)}
+    return asdict(person) | {
+        "entry": entry.id,
+        "submitted_at": when,
+        "notes": " ".join(entry.notes),
+    }
 
 
 def _figures(standing: Standing) -> dict[str, object]:
-    twins = (entry for entry in standing.identical if entry is not standing.entry)
+    twins = [entry for entry in standing.identical if entry is not standing.entry]
     return {
         "rank": standing.rank,
         "score": round(standing.score, 6),
@@ -110,10 +115,9 @@ def _figures(standing: Standing) -> dict[str, object]:
         "clearly_ahead_of_next": {True: "yes", False: "no", None: ""}[standing.ahead_of_next],
         "public_rank": standing.public_rank,
         "public_score": round(standing.public_score, 6),
-        "identical_to": _list_some(list(islice(twins, _MOST_NAMED)), len(standing.identical) - 1),
+        "identical_to": _list_some(twins),
     }
 
 
-def _list_some(entries: list[Entry], total: int) -> str:
-    named = "; ".join(f"{entry.people[0].name} ({entry.id})" for entry in entries[:_MOST_NAMED])
-    return named + (f" and {total - _MOST_NAMED} more" if total > _MOST_NAMED else "")
+def _list_some(entries: list[Entry]) -> str:
+    return some_of([f"{entry.people[0].name} ({entry.id})" for entry in entries], separator="; ")

@@ -55,25 +55,30 @@ def rank_entries(
     scores = [exact_score(key.labels[private], row[private]) for row in predictions]
     ranks = places(scores)
     public_ranks = places([exact_score(key.labels[public], row[public]) for row in predictions])
-    uncertainty, hidden = (
-        Uncertainty(key.labels[private], key.groups[private]),
-        predictions[:, private],
-    )
-    alike = defaultdict(list)
+    uncertainty = Uncertainty(key.labels[private], key.groups[private])
+    identical = defaultdict(list)
     for entry, row in zip(ranked, predictions, strict=True):
-        alike[row.tobytes()].append(entry)
+        identical[row.tobytes()].append(entry)
     order = sorted(range(len(ranked)), key=ranks.__getitem__)
-    return [
-        Standing(
-            ranked[i],
-            ranks[i],
-            key.private_score(predictions[i]),
-            bonus[ranks[i] - 1] if ranks[i] <= len(bonus) else 0,
-            *uncertainty.interval(hidden[i]),
-            None if below is None else uncertainty.is_clearly_ahead(hidden[i], hidden[below]),
-            public_ranks[i],
-            key.public_score(predictions[i]),
-            alike[predictions[i].tobytes()],
+    standings = []
+    for index, below in zip(order, [*order[1:], None], strict=True):
+        own, rank = predictions[index], ranks[index]
+        low, high = uncertainty.interval(own[private])
+        is_ahead = None
+        if below is not None:
+            is_ahead = uncertainty.is_clearly_ahead(own[private], predictions[below][private])
+        standings.append(
+            Standing(
+                entry=ranked[index],
+                rank=rank,
+                score=key.private_score(own),
+                bonus=bonus[rank - 1] if rank <= len(bonus) else 0,
+                low=low,
+                high=high,
+                ahead_of_next=is_ahead,
+                public_rank=public_ranks[index],
+                public_score=key.public_score(own),
+                identical=identical[own.tobytes()],
+            )
         )
-        for i, below in zip(order, [*order[1:], None], strict=True)
-    ]
+    return standings

@@ -1,16 +1,16 @@
 """Filling in one column of an instructor's own export from Canvas, Moodle or Blackboard."""
 
 import re
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from droidlab.term.gradebook.class_list import ClassList
 from droidlab.term.gradebook.totals import Total
 from droidlab.term.marks import points_text
-from droidlab.term.text import clean, counted, some_of
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.class_list import ClassList
 from droidlab_leaderboard.classroom.spreadsheet import Row, read_number
+from droidlab_leaderboard.classroom.text import clean, counted, folded
 
 _DECORATION = re.compile(
     r"^Assignment: | \((\d+|Real|Percentage|Letter)\)$| *(\[Total Pts: .*\])? *\|\d+$"
@@ -28,44 +28,41 @@ class Filled:
 
 
 def fill_in(path: Path, title: str, totals: list[Total], most: float) -> Filled:
-    """Adds a doubt to each total that has no row of its own."""
+    """Fill the column `title`. A total that has no row of its own gains a doubt."""
     table = ClassList(path)
     column = _column(table, title)
     filled = Filled(notes=_check_points(table, column, most))
-    found = [table.directory.find(total.person) for total in totals]
-    claims = Counter(row for rows in found for row in rows)
+    placements = table.place([total.person for total in totals])
     has_commas = any(re.fullmatch(r"\d+,\d\d?", cell) for row in table.rows for cell in row.cells)
     values: dict[Row, str] = {}
-    for total, rows in zip(totals, found, strict=True):
-        if len(rows) != 1:
-            total.doubts.append(
-                f"unmatched: {len(rows) or 'no'} rows of {table.name} have their email, id or name"
-            )
-        elif claims[rows[0]] > 1:
-            total.doubts.append(f"unmatched: line {rows[0].line} of {table.name} fits another too")
-        elif rows[0][column].casefold() in _EXCUSED:
+    for total, placement in zip(totals, placements, strict=True):
+        if placement.doubt:
+            total.doubts.append(f"unmatched: {placement.doubt}")
+            continue
+        (row,) = placement.rows
+        if row[column].casefold() in _EXCUSED:
             filled.notes.append(f"{total.person.name} is excused, and stays so.")
         elif total.total is not None:
-            text, before = points_text(total.total), read_number(rows[0][column])
+            text, before = points_text(total.total), read_number(row[column])
             if before != total.total:
-                values[rows[0]] = text.replace(".", ",") if has_commas else text
+                values[row] = text.replace(".", ",") if has_commas else text
             if before not in (None, total.total):
                 filled.notes.append(f"{total.person.name} had {before:g}, and now has {text}.")
             filled.count += 1
-    if absent := [person.name for row, person in table.people.items() if row not in claims]:
-        names = some_of(absent, len(absent))
+    claimed = {row for placement in placements for row in placement.rows}
+    if absent := [person.name for row, person in table.people.items() if row not in claimed]:
         filled.notes.append(
-            f"No submission fits {counted(len(absent), 'row')}, left as is: {names}."
+            f"No submission fits {counted(len(absent), 'row')}, left as is: {', '.join(absent)}."
         )
     filled.content = table.filled_in(column, values)
     return filled
 
 
 def _column(table: ClassList, title: str) -> int:
-    wanted = title.strip().casefold()
-    for titles in (table.header, [_DECORATION.sub("", heading) for heading in table.header]):
-        if found := [n for n, each in enumerate(titles) if each.casefold() == wanted]:
-            break
+    def matching(headings: Iterable[str]) -> list[int]:
+        return [n for n, heading in enumerate(headings) if folded(heading) == folded(title)]
+
+    found = matching(table.header) or matching(_DECORATION.sub("", each) for each in table.header)
     if len(found) != 1:
         listed = "; ".join(table.header[n] for n in found or range(len(table.header)))
         raise UserError(
@@ -77,7 +74,8 @@ def _column(table: ClassList, title: str) -> int:
 def _check_points(table: ClassList, column: int, most: float) -> list[str]:
     heading = clean(table.header[column])
     possible = next((row[column] for row in table.rows if row[0] == "Points Possible"), "")
-    if _NOT_POINTS.search(heading) or possible == "(read only)" or column in table.naming_columns:
+    names_students = column in table.columns.values()
+    if _NOT_POINTS.search(heading) or possible == "(read only)" or names_students:
         raise UserError(f"The column {heading} of {table.name} does not take points.")
     stated = re.search(r"Total Pts: (?:up to )?([\d.,]+)", heading)
     theirs = read_number(stated[1] if stated else possible)

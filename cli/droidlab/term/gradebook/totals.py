@@ -1,28 +1,22 @@
 """Each student's total, or why there is none yet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from droidlab.term.attention import notes_by_entry
+from droidlab.term.attention import notes_by_submission
 from droidlab.term.lateness import LatePolicy
-from droidlab.term.marks import Key, Marks
-from droidlab.term.people import Student, students_in
-from droidlab.term.records import Cohort, Entry, total_points
+from droidlab.term.marks import Marks
+from droidlab.term.records import Cohort, GradedSubmission, total_points
 from droidlab_check.errors import UserError
 from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.classroom.spreadsheet import plain_number, write_csv
-
-_COLUMNS = (
-    *("name", "sid", "email", "total", "max_points", "automatic", "staff", "bonus"),
-    *("late_penalty", "lateness", "submitted_at", "status", "submission", "notes"),
-)
 
 
 @dataclass
 class Total:
     person: Person
-    entry: Entry | None
+    submission: GradedSubmission | None
     """None for a student who is in several submissions."""
     automatic: float | None = None
     staff: float | None = None
@@ -51,64 +45,74 @@ class Total:
         return round(self.automatic + self.staff - (self.late_penalty or 0) + self.bonus, 2)
 
 
-def add_up(
-    cohort: Cohort,
-    marks: Marks,
-    uncounted: dict[Key, str],
-    policy: LatePolicy,
-    chosen: Sequence[str],
-) -> list[Total]:
-    """`chosen` are the submissions that count for students who are in several."""
-    for unknown in sorted(set(chosen) - cohort.by_id.keys()):
-        raise UserError(f"--use {unknown}: grades.csv lists no such submission.")
-    notes = notes_by_entry(cohort)
-    needs_time = policy.costs_points and any(entry.submitted_at for entry in cohort.entries)
+def add_up(cohort: Cohort, marks: Marks, policy: LatePolicy, use: Sequence[str]) -> list[Total]:
+    """`use` names the submissions that count for students who are in several."""
+    chosen = {_chosen_id(cohort, typed) for typed in use}
+    notes = notes_by_submission(cohort)
+    needs_time = policy.costs_points and any(each.submitted_at for each in cohort.submissions)
     totals = []
-    for student in students_in(cohort.entries):
-        totals.append(total := _with_entry(student, chosen))
-        if entry := total.entry:
-            _add_marks(total, entry, cohort, marks, uncounted)
-            total.percent_lost, total.notes = policy.percent_lost(entry), list(notes[entry.id])
-            if needs_time and not entry.submitted_at:
-                total.doubts.append("the export has no time for it, so its lateness is unknown")
+    for person, own in cohort.students:
+        candidates = [each for each in own if each.id in chosen] or own
+        if len(candidates) > 1:
+            ids = ", ".join(each.id for each in candidates)
+            doubt = f"in {len(candidates)} submissions ({ids}): choose one with --use"
+            totals.append(Total(person, None, doubts=[doubt]))
+            continue
+        (submission,) = candidates
+        total = _from_marks(person, submission, cohort, marks)
+        total.percent_lost, total.notes = policy.percent_lost(submission), notes[submission.id]
+        if needs_time and not submission.submitted_at:
+            total.doubts.append("the export has no time for it, so its lateness is unknown")
+        totals.append(total)
     return totals
 
 
-def _with_entry(student: Student, chosen: Sequence[str]) -> Total:
-    entries = [entry for entry in student.entries if entry.id in chosen] or student.entries
-    if len(entries) == 1:
-        return Total(student.person, entries[0])
-    ids = ", ".join(entry.id for entry in entries)
-    doubt = f"in {len(entries)} submissions ({ids}): choose one with --use"
-    return Total(student.person, None, doubts=[doubt])
+def _chosen_id(cohort: Cohort, typed: str) -> str:
+    submission = cohort.find(typed)
+    if not submission:
+        raise UserError(f"--use {typed}: grades.csv lists no such submission.")
+    return submission.id
 
 
-def _add_marks(
-    total: Total, entry: Entry, cohort: Cohort, marks: Marks, uncounted: dict[Key, str]
-) -> None:
-    total.automatic = marks.automatic_total(entry, cohort.automatic)
-    total.staff = marks.staff_total(entry, cohort.for_staff)
-    if total.automatic is None and entry.faults:
-        total.doubts.append(f"grader fault: {'; '.join(entry.faults)}")
+def _from_marks(
+    person: Person, submission: GradedSubmission, cohort: Cohort, marks: Marks
+) -> Total:
+    total = Total(
+        person,
+        submission,
+        automatic=marks.automatic_total(submission, cohort.automatic),
+        staff=marks.staff_total(submission, cohort.for_staff),
+    )
+    if total.automatic is None and submission.faults:
+        total.doubts.append(f"grader fault: {'; '.join(submission.faults)}")
     for question in cohort.questions:
-        if marks.is_outdated(entry, question):
+        if marks.is_outdated(submission, question):
             total.doubts.append(f"{question.name} has changed since it was marked")
-        elif file := uncounted.get((entry.id, question.name)):
-            total.doubts.append(f"its mark for {question.name} is in {file}, not in marks.csv")
-        elif marks.is_due(entry, question) and question.by_staff:
+        elif marks.is_due(submission, question) and question.by_staff:
             total.unmarked.append(question.name)
-        elif marks.is_due(entry, question) and not entry.faults:
+        elif marks.is_due(submission, question) and not submission.faults:
             total.doubts.append(f"the grader gave {question.name} no score")
+    return total
 
 
 def write_totals(path: Path, totals: list[Total], cohort: Cohort, policy: LatePolicy) -> None:
-    def row(t: Total) -> list[object]:
-        most, entry = total_points(cohort.questions), t.entry
-        return [
-            *(t.person.name, t.person.sid, t.person.email),
-            *map(plain_number, (t.total, most, t.automatic, t.staff, t.bonus, t.late_penalty)),
-            *((policy.lateness_text(entry), policy.time_text(entry)) if entry else ("", "")),
-            *("; ".join(t.reasons) or "final", entry.id if entry else "", " ".join(t.notes)),
-        ]
+    rows = [_row(total, total_points(cohort.questions), policy) for total in totals]
+    write_csv(path, list(rows[0]), [list(row.values()) for row in rows])
 
-    write_csv(path, _COLUMNS, map(row, totals))
+
+def _row(total: Total, max_points: float, policy: LatePolicy) -> dict[str, object]:
+    submission = total.submission
+    return {
+        **asdict(total.person),
+        "total": plain_number(total.total),
+        "max_points": plain_number(max_points),
+        "automatic": plain_number(total.automatic),
+        "staff": plain_number(total.staff),
+        "bonus": plain_number(total.bonus),
+        "late_penalty": plain_number(total.late_penalty),
+        "lateness": policy.lateness_text(submission) if submission else "",
+        "submitted_at": policy.time_text(submission) if submission else "",
+        "status": "; ".join(total.reasons) or "final",
+        "submission": submission.id if submission else "",
+        "notes": " ".join(total.notes),
+    }

@@ -6,17 +6,15 @@ from pathlib import Path
 from droidlab.course import FILE, Course
 from droidlab.term.folder import Folder
 from droidlab.term.gradebook.lms import fill_in
-from droidlab.term.gradebook.sources import add_bonus, add_gradescope_marks
-from droidlab.term.gradebook.totals import add_up, write_totals
-from droidlab.term.grades_csv import uncounted_marks
+from droidlab.term.gradebook.outside_marks import add_bonus, add_gradescope_marks
+from droidlab.term.gradebook.totals import Total, add_up, write_totals
 from droidlab.term.lateness import LatePolicy
-from droidlab.term.marks import MarksFile
-from droidlab.term.opening import open_cohort
+from droidlab.term.marks import read_marks
 from droidlab.term.pages import ClassPages
 from droidlab.term.records import Cohort, total_points
-from droidlab.term.text import counted
 from droidlab_check import atomic
 from droidlab_check.errors import UserError
+from droidlab_leaderboard.classroom.text import counted
 
 
 def write_gradebook(
@@ -31,16 +29,16 @@ def write_gradebook(
     use: Sequence[str] = (),
 ) -> bool:
     """Returns whether every student who handed in has a total, and every bonus an owner."""
-    cohort = open_cohort(folder)
+    cohort = folder.read()
     policy = _policy(course, cohort)
     standings = _standings(folder, standings)
     _check_destination(out, folder, [standings, gradescope])
-    marks = MarksFile(folder, cohort).marks
+    marks = read_marks(folder, cohort)
     if marks.refused:
         raise UserError("\n".join(["Nothing was written. Correct these rows:", *marks.refused]))
     pages = ClassPages(folder, cohort, policy)
     notes = pages.class_notes(marks)
-    totals = add_up(cohort, marks, uncounted_marks(folder, cohort, marks), policy, use)
+    totals = add_up(cohort, marks, policy, use)
     unplaced = add_gradescope_marks(totals, gradescope, cohort, marks) if gradescope else []
     if standings:
         unplaced += add_bonus(totals, standings, policy)
@@ -59,18 +57,22 @@ def write_gradebook(
     held = [total for total in totals if total.total is None]
     count = filled.count if filled else len(totals) - len(held)
     print(f"Wrote {out}, with totals for {count:,} of {counted(len(totals), 'student')}.")
-    late = sum(bool(policy.lateness(total.entry)) for total in totals if total.entry)
-    print(
-        f"{counted(late, 'student')} handed in late." if policy.deadline else "No deadline is set."
-    )
-    for note in notes + unplaced:
-        print(note)
+    for line in [_lateness(totals, policy), *notes, *unplaced]:
+        print(line)
     if held:
         print("No total was written for:")
     for total in held:
         known_by = total.person.email or total.person.sid
-        print(f"  {total.person.name}{known_by and f' ({known_by})'}: {'; '.join(total.reasons)}")
+        who = f"{total.person.name} ({known_by})" if known_by else total.person.name
+        print(f"  {who}: {'; '.join(total.reasons)}")
     return not (held or unplaced)
+
+
+def _lateness(totals: list[Total], policy: LatePolicy) -> str:
+    if not policy.deadline:
+        return "No deadline is set."
+    late = [total for total in totals if total.submission and policy.lateness(total.submission)]
+    return f"{counted(len(late), 'student')} handed in late."
 
 
 def _policy(course: Course, cohort: Cohort) -> LatePolicy:
@@ -79,11 +81,6 @@ def _policy(course: Course, cohort: Cohort) -> LatePolicy:
         raise UserError(
             f"The regrade had a deadline, but no {FILE} here gives one. Run this in the course's "
             "folder or, if the deadline is gone, run `droidlab regrade` again."
-        )
-    if not cohort.assignment and any(table.deadline for table in course.tables.values()):
-        raise UserError(
-            "This folder is from droidlab 0.2.0, which kept no submission times. To apply a "
-            "deadline, run `droidlab regrade` into it again."
         )
     return policy
 

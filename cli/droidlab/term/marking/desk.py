@@ -3,18 +3,17 @@
 import hashlib
 import json
 import re
-import threading
 import time
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
 from droidlab.course import Course
 from droidlab.term.folder import Folder
 from droidlab.term.lateness import LatePolicy
-from droidlab.term.marks import Mark, Marks, MarksFile, answer_digest, editing, parse_mark
-from droidlab.term.opening import open_cohort
+from droidlab.term.marks import Mark, Marks, answer_digest, editing, parse_mark, read_marks
 from droidlab.term.pages import ClassPages
-from droidlab.term.records import Cohort, Entry, Question
+from droidlab.term.records import Cohort, CohortQuestion, GradedSubmission
 from droidlab_check.errors import UserError
 
 HOLD_SECONDS = 300
@@ -40,58 +39,62 @@ class Marker:
 
 
 @dataclass(frozen=True)
-class Typed:
-    """A page's form."""
+class MarkForm:
+    """What a marking page sends to save a mark."""
 
     submission: str
     question: str
     points: str
     comment: str
     version: str
-    """Of the mark that the page last saw."""
+    """The version of the mark that the page last saw."""
     answer: str
     """The digest of the answer that it shows."""
 
 
-def handle(entry: Entry) -> str:
-    """Stands for a submission in an address, since its id may be its student's name."""
-    return hashlib.sha256(entry.id.encode()).hexdigest()[:12]
+def handle(submission: GradedSubmission) -> str:
+    """The submission's name in a web address. Its id would not do, as that may name a student."""
+    return hashlib.sha256(submission.id.encode()).hexdigest()[:12]
 
 
 def version(mark: Mark) -> str:
     return hashlib.sha256(repr(mark).encode()).hexdigest()[:16]
 
 
-def without_names(text: str, entry: Entry) -> str:
-    words = {entry.id, *(text for p in entry.people for text in (p.sid, p.email, p.name))}
-    words |= {word for person in entry.people for word in re.findall(r"[^\W\d_]+", person.name)}
-    known = sorted((re.escape(word) for word in words if len(word) > 2), key=len, reverse=True)
+def without_names(text: str, submission: GradedSubmission) -> str:
+    telling = {submission.id}
+    for person in submission.people:
+        name = unicodedata.normalize("NFC", person.name)
+        telling |= {person.sid, person.email, name, *re.findall(r"[^\W\d_]+", name)}
+    escaped = sorted((re.escape(word) for word in telling if len(word) > 2), key=len, reverse=True)
+    if not escaped:
+        return text
     # An address is left whole, or it would not open.
-    pattern = rf"(?i)(https?://\S+)|(?<![^\W_])(?:{'|'.join(known)})(?![^\W_])"
-    return re.sub(pattern, lambda found: found[1] or "[name]", text) if known else text
+    pattern = rf"(?i)(https?://\S+)|(?<![^\W_])(?:{'|'.join(escaped)})(?![^\W_])"
+    return re.sub(pattern, lambda found: found[1] or "[name]", unicodedata.normalize("NFC", text))
 
 
-def reusable_comments(marks: Marks, question: Question) -> list[tuple[Mark, int]]:
-    """In the order of first use, so that each keeps its key."""
+def reusable_comments(marks: Marks, question: CohortQuestion) -> list[tuple[Mark, int]]:
+    """The commented marks and how often each was given, in the order of the file."""
     used = (mark for (_, name), mark in marks.given.items() if name == question.name)
     return list(Counter(mark for mark in used if mark.comment).items())
 
 
 class Desk:
-    """Reads the folder for each request, so regrades and spreadsheets can work beside it."""
+    """The marking in progress. It reads the folder for each request, to see others' changes."""
 
     def __init__(self, folder: Folder, course: Course) -> None:
         self._folder, self._course = folder, course
         self._loaded: tuple[int, ClassPages] | None = None
         self._open: dict[str, tuple[str, str, float]] = {}
-        self._turn = threading.Lock()
+        """For each marker: the submission and question that they have open, and until when."""
 
     @property
     def pages(self) -> ClassPages:
         record = self._folder.record
         stamp = record.stat().st_mtime_ns if record.exists() else 0
         if not self._loaded or self._loaded[0] != stamp:
-            cohort = open_cohort(self._folder)
+            cohort = self._folder.read()
             policy = LatePolicy.of(self._course, cohort.assignment)
             self._loaded = stamp, ClassPages(self._folder, cohort, policy)
         return self._loaded[1]
@@ -101,80 +104,87 @@ class Desk:
         return self.pages.cohort
 
     def marks(self) -> Marks:
-        return MarksFile(self._folder, self.cohort).marks
+        return read_marks(self._folder, self.cohort)
 
-    def question(self, name: str) -> Question:
+    def question(self, name: str) -> CohortQuestion:
         for question in self.cohort.questions:
             if question.name == name:
                 return question
         raise UserError(f"There is no question {name}.")
 
-    def entry(self, wanted: str) -> Entry:
-        for entry in self.cohort.entries:
-            if handle(entry) == wanted:
-                return entry
+    def submission(self, wanted: str) -> GradedSubmission:
+        for submission in self.cohort.submissions:
+            if handle(submission) == wanted:
+                return submission
         raise UserError("That submission is no longer in the class.")
 
-    def in_order(self, marker: Marker) -> list[Entry]:
-        """A place in the alphabet would give a hidden name away."""
+    def in_order(self, marker: Marker) -> list[GradedSubmission]:
+        """The class, shuffled while names are hidden, since the alphabet would give them away."""
         return (
-            sorted(self.cohort.entries, key=handle) if marker.hides_names else self.cohort.entries
+            sorted(self.cohort.submissions, key=handle)
+            if marker.hides_names
+            else self.cohort.submissions
         )
 
-    def code(self, entry: Entry, question: Question) -> str:
-        by_question = json.loads(self._folder.kept(entry.code)) if entry.code else {}
+    def code(self, submission: GradedSubmission, question: CohortQuestion) -> str:
+        by_question: dict[str, str] = (
+            json.loads(self._folder.kept(submission.code)) if submission.code else {}
+        )
         return by_question.get(question.name, "")
 
-    def hold(self, marker: Marker, entry: Entry, question: Question) -> None:
-        self._open[marker.id] = entry.id, question.name, time.monotonic() + HOLD_SECONDS
+    def hold(self, marker: Marker, submission: GradedSubmission, question: CohortQuestion) -> None:
+        self._open[marker.id] = submission.id, question.name, time.monotonic() + HOLD_SECONDS
 
-    def held_by_others(self, marker: Marker, question: Question) -> set[str]:
+    def held_by_others(self, marker: Marker, question: CohortQuestion) -> set[str]:
         return {
             submission
-            for who, (submission, name, until) in list(self._open.items())
+            for who, (submission, name, until) in self._open.items()
             if who != marker.id and name == question.name and until > time.monotonic()
         }
 
-    def next_due(self, marker: Marker, question: Question, after: str) -> Entry | None:
+    def next_due(
+        self, marker: Marker, question: CohortQuestion, after: str
+    ) -> GradedSubmission | None:
         """The next answer that needs a mark, and that nobody else has open."""
-        entries, marks = self.in_order(marker), self.marks()
-        start = next((n for n, entry in enumerate(entries, 1) if handle(entry) == after), 0)
-        with self._turn:
-            taken = self.held_by_others(marker, question)
-            for entry in entries[start:] + entries[:start]:
-                if marks.is_due(entry, question) and entry.id not in taken:
-                    self.hold(marker, entry, question)
-                    return entry
+        submissions, marks = self.in_order(marker), self.marks()
+        start = next(
+            (n for n, submission in enumerate(submissions, 1) if handle(submission) == after), 0
+        )
+        taken = self.held_by_others(marker, question)
+        for submission in submissions[start:] + submissions[:start]:
+            if marks.is_due(submission, question) and submission.id not in taken:
+                self.hold(marker, submission, question)
+                return submission
         return None
 
-    def save(self, typed: Typed) -> Mark:
-        entry, question = self.entry(typed.submission), self.question(typed.question)
+    def save(self, typed: MarkForm) -> Mark:
+        submission, question = self.submission(typed.submission), self.question(typed.question)
         mark = parse_mark(question, typed.points, typed.comment)
-        if typed.answer != answer_digest(entry, question):
+        if typed.answer != answer_digest(submission, question):
             raise UserError("A regrade has changed this answer. Reload the page to see it.")
         with editing(self._folder, self.cohort) as file:
-            present = file.marks.of(entry, question)
+            present = file.marks.of(submission, question)
             if typed.version != version(present) and mark != present:
                 raise Conflict(present)
-            file.save({(entry.id, question.name): mark})
-            self.pages.write_feedback(entry, file.marks)
+            file.save({(submission.id, question.name): mark})
+            self.pages.write_feedback(submission, file.marks)
         return mark
 
-    def unmarked_blanks(self, question: Question, marks: Marks) -> list[Entry]:
-        """Not those whose answer may only have been lost, to a fault or to a broken upload."""
+    def unmarked_blanks(self, question: CohortQuestion, marks: Marks) -> list[GradedSubmission]:
+        """Blank answers with no mark, except any that a fault or a broken upload may have lost."""
         return [
-            entry
-            for entry in self.cohort.entries
+            submission
+            for submission in self.cohort.submissions
             if question.by_staff
-            and entry.answer(question.name).is_blank
-            and marks.is_due(entry, question)
-            and marks.of(entry, question) == Mark()
-            and not (entry.faults or entry.notes)
+            and submission.answer(question.name).is_blank
+            and marks.is_due(submission, question)
+            and marks.of(submission, question) == Mark()
+            and not (submission.faults or submission.notes)
         ]
 
-    def give_blanks_zero(self, question: Question) -> None:
+    def give_blanks_zero(self, question: CohortQuestion) -> None:
         with editing(self._folder, self.cohort) as file:
             blank = self.unmarked_blanks(question, file.marks)
-            file.save({(entry.id, question.name): Mark(0.0) for entry in blank})
-            for entry in blank:
-                self.pages.write_feedback(entry, file.marks)
+            file.save({(submission.id, question.name): Mark(0.0) for submission in blank})
+            for submission in blank:
+                self.pages.write_feedback(submission, file.marks)

@@ -1,22 +1,39 @@
 """The marking pages, served on loopback under an address that cannot be guessed."""
 
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.resources import files
-from typing import Annotated
 from urllib.parse import urlencode
 
-import uvicorn
-from fastapi import Depends, FastAPI, Request, Response
-from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse
+from pydantic import TypeAdapter, ValidationError
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.requests import Request
+from starlette.responses import (
+    HTMLResponse,
+    JSONResponse,
+    PlainTextResponse,
+    RedirectResponse,
+    Response,
+)
+from starlette.routing import Route
 
-from droidlab.term.marking import desk as marking
-from droidlab.term.marking.desk import Conflict, Desk, Marker, Typed, handle, version
+from droidlab.term.marking.desk import (
+    Conflict,
+    Desk,
+    Marker,
+    MarkForm,
+    handle,
+    reusable_comments,
+    version,
+    without_names,
+)
 from droidlab.term.marks import answer_digest, points_text
-from droidlab.term.records import Entry, Question
+from droidlab.term.records import CohortQuestion, GradedSubmission
 from droidlab_check.errors import UserError
-from droidlab_leaderboard.server.app import listen
+from droidlab_leaderboard.serving import listen, serve_until_stopped
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
@@ -36,47 +53,41 @@ def serve(desk: Desk, port: int, hide_names: bool) -> None:
             print(note)
         print("Marks are saved as you type. Ctrl+C stops.")
         print(f"Open http://127.0.0.1:{listener.getsockname()[1]}/{token}/", flush=True)
-        app = create_app(desk, token, hide_names)
-        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
-        uvicorn.Server(config).run([listener])
+        serve_until_stopped(create_app(desk, token, hide_names), listener)
 
 
-def create_app(desk: Desk, token: str, hide_names: bool) -> FastAPI:
+def create_app(desk: Desk, token: str, hide_names: bool) -> Starlette:
+    site, root = _MarkingSite(desk), f"/{token}/"
+
     @asynccontextmanager
-    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_app: Starlette) -> AsyncIterator[None]:
         yield
         desk.pages.write_all(desk.marks())
 
-    app, site, root = FastAPI(openapi_url=None, lifespan=lifespan), _Site(desk), f"/{token}/"
-
-    @app.middleware("http")
-    async def admit(request: Request, serve: Callable[[Request], Awaitable[Response]]) -> Response:
+    async def admit(request: Request, respond: RequestResponseEndpoint) -> Response:
         if not secrets.compare_digest(request.url.path[: len(root)].encode(), root.encode()):
             return PlainTextResponse("Open the whole address that `droidlab mark` printed.", 403)
         who = request.cookies.get("marker") or secrets.token_hex(8)
         names = request.cookies.get("names", "hidden" if hide_names else "shown")
         request.state.marker = Marker(who, names == "hidden")
-        response = await serve(request)
+        response = await respond(request)
         response.headers.update(_HEADERS)
         response.set_cookie("marker", who, path=root, httponly=True)
         return response
 
-    app.get(root)(site.overview)
-    app.get(f"{root}answer")(site.answer)
-    app.get(f"{root}next")(site.next)
-    app.get(f"{root}marking.js")(site.script)
-    app.post(f"{root}save")(site.save)
-    app.post(f"{root}blanks")(site.blanks)
-    for kind in (UserError, OSError):
-        app.exception_handler(kind)(_explain)
-    return app
-
-
-def _marker(request: Request) -> Marker:
-    return request.state.marker
-
-
-_Asking = Annotated[Marker, Depends(_marker)]
+    return Starlette(
+        routes=[
+            Route(root, site.overview),
+            Route(f"{root}answer", site.answer),
+            Route(f"{root}next", site.next),
+            Route(f"{root}marking.js", site.script),
+            Route(f"{root}save", site.save, methods=["POST"]),
+            Route(f"{root}blanks", site.blanks, methods=["POST"]),
+        ],
+        middleware=[Middleware(BaseHTTPMiddleware, dispatch=admit)],
+        exception_handlers=dict.fromkeys((UserError, OSError, ValidationError), _explain),
+        lifespan=lifespan,
+    )
 
 
 def _explain(request: Request, error: Exception) -> Response:
@@ -87,72 +98,77 @@ def _explain(request: Request, error: Exception) -> Response:
     return PlainTextResponse(str(error), 400)
 
 
-def _address(entry: Entry, question: Question) -> str:
-    return f"answer?{urlencode({'question': question.name, 'submission': handle(entry)})}"
+class _MarkingSite:
+    """Each handler is a coroutine, so requests use the desk one at a time and need no locks."""
 
-
-class _Site:
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
 
-    def overview(self, marker: _Asking, question: str = "") -> Response:
+    async def overview(self, request: Request) -> Response:
         """Every question or, given one, every answer to it."""
-        marks = self.desk.marks()
-        chosen = self.desk.question(question) if question else None
+        marker, marks = request.state.marker, self.desk.marks()
+        if not request.query_params.get("question"):
+            return self._page("questions.html", marker, marks=marks, question=None)
+        question = self._question(request)
         return self._page(
-            "question.html" if chosen else "questions.html",
+            "question.html",
             marker,
             marks=marks,
-            question=chosen,
-            blanks=chosen and self.desk.unmarked_blanks(chosen, marks),
-            taken=chosen and self.desk.held_by_others(marker, chosen),
+            question=question,
+            blanks=self.desk.unmarked_blanks(question, marks),
+            taken=self.desk.held_by_others(marker, question),
         )
 
-    def answer(self, marker: _Asking, question: str, submission: str) -> Response:
-        asked, entry = self.desk.question(question), self.desk.entry(submission)
-        marks = self.desk.marks()
-        self.desk.hold(marker, entry, asked)
+    async def answer(self, request: Request) -> Response:
+        marker, marks, question = request.state.marker, self.desk.marks(), self._question(request)
+        submission = self.desk.submission(request.query_params.get("submission", ""))
+        self.desk.hold(marker, submission, question)
         return self._page(
             "answer.html",
             marker,
             marks=marks,
-            question=asked,
-            entry=entry,
-            place=[other.id for other in self.desk.in_order(marker)].index(entry.id),
-            code=self.desk.code(entry, asked),
-            is_taken=entry.id in self.desk.held_by_others(marker, asked),
-            reusable=marking.reusable_comments(marks, asked),
+            question=question,
+            submission=submission,
+            place=[other.id for other in self.desk.in_order(marker)].index(submission.id),
+            code=self.desk.code(submission, question),
+            is_taken=submission.id in self.desk.held_by_others(marker, question),
+            reusable=reusable_comments(marks, question),
             form={
-                "submission": submission,
-                "question": question,
-                "version": version(marks.of(entry, asked)),
-                "answer": answer_digest(entry, asked),
+                "submission": handle(submission),
+                "question": question.name,
+                "version": version(marks.of(submission, question)),
+                "answer": answer_digest(submission, question),
             },
-            shown=lambda text: marking.without_names(text, entry) if marker.hides_names else text,
+            shown=lambda text: without_names(text, submission) if marker.hides_names else text,
         )
 
-    def next(self, marker: _Asking, question: str, after: str = "") -> Response:
-        asked = self.desk.question(question)
-        entry = self.desk.next_due(marker, asked, after)
-        return RedirectResponse(_address(entry, asked) if entry else _list_address(asked), 303)
+    async def next(self, request: Request) -> Response:
+        question, after = self._question(request), request.query_params.get("after", "")
+        if submission := self.desk.next_due(request.state.marker, question, after):
+            return RedirectResponse(_address(submission, question), 303)
+        return RedirectResponse(_list_address(question), 303)
 
-    def save(self, typed: Typed) -> Response:
-        return JSONResponse({"version": version(self.desk.save(typed))})
+    async def save(self, request: Request) -> Response:
+        form = TypeAdapter(MarkForm).validate_json(await request.body())
+        return JSONResponse({"version": version(self.desk.save(form))})
 
-    def blanks(self, question: str) -> Response:
-        asked = self.desk.question(question)
-        self.desk.give_blanks_zero(asked)
-        return RedirectResponse(_list_address(asked), 303)
+    async def blanks(self, request: Request) -> Response:
+        question = self._question(request)
+        self.desk.give_blanks_zero(question)
+        return RedirectResponse(_list_address(question), 303)
 
-    def script(self) -> Response:
+    async def script(self, _request: Request) -> Response:
         script = files("droidlab.term").joinpath("templates/marking/marking.js").read_bytes()
         return Response(script, media_type="text/javascript")
+
+    def _question(self, request: Request) -> CohortQuestion:
+        return self.desk.question(request.query_params.get("question", ""))
 
     def _page(self, template: str, marker: Marker, **values: object) -> Response:
         page = self.desk.pages.render(
             f"marking/{template}",
             marker=marker,
-            entries=self.desk.in_order(marker),
+            submissions=self.desk.in_order(marker),
             address=_address,
             list_address=_list_address,
             points_text=points_text,
@@ -161,5 +177,9 @@ class _Site:
         return HTMLResponse(page)
 
 
-def _list_address(question: Question) -> str:
+def _address(submission: GradedSubmission, question: CohortQuestion) -> str:
+    return f"answer?{urlencode({'question': question.name, 'submission': handle(submission)})}"
+
+
+def _list_address(question: CohortQuestion) -> str:
     return f"./?{urlencode({'question': question.name})}"

@@ -2,16 +2,22 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from droidlab_check.array_type import Array
+from droidlab_leaderboard.classroom.text import folded
+
+_LINK = re.compile(r"(?:https?://|\b(?=youtu\.be/|drive\.google\.|www\.))(?:www\.)?(\S+)", re.I)
+_HOSTED_FILE = re.compile(r"(?:/d/|/folders/|/shorts/|youtu\.be/|[?&](?:v|id)=)([\w-]{10,})")
+_WORDS_BESIDE_A_LINK = 8
+"""A link among more words than this is a source that the answer cites, which anyone may share."""
 
 
 @dataclass(frozen=True)
-class Kind:
+class EvidenceKind:
     title: str
     """What staff are told. `{}` stands for the piece's name."""
     strength: float
@@ -21,27 +27,22 @@ class Kind:
     """The total rarity of shared features from which a match counts as long."""
     is_code: bool = False
     """Code may come from the skeleton, and often matches by chance."""
-    is_list: bool = False
-    """Whether the page can leave out the lines that are not shared."""
 
 
 # The figures were fitted on the "faces" classes of benchmarks/copying.py, seeds 0 to 9.
-CODE = Kind("code of {}", strength=1, chance_overlap=0.2, is_code=True)
-COMMENTS = Kind("comments", strength=0.7, chance_overlap=0.1, is_code=True)
-NAMES = Kind("variable names", strength=0.7, chance_overlap=0.3, is_code=True, is_list=True)
-WRITTEN = Kind("wording of {}", strength=2.5, chance_overlap=0.2)
-LINKS = Kind("the same link", strength=6)
-OUTPUT = Kind("the same wrong output from {}", strength=1.5)
-ERRORS = Kind("errors in {}", strength=1, chance_overlap=0.5, long_match=15)
-WEIGHTS = Kind("weights in {}", strength=4, chance_overlap=0.1)
+CODE = EvidenceKind("code of {}", strength=1, chance_overlap=0.2, is_code=True)
+WRITTEN = EvidenceKind("wording of {}", strength=2.5, chance_overlap=0.2)
+LINKS = EvidenceKind("the same link", strength=6)
+OUTPUT = EvidenceKind("the same wrong output from {}", strength=1.5)
+ERRORS = EvidenceKind("errors in {}", strength=1, chance_overlap=0.5, long_match=15)
 
-Topic = tuple[Kind, str]
+Topic = tuple[EvidenceKind, str]
 """Pieces are compared only with those of the same kind and name."""
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    kind: Kind
+    kind: EvidenceKind
     name: str
     text: str
     """What the page shows."""
@@ -50,23 +51,41 @@ class Piece:
     """For each feature, the line of `text` that it comes from, counting from 0."""
 
     @classmethod
-    def of(cls, kind: Kind, name: str, text: str, found: Iterable[tuple[int, int]]) -> "Piece":
-        """`found` is (feature, line)."""
+    def of(
+        cls, kind: EvidenceKind, name: str, text: str, found: Iterable[tuple[int, int]]
+    ) -> "Piece":
+        """`found` holds each feature with its line."""
         features, lines = np.array(list(found), np.int64).reshape(-1, 2).T
         return cls(kind, name, text, features.copy(), lines.astype(np.int32))
 
 
-def feature(text: str | bytes) -> int:
-    """The same in every process, which `hash` of a string is not."""
-    data = text.encode(errors="replace") if isinstance(text, str) else text
-    return int.from_bytes(hashlib.blake2b(data, digest_size=7).digest())
+def feature(text: str) -> int:
+    """A hash that is the same in every run, which `hash` of a string is not."""
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=7).digest())
 
 
-def phrases(kind: Kind, name: str, lines: list[str]) -> Piece:
-    """Prose, known by its runs of two and three words."""
+def written_pieces(answers: Mapping[str, str]) -> Iterator[Piece]:
+    """A piece for each written answer: its link if it is little else, or else its wording."""
+    for name, text in answers.items():
+        links = _LINK.findall(text)
+        if links and len(_LINK.sub("", text).split()) <= _WORDS_BESIDE_A_LINK:
+            yield Piece.of(LINKS, "", text, [(feature(_target(link)), 0) for link in links])
+        elif text.strip():
+            yield _wording(name, text)
+
+
+def _wording(name: str, text: str) -> Piece:
+    """Its features are the runs of two and of three words in each sentence."""
+    sentences = re.split(r"(?<=[.!?]) ", " ".join(text.split()))
     found = []
-    for number, line in enumerate(lines):
-        words = re.findall(r"\w+(?:\.\d+)?", line.casefold())
+    for line, sentence in enumerate(sentences):
+        words = re.findall(r"\w+(?:\.\d+)?", folded(sentence))
         runs = (words[i : i + n] for n in (2, 3) for i in range(len(words) - n + 1))
-        found += [(feature(" ".join(run)), number) for run in runs]
-    return Piece.of(kind, name, "\n".join(lines), found)
+        found += [(feature(" ".join(run)), line) for run in runs]
+    return Piece.of(WRITTEN, name, "\n".join(sentences), found)
+
+
+def _target(link: str) -> str:
+    """What a link leads to. Drive and YouTube have several addresses for one file."""
+    hosted = _HOSTED_FILE.search(link)
+    return hosted[1] if hosted else link.partition("#")[0].rstrip("/.,)")

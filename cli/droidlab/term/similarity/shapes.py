@@ -21,14 +21,14 @@ _VARIABLE: Shape = (_label("variable"),) * DEPTH
 
 
 def shapes_in(statements: Iterable[ast.stmt], own_names: Collection[str]) -> set[tuple[int, int]]:
-    """(feature, line number). `own_names` were chosen by the student, so they tell nothing."""
-    reader = _Reader(own_names)
+    """Each feature with its line number. The student chose `own_names`, so they are ignored."""
+    reader = _ShapeReader(own_names)
     for statement in statements:
         reader.shape(statement)
     return reader.found
 
 
-class _Reader:
+class _ShapeReader:
     def __init__(self, own_names: Collection[str]) -> None:
         self.found: set[tuple[int, int]] = set()
         self._own_names = own_names
@@ -39,10 +39,12 @@ class _Reader:
             case ast.Name(name):
                 return self._values.get(name, _VARIABLE)
             case ast.Constant(value):
-                # By its hash, 2.0 is 2, and a number of thousands of digits is short.
+                # Hashing a number makes 2.0 equal 2, and shortens one of thousands of digits.
                 text = ascii(hash(value) if isinstance(value, int | float) else value)
                 return (_label(text),) * DEPTH
             case ast.Expr(ast.Constant() | ast.Call(ast.Name("print"))):
+                return _VARIABLE
+            case ast.Expr(ast.Call(ast.Attribute(ast.Call(ast.Name("get_ipython"))))):  # A magic.
                 return _VARIABLE
             case ast.Raise(ast.Call(ast.Name("NotImplementedError"))):  # An answer left blank.
                 return _VARIABLE
@@ -118,7 +120,7 @@ class _Reader:
         return self._join(node, name, children + sorted(map(self.shape, node.keywords)))
 
     def _owner(self, node: ast.expr) -> list[Shape]:
-        """Nothing for a module, so that `np.mean(x)`, `mean(x)` and `x.mean()` are alike."""
+        """The shape before a dot. A module has none, so that `np.mean(x)` is like `x.mean()`."""
         root = node
         while isinstance(root, ast.Attribute):
             root = root.value
@@ -135,7 +137,7 @@ class _Reader:
 
 
 def _without_padding(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """Less each assignment of a fixed value that is never used."""
+    """The body, without any assignment of a fixed value that is never used."""
     names = (n for statement in body for n in ast.walk(statement) if isinstance(n, ast.Name))
     read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
     for statement in body:

@@ -4,12 +4,10 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any
 
-from droidlab.term.entries import entry_from_results
+from droidlab.term.extracting import submission_from_results
+from droidlab_autograder.results_format import Results
 from droidlab_check import atomic
-
-Results = dict[str, Any]
 
 
 def digest(path: Path) -> str:
@@ -23,10 +21,10 @@ def digest(path: Path) -> str:
 
 
 def read_result(path: Path) -> tuple[str, Results] | None:
-    """With the key that names its grader and its files. None if it is missing or damaged."""
+    """The key that names its grader and files, and the result. None if missing or damaged."""
     try:
         stored = json.loads(path.read_bytes())
-        entry_from_results("", [], stored["results"])
+        submission_from_results("", [], stored["results"])  # Raises if a part is missing.
         return stored["key"], stored["results"]
     except (FileNotFoundError, AttributeError, LookupError, TypeError, ValueError):
         return None
@@ -34,7 +32,3 @@ def read_result(path: Path) -> tuple[str, Results] | None:
 
 def write_result(path: Path, key: str, results: Results) -> None:
     atomic.write(path, json.dumps({"key": key, "results": results}), private=True)
-
-
-def no_result(reason: str) -> Results:
-    return {"score": 0, "tests": [], "extra_data": {"grader_faults": {"all": reason}, "flags": []}}
