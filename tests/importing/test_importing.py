@@ -1,6 +1,7 @@
 """`droidlab new --from`: what it writes, what it lists, and what it refuses."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -141,6 +142,17 @@ def test_a_notebook_that_cannot_be_read_writes_nothing(run, tmp_path, make, says
     status, said = run("new", "mine", "--from", "hw.ipynb")
     assert (status, says in said) == (1, True), said
     assert {path.name for path in tmp_path.iterdir()} <= {"hw.ipynb"}
+
+
+def test_only_autotest_lines_need_nbgrader(imported, run, monkeypatch):
+    for module in ("nbgrader", "nbgrader.preprocessors"):
+        monkeypatch.setitem(sys.modules, module, None)
+    assert imported([DOUBLE, TEST])[0] == 0
+    Path("in/autotests.yml").touch()
+    source = saved(Path("in/auto.ipynb"), [DOUBLE, graded("t", "### AUTOTEST double(1)")])
+    status, said = run("new", "other", "--from", source)
+    assert (status, "[nbgrader]" in said) == (1, True), said
+    assert not Path("solutions/other").exists()
 
 
 def test_a_notebook_saved_on_windows_gives_the_same_checks(imported, run):

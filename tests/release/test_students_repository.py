@@ -163,6 +163,13 @@ def test_a_deleted_solution_is_found_in_the_history(write, course, out, capsys):
     assert write("--allow", "oops.py") == 0
 
 
+def test_allowing_a_path_excuses_nothing_else(write, out, capsys):
+    marked = "### BEGIN SOLUTION\n"
+    write_files(out, {"old/a.py": marked, "old copy.py": marked, "b.zip": zipped({"c.py": marked})})
+    assert write("--allow", "./old/", "--allow", "b.zip/c.py", "--allow", "") == 1
+    assert re.findall(r"(?m)^- (.*) holds", capsys.readouterr().err) == ["old copy.py"]
+
+
 def test_a_clone_keeps_all_that_is_the_instructors(write, course, out, capsys):
     write_files(out, {"README.md": "# Mine\r\n", "small/tips.md": "Start early.", "LICENSE": "…"})
     git(out, "init", "-b", "spring")

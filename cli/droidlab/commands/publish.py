@@ -1,7 +1,6 @@
 """`droidlab students-repo` and `droidlab nbgrader`."""
 
 import re
-from functools import partial
 from pathlib import Path
 
 import click
@@ -63,6 +62,5 @@ def students_repo(
     chosen = find_releases(release, list(names))
     # Scan for the secrets of unpublished releases too.
     every = find_releases(release, [])
-    secrets = Secrets(every, SECRET.read_bytes().strip() if SECRET.exists() else b"")
-    search = partial(secrets.refuse_leaks, allowed=list(allow))
-    write_repository(out, chosen, search, repository[1], branch, read_course())
+    secrets = Secrets(every, SECRET.read_bytes().strip() if SECRET.exists() else b"", allow)
+    write_repository(out, chosen, secrets, repository[1], branch, read_course())

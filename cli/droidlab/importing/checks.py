@@ -5,16 +5,16 @@ import textwrap
 from collections.abc import Iterator
 
 from droidlab.importing.draft import Draft, Test
-from droidlab.importing.needs import Needs, Notebook
+from droidlab.importing.needs import Needs, NeedsFinder
 
 _SECONDS = 30
 """nbgrader's limit for a cell."""
 
 
 def checks_text(draft: Draft) -> str:
-    notebook, blocks = Notebook(draft), []
+    finder, blocks = NeedsFinder(draft), []
     for test in draft.tests:
-        needs = notebook.needs(test)
+        needs = finder.needs(test)
         draft.undecided += [(test.number, f"the test {problem}") for problem in needs.problems]
         blocks.append("\n".join(_check(test, _name(test, draft), needs)))
     if draft.by_hand:
@@ -34,16 +34,20 @@ def _name(test: Test, draft: Draft) -> str:
 
 def _check(test: Test, name: str, needs: Needs) -> Iterator[str]:
     options = [] if test.points is None else [f"points={test.points:.15g}"]
-    options += [f"question={_quoted(test.question)}"] * (name != test.question)
-    options += ["hidden=True"] * test.hidden
+    if name != test.question:
+        options.append(f"question={_quoted(test.question)}")
+    if test.hidden:
+        options.append("hidden=True")
     yield f"@check({', '.join([*options, f'seconds={_SECONDS}'])})"
     yield f"def {name}(student):"
     yield f"    scope = Scope({', '.join(['student', *map(_quoted, sorted(needs.shared))])})"
     if needs.first:
         yield f"    scope.prepare({_block(chr(10).join(s.text for s in needs.first))})"
     arguments = [_block(test.source)]
-    arguments += [] if test.shows is None else [f"shows={_quoted(test.shows)}"]
-    arguments += [f"message={_quoted(test.message)}"] * bool(test.message)
+    if test.shows is not None:
+        arguments.append(f"shows={_quoted(test.shows)}")
+    if test.message:
+        arguments.append(f"message={_quoted(test.message)}")
     yield f"    scope.run({', '.join(arguments)})"
 
 

@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 from droidlab.files import read_files
 from droidlab.importing import extras, nbgrader_source, otter_master
 from droidlab.importing.checks import checks_text
-from droidlab.importing.draft import Draft, Part
+from droidlab.importing.draft import Draft, DraftCell
 from droidlab.importing.lesson import lesson_text
 from droidlab.release.lesson.folder import UNDECIDED, AssignmentFolder, read_ipynb
 from droidlab.release.lesson.solved import has_whole_regions
@@ -34,7 +34,7 @@ class Converted:
 
 def from_assignment(original: AssignmentFolder, name: str) -> Converted:
     files = read_files(original.path)
-    files.pop("README.md", None)  # Its commands, links and figures are the original's.
+    files.pop("README.md", None)  # It describes the original, and would be wrong for a copy.
     own_name = re.compile(
         rf"(?<=droidlab_solutions\.){original.name}\b|\b{original.name}(?=\.ipynb)"
     )
@@ -61,9 +61,9 @@ def from_notebook(path: Path) -> Converted:
     for part in draft.parts:
         if not has_whole_regions(part.source):
             raise draft.error(part.number, "BEGIN SOLUTION and END SOLUTION are not in pairs")
-    for broken in Source([part.cell for part in draft.code]).broken:
-        problem = f"the code has a SyntaxError: {broken.reason}"
-        draft.undecided.append((int(broken.place.removeprefix("cell ")), problem))
+    for part in draft.code:
+        for broken in Source([part.cell]).broken:
+            draft.undecided.append((part.number, f"the code has a SyntaxError: {broken.reason}"))
     extras.replace_nose(draft)
     extras.find_files(draft)
     _keep_what_tests_supply(draft)
@@ -128,4 +128,4 @@ def _keep_what_tests_supply(draft: Draft) -> None:
         elif names:
             needed = {s for name in names for s in source.needs(name, source.end)}
             code = "\n".join(s.text for s in source.statements if s in needed)
-            draft.parts.insert(draft.parts.index(test), Part(test.number, "code", code))
+            draft.parts.insert(draft.parts.index(test), DraftCell(test.number, "code", code))

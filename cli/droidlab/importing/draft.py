@@ -16,11 +16,11 @@ _TAKEN = {"check", "by_hand", "lab"}
 
 
 @dataclass
-class Part:
+class DraftCell:
     """A cell of the lesson, or a test."""
 
     number: int
-    """Of the source's cell, counting every cell from 1."""
+    """The number of the source notebook's cell, counting every cell from 1."""
     kind: str
     source: str
     attachments: dict[str, Any] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class Part:
 
 
 @dataclass(kw_only=True)
-class Test(Part):
+class Test(DraftCell):
     kind: str = "test"
     question: str
     points: float | None = None
@@ -44,17 +44,17 @@ class Test(Part):
 @dataclass
 class Draft:
     path: Path
-    parts: list[Part] = field(default_factory=list)
+    parts: list[DraftCell] = field(default_factory=list)
     by_hand: list[ByHand] = field(default_factory=list)
     files: dict[str, Path] = field(default_factory=dict)
-    """To hand out, by their path from the notebook."""
+    """The files to hand out, by their path from the notebook, with forward slashes."""
     requirements: list[str] = field(default_factory=list)
     undecided: list[tuple[int, str]] = field(default_factory=list)
     """What could not be carried over, with its cell."""
     _names: set[str] = field(default_factory=_TAKEN.copy)
 
     @property
-    def code(self) -> list[Part]:
+    def code(self) -> list[DraftCell]:
         return [part for part in self.parts if part.kind == "code"]
 
     @property
@@ -63,7 +63,7 @@ class Draft:
 
     @property
     def modules(self) -> set[str]:
-        """Those among its files."""
+        """The modules and packages among the files to hand out."""
         return {re.split(r"[/.]", name)[0] for name in self.files if name.endswith(".py")}
 
     def error(self, number: int, problem: str) -> UserError:
@@ -78,7 +78,7 @@ class Draft:
         raise self.error(number, f"points must be a number from 0, not {written!r}")
 
     def new_name(self, written: object) -> str:
-        """Like a variable's, and not given out before."""
+        """A valid Python name that no other question or check has."""
         name = re.sub(r"\W", "_", str(written), flags=re.ASCII)
         name = name if name[:1].isalpha() else f"q{name}"
         while name in self._names or keyword.iskeyword(name):
@@ -94,7 +94,7 @@ class Draft:
         """Staff read the text cell that starts with the answer's name."""
         how = "*Write your answer in the next cell, under its name.*"
         answer = f"**{name}:**\n\n{region([model_answer])}"
-        self.parts += [Part(number, "markdown", how), Part(number, "markdown", answer)]
+        self.parts += [DraftCell(number, "markdown", how), DraftCell(number, "markdown", answer)]
 
     def add_files(self, paths: Iterable[Path]) -> None:
         """Each is a file or a folder, within the notebook's folder."""

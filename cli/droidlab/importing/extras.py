@@ -6,7 +6,7 @@ import sys
 import unittest
 from urllib.parse import unquote
 
-from droidlab.importing.draft import Draft, Part
+from droidlab.importing.draft import Draft, DraftCell
 from droidlab.release.lesson.skeleton import cleared
 from droidlab.release.lesson.solved import PICTURE
 from droidlab.release.libraries import locking
@@ -58,12 +58,14 @@ def find_files(draft: Draft) -> None:
                 draft.undecided.append((part.number, problem))
 
 
-def _files_in(part: Part) -> tuple[set[str], set[str]]:
-    """What could be the name of a file, and what surely is."""
+def _files_in(part: DraftCell) -> tuple[set[str], set[str]]:
+    """The words in a cell that could name a file, and those that surely do."""
     named, needed = set[str](), set[str]()
     if part.kind == "markdown":
         needed = {unquote(m[2]) for m in PICTURE.finditer(part.source) if ":" not in m[2]}
-    for statement in Source([part.cell]).statements if part.kind == "code" else ():
+    if part.kind != "code":
+        return named, needed
+    for statement in Source([part.cell]).statements:
         texts = {c for c in statement.constants if isinstance(c, str) and len(c) < 200}
         named |= texts | statement.imports | {f"{module}.py" for module in statement.imports}
         if re.search(r"read|load", statement.text):
@@ -86,10 +88,7 @@ def requirements_text(draft: Draft) -> str:
     for number, cell in cells:
         imported = {module for s in Source([cell]).statements for module in s.imports}
         for module in sorted(imported - sys.stdlib_module_names - draft.modules - {"IPython"}):
-            installed = (
-                [] if module in known else importlib.metadata.packages_distributions().get(module)
-            )
-            if library := known.get(module) or next(iter(installed or ()), None):
+            if library := known.get(module) or _installed_library(module):
                 libraries.add(locking.library_name(library))
             else:
                 problem = (
@@ -100,3 +99,8 @@ def requirements_text(draft: Draft) -> str:
             problem = "the grader runs no shell command. Use requirements.txt or files/ instead"
             draft.undecided.append((number, problem))
     return "".join(f"{own.get(name, name)}\n" for name in sorted(libraries | own.keys()))
+
+
+def _installed_library(module: str) -> str | None:
+    libraries = importlib.metadata.packages_distributions().get(module)
+    return libraries[0] if libraries else None

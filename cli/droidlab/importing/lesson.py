@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import nbformat
 from nbformat import NotebookNode, v4
 
-from droidlab.importing.draft import Draft, Part, Test
+from droidlab.importing.draft import Draft, DraftCell, Test
 from droidlab.release.lesson.errors import waiting_statements
 from droidlab_check.notebook.cells import Cell
 from droidlab_kit.source.reading import Source
@@ -32,21 +32,24 @@ def lesson_text(draft: Draft) -> str:
             cells.append(v4.new_code_cell(guarded[part.number]))
         elif part.kind != "code":
             cells.append(getattr(v4, f"new_{part.kind}_cell")(part.source))
-            cells[-1].update({"attachments": part.attachments} if part.attachments else {})
+            if part.attachments:
+                cells[-1].attachments = part.attachments
     cells.append(v4.new_code_cell("lab.pack()"))
-    setup = v4.new_code_cell(
-        _SETUP + "\n%cd files" * bool(draft.files), metadata={"tags": ["setup"]}
-    )
-    cells.insert(cells[0].cell_type == "markdown" and cells[0].source.startswith("# "), setup)
+    setup = f"{_SETUP}\n%cd files" if draft.files else _SETUP
+    has_title = cells[0].cell_type == "markdown" and cells[0].source.startswith("# ")
+    cells.insert(1 if has_title else 0, v4.new_code_cell(setup, metadata={"tags": ["setup"]}))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return nbformat.writes(v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})) + "\n"
+    notebook = v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    return f"{nbformat.writes(notebook)}\n"
 
 
 def _in_place_of(test: Test, question: list[Test]) -> list[NotebookNode]:
     """nbgrader's students read the public tests, so those stay as text."""
     is_shown = not test.hidden and test.shows is None and test.source.strip()
     cells = [v4.new_markdown_cell(f"````python\n{test.source.strip()}\n````")] if is_shown else []
-    return cells + [v4.new_code_cell(f'lab.check("{test.question}")')] * (test is question[-1])
+    if test is question[-1]:
+        cells.append(v4.new_code_cell(f'lab.check("{test.question}")'))
+    return cells
 
 
 @dataclass
@@ -57,8 +60,8 @@ class _Wait:
     names: set[str]
 
 
-def _guarded(code: list[Part]) -> dict[int, str]:
-    """By cell number, its code with what needs an answer under `if lab.ready(...)`."""
+def _guarded(code: list[DraftCell]) -> dict[int, str]:
+    """Each cell's code by its number. Statements that need an answer go under `lab.ready`."""
     waits: dict[str, list[_Wait]] = defaultdict(list)
     for cell, statement, names in waiting_statements([part.cell for part in code]):
         own, lines = waits[cell.place], cell.text.split("\n")

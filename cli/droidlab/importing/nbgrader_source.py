@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from droidlab.importing.draft import Draft, Part, Test, region
+from droidlab.importing.draft import Draft, DraftCell, Test, region
 from droidlab.release.lesson.solved import BEGIN, END, REGION
 from droidlab_check.errors import UserError
 
@@ -26,15 +26,15 @@ def is_source(notebook: NotebookNode) -> bool:
 
 
 def read(notebook: NotebookNode, draft: Draft) -> None:
-    if any("checksum" in cell.metadata.get("nbgrader", {}) for cell in notebook.cells) and not any(
-        "BEGIN SOLUTION" in cell.source for cell in notebook.cells
-    ):
+    was_generated = any("checksum" in cell.metadata.get("nbgrader", {}) for cell in notebook.cells)
+    if was_generated and not any("BEGIN SOLUTION" in cell.source for cell in notebook.cells):
         raise UserError(f"{draft.path} is a student's copy. Give the notebook in source/.")
     if draft.path.absolute().parent.parent.name == "source":
         draft.add_files([draft.path.parent])
         draft.files.pop(_TEMPLATES, None)
         config = draft.path.absolute().parents[2] / "nbgrader_config.py"
-        for setting in _SETTINGS.findall(config.read_text("utf-8") if config.exists() else ""):
+        settings = config.read_text("utf-8", errors="replace") if config.exists() else ""
+        for setting in _SETTINGS.findall(settings):
             draft.undecided.append((1, f"{config.name} sets {setting}, which is not followed"))
     for number, cell in enumerate(_with_autotests(notebook, draft).cells, start=1):
         _read_cell(number, cell, draft)
@@ -56,14 +56,14 @@ def _read_cell(number: int, cell: NotebookNode, draft: Draft) -> None:
         source = _HIDDEN.sub("", source)
     if is_answer and not is_code and is_graded:
         if BEGIN in source:
-            draft.parts.append(Part(number, "markdown", source, cell.get("attachments", {})))
+            draft.parts.append(DraftCell(number, "markdown", source, cell.get("attachments", {})))
         name = draft.mark_by_hand(label, points)
         return draft.add_written_answer(number, name, "" if BEGIN in source else source)
     if is_answer and not REGION.search(source):
         source = region([source])
     if is_answer and is_graded:
         source = f"# {draft.mark_by_hand(label, points)}:\n{source}"
-    draft.parts.append(Part(number, cell.cell_type, source, cell.get("attachments", {})))
+    draft.parts.append(DraftCell(number, cell.cell_type, source, cell.get("attachments", {})))
     if is_graded and not is_answer:
         draft.add_written_answer(number, draft.mark_by_hand(label, points), "")
 
@@ -101,9 +101,8 @@ def _may_give_partial_credit(source: str) -> bool:
         return False
     if isinstance(last.value, ast.Call):
         return not re.search(r"(?i)assert|print|display|^(ok|eq)_$", ast.unparse(last.value.func))
-    return not isinstance(last.value, ast.Compare) and not isinstance(
-        getattr(last.value, "value", None), str
-    )
+    is_text = isinstance(last.value, ast.Constant) and isinstance(last.value.value, str)
+    return not (is_text or isinstance(last.value, ast.Compare))
 
 
 def _with_autotests(notebook: NotebookNode, draft: Draft) -> NotebookNode:
@@ -116,6 +115,7 @@ def _with_autotests(notebook: NotebookNode, draft: Draft) -> NotebookNode:
     places = (place / _TEMPLATES for place in (folder, folder.parent.parent, Path.cwd()))
     if (templates := next(filter(Path.exists, places), None)) is None:
         raise draft.error(numbers[0], f"AUTOTEST needs {_TEMPLATES}. Put it beside the notebook")
+    # nbgrader is an optional extra, and nothing else here needs it.
     from nbgrader.preprocessors import InstantiateTests
 
     notebook = copy.deepcopy(notebook)
@@ -125,7 +125,8 @@ def _with_autotests(notebook: NotebookNode, draft: Draft) -> NotebookNode:
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, Path(scratch, name))
         try:
-            return InstantiateTests().preprocess(notebook, {"metadata": {"path": scratch}})[0]
+            notebook, _ = InstantiateTests().preprocess(notebook, {"metadata": {"path": scratch}})
         except Exception as error:
             why = f"{getattr(error, 'ename', type(error).__name__)}: {getattr(error, 'evalue', '')}"
             raise UserError(f"nbgrader could not run {draft.path} for AUTOTEST ({why}).") from None
+    return notebook

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 
-from droidlab.importing.draft import Draft, Part, Test
+from droidlab.importing.draft import Draft, DraftCell, Test
 from droidlab.release.lesson.skeleton import cleared
 from droidlab.release.lesson.solved import BEGIN
 from droidlab_kit.source.reading import Source
@@ -45,7 +45,7 @@ class Needs:
     problems: list[str] = field(default_factory=list)
 
 
-class Notebook:
+class NeedsFinder:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._lesson = Source([part.cell for part in draft.code])
@@ -109,7 +109,7 @@ class Notebook:
         needs.first += [*late, *(s for s in stars if unknown and self._is_trusted(s))]
         needs.first.reverse()
 
-    def _before(self, test: Test) -> Iterator[tuple[Part, Statement]]:
+    def _before(self, test: Test) -> Iterator[tuple[DraftCell, Statement]]:
         """Nothing of a hidden test may reach the handout, through a public one."""
         for part in takewhile(lambda part: part is not test, self._draft.parts):
             statements = []

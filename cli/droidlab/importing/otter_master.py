@@ -11,7 +11,7 @@ import yaml
 from nbformat import NotebookNode
 
 from droidlab.importing import otter_marks
-from droidlab.importing.draft import Draft, Part, Test, region
+from droidlab.importing.draft import Draft, DraftCell, Test, region
 from droidlab.release.lesson.solved import BEGIN
 
 _BOUNDARY = re.compile(r"#\s+(begin|end)\s+(question|prompt|solution|tests)", re.I)
@@ -31,11 +31,11 @@ _NO_COUNTERPART = {
 
 
 @dataclass
-class _Question:
+class _OtterQuestion:
     number: int
     config: dict[str, Any]
     tests: list[Test] = field(default_factory=list)
-    answers: list[Part] = field(default_factory=list)
+    answers: list[DraftCell] = field(default_factory=list)
     model_answer: list[str] = field(default_factory=list)
 
 
@@ -46,7 +46,7 @@ def is_master(notebook: NotebookNode) -> bool:
 def read(notebook: NotebookNode, draft: Draft) -> None:
     config: dict[str, Any] = {}
     blocks: list[str] = []
-    question = _Question(0, {})
+    question = _OtterQuestion(0, {})
     for number, kind, text in _pieces(notebook):
         cell = notebook.cells[number - 1]
         if kind == "raw" and _CONFIG.match(text):
@@ -58,39 +58,42 @@ def read(notebook: NotebookNode, draft: Draft) -> None:
                 raise draft.error(number, f"{boundary[0]} is out of place")
             blocks = [*blocks, block] if side == "begin" else blocks[:-1]
             if (side, block) == ("begin", "question"):
-                question = _Question(number, _yaml(number, text, draft))
+                question = _OtterQuestion(number, _yaml(number, text, draft))
             elif block == "question":
                 _finish(question, draft)
         elif "tests" in blocks:
             question.tests.append(_test(number, cell, config, draft))
         elif kind == "code":
-            draft.parts.append(
-                part := Part(number, kind, otter_marks.converted(text, number, draft))
-            )
-            question.answers += [part] if "solution" in blocks else []
+            part = DraftCell(number, kind, otter_marks.converted(text, number, draft))
+            draft.parts.append(part)
+            if "solution" in blocks:
+                question.answers.append(part)
         elif "solution" in blocks and "otter_include" not in cell.metadata.get("tags", ()):
             question.model_answer.append(text)
         else:
-            draft.parts.append(Part(number, kind, text, cell.get("attachments", {})))
+            draft.parts.append(DraftCell(number, kind, text, cell.get("attachments", {})))
     if blocks:
         raise draft.error(question.number, f"this question has no # END {blocks[-1].upper()}")
     _seed(config, draft)
 
 
 def _seed(config: dict[str, Any], draft: Draft) -> None:
-    """otter grades with a seed that students lack. Here their notebook must be the graded one."""
+    """otter reseeds a notebook when it grades. We run it as it is, so the lesson gets that seed."""
     generate = config["generate"] if isinstance(config.get("generate"), dict) else {}
     seed = config["seed"] if isinstance(config.get("seed"), dict) else {}
     variable = seed.get("variable") or generate.get("seed_variable")
     value = seed.get("autograder_value", generate.get("seed"))
-    for part in draft.code if value is not None else ():
+    if value is None:
+        return
+    for part in draft.code:
         before = part.source
         if variable:
             setting = rf"(?m)^{re.escape(str(variable))}\s*=.*"
             part.source, changes = re.subn(setting, f"{variable} = {value}", part.source)
         else:
             modules = re.findall(r"(?<![\w.])((?:np\.|numpy\.)?random)\.(?!seed)", before)
-            modules += ["np.random"] * bool(re.search(r"(?<!random)\.(sample|rvs)\(", before))
+            if re.search(r"(?<!random)\.(sample|rvs)\(", before):  # pandas and SciPy use NumPy's.
+                modules.append("np.random")
             part.source = "".join(f"{m}.seed({value})\n" for m in sorted({*modules})) + before
             changes = len(modules)
         if changes:
@@ -115,32 +118,36 @@ def _yaml(number: int, text: str, draft: Draft) -> dict[str, Any]:
 
 
 def _read_config(number: int, text: str, draft: Draft) -> dict[str, Any]:
-    def beside(name: object) -> list[Path]:
-        path = draft.path.parent / str(name)
-        if (
-            path.exists()
-            and not Path(str(name)).is_absolute()
-            and ".." not in Path(str(name)).parts
-        ):
-            return [path]
-        draft.undecided.append((number, f"{name} is not in the notebook's folder, so is left out"))
-        return []
-
     config = _yaml(number, text, draft)
-    for file in beside(config["config_file"]) if config.get("config_file") else ():
-        config = _yaml(number, file.read_text("utf-8-sig"), draft) | config
+    if config.get("config_file"):
+        config = _yaml(number, _text_beside(config["config_file"], number, draft), draft) | config
     for name in [*(config.get("files") or ()), *(config.get("student_files") or ())]:
-        draft.add_files(beside(name))
+        if path := _beside(name, number, draft):
+            draft.add_files([path])
     listed = config.get("requirements")
     if isinstance(listed, list):
         draft.requirements = list(map(str, listed))
-    for file in beside(listed) if isinstance(listed, str) else ():
-        draft.requirements = file.read_text("utf-8-sig").splitlines()
+    elif isinstance(listed, str):
+        draft.requirements = _text_beside(listed, number, draft).splitlines()
     generate = config["generate"] if isinstance(config.get("generate"), dict) else {}
     for key, advice in _NO_COUNTERPART.items():
         if (generate | config).get(key) not in (None, False, [], {}):
             draft.undecided.append((number, f"the setting `{key}` is not carried over. {advice}"))
     return config
+
+
+def _beside(written: object, number: int, draft: Draft) -> Path | None:
+    """A file or folder that the settings name. One outside the notebook's folder is listed."""
+    name = Path(str(written))
+    if not name.anchor and ".." not in name.parts and (draft.path.parent / name).exists():
+        return draft.path.parent / name
+    draft.undecided.append((number, f"{written} is not in the notebook's folder, so is left out"))
+    return None
+
+
+def _text_beside(written: object, number: int, draft: Draft) -> str:
+    file = _beside(written, number, draft)
+    return file.read_text("utf-8-sig") if file else ""
 
 
 def _test(number: int, cell: NotebookNode, config: dict[str, Any], draft: Draft) -> Test:
@@ -181,7 +188,7 @@ def _called(number: int, source: str, statements: list[ast.stmt], draft: Draft) 
     return f"{definition}\n\n{function.name}({', '.join(arguments)})"
 
 
-def _finish(question: _Question, draft: Draft) -> None:
+def _finish(question: _OtterQuestion, draft: Draft) -> None:
     number, config = question.number, question.config
     if "name" not in config:
         raise draft.error(number, "the question has no name")
@@ -194,7 +201,8 @@ def _finish(question: _Question, draft: Draft) -> None:
         draft.parts += question.tests
     model_answer = "\n\n".join(question.model_answer)
     if not config.get("manual"):
-        draft.parts += [Part(number, "markdown", region([model_answer]))] if model_answer else []
+        if model_answer:
+            draft.parts.append(DraftCell(number, "markdown", region([model_answer])))
         return
     if question.tests:
         problem = f"{config['name']} has tests and is marked by hand too. Share out its points"
@@ -208,7 +216,7 @@ def _finish(question: _Question, draft: Draft) -> None:
         draft.add_written_answer(number, name, model_answer)
 
 
-def _shared_out(question: _Question, draft: Draft) -> list[float]:
+def _shared_out(question: _OtterQuestion, draft: Draft) -> list[float]:
     """Tests with no points of their own share what is left of the question's."""
     number, total, own = question.number, question.config.get("points"), question.tests
     if isinstance(total, list) and len(total) == len(own):
@@ -216,7 +224,9 @@ def _shared_out(question: _Question, draft: Draft) -> list[float]:
     given = sum(test.points or 0 for test in own)
     if isinstance(total, dict):
         total = draft.points(number, total.get("each", 1)) * len(own)
-    left = (given or 1 if total is None else draft.points(number, total)) - given
+    if total is None:
+        total = given or 1
+    left = draft.points(number, total) - given
     if left < -1e-9:
         raise draft.error(number, "the tests have more points than their question")
     sharing = sum(test.points is None for test in own)

@@ -12,7 +12,7 @@ from droidlab.publish.released import Released
 from droidlab.publish.updating import update, written_before
 
 GRADERS = "droidlab_graders"
-"""Beside source/ and not in it, since nbgrader hands students every supporting file."""
+"""The graders' folder is outside source/, since nbgrader hands students every file in there."""
 _SETTINGS = "droidlab_config.py"
 _LOAD_SETTINGS = f'load_subconfig("{_SETTINGS}")'
 _BANNER = (
@@ -38,7 +38,7 @@ def write_course(out: Path, chosen: list[Released]) -> None:
     update(out, files, folders)
     config = out / "nbgrader_config.py"
     if not config.exists():
-        config.write_text(_LOAD_SETTINGS + "\n")
+        config.write_text(_LOAD_SETTINGS + "\n", encoding="utf-8")
     elif _SETTINGS.encode() not in config.read_bytes():
         print(f"Add this line to the top of {config}, or slow cells score 0: {_LOAD_SETTINGS}")
     for release in chosen:
@@ -47,7 +47,7 @@ def write_course(out: Path, chosen: list[Released]) -> None:
 
 
 def _source_notebook(release: Released) -> NotebookNode:
-    notebook = nbformat.read(release.folder / "reference" / release.notebook, 4)
+    notebook: NotebookNode = nbformat.read(release.folder / "reference" / release.notebook, 4)
     cells = notebook.cells
     for cell in cells:
         if cell.cell_type == "code":

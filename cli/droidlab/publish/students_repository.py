@@ -1,15 +1,18 @@
 """A repository that students open in Colab, searched for secrets before anything is written."""
 
 import ast
+import os
 import re
+import shutil
 import subprocess
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 import nbformat
 
 from droidlab.course import Course
+from droidlab.publish.leaks import Secrets
 from droidlab.publish.released import Released
 from droidlab.publish.updating import replace_file, update, written_before
 from droidlab_check.errors import UserError
@@ -17,6 +20,10 @@ from droidlab_check.errors import UserError
 MAX_FILE_BYTES = 100_000_000
 """GitHub refuses a push that holds a file over 100 MiB."""
 _ADDRESS = re.compile(r"(?m)^HANDOUT_URL = (.*)$")
+_NOT_DATA = re.compile(
+    r"(droidlab_\w+|lab_checks)/.*|requirements\.txt|.*\.(ipynb|md|py|files|sums)"
+)
+_MARKDOWN_SIGN = re.compile(r"[][|<\\]")
 _BADGE = "![Open in Colab](https://colab.research.google.com/assets/colab-badge.svg)"
 _BEGIN, _END = "<!-- droidlab writes from here -->", "<!-- to here -->"
 
@@ -24,18 +31,17 @@ _BEGIN, _END = "<!-- droidlab writes from here -->", "<!-- to here -->"
 def write_repository(
     out: Path,
     chosen: list[Released],
-    search: Callable[[Iterable[tuple[str, bytes]]], None],
+    secrets: Secrets,
     github: str,
     branch: str | None,
     course: Course,
 ) -> None:
-    """`search` is given each file's name and content, and raises if any must not be published."""
     branch = branch or _git(out, "branch", "--show-current").decode().strip() or "main"
     place = f"{github}/{quote(branch)}"
     files: dict[str, bytes] = {}
     for release in chosen:
         files |= _student_files(release, place, course.handout_address(release.name))
-    search(_everything(out, chosen, files))
+    secrets.refuse_leaks(_new_and_present_files(out, chosen, files), _history(out))
     update(out, files, [f"{release.name}/" for release in chosen])
     _write_readme(out, course.name or "Assignments", github, quote(branch))
     for release in chosen:
@@ -53,7 +59,8 @@ def _student_files(release: Released, place: str, course_address: str) -> dict[s
     handout = release.members("handout.zip")
     notebook = nbformat.reads(handout[release.notebook].decode(), 4)
     cell, line = next((c, found) for c in notebook.cells if (found := _ADDRESS.search(c.source)))
-    address, files = ast.literal_eval(line[1]) or course_address, {}
+    address = ast.literal_eval(line[1]) or course_address
+    files: dict[str, bytes] = {}
     if not address:
         files = _parts(f"{release.name}/handout.zip", (release.folder / "handout.zip").read_bytes())
         address = " ".join(f"https://raw.githubusercontent.com/{place}/{name}" for name in files)
@@ -65,10 +72,7 @@ def _student_files(release: Released, place: str, course_address: str) -> dict[s
 
 
 def _has_data(release: Released) -> bool:
-    always = (
-        r"(droidlab_\w+|lab_checks)/.*|examples\.p|requirements\.txt|.*\.(ipynb|md|py|files|sums)"
-    )
-    return not all(re.fullmatch(always, name) for name in release.members("handout.zip"))
+    return not all(map(_NOT_DATA.fullmatch, release.members("handout.zip")))
 
 
 def _parts(name: str, content: bytes) -> dict[str, bytes]:
@@ -78,31 +82,40 @@ def _parts(name: str, content: bytes) -> dict[str, bytes]:
     return {f"{name}.{n:03}": content[start : start + MAX_FILE_BYTES] for n, start in starts}
 
 
-def _everything(
+def _new_and_present_files(
     out: Path, chosen: list[Released], files: dict[str, bytes]
 ) -> Iterator[tuple[str, bytes]]:
-    """What is to be written, what is there already, and each version in the git history."""
     for release in chosen:
-        # Whole, and wherever it is served from.
+        # A handout is scanned in one piece, even if it is to be split or served from elsewhere.
         yield f"{release.name}/handout.zip", (release.folder / "handout.zip").read_bytes()
     yield from ((name, content) for name, content in files.items() if "/handout.zip" not in name)
-    listed = _git(out, "ls-files", "-z", "--cached", "--others", "--exclude-standard").decode()
-    paths = [out / n for n in listed.split("\0")] if (out / ".git").exists() else out.rglob("*")
-    yield from ((p.relative_to(out).as_posix(), p.read_bytes()) for p in paths if p.is_file())
+    if (out / ".git").exists():
+        listed = _git(out, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        paths = [out / os.fsdecode(name) for name in listed.split(b"\0")]
+    else:
+        paths = list(out.rglob("*"))
+    for path in filter(Path.is_file, paths):
+        yield path.relative_to(out).as_posix(), path.read_bytes()
+
+
+def _history(out: Path) -> Iterator[tuple[str, bytes]]:
+    """Every version of every file that was ever committed."""
     history = _git(out, "rev-list", "--all", "--objects", "--filter=object:type=blob")
     for line in history.decode(errors="replace").splitlines():
         blob, _, name = line.partition(" ")
         if name:
-            yield f"{name}, in the git history,", _git(out, "cat-file", "-p", blob)
+            yield name, _git(out, "cat-file", "-p", blob)
 
 
 def _git(out: Path, *arguments: str) -> bytes:
     """Nothing, unless `out` is a clone."""
     if not (out / ".git").exists():
         return b""
+    if not shutil.which("git"):
+        raise UserError(f"{out} is a clone, and scanning its history for leaks needs git.")
     done = subprocess.run(["git", "-C", out, *arguments], capture_output=True)
     if done.returncode:
-        raise UserError(f"git cannot read {out}: {done.stderr.decode().strip()}")
+        raise UserError(f"git cannot read {out}: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
 
 
@@ -115,10 +128,11 @@ def _write_readme(out: Path, course_name: str, github: str, branch: str) -> None
         "| Assignment | Notebook |",
         "|---|---|",
     ]
-    for notebook in (Path(name) for name in written_before(out) if name.endswith(".ipynb")):
+    notebooks = [PurePosixPath(name) for name in written_before(out) if name.endswith(".ipynb")]
+    for notebook in notebooks:
         handout = (out / notebook.parent / "README.md").read_text(encoding="utf-8")
-        title = [*re.findall(r"(?m)^# (.*)", handout), notebook.stem][0]
-        title = re.sub(r"[][|<\\]", r"\\\g<0>", title)
+        heading = re.search(r"(?m)^# (.*)", handout)
+        title = _MARKDOWN_SIGN.sub(r"\\\g<0>", heading[1] if heading else notebook.stem)
         colab = f"https://colab.research.google.com/github/{github}/blob/{branch}/{notebook}"
         lines.append(f"| [{title}]({notebook.parent}/README.md) | [{_BADGE}]({colab}) |")
     readme = out / "README.md"

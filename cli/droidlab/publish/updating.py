@@ -26,6 +26,7 @@ def written_before(out: Path) -> dict[str, str]:
 
 def update(out: Path, files: dict[str, bytes], folders: list[str]) -> None:
     """Write `files`, and remove our earlier files from `folders`. Edited files are never lost."""
+    # Each of these maps names to digests: as last generated, as generated now, and on the disk.
     before = written_before(out)
     after = {name: old for name, old in before.items() if not name.startswith(tuple(folders))}
     after |= {name: _digest(content) for name, content in files.items()}

@@ -36,7 +36,7 @@ def _results(assignment: str) -> dict[str, Any]:
     grader = next((place for place in places if place.exists()), None)
     if grader is None:
         _give_up(f"{GRADERS}/{assignment}.zip is not in the course's folder.")
-    # It only repeats the files beside it, or an older state of them.
+    # The student's zip may hold older copies of the files beside it, so it must not be graded.
     (_folder / "submission.zip").unlink(missing_ok=True)
     command = [sys.executable, "-P", "-m", "droidlab", "grade", str(grader), str(_folder), "--json"]
     done = subprocess.run(command, capture_output=True, text=True)
