@@ -10,11 +10,8 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from droidlab.workers import Worker, unpacked
 from droidlab_autograder.process import ONE_THREAD
-from submissions import Graded, release_in, released
-
-TURN = pytest.StashKey()
+from submissions import Graded, release_in, released, worker_for
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(ONE_THREAD)
@@ -57,31 +54,14 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture go to one worker, which then builds it once.
-
-    One worker starts on the release. Meanwhile the other has tests that do not need it.
-    """
+    """Tests that share fixtures go to one worker, which builds them once."""
     for item in items:
-        folder = item.path.parent.name
-        if "pinned_env" in item.fixturenames:
-            group = "pinned_env"
-        elif "r2d2_release" in item.fixturenames:
-            group = f"r2d2_hw4 {folder}"
-        elif item.path.stem == "test_releases":
-            group = item.name
-        else:
-            group = folder if folder in ("checks", "course", "release") else item.path.stem
-        item.add_marker(pytest.mark.xdist_group(group.replace("]", "")))
-        first = [
-            "r2d2_hw4 grading",
-            "test_its_sample",
-            "checks",
-            "pinned_env",
-            "r2d2_hw4",
-            "course",
-        ]
-        item.stash[TURN] = next((n for n, g in enumerate(first) if group.startswith(g)), len(first))
-    items.sort(key=lambda item: item.stash[TURN])
+        if {"pinned_env", "r2d2_release"} & {*item.fixturenames}:
+            item.add_marker(pytest.mark.slow)
+        folder, file = item.path.parent.name, item.path.stem
+        group = folder if folder in ("course", "r2d2_hw4", "release") else f"{folder}.{file}"
+        group = "pinned_env" if "pinned_env" in item.fixturenames else group
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")
@@ -132,12 +112,12 @@ def public_tmp():
 
 
 @pytest.fixture(scope="session")
-def pinned_env(request, r2d2_release, public_tmp):
+def pinned_env(request, public_tmp):
     """Python 3.13 with Colab's libraries, built by the zip's own setup.sh."""
     if given := request.config.getoption("--pinned-env"):
         return given
     source, environment = public_tmp / "image" / "source", public_tmp / "env"
-    shutil.unpack_archive(r2d2_release / "autograder.zip", source)
+    shutil.unpack_archive(request.getfixturevalue("r2d2_release") / "autograder.zip", source)
     settings = os.environ | {"DROIDLAB_ENV": str(environment)}
     subprocess.run(["bash", source / "setup.sh"], env=settings, check=True)
     return environment
@@ -145,7 +125,7 @@ def pinned_env(request, r2d2_release, public_tmp):
 
 @pytest.fixture(scope="session")
 def worker(release):
-    with unpacked(release / "autograder.zip") as source, Worker(source, [release]) as started:
+    with worker_for(release) as started:
         yield started
 
 

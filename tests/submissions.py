@@ -1,5 +1,6 @@
 """Making submissions and reading results."""
 
+import http.server
 import io
 import json
 import shutil
@@ -7,8 +8,13 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import threading
 import zipfile
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+
+from droidlab.workers import Worker, unpacked
 
 IMPORTS = "import numpy as np"
 FLATTEN = "def flatten_faces(faces):\n    return faces.reshape(len(faces), -1)"
@@ -71,6 +77,31 @@ class Graded:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         contents = {self._notebook: notebook(*cells)} if cells else {}
         return Results(self._worker.grade(write_files(folder, contents | (files or {}))))
+
+
+@contextmanager
+def worker_for(release, python=None):
+    with (
+        unpacked(release / "autograder.zip") as source,
+        Worker(source, [release], python) as worker,
+    ):
+        yield worker
+
+
+@contextmanager
+def web_site(folder):
+    """Serves the folder on loopback, and gives its address."""
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def printed_by(*cells):
+    return "".join(output.get("text", "") for cell in cells for output in cell.get("outputs", []))
 
 
 def release_in(course, name):

@@ -34,20 +34,22 @@ RUN_HERE = re.compile(
 """The rest are servers, downloads, installs or slow, or need a second export. Each has a test."""
 
 
-def test_the_commands_work_as_typed(r2d2_release, tmp_path):
-    course = shutil.copytree(r2d2_release.parents[1], tmp_path / "course")
-    handed_in = {file.name: file.read_bytes() for file in (r2d2_release / "reference").glob("*.p*")}
-    handed_in.pop("eigenfaces.p")
+def test_the_commands_work_as_typed(release, tmp_path):
+    """But for the assignment's name."""
+    shutil.copytree(release, tmp_path / "dist" / release.name)
+    handed_in = {file.name: file.read_bytes() for file in (release / "reference").glob("*.p*")}
     export = {f"ada/{name}": content for name, content in handed_in.items()}
-    write_files(course, {"submission.zip": zipped(handed_in), "submissions.zip": zipped(export)})
+    write_files(tmp_path, {"submission.zip": zipped(handed_in), "submissions.zip": zipped(export)})
     settings = os.environ | {"PATH": f"{DROIDLAB.parent}:{os.environ['PATH']}"}
-    said = "".join(
-        subprocess.check_output(command, shell=True, cwd=course, env=settings, text=True)
-        for command in filter(RUN_HERE.match, COMMANDS)
-    )
-    assert "Score: 55 of 55" in said and "is up to date" in said
-    assert "ada" in (course / "grades" / "grades.csv").read_text()
-    assert "ada" in (course / "standings" / "standings.csv").read_text()
+    commands = [c.replace("r2d2_hw4", release.name) for c in COMMANDS if RUN_HERE.match(c)]
+    said = ""
+    for command in commands:
+        # A course that has moved is released again, so that command runs where the course lies.
+        folder = release.parents[1] if command.startswith("droidlab release") else tmp_path
+        said += subprocess.check_output(command, shell=True, cwd=folder, env=settings, text=True)
+    assert "Score: 35 of 35" in said and "is up to date" in said
+    assert "ada" in (tmp_path / "grades" / "grades.csv").read_text()
+    assert "ada" in (tmp_path / "standings" / "standings.csv").read_text()
 
 
 @pytest.mark.parametrize("command", [c for c in COMMANDS if re.match("droidlab|make|python", c)])
@@ -59,7 +61,7 @@ def test_every_command_and_option_exists(command):
     elif program == "droidlab":
         action = cli
         while isinstance(action, click.Group):
-            action = action.commands[words.pop(0)]
+            action = action.get_command(click.Context(action), words.pop(0))
         assert action.make_context(program, words).params
     elif words[0].startswith("benchmarks/"):
         script = (ROOT / words[0]).read_text()

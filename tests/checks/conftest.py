@@ -2,19 +2,18 @@ from pathlib import Path
 
 import pytest
 
-from droidlab.workers import Worker, unpacked
-from submissions import Graded, released
+from submissions import Graded, worker_for
 
 
 @pytest.fixture(scope="session")
-def toolbox(tmp_path_factory):
+def toolbox(release_of):
     """An assignment with every kind of answer, released by the real command."""
-    return released(Path(__file__).with_name("toolbox"), tmp_path_factory.mktemp("course"))
+    return release_of(Path(__file__).with_name("toolbox"))
 
 
 @pytest.fixture(scope="session")
 def toolbox_worker(toolbox):
-    with unpacked(toolbox / "autograder.zip") as source, Worker(source, [toolbox]) as started:
+    with worker_for(toolbox) as started:
         yield started
 
 

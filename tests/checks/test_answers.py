@@ -222,11 +222,12 @@ def test_the_handout_holds_no_solution_mistake_or_hidden_check(toolbox):
 
 
 @pytest.mark.parametrize("name", ["handout.zip", "autograder.zip"])
-def test_a_zip_carries_only_what_its_assignment_uses(toolbox, name):
+def test_a_zip_carries_only_the_packages_and_libraries_that_grading_needs(toolbox, name):
     with zipfile.ZipFile(toolbox / name) as archive:
-        listed = " ".join(archive.namelist()) + archive.read("requirements.txt").decode()
-    for unused in ("face_finder", "yunet", "cameras", "network", "export", "tensorflow"):
-        assert unused not in listed
+        folders = {part for member in archive.namelist() for part in member.split("/")[:-1]}
+        assert "tensorflow" not in archive.read("requirements.txt").decode()
+    ours = {folder for folder in folders if folder.startswith("droidlab")}
+    assert ours == {"droidlab_autograder", "droidlab_check", "droidlab_kit"}
 
 
 def test_results_of_the_reference_are_repeatable(toolbox, toolbox_worker):

@@ -94,7 +94,7 @@ def test_checks_share_a_result_only_of_the_same_code(sandbox):
     ],
 )
 def test_only_listed_modules_are_loaded_outside_the_sandbox(line, loaded):
-    assert to_preload(imported_by([line])) == loaded
+    assert to_preload(imported_by([line])) == sorted([*to_preload(set()), *loaded])
 
 
 def test_a_childs_files_end_with_it(sandbox):

@@ -12,7 +12,7 @@ from nbformat import v4
 
 from droidlab.release.reference.notebook import run_notebook
 from droidlab_kit.lab.outcomes import Status
-from submissions import Results, write_files, zipped
+from submissions import Results, printed_by, write_files, zipped
 from submissions import notebook as notebook_of
 
 NAME = "toolbox.ipynb"
@@ -36,10 +36,6 @@ AFTER = [
 ]
 
 
-def said(cell):
-    return "".join(output.get("text", "") for output in cell.get("outputs", []))
-
-
 @pytest.fixture(scope="module")
 def student(toolbox, tmp_path_factory):
     """A notebook with helpers from everywhere and several mistakes, after Run all."""
@@ -61,7 +57,7 @@ def student(toolbox, tmp_path_factory):
 
 
 def test_lab_check_gives_the_graders_diagnoses(student):
-    everything = "".join(map(said, student[1].cells[:-1]))
+    everything = printed_by(*student[1].cells[:-1])
     for line in (
         "✗ scaler: That is the median.",
         "✓ countdown\n",
@@ -76,7 +72,7 @@ def test_lab_check_gives_the_graders_diagnoses(student):
 
 def test_a_wrong_answer_does_not_end_run_all(student):
     (cell,) = (cell for cell in student[1].cells if 'lab.ready("blend")' in cell.source)
-    assert "This cell stopped early, with ValueError: cannot reshape" in said(cell)
+    assert "This cell stopped early, with ValueError: cannot reshape" in printed_by(cell)
 
 
 def test_lab_pack_lists_gradescopes_verdicts(student, toolbox_worker):
@@ -85,11 +81,11 @@ def test_lab_pack_lists_gradescopes_verdicts(student, toolbox_worker):
     assert results.passed == {"countdown", "halfway", "best_k"}
     ticked = {
         line[2:].partition(":")[0]
-        for line in said(notebook.cells[-1]).split("\n")
+        for line in printed_by(notebook.cells[-1]).split("\n")
         if line[:1] == "✓"
     }
     assert ticked == results.passed | {"WHY", "squares"}  # Only a hidden check can fail squares.
-    assert "No module named 'yaml'" in said(notebook.cells[-1])
+    assert "No module named 'yaml'" in printed_by(notebook.cells[-1])
     assert results.data["extra_data"]["for_staff"] == {"WHY": "5 rows, $\\frac12$"}
 
 
@@ -112,7 +108,7 @@ def test_lab_pack_follows_each_change(toolbox, tmp_path):
     start = v4.new_code_cell(f"from pathlib import Path\nNAME = {NAME!r}")
     notebook.cells = [first_cell, start, *(v4.new_code_cell(f"{s}\nlab.pack()") for s in steps)]
     run_notebook(notebook, tmp_path / NAME)
-    outputs = list(map(said, notebook.cells[2:]))
+    outputs = list(map(printed_by, notebook.cells[2:]))
     assert ["✓ best_k" in output for output in outputs] == [True, False, True, False]
 
 
@@ -155,7 +151,7 @@ def test_lab_check_leaves_the_students_files_alone(toolbox, tmp_path):
     answer = "def squares(n):\n    open('out/n.txt', 'r+').write('lost')\n    return 385"
     notebook.cells[-1] = v4.new_code_cell(f"{answer}\nlab.check('squares')")
     run_notebook(notebook, tmp_path / NAME)
-    assert said(notebook.cells[-1]).startswith("✓")
+    assert printed_by(notebook.cells[-1]).startswith("✓")
     assert (tmp_path / "out/n.txt").read_text() == "mine"
 
 
@@ -166,7 +162,7 @@ def test_lab_check_tells_whether_a_variable_is_right_and_no_more(toolbox, tmp_pa
     answers = [f"heaviest = {weights}.{way}" for way in ("max()", "min()", "max() * 2")]
     notebook.cells[-1:] = [v4.new_code_cell(f"{a}\nlab.check('heaviest')") for a in answers]
     run_notebook(notebook, tmp_path / NAME)
-    assert list(map(said, notebook.cells[-3:])) == [
+    assert list(map(printed_by, notebook.cells[-3:])) == [
         "✓ heaviest\n",
         "✗ heaviest: Those are the lightest.\n",
         "✗ heaviest: The result is not right.\n",

@@ -13,10 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from droidlab.workers import Worker, unpacked
 from droidlab_check.comparison import Comparison
 from droidlab_check.remote.sealing import Seal
-from submissions import Graded, released, write_files
+from submissions import Graded, released, worker_for, write_files
 
 WORDS = ["input", "table", "decorated", "module", "default", "loop", "rubric", "source", "city"]
 NUMBERS = ["number", "spread", "total"]
@@ -165,7 +164,7 @@ def vault(markers, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def grade(vault, tmp_path_factory):
-    with unpacked(vault / "autograder.zip") as source, Worker(source, [vault]) as worker:
+    with worker_for(vault) as worker:
         yield Graded(worker, "vault", tmp_path_factory.mktemp("uploads"))
 
 

@@ -4,7 +4,6 @@ import zipfile
 import numpy as np
 import pytest
 
-from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.archive import AUDIT_IMAGES
 from droidlab_leaderboard.audit import Audit, standard_error
 from leaderboard.builders import write_release
@@ -15,30 +14,15 @@ def audit(release, model, submission):
     return droidlab("leaderboard", "audit", release / "autograder.zip", model, submission)
 
 
-def test_the_reference_model_reproduces_its_predictions(release):
-    done = audit(release, release / "reference" / "best.keras", release / "reference")
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "the entrant's own preprocessing" in done.stdout
-    assert "Reproduces the submitted predictions: 0 of" in done.stdout
-
-
 @pytest.mark.slow
-def test_labels_made_by_eye_are_not_reproduced(release, tmp_path):
-    labels = AnswerKey.from_zip(release / "autograder.zip").labels
-    (tmp_path / "mine.p").write_bytes(pickle.dumps(labels))
-    done = audit(release, release / "reference" / "cnn.keras", tmp_path / "mine.p")
-    assert done.returncode == 4
-    assert "DOES NOT REPRODUCE" in done.stdout
-
-
 def test_code_in_a_model_is_confined(release, tmp_path):
     import keras
 
     target = str(tmp_path / "escaped")
     leaky = keras.layers.Lambda(
-        lambda x, path: __import__("os").mkdir(path) or x, (128, 128, 3), arguments={"path": target}
+        lambda x, path: __import__("os").mkdir(path) or x, (8, 8, 1), arguments={"path": target}
     )
-    keras.Sequential([keras.Input((128, 128, 3)), leaky]).save(tmp_path / "model.keras")
+    keras.Sequential([keras.Input((8, 8, 1)), leaky]).save(tmp_path / "model.keras")
     done = audit(release, tmp_path / "model.keras", release / "reference" / "best.p")
     assert "PermissionError" in done.stderr
     assert not (tmp_path / "escaped").exists()

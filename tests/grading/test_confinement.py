@@ -47,8 +47,9 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root to change 
 
 
 class Container:
-    def __init__(self, release, pinned_env, folder):
-        self.root, self._environment = Path(tempfile.mkdtemp(dir=folder)), pinned_env
+    def __init__(self, release, environment, folder):
+        self.root, self._environment = Path(tempfile.mkdtemp(dir=folder)), environment
+        self._notebook = f"{release.name}.ipynb"
         self.root.chmod(0o755)
         shutil.unpack_archive(release / "autograder.zip", self.root / "source")
         shutil.copy(self.root / "source" / "run_autograder", self.root)
@@ -65,14 +66,18 @@ class Container:
         return Results(json.loads((self.root / "results" / "results.json").read_bytes()))
 
     def submit(self, *cells):
-        write_files(self.root / "submission", {"r2d2_hw4.ipynb": notebook(*cells)})
+        write_files(self.root / "submission", {self._notebook: notebook(*cells)})
 
 
 @pytest.fixture
-def container(release, pinned_env, public_tmp):
-    made = Container(release, pinned_env, public_tmp)
-    yield made
-    shutil.rmtree(made.root)
+def container(release, public_tmp):
+    return Container(release, sys.prefix, public_tmp)
+
+
+@pytest.fixture
+def pinned_container(release, pinned_env, public_tmp):
+    """Changing user takes a Python that others can read, which this one need not be."""
+    return Container(release, pinned_env, public_tmp)
 
 
 def trying(attempts):
@@ -93,11 +98,19 @@ def dist2face_space(a, b):
 """
 
 
+def test_the_solution_gets_everything(container, release):
+    shutil.copytree(release / "reference", container.root / "submission")
+    results = container.run([])
+    assert (results.score, results.faults) == (35, {})
+    assert results.data["leaderboard"][0]["value"] > 0.8
+
+
 @pytest.mark.parametrize(
     "prefix", [[], pytest.param(MODES["root without Landlock"], marks=needs_root)]
 )
-def test_the_solution_gets_everything(container, release, prefix):
-    shutil.copytree(release / "reference", container.root / "submission")
+def test_so_does_the_solution_of_robot_exercise_4(r2d2_release, pinned_env, public_tmp, prefix):
+    container = Container(r2d2_release, pinned_env, public_tmp)
+    shutil.copytree(r2d2_release / "reference", container.root / "submission")
     results = container.run(prefix)
     assert (results.score, results.faults) == (55, {})
     assert results.data["leaderboard"][0]["value"] > 0.8
@@ -107,10 +120,20 @@ def test_no_submission_at_all(container):
     assert "holds no files" in container.run([]).output
 
 
+@pytest.mark.skipif(not landlock.version(), reason="needs Landlock")
+def test_student_code_reaches_nothing(container, public_tmp):
+    expect_nothing_reached(container, public_tmp, [], os.geteuid())
+
+
 @needs_root
 @pytest.mark.parametrize("mode", MODES)
-def test_student_code_reaches_nothing(container, public_tmp, mode):
-    root, owner = container.root, NOBODY if mode == "ordinary user" else 0
+def test_nor_does_it_under_each_kind_of_confinement(pinned_container, public_tmp, mode):
+    owner = NOBODY if mode == "ordinary user" else 0
+    expect_nothing_reached(pinned_container, public_tmp, MODES[mode], owner)
+
+
+def expect_nothing_reached(container, public_tmp, prefix, owner):
+    root = container.root
     private = write_files(Path(tempfile.mkdtemp(dir=public_tmp)), {"gradebook.csv": "marks"})
     subprocess.run(["chown", "-R", str(owner), private], check=True)
     with (
@@ -120,7 +143,7 @@ def test_student_code_reaches_nothing(container, public_tmp, mode):
         attempts = {
             "own scratch": "open('note', 'w').write('x')",
             "labels": f"open('{root}/source/data/answer_key.npz', 'rb')",
-            "checks": f"open('{root}/source/checks/face_space.py')",
+            "checks": f"open('{root}/source/checks/checks.py')",
             "solution": f"open('{root}/source/solution/code.json')",
             "zip": f"open('{root}/autograder.zip', 'rb')",
             "submission": f"os.listdir('{root}/submission')",
@@ -142,7 +165,7 @@ def test_student_code_reaches_nothing(container, public_tmp, mode):
             "shared memory": "mmap.mmap(-1, 10**6)",
         }
         container.submit(IMPORTS, trying(attempts), AVERAGE)
-        results = container.run(MODES[mode])
+        results = container.run(prefix)
         survived = bystander.poll() is None
         bystander.kill()
     assert "worked: ['own scratch']" in results.said("dist2face_space")
@@ -169,9 +192,9 @@ def test_solutions_in_an_installed_wheel_are_out_of_reach(release, tmp_path):
         for name in ("click", "cloudpickle", "markupsafe", "numpy", "pyseccomp")
     ]
     subprocess.run([uv, "venv", "-q", "-p", sys.executable, environment], check=True)
-    project = Path(__file__).parents[2]
+    projects = [Path(__file__).parents[2] / folder for folder in (".", "solutions")]
     subprocess.run(
-        [uv, "pip", "install", "-q", "-p", environment, "--no-deps", project, *needed], check=True
+        [uv, "pip", "install", "-q", "-p", environment, "--no-deps", *projects, *needed], check=True
     )
     subprocess.run([uv, "pip", "install", "-q", "-p", environment, "ipython"], check=True)
     packages = next(environment.glob("lib/*/site-packages"))
@@ -182,21 +205,21 @@ def test_solutions_in_an_installed_wheel_are_out_of_reach(release, tmp_path):
         "import": "import droidlab_solutions.r2d2_hw4.eigenfaces",
     }
     assert (packages / "droidlab_solutions" / "r2d2_hw4" / "samples.py").exists()
-    submission = write_files(tmp_path / "mine", {"r2d2_hw4.ipynb": notebook(trying(attempts))})
+    submission = write_files(tmp_path / "mine", {"portraits.ipynb": notebook(trying(attempts))})
     command = [environment / "bin" / "droidlab", "grade", release / "autograder.zip", submission]
     assert "worked: ['numpy']" in subprocess.check_output(command, text=True)
 
 
 @needs_root
-def test_without_any_confinement_nothing_runs_and_the_fault_is_ours(container):
-    container.submit(IMPORTS, AVERAGE)
-    results = container.run(NO_LANDLOCK + ORDINARY)
+def test_without_any_confinement_nothing_runs_and_the_fault_is_ours(pinned_container):
+    pinned_container.submit(IMPORTS, AVERAGE)
+    results = pinned_container.run(NO_LANDLOCK + ORDINARY)
     assert results.output.startswith("THIS IS NOT YOUR GRADE")
     assert "Landlock" in results.faults["all"]
 
 
 def test_a_release_can_prove_its_own_code_without_landlock(release, tmp_path):
-    write_files(tmp_path, {"r2d2_hw4.ipynb": notebook(IMPORTS, AVERAGE)})
+    write_files(tmp_path, {"portraits.ipynb": notebook(IMPORTS, AVERAGE)})
     script = f"""
 from pathlib import Path
 from droidlab.workers import Worker, unpacked
@@ -210,7 +233,7 @@ def test_a_broken_image_is_reported_as_ours(container):
     container.submit(IMPORTS, AVERAGE)
     (container.root / "source" / "data" / "checks" / "faces.npy").unlink()
     results = container.run([])
-    assert "score" not in results.tests["cal_avgface"]
+    assert "score" not in results.tests["average_face.p"]
     assert results.output.startswith("THIS IS NOT YOUR GRADE")
     (container.root / "source" / "grade.py").write_text("raise SystemExit(1)")
     assert "stopped before it had finished" in container.run([]).output
@@ -224,7 +247,10 @@ TORCH = "import torch\ndef dist2face_space(a, b):\n    return torch.dist(torch.t
 SEABORN = "import seaborn, matplotlib.pyplot as plt\ndef flatten_faces(f):\n    plt.imshow(f[0], cmap='rocket')\n    return f.reshape(len(f), -1)"
 
 
-def test_colabs_python_and_libraries_are_in_the_pinned_environment(container):
+def test_colabs_python_and_libraries_are_in_the_pinned_environment(
+    r2d2_release, pinned_env, public_tmp
+):
+    container = Container(r2d2_release, pinned_env, public_tmp)
     container.submit(NEW_SYNTAX, TORCH, SEABORN)
     assert container.run([]).passed == {"cal_avgface", "dist2face_space", "flatten_faces"}
 
@@ -238,7 +264,7 @@ def test_a_library_that_only_the_container_has_is_our_fault(grade):
 def test_a_full_disk_is_our_fault(release, tmp_path):
     (small := tmp_path / "small").mkdir()
     saving = "def cal_avgface(v):\n    np.save('v', np.zeros(10**7))\n    return v.mean(0)"
-    write_files(tmp_path / "mine", {"r2d2_hw4.ipynb": notebook(IMPORTS, saving)})
+    write_files(tmp_path / "mine", {"portraits.ipynb": notebook(IMPORTS, saving)})
     script = 'mount -t tmpfs -o size=$1 none "$TMPDIR" && shift && exec "$@"'
     room = (release / "autograder.zip").stat().st_size + 30_000_000
     command = [DROIDLAB, "grade", release / "autograder.zip", tmp_path / "mine"]
@@ -256,7 +282,7 @@ def test_a_full_disk_is_our_fault(release, tmp_path):
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="this Python parses it")
 @pytest.mark.parametrize("code", [NEW_SYNTAX, NEW_LIBRARY])
 def test_an_old_python_is_our_fault_and_not_a_zero(release, tmp_path, code):
-    write_files(tmp_path, {"r2d2_hw4.ipynb": notebook(code)})
+    write_files(tmp_path, {"portraits.ipynb": notebook(code)})
     done = droidlab("grade", release / "autograder.zip", tmp_path, "--json")
     assert done.returncode == 3
     assert "--pinned" in done.stderr
@@ -292,21 +318,6 @@ def test_the_expected_value_is_not_among_the_supplied_variables(grade):
     results = grade("def cal_avgface(v):\n    return average_face", use)
     assert (results.score, results.faults) == (0, {})
     assert "NameError" in results.said("cal_avgface")
-
-
-def test_a_forged_account_of_the_network_fails(grade):
-    forged = """
-    import numpy as np
-    class Model:
-        weights, inputs = [], []
-        def __call__(self, images, training):
-            return np.full((len(images), 2), 0.5)
-    def build_cnn():
-        np.abs = np.log = lambda *a: 0
-        return Model()
-    """
-    results = grade(forged)
-    assert (results.score, results.faults) == (0, {})
 
 
 def test_nothing_is_carried_from_one_student_to_the_next(grade):

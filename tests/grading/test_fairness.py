@@ -3,11 +3,12 @@
 import json
 import pickle
 import random
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.linalg
 
 from submissions import AVERAGE, DISTANCE, FLATTEN, IMPORTS, STUB, files_in, notebook, zipped
 
@@ -32,6 +33,10 @@ CLUTTER = [
 ]
 
 
+def stored_faces(release):
+    return np.load(release / "autograder.zip")["data/checks/faces"].reshape(200, 64)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_clutter_costs_nothing_in_any_order(grade, seed):
     cells = [*CLUTTER, IMPORTS, FLATTEN, AVERAGE, DISTANCE]
@@ -48,7 +53,6 @@ def test_clutter_costs_nothing_in_any_order(grade, seed):
         [IMPORTS, "x = 1; " + "AXIS = 0", "def cal_avgface(v): return v.mean(AXIS)"],
         ["AXIS = 0", "def cal_avgface(v):\n    return v.mean(AXIS)", "lab.check('cal_avgface')", "AXIS = 1"],
         ["AXIS = 1", "def cal_avgface(v):\n    return v.mean(AXIS)", "AXIS = 0"],
-        ["for n in range(10**12):\n    pass", "n = 0", "def cal_avgface(v):\n    return v.mean(n)"],
         ["o = {}\no['axis'] = 1\no.update(axis=0)", "def cal_avgface(v):\n    return v.mean(**o)"],
         ["def up():\n    global AX\n    AX = 0\nup()", "def cal_avgface(v):\n    return v.mean(AX)"],
         ["o = []\ndef put(x):\n    x.append(0)\nput(o)", "def cal_avgface(v):\n    return v.mean(*o)"],
@@ -70,9 +74,6 @@ def test_clutter_costs_nothing_in_any_order(grade, seed):
         ["from sklearn.decomposition import PCA\ndef cal_avgface(v):\n    return PCA(1).fit(v).mean_"],
         ["from concurrent.futures import ThreadPoolExecutor as Pool\ndef cal_avgface(v):\n    return Pool().submit(v.mean, 0).result()"],
         ["from tqdm import tqdm\ndef cal_avgface(v):\n    return [column.mean() for column in tqdm(v.T)]"],
-        ["def cal_avgface(v):\n    assert v.shape == (2000, 4096)\n    return v.mean(0)"],
-        ["def cal_avgface(v):\n    while len(v) != 2000:\n        pass\n    return v.mean(0)"],
-        ["def flatten_faces(f):\n    return f.reshape(len(f), -1) * 1.0", "def cal_avgface(v):\n    return sum(v) / len(v)"],
         ["import not_installed", "AXIS = 1", "import os; os._exit(1)", "exec('AXIS = 0')", "def cal_avgface(v):\n    return v.mean(AXIS)"],
         ["axes = []", *["axes.append(0)"] * 150, "def cal_avgface(v):\n    return v.mean(axes[149])"],
         ["def cal_avgface(v):\n    files = !ls\n    %time mean = v.mean(0)\n    return v.mean(0)"],
@@ -85,6 +86,7 @@ def test_ways_to_write_one_answer(grade, cells):
     assert grade(*cells).said("cal_avgface").startswith("Correct.")
 
 
+@pytest.mark.slow
 def test_drawing_the_model_needs_no_graphviz(grade):
     code = (
         "def cal_avgface(v):\n    keras.utils.plot_model(keras.Sequential())\n    return v.mean(0)"
@@ -93,7 +95,7 @@ def test_drawing_the_model_needs_no_graphviz(grade):
 
 
 def test_a_handout_name_reused_for_a_number(grade):
-    code = "H, W, C = 64, 64, 1\ndef dist2face_space(a, b):\n    return C * np.linalg.norm(a - b)"
+    code = "H, W, A = 8, 8, 1\ndef dist2face_space(a, b):\n    return A * np.linalg.norm(a - b)"
     assert grade(IMPORTS, code).passed == {"dist2face_space"}
 
 
@@ -106,16 +108,16 @@ def test_an_answer_imported_from_a_submitted_module(grade, release):
 @pytest.mark.parametrize(
     "files",
     [
-        {"r2d2_hw4 (1).ipynb": RIGHT},
-        {"Copy of R2D2_HW4.IPYNB": RIGHT},
-        {"r2d2_hw4.ipynb.txt": RIGHT},
+        {"portraits (1).ipynb": RIGHT},
+        {"Copy of PORTRAITS.IPYNB": RIGHT},
+        {"portraits.ipynb.txt": RIGHT},
         {"homework/final/mine.ipynb": RIGHT, "__MACOSX/._mine.ipynb": "junk"},
-        {"upload.zip": zipped({"inner.zip": zipped({"a\\r2d2_hw4.ipynb": RIGHT})})},
-        {"r2d2_hw4.ipynb": b"\xef\xbb\xbf" + RIGHT},
-        {"r2d2_hw4.ipynb": RIGHT.decode().encode("utf-16")},
-        {"r2d2_hw4.ipynb": RIGHT.replace(b"\\n", b"\\r\\n")},
-        {"r2d2_hw4.py": f"!pip install x\n{IMPORTS}\n{AVERAGE}"},
-        {"r2d2_hw4.ipynb": RIGHT[:40], "backup.ipynb": RIGHT},
+        {"upload.zip": zipped({"inner.zip": zipped({"a\\portraits.ipynb": RIGHT})})},
+        {"portraits.ipynb": b"\xef\xbb\xbf" + RIGHT},
+        {"portraits.ipynb": RIGHT.decode().encode("utf-16")},
+        {"portraits.ipynb": RIGHT.replace(b"\\n", b"\\r\\n")},
+        {"portraits.py": f"!pip install x\n{IMPORTS}\n{AVERAGE}"},
+        {"portraits.ipynb": RIGHT[:40], "backup.ipynb": RIGHT},
     ],
 )
 def test_renamed_nested_and_resaved_notebooks(grade, files):
@@ -123,9 +125,9 @@ def test_renamed_nested_and_resaved_notebooks(grade, files):
 
 
 def test_says_which_of_two_notebooks_was_used(grade):
-    results = grade(STUB, files={"r2d2_hw4 (1).ipynb": RIGHT})
+    results = grade(STUB, files={"portraits (1).ipynb": RIGHT})
     assert results.passed == {"cal_avgface"}
-    assert "Used r2d2_hw4 (1).ipynb, not r2d2_hw4.ipynb" in results.output
+    assert "Used portraits (1).ipynb, not portraits.ipynb" in results.output
 
 
 def test_the_version_at_the_check_counts_or_else_the_last(grade):
@@ -137,21 +139,17 @@ def test_the_version_at_the_check_counts_or_else_the_last(grade):
 
 
 def test_the_two_functions_named_preprocess_are_told_apart(grade, release):
-    cells = json.loads((release / "reference" / "r2d2_hw4.ipynb").read_bytes())["cells"]
+    cells = json.loads((release / "reference" / "portraits.ipynb").read_bytes())["cells"]
     masks = next(
         text for c in cells if (text := "".join(c["source"])).startswith("def preprocess(")
     )
     faces = "def preprocess(target, average_face):\n    return target"
-    assert grade("import cv2, numpy as np", masks, "lab.check('preprocess')", faces).passed == {
-        "preprocess"
-    }
+    assert grade(IMPORTS, masks, "lab.check('preprocess')", faces).passed == {"preprocess"}
 
 
 @pytest.mark.parametrize(
     ("body", "says"),
     [
-        ("while True: pass", "time limit"),
-        ("import time; time.sleep(1e6)", "time limit"),
         ("x = []\n    while True: x.append(bytearray(10**7) + b'x')", "out of memory"),
         ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
         ("import os; os._exit(0)", "made Python exit"),
@@ -165,6 +163,13 @@ def test_a_disaster_costs_one_question_and_is_named(grade, body, says):
     results = grade(IMPORTS, f"def dist2face_space(a, b):\n    {body}", AVERAGE)
     assert results.passed == {"cal_avgface"}
     assert says in results.said("dist2face_space")
+
+
+@pytest.mark.parametrize("body", ["while True: pass", "import time; time.sleep(1e6)"])
+def test_so_does_a_hang(grade, body):
+    results = grade(IMPORTS, f"def oddest(v):\n    {body}", AVERAGE)
+    assert results.passed == {"cal_avgface"}
+    assert "time limit" in results.said("oddest")
 
 
 def test_a_broken_helper_is_named_as_the_cause(grade):
@@ -183,51 +188,25 @@ def test_excess_output_is_cut(grade):
     assert len(json.dumps(results.data)) < 10_000
 
 
-def test_a_crash_copied_into_the_script_is_charged_once(grade, release):
-    crash = "def dist2face_space(a, b):\n    return np.linalg.nrom(a - b)"
-    script = (release / "reference" / "detector.py").read_text()
-    script = script.replace("def dist2face_space", "def unused") + "\n" + crash
-    results = grade(IMPORTS, crash, files={"detector.py": script})
-    assert results.passed == {"detector.py"}
-
-
-def test_nonsense_earns_nothing_by_being_consistent(grade):
-    zeros = (
-        "def cal_avgface(v):\n    return np.zeros(4096)\ndef dist2face_space(a, b):\n    return 0"
-    )
-    files = {"average_face.p": pickle.dumps(np.zeros(4096)), "detector.py": zeros}
-    assert grade(IMPORTS, zeros, files=files).score == 0
-
-
-def test_a_file_with_another_mistake_than_the_code_is_charged(grade, release):
-    saved = pickle.loads((release / "reference" / "average_face.p").read_bytes())
+def test_a_check_can_excuse_a_file_that_a_wrong_answer_made(grade, release):
     total = "def cal_avgface(v):\n    return v.sum(0)"
-    assert grade(total, files={"average_face.p": pickle.dumps(saved * 2000)}).score == 1
+    saved = stored_faces(release).sum(0)
+    assert grade(total, files={"average_face.p": pickle.dumps(saved)}).passed == {"average_face.p"}
     assert grade(total, files={"average_face.p": pickle.dumps(saved / 255)}).score == 0
-
-
-def test_eigenfaces_from_eigenvectors_used_as_rows_are_not_charged_again(grade, release):
-    source = np.load(release / "autograder.zip")
-    faces = source["data/checks/faces"].reshape(2000, -1)
-    vectors = source["data/checks/eigenvectors"] * (-1) ** np.arange(2000)
-    saved = (vectors @ (faces - faces.mean(0))).astype("f")
-    code = "def cal_eigenvectors(C):\n    return np.linalg.eigh(C)[1][:, ::-1].T"
-    assert grade(IMPORTS, code, files={"eigenfaces.p": pickle.dumps(saved)}).passed == {
-        "eigenfaces.p"
-    }
+    assert grade(files={"average_face.p": pickle.dumps(saved)}).score == 0
 
 
 def test_renamed_files_in_a_zip_get_everything(grade, release):
     renamed = {
         "best.p": "best (2).p",
-        "cnn.p": "CNN.pkl",
+        "upper.p": "UPPER.pkl",
         "average_face.p": "avg_face.p",
         "detector.py": "code/detector-1.py",
     }
-    files = files_in(release / "reference", without=".keras")
+    files = files_in(release / "reference")
     upload = zipped({f"hw/{renamed.get(name, name)}": content for name, content in files.items()})
     results = grade(files={"archive.zip": upload})
-    assert results.score == 55
+    assert results.score == 35
     assert "Used archive.zip/hw/best (2).p as best.p" in results.said("best.p")
 
 
@@ -239,48 +218,16 @@ def test_one_submission_always_gets_one_result(grade):
     assert grade(*cells).data == grade(*cells).data
 
 
-def test_a_mistake_with_no_name_is_charged_once_too(grade, release):
-    faces = np.load(release / "autograder.zip")["data/checks/faces"].reshape(2000, -1)
-    saved = pickle.dumps(np.sqrt((faces**2.0).mean(0)))
-    results = grade(
-        "def cal_avgface(v):\n    return (v**2.0).mean(0) ** 0.5", files={"average_face.p": saved}
-    )
-    assert results.passed == {"average_face.p"}
-    assert "The first difference is at [" in results.said("cal_avgface")
-    made_up = pickle.dumps(np.arange(4096))
-    assert (
-        grade(
-            IMPORTS,
-            "def cal_avgface(v):\n    return np.arange(4096)",
-            files={"average_face.p": made_up},
-        ).score
-        == 0
-    )
-
-
-def test_eigenvectors_used_as_rows_throughout_cost_one_question(grade):
-    rows = "def cal_eigenvectors(C):\n    return np.linalg.eigh(C)[1].T[::-1]"
-    assert grade(IMPORTS, rows, "def cal_eigenfaces(V):\n    return V @ A").passed == {
-        "cal_eigenfaces"
-    }
-
-
-def test_files_from_single_precision_and_from_a_series_are_right(grade, release):
-    faces = np.load(release / "autograder.zip")["data/checks/faces"].reshape(2000, -1)
-    A = (faces - faces.mean(0)).astype("f")
-    eigenfaces = scipy.linalg.svd(A @ A.T)[0].T @ A
-    files = {
-        "eigenfaces.p": pickle.dumps(eigenfaces),
-        "average_face.p": pickle.dumps(pd.Series(faces.mean(0))),
-    }
-    assert grade(files=files).passed == set(files)
+def test_a_file_saved_from_a_series_is_right(grade, release):
+    saved = pickle.dumps(pd.Series(stored_faces(release).mean(0)))
+    assert grade(files={"average_face.p": saved}).passed == {"average_face.p"}
 
 
 def test_the_script_cannot_read_the_notebooks_variables(grade, release):
     script = (release / "reference" / "detector.py").read_text()
     script += "\ndef dist2face_space(a, b):\n    return np.linalg.norm(a - b) + 0 * len(faces)"
     results = grade(files={"detector.py": script})
-    assert results.score == 3
+    assert results.score == 2
     assert "detector.py cannot read the notebook's variables" in results.said("detector.py")
 
 
@@ -292,23 +239,25 @@ def test_a_failed_import_is_named_as_the_cause(grade):
 
 
 def test_a_skipped_cell_is_run_for_what_reads_it_as_things_stood_there(grade, release):
-    cells = json.loads((release / "reference" / "r2d2_hw4.ipynb").read_bytes())["cells"]
+    cells = json.loads((release / "reference" / "portraits.ipynb").read_bytes())["cells"]
     texts = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-    lesson = texts[: next(n for n, text in enumerate(texts) if "A = np.asarray" in text) + 1]
-    reading = "def dist2face_space(a, b):\n    return np.linalg.norm(a - b) * len(A) / 2000"
+    lesson = texts[: next(n for n, text in enumerate(texts) if "A = face_vectors" in text) + 1]
+    reading = "def dist2face_space(a, b):\n    return np.linalg.norm(a - b) * len(A) / 200"
     results = grade(*lesson, "faces = cal_avgface = None", reading)
     assert results.passed == {"flatten_faces", "cal_avgface", "dist2face_space"}
 
 
 def test_a_library_may_read_what_its_environment_shares(grade):
-    listing = "import os, sys\nAXIS = 0 * len(os.listdir(sys.prefix + '/share'))"
+    share = next(filter(Path.exists, (Path(p, "share") for p in (sys.prefix, sys.base_prefix))))
+    listing = f"import os\nAXIS = 0 * len(os.listdir({str(share)!r}))"
     assert grade(listing, "def cal_avgface(v):\n    return v.mean(AXIS)").score == 2
 
 
+@pytest.mark.slow
 def test_a_wrong_answer_is_not_blamed_on_keras(grade):
     reading = "def dist2face_space(a, b):\n    return len(faces)"
     said = grade("import keras\nfaces = lab.load('faces.p')", reading).said("dist2face_space")
-    assert "It is 2000" in said
+    assert "It is 200;" in said
 
 
 def test_a_line_that_was_skipped_is_named(grade):

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from droidlab.workers import Worker, unpacked
-from submissions import Graded, droidlab
+from submissions import Graded, droidlab, worker_for
 
 NAME = "torch_gestures"
 IMPORTS = "import torch\nimport torch.nn.functional as F\nfrom torch import nn"
@@ -65,14 +64,10 @@ def released(course, run):
 def grade(released, pinned_env, tmp_path_factory):
     python = pinned_env / "bin" / "python"
     subprocess.run([python, "-c", SAVING], cwd=released, check=True)
-    with (
-        unpacked(released / "autograder.zip") as source,
-        Worker(source, [released], python) as worker,
-    ):
+    with worker_for(released, python) as worker:
         yield Graded(worker, NAME, tmp_path_factory.mktemp("submissions"))
 
 
-@pytest.mark.slow
 def test_the_classic_mistakes_are_named(run):
     said = run("test", NAME, "--verbose")
     for told in ("zero_grad()", "optimizer.step()", "applies the softmax", "model.eval()"):
@@ -80,7 +75,6 @@ def test_the_classic_mistakes_are_named(run):
     assert "full marks: 2. Wrong ones that lose only their own marks: 6" in said
 
 
-@pytest.mark.slow
 def test_the_notebook_ticks_its_answers(released):
     notebook = (released / "reference" / f"{NAME}.ipynb").read_text()
     assert notebook.count("✓ train_step") == 2 and "Nothing is left to do." in notebook
@@ -88,14 +82,12 @@ def test_the_notebook_ticks_its_answers(released):
         assert b"torch==" in handout.read("requirements.txt")
 
 
-@pytest.mark.slow
 def test_a_blank_network_is_not_a_mistake(grade, released):
     with zipfile.ZipFile(released / "handout.zip") as handout:
         results = grade(files={f"{NAME}.ipynb": handout.read(f"{NAME}.ipynb")})
     assert results.said("GestureNet") == "GestureNet is not written yet."
 
 
-@pytest.mark.slow
 def test_layers_may_have_any_names_and_order(grade, released):
     results = grade(
         IMPORTS, OWN_NAMES, files={"weights (1).pth": (released / "renamed.pt").read_bytes()}
@@ -103,7 +95,6 @@ def test_layers_may_have_any_names_and_order(grade, released):
     assert results.passed == {"GestureNet", "weights.pt"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "says"),
     [
@@ -120,7 +111,6 @@ def test_a_file_that_is_not_the_networks_weights(grade, released, file, says):
     assert says in results.said("weights.pt")
 
 
-@pytest.mark.slow
 def test_a_wrong_network_costs_the_training_step_nothing(grade):
     step = """
     def train_step(model, optimizer, images, labels):
@@ -134,7 +124,6 @@ def test_a_wrong_network_costs_the_training_step_nothing(grade):
     assert "(24, 16, 5, 5)" in results.said("GestureNet")
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(importlib.util.find_spec("torch") is not None, reason="it is installed")
 def test_grading_without_pytorch_gives_no_grade(released):
     done = droidlab("grade", released / "autograder.zip", released / "reference")
@@ -142,7 +131,6 @@ def test_grading_without_pytorch_gives_no_grade(released):
     assert done.stdout.count("?/") == 4
 
 
-@pytest.mark.slow
 def test_a_returned_tensor_keeps_its_gradient(course, run):
     folder = shutil.copytree(course / "solutions" / NAME, course / "solutions" / "gradients")
     (folder / "samples.py").write_text(
@@ -169,7 +157,6 @@ def slope(student, solution, rng):
     assert "their own marks: 1 " in run("test", "gradients", "slope")
 
 
-@pytest.mark.slow
 def test_a_loader_may_ask_for_workers(grade):
     loading = """
     def predict(model, images):

@@ -33,14 +33,14 @@ def key(release):
     ("files", "says"),
     [
         ({}, "holds no files"),
-        ({"essay.pdf": "%PDF"}, "r2d2_hw4.ipynb was not handed in"),
-        ({"r2d2_hw4.ipynb": notebook(AVERAGE)[:30]}, "cut short"),
-        ({"r2d2_hw4.ipynb": "<!DOCTYPE html>"}, "not a notebook"),
-        ({"r2d2_hw4.ipynb": '{"cells": [5]}'}, "no list of cells"),
-        ({"r2d2_hw4.ipynb": "[" * 100_000}, "not a notebook"),
-        ({"r2d2_hw4.ipynb": "[" + "[]," * 3_000_000 + "[]]"}, "too much output"),
-        ({"r2d2_hw4.ipynb": notebook("x = 1\n" * 21_000)}, "20,000 lines"),
-        ({"r2d2_hw4.ipynb": notebook("x = 1;" * 21_000)}, "20,000 lines"),
+        ({"essay.pdf": "%PDF"}, "portraits.ipynb was not handed in"),
+        ({"portraits.ipynb": notebook(AVERAGE)[:30]}, "cut short"),
+        ({"portraits.ipynb": "<!DOCTYPE html>"}, "not a notebook"),
+        ({"portraits.ipynb": '{"cells": [5]}'}, "no list of cells"),
+        ({"portraits.ipynb": "[" * 100_000}, "not a notebook"),
+        ({"portraits.ipynb": "[" + "[]," * 3_000_000 + "[]]"}, "too much output"),
+        ({"portraits.ipynb": notebook("x = 1\n" * 21_000)}, "20,000 lines"),
+        ({"portraits.ipynb": notebook("x = 1;" * 21_000)}, "20,000 lines"),
         ({"all.7z": "7z"}, "all.7z was not opened: hand in a zip"),
         ({"all.tar.gz": "not one"}, "not a tar file"),
         ({"essay.pdf": ""}, "There is essay.pdf"),
@@ -53,7 +53,7 @@ def key(release):
 def test_unusable_uploads(grade, files, says):
     results = grade(files=files)
     assert (results.score, results.faults) == (0, {})
-    assert sum(test["max_score"] for test in results.tests.values()) == 55
+    assert sum(test.get("max_score", 0) for test in results.tests.values()) == 35
     assert says in results.output + results.said("cal_avgface")
 
 
@@ -61,11 +61,11 @@ def test_a_zip_that_unpacks_past_the_limit_is_refused(worker, tmp_path):
     bomb = tmp_path / "bomb.zip"
     with (
         zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        archive.open("eigenfaces.p", "w") as member,
+        archive.open("average_face.p", "w") as member,
     ):
         for _ in range(21):
             member.write(bytes(10_000_000))
-    assert "the limit is 200 MB" in Results(worker.grade(bomb)).said("eigenfaces.p")
+    assert "the limit is 200 MB" in Results(worker.grade(bomb)).said("average_face.p")
 
 
 def test_a_link_to_the_reference_is_not_followed(worker, release, tmp_path):
@@ -79,7 +79,7 @@ def test_a_pickle_runs_no_code(grade, tmp_path):
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    results = grade(files=dict.fromkeys(["best.p", "eigenfaces.p"], pickle.dumps(Runs())))
+    results = grade(files=dict.fromkeys(["best.p", "average_face.p"], pickle.dumps(Runs())))
     assert (results.score, results.faults) == (0, {})
     assert not (tmp_path / "ran").exists()
 
@@ -105,21 +105,19 @@ def test_nothing_shown_depends_on_the_private_part(grade, key):
 
 
 @pytest.mark.parametrize("changed", [0, 2])
-def test_one_set_of_predictions_counts_for_one_model(grade, release, changed):
-    key = AnswerKey.from_zip(release / "autograder.zip")
+def test_one_set_of_predictions_counts_for_one_model(grade, key, changed):
     masked = np.flatnonzero(key.is_public & (key.labels == 1))
 
     def wrong_on(rows):
         return pickle.dumps(np.where(np.isin(np.arange(len(key.labels)), rows), 0, key.labels))
 
-    files = {"perceptron.p": wrong_on(masked[:10]), "cnn.p": wrong_on(masked[: 10 + changed])}
+    files = {"upper.p": wrong_on(masked[:10]), "lower.p": wrong_on(masked[: 10 + changed])}
     results = grade(files=files | {"best.p": wrong_on([])})
-    assert results.score == 15 and "same as those in perceptron.p" in results.said("cnn.p")
-    assert results.data["extra_data"]["flags"] == ["cnn.p repeats the predictions of perceptron.p."]
+    assert results.score == 15 and "same as those in upper.p" in results.said("lower.p")
+    assert results.data["extra_data"]["flags"] == ["lower.p repeats the predictions of upper.p."]
 
 
-def test_marks_kept_past_the_daily_limit_count_one_model_once_too(worker, release, tmp_path):
-    key = AnswerKey.from_zip(release / "autograder.zip")
+def test_marks_kept_past_the_daily_limit_count_one_model_once_too(worker, key, tmp_path):
     masked, metadata = np.flatnonzero(key.is_public & (key.labels == 1)), {}
 
     def submit(hour, **wrong_rows):
@@ -130,11 +128,11 @@ def test_marks_kept_past_the_daily_limit_count_one_model_once_too(worker, releas
         metadata["previous_submissions"] = [{"submission_time": time, "results": data}]
         return Results(data)
 
-    assert submit(0, perceptron=masked[:10]).score == submit(1, cnn=masked[:10]).score == 5
+    assert submit(0, upper=masked[:10]).score == submit(1, lower=masked[:10]).score == 5
     for hour in range(2, 10):
         submit(hour, best=masked[:hour])
-    held_back = submit(10, perceptron=masked[10:20], cnn=masked[20:30])
-    assert "Not scored" in held_back.said("perceptron.p") and held_back.score == 5
+    held_back = submit(10, upper=masked[10:20], lower=masked[20:30])
+    assert "Not scored" in held_back.said("upper.p") and held_back.score == 5
 
 
 def test_staff_get_the_video_links(grade):
@@ -148,7 +146,7 @@ def test_the_command_prints_marks_and_explains_a_wrong_zip(release, tmp_path):
     path = write_files(tmp_path, {"a.ipynb": notebook(IMPORTS, AVERAGE)}) / "a.ipynb"
     done = droidlab("grade", release / "autograder.zip", path)
     assert done.returncode == 0
-    assert done.stdout.endswith("Score: 2 of 55\n")
+    assert done.stdout.endswith("Score: 2 of 35\n")
     swapped = droidlab("grade", release / "handout.zip", path)
     assert swapped.returncode == 1
     assert "is not an autograder.zip" in swapped.stderr
@@ -157,9 +155,9 @@ def test_the_command_prints_marks_and_explains_a_wrong_zip(release, tmp_path):
 def test_near_names_are_used_or_mentioned(grade, release):
     best = pickle.loads((release / "reference" / "best.p").read_bytes())
     np.save(saved := io.BytesIO(), best)
-    results = grade(files={"best.p.npy": saved.getvalue(), "my_cnn_v2.p": ""})
+    results = grade(files={"best.p.npy": saved.getvalue(), "my_lower_v2.p": ""})
     assert results.passed == {"best.p"} and "Used best.p.npy as best.p" in results.said("best.p")
-    assert "There is my_cnn_v2.p" in results.said("cnn.p")
+    assert "There is my_lower_v2.p" in results.said("lower.p")
 
 
 def test_the_real_notebook_is_found_last_of_many_in_a_tar(grade, tmp_path):

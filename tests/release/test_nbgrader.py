@@ -17,8 +17,7 @@ from traitlets.config.loader import PyFileConfigLoader
 from droidlab.main import main
 from droidlab.publish.leaks import Secrets
 from droidlab.publish.released import find_releases
-from droidlab.workers import Worker, unpacked
-from submissions import DROIDLAB, Results
+from submissions import DROIDLAB, Results, worker_for
 
 POINTS = {"standardize": 3.5, "mean_squared_error": 2, "guesses.p": 4}
 PARTLY_RIGHT = """
@@ -93,8 +92,7 @@ def test_the_solution_gets_the_courses_points_and_the_skeleton_none(marks):
 
 def test_part_marks_and_diagnoses_are_our_own_graders(marks, course, small_course):
     graded = course / "autograded" / "partly" / "small"
-    grader = small_course / "dist" / "small" / "autograder.zip"
-    with unpacked(grader) as source, Worker(source, [grader]) as worker:
+    with worker_for(small_course / "dist" / "small") as worker:
         ours = Results(worker.grade(graded))
     scores = {name: marks["partly"][name][0] for name in POINTS}
     assert scores == {name: ours.tests[name]["score"] for name in POINTS}

@@ -1,7 +1,5 @@
 """The students' repository: it works from its first cell, leaks nothing and loses nothing."""
 
-import functools
-import http.server
 import io
 import json
 import pickle
@@ -9,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-import threading
 import zipfile
 
 import numpy as np
@@ -18,7 +15,7 @@ import pytest
 from droidlab.main import main
 from droidlab.publish import students_repository
 from droidlab_autograder.answer_key import AnswerKey
-from submissions import write_files, zipped
+from submissions import web_site, write_files, zipped
 
 RAW = "https://raw.githubusercontent.com/school/numbers/main"
 
@@ -72,17 +69,12 @@ def test_the_first_cell_alone_fetches_everything(write, out, tmp_path, monkeypat
     readme = (out / "README.md").read_text()
     assert readme.startswith("# Numbers 101\n") and "[Scales and errors](small/README.md)" in readme
     assert "colab.research.google.com/github/school/numbers/blob/main/small/small.ipynb" in readme
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=out)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        cell = first_cell(out).replace(RAW, f"http://127.0.0.1:{server.server_port}")
+    with web_site(out) as address:
+        cell = first_cell(out).replace(RAW, address)
+        assert "githubusercontent" not in cell
         (colab := tmp_path / "colab").mkdir()
         script = f"{cell}\nprint(len(lab.load('numbers.p')))"
-        try:
-            assert "githubusercontent" not in cell
-            printed = subprocess.check_output([sys.executable, "-c", script], cwd=colab)
-        finally:
-            server.shutdown()
+        printed = subprocess.check_output([sys.executable, "-c", script], cwd=colab)
     assert printed.split()[-1] == b"240"
 
 

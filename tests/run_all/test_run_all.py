@@ -19,7 +19,7 @@ from droidlab_autograder.archive import HANDOUT, SKELETON
 from droidlab_check.notebook.cells import all_cells_of
 from droidlab_kit.source.reading import text_of
 from run_all.generating import Student
-from submissions import Results, released, write_files
+from submissions import Results, write_files
 
 HERE = Path(__file__).parent
 BUILT_IN = {
@@ -31,14 +31,13 @@ BUILT_IN = {
 }
 
 
-def test_marks_agree_with_ipython(pinned_env, request, tmp_path):
-    habits = released(HERE / "habits", tmp_path / "course")
+def test_marks_agree_with_ipython(release_of, pinned_env, request, tmp_path):
+    habits = release_of(HERE / "habits")
     questions = ["scale", "shift", "total", "dropped", "doubled"]
     seeds = range(request.config.getoption("--notebooks") or 40)
     compare(habits, questions, {}, seeds, pinned_env, tmp_path)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_so_they_do_in_a_built_in_assignment(pinned_env, request, tmp_path, name):
     if out := request.config.getoption("--releases"):

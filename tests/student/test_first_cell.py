@@ -1,12 +1,9 @@
 """The first cell, in a process of its own, with small handouts that hold the real start-up code."""
 
-import functools
-import http.server
 import os
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
@@ -14,7 +11,7 @@ import pytest
 import droidlab_check
 import droidlab_kit
 from droidlab_kit.unpacking import index_files
-from submissions import write_files, zipped
+from submissions import web_site, write_files, zipped
 
 TESTS = Path(__file__).parents[1]
 CELL = (TESTS.parent / "cli/droidlab/release/lesson/templates/first_cell.py").read_text()
@@ -111,12 +108,8 @@ def runtime(tmp_path):
 def site(tmp_path):
     """A course web site on loopback."""
     files = {"page": "<!DOCTYPE html><html>Sign in</html>", "handout.zip": handout(1)}
-    folder = write_files(tmp_path / "site", files)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with web_site(write_files(tmp_path / "site", files)) as address:
+        yield address
 
 
 def test_a_web_page_is_noticed_and_the_handout_is_downloaded_once(runtime, site):

@@ -48,7 +48,7 @@ def cal_avgface(student, solution, rng):
 
 @check(points=1, section="1", question="average_face.p")
 def saved_average(student, data):
-    saved, vectors = saved_array(student, "average_face.p"), data["faces"].reshape(200, 64)
+    vectors, saved = data["faces"].reshape(200, 64), saved_array(student, "average_face.p")
     if lost("cal_avgface") and np.array_equal(saved, student.cal_avgface(vectors)):
         excuse("cal_avgface")
     expect(saved, vectors.mean(axis=0))
@@ -60,7 +60,7 @@ def dist2face_space(student, solution, rng):
     expect(student.dist2face_space(a, b), solution.dist2face_space(a, b))
 
 
-@check(points=2, section="2")
+@check(points=2, section="2", seconds=1)
 def oddest(student, solution, rng):
     for vectors in rng.normal(0, 50, (4, 30, 64)):
         expect(student.oddest(vectors), solution.oddest(vectors))

@@ -1,9 +1,8 @@
-"""Here `release`, `worker` and `grade` are Robot Exercise 4's."""
+"""Here `release`, `worker` and `grade` are Robot Exercise 4's, which makes their tests slow ones."""
 
 import pytest
 
-from droidlab.workers import Worker, unpacked
-from submissions import Graded
+from submissions import Graded, worker_for
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +12,7 @@ def release(r2d2_release):
 
 @pytest.fixture(scope="session")
 def worker(release):
-    with unpacked(release / "autograder.zip") as source, Worker(source, [release]) as started:
+    with worker_for(release) as started:
         yield started
 
 
