@@ -1,6 +1,5 @@
-"""What the first cell sees to once it has a kit: a newer handout, and the grader's Keras."""
+"""What `Lab` does as it starts: take a newer handout, and match the grader's library versions."""
 
-import gc
 import importlib.metadata
 import re
 import subprocess
@@ -13,13 +12,10 @@ from droidlab_kit import unpacking
 # A model that a newer version of these saved may not load in the grader's.
 _SAVE_MODELS = ("keras", "keras-hub")
 _PIP_SECONDS = 180
-_MANY_MODULES = 1000
-
-_settled_modules = 0
 
 
 def prepare() -> None:
-    # Needed only for notebooks from older releases, whose first cell does not do this.
+    # Students still hold notebooks from 0.2, whose first cell does not look for a newer handout.
     if unpacking.update("*.files"):
         raise UserError("The handout has been updated. Run this cell again.")
     file = Path("requirements.txt")
@@ -29,15 +25,6 @@ def prepare() -> None:
         _match_versions({name: wanted[name] for name in _SAVE_MODELS if name in wanted})
     if in_colab() and (missing := {n: v for n, v in wanted.items() if not _installed(n)}):
         print(f"Colab lacks a library of this assignment. Run: %pip install {_pins(missing)}")
-
-
-def settle_libraries() -> None:
-    """Spare later cells the second-long pauses in which Python searches TensorFlow for garbage."""
-    global _settled_modules
-    if len(sys.modules) > _settled_modules + _MANY_MODULES:
-        _settled_modules = len(sys.modules)
-        gc.collect()  # What is garbage now would otherwise stay for good.
-        gc.freeze()
 
 
 def _match_versions(wanted: dict[str, str]) -> None:

@@ -53,7 +53,6 @@ class Lab:
             shell.ast_transformers = [*others, guarding.GuardCells()]
 
     def load(self, name: str) -> Any:
-        startup.settle_libraries()
         try:
             with (self._folder / name).open("rb") as file:
                 return pickle.load(file)
@@ -91,7 +90,6 @@ class Lab:
 
     def check(self, answer: Any) -> None:
         """Run Gradescope's check on an answer, given by its name or as the function itself."""
-        startup.settle_libraries()
         name = str(getattr(answer, "__name__", answer))
         questions = self._assignment.coded
         if not (chosen := self._judge.questions_named(name)):

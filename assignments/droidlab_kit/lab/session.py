@@ -9,7 +9,6 @@ import sys
 import sysconfig
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,6 @@ from droidlab_check.notebook.outline import Outline
 from droidlab_kit.source.reading import Source
 from droidlab_kit.source.statements import Statement
 
-_RECENT_CELLS = 400
 _MAX_FOLDERS = 2000
 _MAX_MODULE_BYTES = 1_000_000
 _NOT_THE_STUDENTS = (
@@ -43,24 +41,9 @@ class Session:
     """The files that came with the handout."""
 
     def history(self) -> Source:
-        """The cells that have been run, ordered by their latest run.
-
-        Of a long history, it has the recent cells and those whose names are still in use.
-        """
+        """The cells that have been run, ordered by their latest run."""
         texts = list(dict.fromkeys(reversed(self.scope.get("In", []))))[::-1]
-        kept = set(texts[-_RECENT_CELLS:])
-        if len(texts) > _RECENT_CELLS:
-            latest = {name: text for text in texts for name in _names_in(text)[0]}
-            wanted = [
-                *self.outline.answers,
-                *(name for text in kept for name in _names_in(text)[1]),
-            ]
-            for name in wanted:
-                if (text := latest.get(name)) and text not in kept:
-                    kept.add(text)
-                    wanted += _names_in(text)[1]
-        chosen = enumerate(text for text in texts if text in kept)
-        return Source([Cell("<a cell>" + " " * n, text) for n, text in chosen])
+        return Source([Cell(f"<run {number}>", text) for number, text in enumerate(texts)])
 
     def folders(self) -> list[Path]:
         """The notebook's folder and those within it, other than ours and Colab's."""
@@ -137,14 +120,6 @@ class Session:
         return {
             n: p for n, p in found.items() if p.is_file() and p.stat().st_size < _MAX_MODULE_BYTES
         }
-
-
-@cache
-def _names_in(cell: str) -> tuple[set[str], set[str]]:
-    """The names that the cell binds, and those that it reads."""
-    statements = Source([Cell("", cell)]).statements
-    reads = {name for s in statements for name in s.reads}
-    return {name for statement in statements for name in statement.binds}, reads
 
 
 def _import_names(path: str) -> set[str]:

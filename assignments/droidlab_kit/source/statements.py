@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
-from droidlab_check.notebook.cells import Cell
+from droidlab_check.notebook.cells import MAX_CELLS, Cell
 from droidlab_kit.source.parsing import Broken, Parsed, parse_cell
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
@@ -124,7 +124,7 @@ def read_statements(cells: list[Cell]) -> tuple[list[Statement], list[Broken]]:
     return statements, broken
 
 
-@lru_cache(maxsize=500)  # Each `lab.check` reads the history again.
+@lru_cache(maxsize=MAX_CELLS)  # Each `lab.check` reads the history again.
 def _read_cell(text: str) -> list[Statement | Broken]:
     pieces: list[Statement | Broken] = []
     for piece in parse_cell(Cell("", text)):

@@ -21,16 +21,10 @@ def outline(solved: Solved) -> Outline:
     checked_in = {q.name: place[0] for q in questions if (place := _place_of(solved, q))}
     keys = ["" if cell.place in solved.answer_cells else cell.key for cell in solved.cells]
     counts = Counter(keys)
-    variables = {
-        name
-        for s in source.statements
-        if not (s.is_definition or s.is_import)
-        for name in s.touches
-    }
     return Outline(
         answers=answers,
-        results=sorted(n for n in variables - {"lab"} if not source.reach([n]).isdisjoint(answers)),
-        supplied=solved.variables,
+        results=sorted(n for n in solved.variables if not source.reach([n]).isdisjoint(answers)),
+        supplied=sorted(solved.variables.difference(answers)),
         skipped=sorted({*_skipped(solved)}),
         cells=[key if counts[key] == 1 else "" for key in keys],
         checked_in=checked_in,

@@ -79,10 +79,10 @@ class Solved:
         return list(dict.fromkeys(n for s in own if not s.is_import for n in sorted(s.touches)))
 
     @cached_property
-    def variables(self) -> list[str]:
-        """The variables that only the supplied cells make."""
-        supplied = (s for s in self.source.statements if not (s.is_definition or s.is_import))
-        return sorted({name for s in supplied for name in s.touches} - {"lab", *self.answers})
+    def variables(self) -> set[str]:
+        """All the lesson's variables, other than `lab`."""
+        statements = (s for s in self.source.statements if not (s.is_definition or s.is_import))
+        return {name for statement in statements for name in statement.touches} - {"lab"}
 
     @cached_property
     def scripts(self) -> dict[str, str]:

@@ -120,7 +120,7 @@ class Prover:
         cell = Source([Cell("", "" if sample.file else sample.cell)])
         changed |= {name for s in cell.statements if not s.is_import for name in s.touches}
         source = Source(notebook_cells(files[self.solved.file]))
-        supplied = self.solved.variables
+        supplied = self.grader.release.outline.supplied
         return {name for name, asked in used.items() if source.reach(asked, supplied) & changed}
 
     def _faults(self, report: Report) -> Iterator[str]:

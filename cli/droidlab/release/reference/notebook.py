@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import time
+import warnings
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -70,6 +71,7 @@ def run_notebook(
         if say and heading:
             say(f"  {heading[1].strip()}")
 
+    warnings.filterwarnings("ignore", "Proactor event loop")  # On Windows, and harmless.
     nbformat.write(notebook, path)
     # With no kernel folders, "python3" is this very Python and not one the user has registered.
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
