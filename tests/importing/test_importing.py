@@ -85,6 +85,16 @@ def test_a_test_sees_errors_iterators_and_arguments_as_in_one_process(imported, 
     assert "The solution passes t." in run("test", "mine")[1]
 
 
+def test_a_test_can_pass_its_own_function_to_an_answer(imported, run):
+    solution = "def apply(function, value):\n    return function(value)"
+    test = """
+        assert apply(lambda xs: (next(iter(xs)), xs.__class__.__name__), [4]) == (4, "list")
+        assert apply(lambda it: hasattr(it, "__call__") and it.__name__, apply) == "apply"
+    """
+    imported([answer(solution), graded("t", test)])
+    assert "The solution passes t." in run("test", "mine")[1]
+
+
 def test_otters_test_functions_get_the_variables_that_they_name(imported, run):
     test = code("def test_it(np, env):\n    assert np.isclose(env['x'], 2)\n\ntest_it(0, 0)")
     config = otter_config("tests:\n  ok_format: false")

@@ -99,7 +99,8 @@ class Draft:
     def add_files(self, paths: Iterable[Path]) -> None:
         """Each is a file or a folder, within the notebook's folder."""
         for path in paths:
-            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            files = sorted(path.rglob("*")) if path.is_dir() else [path]
+            for file in files:
                 name = file.relative_to(self.path.parent)
                 is_junk = any(part.startswith((".", "__pycache__")) for part in name.parts)
                 # Another notebook may hold solutions.
