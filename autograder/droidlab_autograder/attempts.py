@@ -25,17 +25,19 @@ class Attempts:
     now: datetime | None = None
     """When the submission was made. Unknown outside Gradescope, where there is no limit."""
     earlier: list[ScoredUpload] = field(default_factory=list)
-    """Oldest first."""
+    """The uploads that were scored before this one, oldest first."""
     scored: dict[str, ScoredFile] = field(default_factory=dict)
+    """The files that this submission has had scored, by name."""
 
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> "Attempts":
-        """From the content of submission_metadata.json."""
+        """Read the record from the content of submission_metadata.json."""
         if not metadata.get("created_at"):
             return cls()
         now = _time(metadata["created_at"])
         previous = metadata.get("previous_submissions") or []
         previous = sorted(previous, key=lambda submission: _time(submission["submission_time"]))
+        # Unless a result holds the record, each earlier submission counts as one attempt.
         times = (s["submission_time"] for s in previous if not s.get("autograder_error"))
         record: list[ScoredUpload] = [{"time": time, "files": {}} for time in times]
         for submission in previous:
@@ -45,7 +47,7 @@ class Attempts:
         return cls(now, [attempt for attempt in record if _time(attempt["time"]) < now])
 
     def admit(self, name: str, predictions: Array, score: float, limit: int) -> bool:
-        """Predictions that were scored before tell nothing new, so they are always admitted."""
+        """Whether the file may be scored. Predictions that were scored before are always free."""
         digest = predictions_digest(predictions)
         if self.now and digest not in [file["digest"] for file in self._files(name)]:
             if len(self._today()) >= limit:
@@ -54,6 +56,7 @@ class Attempts:
         return True
 
     def remember(self, name: str, predictions: Array) -> None:
+        """Keep a scored file's predictions in the record, for `last_predictions`."""
         if name in self.scored:
             packed = zlib.compress(predictions.astype("<i4").tobytes())
             self.scored[name]["predictions"] = base64.b64encode(packed).decode()
@@ -62,11 +65,12 @@ class Attempts:
         return next((file["score"] for file in reversed(self._files(name))), None)
 
     def last_predictions(self, name: str) -> Array:
-        """Empty if they were not remembered."""
+        """Those of the last scored file with this name. Empty if they were not remembered."""
         packed = self._files(name)[-1].get("predictions")
         return np.frombuffer(zlib.decompress(base64.b64decode(packed)) if packed else b"", "<i4")
 
     def reopens(self, limit: int) -> str:
+        """When the next file can be scored, in words."""
         moment = self._today()[-limit] + DAY + timedelta(minutes=1)
         return moment.strftime("%H:%M on %d %B (%Z)")
 
@@ -89,5 +93,5 @@ class Attempts:
 
 
 def _time(text: str) -> datetime:
-    """To the second, since Gradescope gives one moment with and without its fraction."""
+    """Times are cut to the second, since Gradescope sometimes leaves out the fraction."""
     return datetime.fromisoformat(text).replace(microsecond=0)

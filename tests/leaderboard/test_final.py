@@ -100,6 +100,14 @@ def test_bad_options_write_nothing(tmp_path, release, key, option):
     assert not out.exists()
 
 
+def test_a_failed_run_says_why_and_keeps_the_last_good_files(final, key, release, tmp_path, capsys):
+    _, page = final([([person(1)], with_errors(key, 0))])
+    command = ["leaderboard", "final", str(release), "export", "--out", "out"]
+    assert main([*command, "--deadline", "2020-01-01T00:00Z"]) == 1
+    assert "submission_1: Late by" in capsys.readouterr().out
+    assert (tmp_path / "out" / "standings.html").read_text("utf-8") == page
+
+
 def test_a_tie_is_a_tie_even_when_floats_differ(final, release):
     labels = np.tile(np.repeat([0, 1], 10), 2)
     key = write_release(release, count=40, labels=labels, is_public=np.arange(40) < 20)

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from submissions import released
 from term.classes import Term
 
 
@@ -13,7 +12,6 @@ def term(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def starter(tmp_path_factory):
+def starter(release_of):
     """The autograder.zip of a small assignment."""
-    scales = Path(__file__).parents[1] / "release" / "scales"
-    return released(scales, tmp_path_factory.mktemp("starter")) / "autograder.zip"
+    return release_of(Path(__file__).parents[1] / "release" / "scales") / "autograder.zip"

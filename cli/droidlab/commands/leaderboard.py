@@ -98,31 +98,28 @@ def final(
         entries = ExportReader(key, deadline).entries(source, earlier)
     entries = excluding(entries, exclude)
     standings = rank_entries(entries, key, bonus)
+    _say_deadline(deadline, zone, [person for entry in entries for person in entry.people])
+    if not standings:
+        _list_first("Not ranked", [f"{entry.id}: {' '.join(entry.notes)}" for entry in entries])
+        raise UserError(
+            f"No entry has a usable {key.ranked_file} that was in time, so nothing was written. "
+            "Are the autograder.zip and the deadline right?"
+        )
     show: Show = "names" if names else "nothing" if anonymous else "pseudonyms"
     flags = write_report(out, key, entries, standings, show)
-    _say_deadline(deadline, zone, [person for entry in entries for person in entry.people])
     print(f"Ranked {len(standings)} of {len(entries)} entries on the private part.")
     for standing in standings[:_MOST_LISTED]:
         people = "; ".join(person.name for person in standing.entry.people)
         points = f"+{standing.bonus:<3g} " if bonus else ""
         _say(f"{standing.rank:4}  {standing.score:.4f}  {points}{people}")
-    _list("To look into", flags[:_MOST_LISTED])
-    if len(flags) > _MOST_LISTED:
-        print(f"  and {len(flags) - _MOST_LISTED} more in standings.csv")
+    _list_first("To look into", flags)
     print(f"For the gradebook: {out / 'standings.csv'}")
     print(f"To publish:        {out / 'standings.html'}")
     if key.manifest.sample:
         print("This release uses generated sample data, not the course's real test set.")
-    is_open = is_database(source)
-    if deadline:
-        is_open = time.time() <= max([deadline.due, *deadline.extensions.values()])
+    is_open = time.time() <= deadline.latest if deadline else is_database(source)
     if is_open:
         print("The board is still open. Do not publish these private scores yet.")
-    if not standings:
-        raise UserError(
-            f"No entry has a usable {key.ranked_file} that was in time. Are the autograder.zip "
-            "and the deadline right?"
-        )
 
 
 @leaderboard.command()
@@ -330,6 +327,12 @@ def _list(heading: str, lines: list[str]) -> None:
         print(f"{heading}:")
     for line in lines:
         _say(f"  {line}")
+
+
+def _list_first(heading: str, lines: list[str]) -> None:
+    _list(heading, lines[:_MOST_LISTED])
+    if len(lines) > _MOST_LISTED:
+        print(f"  and {len(lines) - _MOST_LISTED} more")
 
 
 def _say(text: str) -> None:

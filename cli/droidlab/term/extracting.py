@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from droidlab.term.folder import Folder
-from droidlab.term.records import GradedSubmission, ManualAnswer, Outcome
+from droidlab.term.records import GradedSubmission, ManualAnswer, QuestionOutcome
 from droidlab_autograder.intake import SubmittedFile, Upload, open_submission
 from droidlab_autograder.results_format import ResultEntry, Results
 from droidlab_check.errors import UserError
@@ -40,10 +40,10 @@ def submission_from_results(
     )
 
 
-def _outcome(test: ResultEntry) -> Outcome:
+def _outcome(test: ResultEntry) -> QuestionOutcome:
     # An older zip's grader leaves out an empty output.
     message = clean(test.get("output", "")).strip()
-    outcome = Outcome(test.get("score"), test.get("number", ""), message)
+    outcome = QuestionOutcome(test.get("score"), test.get("number", ""), message)
     if extra := test.get("extra_data"):
         outcome.mistake = clean(extra["mistake"])
         if returned := extra.get("returned"):

@@ -80,9 +80,9 @@ class Marks:
 
     def points(self, submission: GradedSubmission, question: CohortQuestion) -> float | None:
         """Staff's points. None if there are none, or the answer has changed since."""
-        return (
-            None if self.is_outdated(submission, question) else self.of(submission, question).points
-        )
+        if self.is_outdated(submission, question):
+            return None
+        return self.of(submission, question).points
 
     def score(self, submission: GradedSubmission, question: CohortQuestion) -> float | None:
         """Staff's points where there are some, and otherwise the grader's."""
@@ -90,9 +90,7 @@ class Marks:
         return submission.outcome(question.name).score if points is None else points
 
     def due(self, cohort: Cohort, question: CohortQuestion) -> list[GradedSubmission]:
-        return [
-            submission for submission in cohort.submissions if self.is_due(submission, question)
-        ]
+        return [each for each in cohort.submissions if self.is_due(each, question)]
 
     def is_due(self, submission: GradedSubmission, question: CohortQuestion) -> bool:
         """Whether someone has yet to mark it."""
@@ -110,7 +108,7 @@ class Marks:
         if any(self.is_due(submission, question) for question in questions):
             return None
         scores = [submission.outcome(question.name).score for question in questions]
-        # If a fault left every question with a score, no override can be said to settle it.
+        # Overrides settle a fault only if it left some questions without a score.
         if submission.faults and None not in scores:
             return None
         total = submission.score
@@ -187,6 +185,7 @@ class MarksFile:
         return (submission.id, question.name) if submission and question else None
 
     def _take(self, table: Table, row: Row, key: Key | None, lines: dict[Key, int]) -> None:
+        """Add a row's mark, or refuse it. `lines` says where each answer was first marked."""
         submission, name, points, comment = (row[column] for column in self._columns)
         if not (points or comment):
             return
@@ -210,7 +209,9 @@ class MarksFile:
             raise table.refusal(row, f"line {lines[key]} has another mark for this answer.")
 
     def _filled(self, cells: list[object], key: Key, mark: Mark) -> list[object]:
-        row = [*cells, *[""] * len(self._header)][: len(self._header)]
+        """A row's cells, as wide as the header, with this mark in its four columns."""
+        width = len(self._header)
+        row = [*cells[:width], *[""] * (width - len(cells))]
         values = (*key, points_text(mark.points), mark.comment)
         for column, value in zip(self._columns, values, strict=True):
             row[column] = value

@@ -23,7 +23,7 @@ class CohortQuestion(BaseModel):
 
 
 @dataclass(slots=True)  # A large class has tens of thousands.
-class Outcome:
+class QuestionOutcome:
     """What the grader made of one question."""
 
     score: float | None = None
@@ -50,7 +50,7 @@ class GradedSubmission(BaseModel):
     id: str
     people: list[Person]
     score: float
-    outcomes: dict[str, Outcome]
+    outcomes: dict[str, QuestionOutcome]
     answers: dict[str, ManualAnswer]
     remarks: str
     """What the grader told the student about the submission as a whole."""
@@ -68,8 +68,8 @@ class GradedSubmission(BaseModel):
     def names(self) -> str:
         return ", ".join(person.name for person in self.people)
 
-    def outcome(self, question: str) -> Outcome:
-        return self.outcomes.get(question) or Outcome()
+    def outcome(self, question: str) -> QuestionOutcome:
+        return self.outcomes.get(question) or QuestionOutcome()
 
     def answer(self, question: str) -> ManualAnswer:
         return self.answers.get(question) or ManualAnswer()

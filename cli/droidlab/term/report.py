@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from droidlab.term.attention import notes_by_submission
 from droidlab.term.marks import Marks
-from droidlab.term.records import Cohort, CohortQuestion, GradedSubmission, Outcome
+from droidlab.term.records import Cohort, CohortQuestion, GradedSubmission, QuestionOutcome
 
 _UNDIAGNOSED = "Wrong in a way that has no diagnosis."
 _MISSING = re.compile(r"was not handed in|is not written yet|^No(thing| \w+) named")
@@ -38,17 +38,11 @@ def needing_attention(cohort: Cohort, marks: Marks) -> list[tuple[GradedSubmissi
         notes[submission.id] += [f"No final score: {fault}." for fault in submission.faults]
     for submission_id, question in sorted(marks.outdated):
         notes[submission_id].append(f"{question} has changed since staff marked it.")
-    return [
-        (submission, notes[submission.id])
-        for submission in cohort.submissions
-        if notes[submission.id]
-    ]
+    return [(each, notes[each.id]) for each in cohort.submissions if notes[each.id]]
 
 
 def summary(cohort: Cohort, marks: Marks) -> dict[str, float]:
-    totals = (
-        marks.automatic_total(submission, cohort.automatic) for submission in cohort.submissions
-    )
+    totals = (marks.automatic_total(each, cohort.automatic) for each in cohort.submissions)
     final = [total for total in totals if total is not None]
     if not final:
         return {}
@@ -79,7 +73,7 @@ def mistakes(cohort: Cohort) -> dict[str, list[MistakeGroup]]:
     return by_kind
 
 
-def _classified(outcome: Outcome) -> tuple[str, str, str]:
+def _classified(outcome: QuestionOutcome) -> tuple[str, str, str]:
     """Its kind, what it shares with others of its group, and how to describe the group."""
     if outcome.returned_digest:
         return "undiagnosed", outcome.returned_digest, f"Returned {outcome.returned_summary}"

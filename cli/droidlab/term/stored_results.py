@@ -11,8 +11,10 @@ from droidlab_check import atomic
 
 
 def digest(path: Path) -> str:
+    """A hash of a file, or of the names and contents of a folder's files."""
     total = hashlib.sha256()
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    for file in files:
         if file.is_file() and not file.is_symlink():
             with file.open("rb") as stream:
                 content = hashlib.file_digest(stream, "sha256").digest()

@@ -20,6 +20,11 @@ class Deadline:
     grace: timedelta = timedelta()
     """Work that is no later than this is in time."""
 
+    @property
+    def latest(self) -> float:
+        """When the longest extension ends."""
+        return max([self.due, *self.extensions.values()])
+
     def due_for(self, people: Iterable[Person]) -> float:
         """A group has the longest extension of its members. No extension shortens the time."""
         dates = (due for p in people for who, due in self.extensions.items() if p.is_called(who))

@@ -17,7 +17,6 @@ from droidlab_autograder.intake import plain_name
 from droidlab_autograder.results_format import ScoredUpload
 from droidlab_check import archives
 from droidlab_check.errors import UserError
-from droidlab_check.ordering import natural_order
 from droidlab_leaderboard.classroom.export_metadata import Listing, read_metadata
 from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.classroom.text import clean, folded
@@ -65,20 +64,30 @@ def open_export(
             _unpack(path, folder, only)
         top = _top(folder, unpacked=folder != path)
         found = _from_gradescope(top) if (top / METADATA).is_file() else _from_folder(top)
-        levels = [top, *(parent for parent in top.parents if parent.is_relative_to(folder))]
-        used = {*levels, top / METADATA, *(submission.path for submission in found)}
-        for child in sorted({child for level in levels for child in _children(level)} - used):
-            left_out(str(child.relative_to(folder)))
+        for stray in _strays(folder, top, found):
+            left_out(str(stray.relative_to(folder)))
         if not found:
             raise UserError(
                 f"{path} holds no submissions. Give Gradescope's export, or a folder with one "
                 "subfolder, zip or notebook per student."
             )
-        yield sorted(found, key=lambda submission: natural_order(submission.id))
+        yield sorted(found, key=lambda submission: _natural_order(submission.id))
+
+
+def _natural_order(name: str) -> tuple[str, str]:
+    """A sort key that puts 2 before 10, in any letter case."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
 
 
 def _children(folder: Path) -> list[Path]:
     return [p for p in folder.iterdir() if p.name[0] != "." and p.name.lower() not in _CLUTTER]
+
+
+def _strays(folder: Path, top: Path, found: list[ExportedSubmission]) -> list[Path]:
+    """The files that belong to no submission, in `top` and the folders that enclose it."""
+    levels = [top, *(parent for parent in top.parents if parent.is_relative_to(folder))]
+    used = {*levels, top / METADATA, *(submission.path for submission in found)}
+    return sorted({child for level in levels for child in _children(level)} - used)
 
 
 def _kind(path: Path) -> str:
@@ -92,7 +101,7 @@ def _kind(path: Path) -> str:
 
 
 def _top(folder: Path, unpacked: bool) -> Path:
-    """Step into enclosing folders, but not into the only student's own."""
+    """The folder that holds the submissions. A zip may wrap it in other folders."""
     inner = folder
     while not (inner / METADATA).is_file():
         children = [child for child in _children(inner) if _kind(child) not in ("", "py")]

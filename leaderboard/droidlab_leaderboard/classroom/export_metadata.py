@@ -76,9 +76,13 @@ def read_metadata(path: Path) -> dict[str, Listing]:
 
 
 def _entries(path: Path) -> Iterator[str]:
-    """Each entry's text, without its bulky results or the document markers that Ruby leaves."""
+    """Each submission's part of the file, without Ruby's document markers.
+
+    Its history and results are left out too, but for the attempts. They are large, and hold
+    students' output that may not be valid YAML.
+    """
     lines: list[str] = []
-    keys: list[str] = []
+    keys: list[str] = []  # The nested keys that lead to the current line.
     is_bulk = False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for line in file:

@@ -120,16 +120,13 @@ class Desk:
 
     def in_order(self, marker: Marker) -> list[GradedSubmission]:
         """The class, shuffled while names are hidden, since the alphabet would give them away."""
-        return (
-            sorted(self.cohort.submissions, key=handle)
-            if marker.hides_names
-            else self.cohort.submissions
-        )
+        submissions = self.cohort.submissions
+        return sorted(submissions, key=handle) if marker.hides_names else submissions
 
     def code(self, submission: GradedSubmission, question: CohortQuestion) -> str:
-        by_question: dict[str, str] = (
-            json.loads(self._folder.kept(submission.code)) if submission.code else {}
-        )
+        if not submission.code:
+            return ""
+        by_question: dict[str, str] = json.loads(self._folder.kept(submission.code))
         return by_question.get(question.name, "")
 
     def hold(self, marker: Marker, submission: GradedSubmission, question: CohortQuestion) -> None:
@@ -137,8 +134,8 @@ class Desk:
 
     def held_by_others(self, marker: Marker, question: CohortQuestion) -> set[str]:
         return {
-            submission
-            for who, (submission, name, until) in self._open.items()
+            submission_id
+            for who, (submission_id, name, until) in self._open.items()
             if who != marker.id and name == question.name and until > time.monotonic()
         }
 
@@ -147,9 +144,7 @@ class Desk:
     ) -> GradedSubmission | None:
         """The next answer that needs a mark, and that nobody else has open."""
         submissions, marks = self.in_order(marker), self.marks()
-        start = next(
-            (n for n, submission in enumerate(submissions, 1) if handle(submission) == after), 0
-        )
+        start = next((n for n, each in enumerate(submissions, 1) if handle(each) == after), 0)
         taken = self.held_by_others(marker, question)
         for submission in submissions[start:] + submissions[:start]:
             if marks.is_due(submission, question) and submission.id not in taken:
