@@ -11,20 +11,24 @@ from droidlab.release.lesson.folder import find_assignments
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.proof.samples import read_samples
 from droidlab.release.reference.notebook import run_notebook
-from droidlab_check.questions import Question
 from submissions import droidlab, write_files
 
-GESTURES = ["gesture_ablation", "leap_gestures", "rock_paper_scissors", "sign_language"]
+GESTURES = {
+    "gesture_ablation": "summarise",
+    "leap_gestures": "shutter",
+    "rock_paper_scissors": "load_photo",
+    "sign_language": "dequantise",
+}
+"""Each with a question that is quick to prove. The releases below prove all the others."""
 
 
-@pytest.mark.parametrize("name", GESTURES)
-def test_its_sample_answers_are_judged_rightly(name, tmp_path):
+@pytest.mark.parametrize(("name", "question"), GESTURES.items())
+def test_its_sample_answers_are_judged_rightly(name, question, tmp_path):
     (content,) = find_assignments([name])
     wrong = [not sample.is_right for sample in read_samples(Solved(content))]
     assert wrong.count(False) >= 8 and wrong.count(True) >= 15
-    # The practice checks train networks, and are proved with the releases below.
-    graded = [q.name for q in content.assignment.questions if isinstance(q, Question)]
-    done = droidlab("test", name, *graded, cwd=tmp_path)
+    done = droidlab("test", name, question, cwd=tmp_path)
+    assert f"The solution passes {question}." in done.stdout, done.stdout + done.stderr
     assert done.returncode == 0, done.stdout + done.stderr
 
 
