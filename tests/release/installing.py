@@ -16,7 +16,7 @@ class Installation:
     def __init__(self, folder):
         uv("venv", "--python", sys.executable, folder)
         self.folder, self.packages = folder, next(folder.glob("lib/*/site-packages"))
-        inherited = {n: v for n, v in os.environ.items() if n not in ("PYTHONPATH", "VIRTUAL_ENV")}
+        inherited = {n: v for n, v in os.environ.items() if not n.startswith(("PYTHON", "VIRTUAL"))}
         self.settings = inherited | {"PATH": f"{folder / 'bin'}:{os.environ['PATH']}"}
 
     def add(self, *requirements):
