@@ -37,7 +37,7 @@ _SUBPACKAGES = {
 }
 PRELOADED |= {f"{t}.{n}": f"{t}.{n}" for t, names in _SUBPACKAGES.items() for n in names.split()}
 
-_FOR_EVERY_CHILD = ("cloudpickle", "droidlab_check.api", "droidlab_kit", "numpy.random")
+_FOR_EVERY_CHILD = ("droidlab_check.api", "droidlab_kit", "numpy.random")
 
 ONE_THREAD = dict.fromkeys(
     [

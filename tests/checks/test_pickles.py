@@ -109,6 +109,20 @@ def test_a_matrix_saved_as_lists_may_have_more_values_than_there_are_steps():
     assert read_array(pickle.dumps(rows), 2 * MAX_STEPS).shape == (len(rows), 4000)
 
 
+def test_a_matrix_saved_as_lists_makes_no_object_for_each_value():
+    matrix = np.random.default_rng(0).normal(size=(100, 4096))
+    data = pickle.dumps(matrix.tolist())
+    with memory_under(3 * matrix.nbytes):
+        read = read_array(data, matrix.size)
+    assert np.array_equal(read, matrix)
+
+
+def test_one_word_among_many_floats_does_not_widen_them_all():
+    data = pickle.dumps([*[0.5] * 400_000, "x" * 100])
+    with memory_under(3 * len(data)), pytest.raises(UserError, match="text"):
+        read_array(data, 500_000)
+
+
 def test_no_code_runs(tmp_path):
     class Trap:
         def __reduce__(self):

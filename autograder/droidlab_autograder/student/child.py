@@ -7,7 +7,6 @@ import contextlib
 import io
 import json
 import os
-import pickle
 import signal
 import socket
 import sys
@@ -20,6 +19,7 @@ from droidlab_autograder.process import homes_in
 from droidlab_autograder.student.notebook_host import NotebookHost
 from droidlab_check.array_type import Array
 from droidlab_check.remote import wire
+from droidlab_check.remote.requests import RequestUnpickler
 
 GO_ON = "go on"
 
@@ -64,21 +64,12 @@ class _Channel:
         with self._lock:
             self.send(header, buffers)
             buffers.clear()
-            return self.receive()
+            return RequestUnpickler(self._incoming, self.host.objects).load()
 
     def interrupt(self, *_: object) -> None:
         """Handle SIGINT, unless a message is half sent. The judge ends a child that goes on."""
         if not self._lock.locked():
             raise KeyboardInterrupt
-
-    def receive(self) -> Any:
-        objects = self.host.objects
-
-        class Unpickler(pickle.Unpickler):
-            def persistent_load(self, number: int) -> Any:
-                return objects[number]
-
-        return Unpickler(self._incoming).load()
 
     def send(self, header: dict[str, Any], buffers: list[Array]) -> None:
         text = json.dumps(header | {"sizes": [buffer.nbytes for buffer in buffers]}).encode()

@@ -4,7 +4,6 @@ import json
 import math
 import pickle
 import signal
-import sys
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -12,7 +11,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from droidlab_autograder import limits
@@ -28,12 +26,11 @@ from droidlab_autograder.student.notebook_host import Later
 from droidlab_autograder.work import Files
 from droidlab_check.array_type import Array
 from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped
-from droidlab_check.questions import PACKAGE
 from droidlab_check.remote import wire
 from droidlab_check.remote.host import Reply
 from droidlab_check.remote.link import TAMPERED, Lazy, Link, Setup, too_slow
 from droidlab_check.remote.proxy import Handle, Owner
-from droidlab_check.remote.tensors import Tensor
+from droidlab_check.remote.requests import RequestPickler, send_helpers_by_value
 
 _POLL_SECONDS = 0.025
 _SECONDS_TO_STOP = 1
@@ -87,7 +84,7 @@ class ChildLink(Link):
         self._setup, self._returned, self._next_look = _NOTHING_LENT, 0, 0.0
         self.clock = self._outer_clock = Clock(_SECONDS_FOR_OUR_OWN)
         self._watch_the_deadline()
-        _send_helpers_by_value()
+        send_helpers_by_value()
         self._process = children.launcher.start(children.libraries, children.memory_bytes)
         self.folder, self._exit_code = self._process.scratch, 0
         self._process.channel.settimeout(_POLL_SECONDS)
@@ -204,7 +201,7 @@ class ChildLink(Link):
         return reply
 
     def _send(self, message: object) -> None:
-        _Pickler(self).dump(message)
+        RequestPickler(self, self.owner).dump(message)
 
     def _for_stand_in(self, header: dict[str, Any], buffers: list[Array]) -> tuple[bool, Any]:
         self._returned = 0  # The judge keeps none of its arguments.
@@ -282,26 +279,6 @@ class ChildLink(Link):
         if self._exit_code < 0:
             return Stopped(f"It crashed Python ({signal.strsignal(-self._exit_code)}).")
         return Stopped("It made Python exit instead of returning a result.")
-
-
-def _send_helpers_by_value() -> None:
-    """The child cannot import an author's helper, so it is sent whole, with only what it uses."""
-    for name in [name for name in sys.modules if name.startswith(PACKAGE) and "." not in name]:
-        cloudpickle.register_pickle_by_value(sys.modules[name])
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle has no annotations.
-    def __init__(self, link: ChildLink) -> None:
-        super().__init__(link, protocol=5)
-        self._link = link
-
-    def persistent_id(self, value: Any) -> int | None:
-        value = value.original if isinstance(value, Tensor) else value
-        is_theirs = isinstance(value, Handle) and value._owner is self._link.owner
-        return value._number if is_theirs else None
-
-    def reducer_override(self, value: Any) -> Any:
-        return value.recipe() if isinstance(value, Tensor) else super().reducer_override(value)
 
 
 def parse_header(text: bytes) -> dict[str, Any]:

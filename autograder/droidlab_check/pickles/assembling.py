@@ -31,6 +31,10 @@ class Assembler:
         if depth > MAX_DIMENSIONS:
             raise UserError(refusals.TOO_DEEP.format(MAX_DIMENSIONS))
         kinds = set(map(type, items))
+        if np.ndarray in kinds:
+            pieces = [self._from_floats(item) for item in items]
+            self._limit_text(np.result_type(*{piece.dtype for piece in pieces}))
+            return np.concatenate(pieces)
         if kinds.isdisjoint({list, tuple, SavedArray}):
             return self._from_plain_values(items, kinds)
         self._count(0)
@@ -49,6 +53,13 @@ class Assembler:
         if isinstance(item, list | tuple):
             return self._from_items(item, depth)
         return self._from_plain_values([item], {type(item)}).reshape(())
+
+    def _from_floats(self, item: Any) -> Array:
+        """A run of floats, or one value of the same list."""
+        if not isinstance(item, np.ndarray):
+            return self._from_plain_values([item], {type(item)})
+        self._count(len(item))
+        return item
 
     def _from_plain_values(self, values: Sequence[Any], kinds: set[type]) -> Array:
         if type(None) in kinds:
@@ -73,9 +84,10 @@ class Assembler:
         if math.prod(n or 1 for n in shape) > self._max_values:
             raise UserError(refusals.TOO_MANY.format(self._max_values))
         if dtype.kind == "O":
-            if not isinstance(saved.content, list) or len(saved.content) != math.prod(shape):
+            if not isinstance(saved.content, list):
+                raise ValueError("not a list of items")
+            if len(items := self._from_items(saved.content, depth)) != math.prod(shape):
                 raise ValueError("the shape and the content disagree")
-            items = self._from_items(saved.content, depth)
             return items.reshape((*shape, *items.shape[1:]))
         self._count(count := math.prod(shape))
         self._limit_text(dtype)

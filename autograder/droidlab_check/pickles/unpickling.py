@@ -52,8 +52,11 @@ class SavedArray:
 
 
 def unpickle(data: bytes, start: int, max_values: int) -> Any:
-    """Lists, tuples, plain values and SavedArrays. Bytes and long text are memoryviews."""
-    opcodes, buffers = io.BytesIO(), list[memoryview]()
+    """Lists, tuples, plain values and SavedArrays.
+
+    Bytes and long text are memoryviews, and neighbouring floats in a list are one array.
+    """
+    opcodes, buffers = io.BytesIO(), list[Any]()
     # STOP overlooks a damaged file's spare values and open marks. Two tuples round it show both.
     opcodes.write(2 * pickle.MARK)
     try:

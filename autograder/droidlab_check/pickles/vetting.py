@@ -4,7 +4,9 @@ import codecs
 import pickle
 import pickletools
 import re
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+import numpy as np
 
 from droidlab_check.errors import UserError
 from droidlab_check.pickles import refusals
@@ -32,20 +34,22 @@ _WIDTH_OF_LENGTH = {
 _FLOAT_RUN = re.compile(rb"(?:G.{8}){16,}+", re.DOTALL)
 
 
-def vet(data: bytes, at: int, max_values: int, out: BinaryIO, buffers: list[memoryview]) -> None:
-    """Write the opcodes from `at` up to STOP. Bytes and long text become out-of-band `buffers`."""
+def vet(data: bytes, at: int, max_values: int, out: BinaryIO, buffers: list[Any]) -> None:
+    """Write the opcodes from `at` up to STOP. Large values become out-of-band `buffers`."""
     view = memoryview(data)
-    steps = floats = memo_size = 0
+    steps = memo_size = 0
     max_steps = min(MAX_STEPS, 1000 + _STEPS_PER_VALUE * max_values)
     while not data.startswith(pickle.STOP, at):
         name, argument, end = _read_opcode(data, view, at)
         if (steps := steps + _STEPS[name]) > max_steps:
             raise UserError(refusals.TOO_INTRICATE)
-        # A run of floats is one step, or a large matrix saved as lists would be refused.
+        # A run of floats stays in the file. As objects, a matrix saved as lists takes 500 MB.
         if name == "BINFLOAT" and (run := _FLOAT_RUN.match(data, at)):
-            end = run.end()
-            if (floats := floats + (end - at) // 9) > max_values:
-                raise UserError(refusals.TOO_MANY.format(max_values))
+            count = (run.end() - at) // 9 - 3  # The last three may belong to a short tuple.
+            buffers.append(np.ndarray(count, ">f8", data, at + 1, (9,)))
+            out.write(pickle.NEXT_BUFFER)
+            at += 9 * count
+            continue
         if name in _PUTS:
             # The Unpickler would make its memo as long as any index that it is given.
             index = int(argument) if name == "PUT" else int.from_bytes(argument, "little")

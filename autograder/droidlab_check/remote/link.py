@@ -2,7 +2,7 @@
 
 import _thread
 import contextlib
-import copy
+import io
 import re
 import signal
 import threading
@@ -18,6 +18,7 @@ from droidlab_check.errors import ErrorRecord, Mistake, Relayed, Stopped, TooSlo
 from droidlab_check.remote import wire
 from droidlab_check.remote.host import Host, Reply
 from droidlab_check.remote.proxy import Handle, Owner
+from droidlab_check.remote.requests import RequestPickler, RequestUnpickler
 
 TAMPERED = "It interfered with the way its result is sent to the grader."
 _HINTS = {
@@ -150,14 +151,12 @@ class LocalLink(Link):
         self._host.leave()
 
     def exchange(self, method: str, arguments: tuple[Any, ...]) -> Reply:
-        copies = copy.deepcopy(arguments, {"objects": self._object, "owner": self.owner})  # type: ignore[dict-item]
+        RequestPickler(sent := io.BytesIO(), self.owner).dump(arguments)
+        sent.seek(0)
+        copies = RequestUnpickler(sent, self._host.objects).load()
         with _time_limit(self._seconds):
             reply, buffers = self._host.answer(method, copies)
         return reply, [buffer.copy() for buffer in buffers]
-
-    def _object(self, handle: Handle) -> Any:
-        is_ours = handle._owner is self.owner
-        return self._host.objects[handle._number] if is_ours else handle.__reduce__()
 
 
 @contextlib.contextmanager

@@ -155,8 +155,7 @@ class Handle:
         raise TypeError(f"<{self._description}> belongs to other code, and cannot be passed on")
 
     def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
-        """A LocalLink deep-copies what it sends, and its `memo` gives the object itself."""
-        return memo["objects"](self) if "objects" in memo else self._apply(copy.deepcopy, self)
+        return self._apply(copy.deepcopy, self)
 
 
 def _forwarded(function: Callable[..., Any]) -> Callable[..., Any]:

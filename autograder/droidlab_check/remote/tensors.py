@@ -25,15 +25,6 @@ class Tensor(Array):
         """A function and its arguments, which make it where the code runs."""
         return _to_torch, (np.asarray(self), self.requires_grad)
 
-    def __deepcopy__(self, memo: Any) -> Any:
-        """A LocalLink deep-copies what it sends, so this is where the tensor is made."""
-        if "objects" not in memo:
-            return super().__deepcopy__(memo)
-        if self.original is not None and self.original._owner is memo["owner"]:
-            return memo["objects"](self.original)
-        make, arguments = self.recipe()
-        return make(*arguments)
-
 
 class ReturnedTensor(Tensor):
     """The values that a tensor had when the code returned it."""
