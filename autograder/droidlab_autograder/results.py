@@ -6,7 +6,14 @@ import html
 import math
 
 from droidlab_autograder.grade import Report, reason
-from droidlab_autograder.results_format import RankedValue, ResultEntry, Results, StaffData
+from droidlab_autograder.results_format import (
+    MistakeKind,
+    RankedValue,
+    ResultEntry,
+    Results,
+    StaffData,
+)
+from droidlab_check.errors import Mistake, NotWritten
 from droidlab_check.questions import Accuracy, Assignment, ByHand, Question
 
 SAMPLE_NOTICE = "SAMPLE DATA: this autograder was built from generated pictures, not the course's."
@@ -34,6 +41,7 @@ def results(assignment: Assignment, report: Report, sample: bool) -> Results:
     plots = [_plot(item, assignment, report) for item in assignment.by_hand if item.is_plot]
     staff_data: StaffData = {
         "grader_faults": {name: reason(fault) for name, fault in report.faults.items()},
+        "remarks": _remarks(assignment, report, sample),
         "problems": report.problems,
         "flags": report.flags,
         "for_staff": report.written,
@@ -75,11 +83,20 @@ def _question(question: Question | Accuracy, assignment: Assignment, report: Rep
     entry["score"] = math.floor(points * result.share * 100 + 1e-6) / 100
     if mistake := result.mistake:
         headline = mistake.message.partition("\n")[0]
-        entry["extra_data"] = {"mistake": headline if mistake.diagnosed else UNDIAGNOSED}
+        entry["extra_data"] = {
+            "mistake": headline if mistake.diagnosed else UNDIAGNOSED,
+            "kind": _kind(mistake),
+        }
         if result.returned:
             digest = hashlib.sha256(ascii(result.returned).encode()).hexdigest()[:12]
             entry["extra_data"]["returned"] = {"digest": digest, "summary": result.returned[:120]}
     return entry
+
+
+def _kind(mistake: Mistake) -> MistakeKind:
+    if isinstance(mistake, NotWritten):
+        return "missing"
+    return "diagnosed" if mistake.diagnosed else "undiagnosed"
 
 
 def _fault_notice(fault: Exception) -> str:
@@ -101,10 +118,15 @@ def _plot(item: ByHand, assignment: Assignment, report: Report) -> ResultEntry:
     }
 
 
-def _summary(assignment: Assignment, report: Report, sample: bool) -> str:
+def _remarks(assignment: Assignment, report: Report, sample: bool) -> list[str]:
     lines = list(dict.fromkeys(map(_fault_notice, report.faults.values())))
     lines += [SAMPLE_NOTICE] if sample else []
     lines += filter(None, [assignment.visibility_notice, *report.notes])
+    return lines
+
+
+def _summary(assignment: Assignment, report: Report, sample: bool) -> str:
+    lines = _remarks(assignment, report, sample)
     if assignment.by_hand:
         lines.append(f"Marked by staff, for {assignment.staff_points:g} more points:")
     for item in assignment.by_hand:

@@ -24,8 +24,13 @@ class WrongValue(TypedDict):
     summary: str
 
 
+MistakeKind = Literal["diagnosed", "undiagnosed", "missing"]
+
+
 class MistakeData(TypedDict):
     mistake: str
+    kind: NotRequired[MistakeKind]
+    """Absent from an older zip's results."""
     returned: NotRequired[WrongValue]
 
 
@@ -54,6 +59,8 @@ class StaffData(TypedDict):
     grader_faults: dict[str, str]
     """By question, or under "all": why the grade is not final."""
     flags: list[str]
+    remarks: NotRequired[list[str]]
+    """The top-level output, without its list of what staff mark."""
     problems: NotRequired[list[str]]
     for_staff: NotRequired[dict[str, str]]
     """The written answers."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 PACKAGE = "droidlab_solutions"
 """The course's package. An author's own assignments are imported under this name too."""
-EXTRAS = {"fastapi": "server", "nbgrader": "nbgrader", "starlette": "server", "uvicorn": "server"}
+EXTRAS = {"fastapi": "server", "nbgrader": "nbgrader"}
 """For each optional library, the extra that installs it."""
 
 

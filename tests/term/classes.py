@@ -59,7 +59,12 @@ class HandedIn:
             "score": (self.mean or 0) + 4,
             "output": "Used hw.ipynb.\nMarked by staff, for 5 more points:\n- Why it works",
             "tests": [mean, best],
-            "extra_data": {"grader_faults": faults, "flags": [], "for_staff": {"WHY": self.why}},
+            "extra_data": {
+                "grader_faults": faults,
+                "flags": [],
+                "remarks": ["Used hw.ipynb."],
+                "for_staff": {"WHY": self.why},
+            },
         }
 
 

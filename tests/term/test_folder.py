@@ -17,15 +17,15 @@ def part(term, section):
 
 
 def test_the_report_names_who_made_each_mistake(term):
-    def wrong(person, mistake, digest=""):
+    def wrong(person, mistake, digest="", kind="diagnosed"):
         returned = {"returned": {"digest": digest, "summary": f"{digest}s"}} if digest else {}
-        return HandedIn([person], 0, mistake={"mistake": mistake} | returned)
+        return HandedIn([person], 0, mistake={"mistake": mistake, "kind": kind} | returned)
 
     people = [Person(name, email=f"{name}@example.edu") for name in "EFG"]
     term.regrade(
         wrong(ADA, "Off by 1.25."),
         wrong(BO, "Off by 300."),
-        wrong(CY, "mean is not written yet."),
+        wrong(CY, "mean is not written yet.", kind="missing"),
         *(wrong(p, "Wrong.", digest) for p, digest in zip(people, "xyx", strict=True)),
     )
     assert part(term, "mistakes") == ["mean2 Off by 1.25. Who Ada Lovelace; Bo Diddley"]

@@ -20,7 +20,6 @@ MAX_NOTEBOOKS = 8
 MAX_CODE_CHARACTERS = 6000
 
 _PICTURE_KINDS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg"}
-_STAFF_PART = re.compile(r"^Marked by staff.*", re.MULTILINE | re.DOTALL)
 
 
 def submission_from_results(
@@ -34,7 +33,7 @@ def submission_from_results(
         score=results["score"],
         outcomes={test["name"]: _outcome(test) for test in results["tests"] if "max_score" in test},
         answers={name: ManualAnswer(text=clean(text)) for name, text in written.items()},
-        remarks=clean(_STAFF_PART.sub("", results["output"])).strip(),
+        remarks=clean("\n".join(extra.get("remarks", [results["output"]]))).strip(),
         faults=sorted(set(map(clean, extra["grader_faults"].values()))),
         notes=[clean(note) for note in (*extra["flags"], *extra.get("problems", []))],
     )
@@ -46,6 +45,7 @@ def _outcome(test: ResultEntry) -> QuestionOutcome:
     outcome = QuestionOutcome(test.get("score"), test.get("number", ""), message)
     if extra := test.get("extra_data"):
         outcome.mistake = clean(extra["mistake"])
+        outcome.mistake_kind = extra.get("kind", "diagnosed")
         if returned := extra.get("returned"):
             outcome.returned_digest = returned["digest"]
             outcome.returned_summary = clean(returned["summary"])

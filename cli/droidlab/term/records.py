@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
+from droidlab_autograder.results_format import MistakeKind
 from droidlab_leaderboard.classroom.people import Person, by_person
 from droidlab_leaderboard.classroom.text import folded
 
@@ -30,6 +31,7 @@ class QuestionOutcome:
     section: str = ""
     message: str = ""
     mistake: str = ""
+    mistake_kind: MistakeKind = "diagnosed"
     returned_digest: str = ""
     returned_summary: str = ""
 

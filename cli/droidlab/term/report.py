@@ -9,8 +9,6 @@ from droidlab.term.attention import notes_by_submission
 from droidlab.term.marks import Marks
 from droidlab.term.records import Cohort, CohortQuestion, GradedSubmission, QuestionOutcome
 
-_UNDIAGNOSED = "Wrong in a way that has no diagnosis."
-_MISSING = re.compile(r"was not handed in|is not written yet|^No(thing| \w+) named")
 _MEASUREMENT = re.compile(r"-?\d[\d.e+-]+")
 """Figures that differ between two students who made the same mistake."""
 
@@ -77,8 +75,8 @@ def _classified(outcome: QuestionOutcome) -> tuple[str, str, str]:
     """Its kind, what it shares with others of its group, and how to describe the group."""
     if outcome.returned_digest:
         return "undiagnosed", outcome.returned_digest, f"Returned {outcome.returned_summary}"
-    if outcome.mistake == _UNDIAGNOSED:  # A zip of format 2 does not say what was returned.
+    if outcome.mistake_kind == "undiagnosed":
         return "undiagnosed", _MEASUREMENT.sub("#", outcome.message), outcome.message
-    if _MISSING.search(outcome.mistake):
+    if outcome.mistake_kind == "missing":
         return "missing", "", ""
     return "diagnosed", _MEASUREMENT.sub("#", outcome.mistake), outcome.mistake
