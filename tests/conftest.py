@@ -13,6 +13,8 @@ from hypothesis import settings
 from droidlab_autograder.process import ONE_THREAD
 from submissions import Graded, release_in, released, worker_for
 
+LONG_GROUPS = {"course", "pinned_env", "r2d2_hw4", "release"}
+
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(ONE_THREAD)
 
@@ -52,16 +54,24 @@ def pytest_addoption(parser):
     parser.addoption("--releases", type=path, help="the OUT of all five, for tests/run_all")
 
 
+def group_of(item):
+    """A group's tests go to one worker, which builds the fixtures that they share once."""
+    if "pinned_env" in item.fixturenames:
+        return "pinned_env"
+    if item.path.stem == "test_releases":  # Each of these takes minutes, and they share nothing.
+        return item.name.replace("]", "")
+    folder = item.path.parent.name
+    return folder if folder in LONG_GROUPS else f"{folder}.{item.path.stem}"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share fixtures go to one worker, which builds them once."""
     for item in items:
         if {"pinned_env", "r2d2_release"} & {*item.fixturenames}:
             item.add_marker(pytest.mark.slow)
-        folder, file = item.path.parent.name, item.path.stem
-        group = folder if folder in ("course", "r2d2_hw4", "release") else f"{folder}.{file}"
-        group = "pinned_env" if "pinned_env" in item.fixturenames else group
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+    # The long groups go first, and the short ones then even out the two workers.
+    items.sort(key=lambda i: (i.path.stem != "test_releases", group_of(i) not in LONG_GROUPS))
 
 
 @pytest.fixture(scope="session")

@@ -172,6 +172,15 @@ def test_so_does_a_hang(grade, body):
     assert "time limit" in results.said("oddest")
 
 
+@pytest.mark.slow
+def test_an_answer_and_a_statement_have_ten_seconds_each(grade):
+    endless = "def dist2face_space(a, b):\n    import time; time.sleep(1e6)"
+    reusing = "n = 0", "def cal_avgface(v):\n    return v.mean(n)"
+    results = grade("for n in range(10**12):\n    pass", *reusing, "lab.check('cal_avgface')")
+    assert results.passed == {"cal_avgface"}
+    assert "time limit of 10 s" in grade(endless).said("dist2face_space")
+
+
 def test_a_broken_helper_is_named_as_the_cause(grade):
     results = grade("def helper(v)\n    return v", "def cal_avgface(v):\n    return helper(v)")
     assert "A line that it depends on raised SyntaxError" in results.said("cal_avgface")

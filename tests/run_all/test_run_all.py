@@ -6,7 +6,6 @@
 import json
 import shutil
 import subprocess
-import zipfile
 from collections import Counter
 from pathlib import Path
 
@@ -14,12 +13,10 @@ import pytest
 
 from droidlab.release.lesson.folder import find_assignment
 from droidlab.release.lesson.solved import Solved
-from droidlab.workers import Worker, unpacked
-from droidlab_autograder.archive import HANDOUT, SKELETON
 from droidlab_check.notebook.cells import all_cells_of
 from droidlab_kit.source.reading import text_of
 from run_all.generating import Student
-from submissions import Results, write_files
+from submissions import Results, worker_for, write_files
 
 HERE = Path(__file__).parent
 BUILT_IN = {
@@ -55,16 +52,14 @@ def test_so_they_do_in_a_built_in_assignment(pinned_env, request, tmp_path, name
 
 def compare(release, questions, own_files, seeds, pinned_env, scratch, *libraries):
     python, disagreements, marks = pinned_env / "bin" / "python", [], Counter()
+    shutil.unpack_archive(release / "handout.zip", scratch / "handout")
+    blank = scratch / "handout" / f"{release.name}.ipynb"
+    skeleton = all_cells_of(json.loads(blank.read_bytes()))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
         subprocess.Popen([python, "-I", HERE / "oracle.py", *libraries], **pipes) as oracle,
-        unpacked(release / "autograder.zip") as source,
-        Worker(source, [release], python) as worker,
+        worker_for(release, python) as worker,
     ):
-        skeleton = all_cells_of(json.loads((source / SKELETON).read_bytes()))
-        zipfile.ZipFile(source / HANDOUT).extractall(scratch / "handout")
-        engine = source / "library/droidlab_check", scratch / "handout/droidlab_check"
-        shutil.copytree(*engine, dirs_exist_ok=True)
         for seed in seeds:
             student, folder = Student(seed, skeleton, questions), scratch / "student"
             code = json.dumps([cell.text for cell in student.cells if cell.is_code])

@@ -11,6 +11,7 @@ import pytest
 import droidlab_check
 import droidlab_kit
 from droidlab_kit.unpacking import index_files
+from student.working import STAND_INS
 from submissions import web_site, write_files, zipped
 
 TESTS = Path(__file__).parents[1]
@@ -72,7 +73,7 @@ class Runtime:
         self.folder = write_files(root / "content", {})
         self.computer = write_files(root / "computer", {})
         self.settings = {
-            "PYTHONPATH": str(TESTS / "stand_ins"),
+            "PYTHONPATH": str(STAND_INS),
             "STAND_IN_COMPUTER": str(self.computer),
             "STAND_IN_DRIVE": str(root / "drive"),
         }
