@@ -26,6 +26,7 @@ from droidlab_check.tools import (
     printed,
     saved_array,
     setup,
+    source,
     written,
 )
 
@@ -63,6 +64,7 @@ __all__ = [
     "saved_array",
     "settings",
     "setup",
+    "source",
     "tensor",
     "usable",
     "written",

@@ -1,7 +1,10 @@
 """What a check can set up and look at, beyond the values that an answer returns."""
 
 import importlib
+import inspect
 import pickle
+import re
+import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -136,6 +139,31 @@ def once(code: Namespace, name: str, make: Callable[[], T]) -> T:
         shared[name] = make()
     result: T = shared[name]
     return result
+
+
+def source(code: Namespace, name: str) -> str:
+    """The text of a function or of a class's methods, with the helpers and constants it names."""
+    if _code(code) is current().solution:
+        raise TypeError("the solution's source would reach the handout")
+    if not isinstance(answer := getattr(code, name), Handle):
+        raise Mistake(f"{name} should be a function or a class.")
+    return str(beside(code, _source_of, answer))
+
+
+def _source_of(answer: Any) -> str:
+    texts, pending = [], [answer]
+    for value in pending:
+        if inspect.isclass(value):
+            pending += filter(inspect.isfunction, vars(value).values())
+        elif inspect.isfunction(function := inspect.unwrap(value)):
+            texts.append(text := inspect.getsource(function))
+            for word in sorted(set(re.findall(r"\w+", text)) & function.__globals__.keys()):
+                used = function.__globals__[word]
+                if isinstance(used, int | float | str):
+                    texts.append(f"{word} = {used!r}\n")
+                elif getattr(used, "__module__", "") == function.__module__ and used not in pending:
+                    pending.append(used)
+    return "\n".join(map(textwrap.dedent, texts))
 
 
 def handed_in(code: Namespace, name: str) -> bytes:
