@@ -17,7 +17,7 @@ from droidlab.release.proof.prover import upload_of
 from droidlab.workers import unpacked
 from droidlab_autograder.accuracy import scale_of
 from droidlab_autograder.grader import Grader
-from droidlab_autograder.release import Release
+from droidlab_autograder.judge import AutograderJudge
 from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_check.questions import Model
 
@@ -57,7 +57,7 @@ def report(options: argparse.Namespace, shortcuts: Runs, honest: Runs, files_of:
             ]
             for runs in (shortcuts, honest)
         )
-        assignment = grader.release.assignment.name
+        assignment = grader.judge.assignment.name
     figures.report(
         f"{assignment}: the most that {len(most)} shortcuts earn",
         f"{max(map(max, most)):.0%}",
@@ -70,15 +70,15 @@ def report(options: argparse.Namespace, shortcuts: Runs, honest: Runs, files_of:
 @contextmanager
 def _grader(release: Path) -> Iterator[Grader]:
     with unpacked(release / "autograder.zip") as source, Sandbox(hidden=[]) as sandbox:
-        yield Grader(Release(source), sandbox)
+        yield Grader(AutograderJudge(source), sandbox)
 
 
 def _shares(grader: Grader, name: str, files: dict[str, bytes]) -> list[float]:
     shares = []
-    for question in grader.release.assignment.questions:
+    for question in grader.judge.assignment.questions:
         if isinstance(question, Model) and question.name in files:
             score, _ = grader.scorer(upload_of(files)).measure(question)
-            scale = scale_of(grader.release, question)
+            scale = scale_of(grader.judge, question)
             shares.append(scale.share(score))
             print(
                 f"{name}: {question.name} scores {score:.3f} and earns {shares[-1]:.0%} "

@@ -19,7 +19,7 @@ from pathlib import Path
 import figures
 from changed_submissions import SOLVED, reference_of, with_cell
 
-from droidlab_autograder.archive import read_manifest
+from droidlab_autograder.zip_layout import read_manifest
 
 MEMORY = 768_000_000
 CGROUPS = Path("/sys/fs/cgroup")

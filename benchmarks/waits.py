@@ -23,7 +23,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from droidlab.main import cli
-from droidlab_autograder.archive import read_manifest
+from droidlab_autograder.zip_layout import read_manifest
 from droidlab_check.notebook.cells import notebook_cells
 from droidlab_kit.lab.guarding import STOPPED
 from droidlab_kit.lab.outcomes import WRONG

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from droidlab_autograder.answer_key import balanced_accuracy
-from droidlab_autograder.attempts import Attempts
-from droidlab_autograder.release import Release
-from droidlab_autograder.student.link import Children
+from droidlab_autograder.daily_limit import DailyLimit
+from droidlab_autograder.judge import AutograderJudge
+from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.saved_files import read_predictions_file, run_model
 from droidlab_autograder.submission import Submission
 from droidlab_check.array_type import Array
@@ -34,10 +34,10 @@ _IF_MODEL_GUESSES = (
 )
 
 
-def chance(release: Release, question: Accuracy) -> float:
+def chance(judge: AutograderJudge, question: Accuracy) -> float:
     if isinstance(question, Model):
-        return 1 / len(np.unique(release.array(f"{question.images}_labels")))
-    return release.key.chance
+        return 1 / len(np.unique(judge.array(f"{question.images}_labels")))
+    return judge.key.chance
 
 
 @dataclass(frozen=True)
@@ -64,20 +64,20 @@ class Scale:
         return 0 if score <= self.start else (score - self.start) / (self.full - self.start)
 
 
-def scale_of(release: Release, question: Accuracy) -> Scale:
-    reference = release.manifest.reference_scores[question.name]
-    baseline = release.manifest.baseline_scores.get(question.name)
-    return Scale.of(question, chance(release, question), reference, baseline)
+def scale_of(judge: AutograderJudge, question: Accuracy) -> Scale:
+    reference = judge.manifest.reference_scores[question.name]
+    baseline = judge.manifest.baseline_scores.get(question.name)
+    return Scale.of(question, chance(judge, question), reference, baseline)
 
 
 @dataclass
 class Scorer:
     """Scores one submission's predictions files and model files."""
 
-    release: Release
+    judge: AutograderJudge
     submission: Submission
     children: Children
-    attempts: Attempts = field(default_factory=Attempts)
+    attempts: DailyLimit = field(default_factory=DailyLimit)
     predictions: dict[str, Array] = field(default_factory=dict)
     """By file, the predictions that its marks are for."""
     scores: dict[str, float] = field(default_factory=dict)
@@ -85,9 +85,9 @@ class Scorer:
 
     def measure(self, question: Accuracy) -> tuple[float, Array]:
         """The balanced accuracy, and the predictions that it comes from."""
-        classes = self.release.assignment.classes
+        classes = self.judge.assignment.classes
         if not isinstance(question, Model):
-            key = self.release.key
+            key = self.judge.key
             predicted = read_predictions_file(self.submission, question, len(key.labels), classes)
             return key.public_score(predicted), predicted
         self.submission.read(question.name)  # Fail early if the file is missing or unreadable.
@@ -101,21 +101,21 @@ class Scorer:
         if not isinstance(question, Model):
             tested_on, advice = "the public test images", _IF_PREDICTIONS_GUESS
             self.predictions[question.name] = predicted
-            limit = self.release.assignment.daily_attempts
+            limit = self.judge.assignment.daily_attempts
             if limit and not self.attempts.admit(question.name, predicted, score, limit):
                 return self._held_back(question, limit)
             self.scores[question.name] = score
-            if sum(isinstance(q, Predictions) for q in self.release.assignment.questions) > 1:
+            if sum(isinstance(q, Predictions) for q in self.judge.assignment.questions) > 1:
                 self.attempts.remember(question.name, predicted)
-        lead = score - chance(self.release, question)
-        mistake = _diagnose(predicted, lead, self.release.assignment.classes, advice)
+        lead = score - chance(self.judge, question)
+        mistake = _diagnose(predicted, lead, self.judge.assignment.classes, advice)
         return self._marks(question, score, mistake, tested_on)
 
     def _marks(self, question: Accuracy, score: float, mistake: Mistake, tested_on: str) -> Result:
         """`mistake` is told only if the score falls short."""
-        scale = scale_of(self.release, question)
+        scale = scale_of(self.judge, question)
         feedback = f"Balanced accuracy on {tested_on}: {score:.4f}."
-        if self.release.assignment.points[question.name]:
+        if self.judge.assignment.points[question.name]:
             feedback += f" Marks start at {scale.start:.3f} and are full from {scale.full:.3f}."
         if score >= scale.full:
             return Result(1, feedback)
@@ -123,7 +123,7 @@ class Scorer:
 
     def repeats(self, results: Mapping[str, Result]) -> Iterator[tuple[str, str]]:
         """Each file that repeats another's predictions, and that other, which earns the most."""
-        points = self.release.assignment.points
+        points = self.judge.assignment.points
         earned = {n: points[n] * results[n].share for n in self.predictions if n in results}
         counted: list[str] = []
         for name in sorted((n for n in earned if earned[n]), key=lambda name: -earned[name]):
@@ -134,7 +134,7 @@ class Scorer:
 
     def _alike(self, *names: str) -> bool:
         """Compares the files' errors, since any two very good models agree nearly everywhere."""
-        key = self.release.key
+        key = self.judge.key
         if any(len(self.predictions[name]) != len(key.labels) for name in names):
             return False
         one, other = ((self.predictions[n] != key.labels)[key.is_public] for n in names)
@@ -159,10 +159,8 @@ class Scorer:
     def _altered_images(self, model: Model) -> tuple[Array, Array]:
         """The test images, shuffled, relit and moved a pixel, so that none can be looked up."""
         # The seed is the file's name, not its bytes, so saving a model again keeps its score.
-        random = self.release.random(model.name)
-        originals, labels = (
-            self.release.array(f"{model.images}_{n}") for n in ("images", "labels")
-        )
+        random = self.judge.random(model.name)
+        originals, labels = (self.judge.array(f"{model.images}_{n}") for n in ("images", "labels"))
         order = random.permutation(len(labels))
         height, width, _ = model.shape
         images = np.empty((len(order), *model.shape), np.uint8)

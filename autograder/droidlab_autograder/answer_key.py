@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from droidlab_autograder.archive import ANSWER_KEY, read_manifest
+from droidlab_autograder.zip_layout import ANSWER_KEY, read_manifest
 from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.manifest import MANIFEST, Manifest
@@ -54,18 +54,6 @@ class AnswerKey:
     def aliases(self) -> Sequence[str]:
         """The other names under which the grader accepts the ranked file."""
         return self.manifest.aliases.get(self.ranked_file, ())
-
-    @property
-    def classes(self) -> list[list[str]]:
-        return self.manifest.classes
-
-    @property
-    def reference_scores(self) -> dict[str, float]:
-        return self.manifest.reference_scores
-
-    @property
-    def bonus(self) -> list[float]:
-        return self.manifest.bonus
 
     @property
     def chance(self) -> float:

@@ -13,10 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from droidlab_autograder.archive import ANSWER_KEY, SOLUTION
 from droidlab_autograder.process import Launcher, NoConfinement
 from droidlab_autograder.results_format import Results
 from droidlab_autograder.sandbox.launcher import Sandbox, launcher_for_trusted_code
+from droidlab_autograder.zip_layout import ANSWER_KEY, SOLUTION
 from droidlab_check import atomic
 from droidlab_check.errors import GraderFault
 from droidlab_check.manifest import MANIFEST, Manifest
@@ -39,7 +39,7 @@ def gradescope(source: Path, root: Path) -> None:
         with _sandbox(source, [root / "submission", root / "results", described], True) as sandbox:
             results = _grader(source, sandbox)(root / "submission", metadata)
     except Exception as error:
-        from droidlab_autograder.attempts import Attempts
+        from droidlab_autograder.daily_limit import DailyLimit
         from droidlab_autograder.results import failure_results
 
         is_known = isinstance(error, GraderFault)
@@ -48,7 +48,7 @@ def gradescope(source: Path, root: Path) -> None:
         results = failure_results(str(error) if is_known else f"it raised {type(error).__name__}")
         # A fault of ours must neither use an attempt nor lose the record of them.
         with suppress(Exception):  # The metadata may be what is damaged.
-            results["extra_data"]["attempts"] = Attempts.from_metadata(metadata).earlier
+            results["extra_data"]["attempts"] = DailyLimit.from_metadata(metadata).earlier
     for flag in results["extra_data"]["flags"]:
         print(f"FOR STAFF: {flag}")
     with suppress(Exception):  # Only staff see what is printed.
@@ -92,6 +92,6 @@ def _grader(source: Path, launcher: Launcher) -> Callable[[Path, dict[str, Any]]
     launcher.prepare(set(_manifest(source).preloaded))
     # Imported late, so that the fork server starts up meanwhile.
     from droidlab_autograder.grader import Grader
-    from droidlab_autograder.release import Release
+    from droidlab_autograder.judge import AutograderJudge
 
-    return Grader(Release(source), launcher).results
+    return Grader(AutograderJudge(source), launcher).results

@@ -9,11 +9,11 @@ from typing import Any
 
 from droidlab_autograder import limits
 from droidlab_autograder.accuracy import Scorer
-from droidlab_autograder.attempts import Attempts
-from droidlab_autograder.grade import Grading, Report, children_for
+from droidlab_autograder.daily_limit import DailyLimit
+from droidlab_autograder.grading import Grading, Report, children_for
 from droidlab_autograder.intake import Upload, open_submission
+from droidlab_autograder.judge import AutograderJudge
 from droidlab_autograder.process import Launcher
-from droidlab_autograder.release import Release
 from droidlab_autograder.results import results
 from droidlab_autograder.results_format import Results
 from droidlab_autograder.submission import Submission
@@ -23,31 +23,34 @@ from droidlab_check.run import Result
 
 @dataclass
 class Grader:
-    release: Release
+    judge: AutograderJudge
     launcher: Launcher
 
     def results(self, path: Path, metadata: dict[str, Any]) -> Results:
         with open_submission(path) as upload:
-            report = self.report(upload, Attempts.from_metadata(metadata))
-        return results(self.release.assignment, report, self.release.manifest.sample)
+            report = self.report(upload, DailyLimit.from_metadata(metadata))
+        return results(self.judge.assignment, report, self.judge.manifest.sample)
 
     def keeping_the_solution_running(self) -> AbstractContextManager[None]:
         """Within it, submissions share one run of the solution. Use it only for trusted samples."""
-        return self.release.running(children_for(self.release, self.launcher))
+        return self.judge.running(children_for(self.judge, self.launcher))
 
-    def scorer(self, upload: Upload, attempts: Attempts | None = None) -> Scorer:
-        release = self.release
+    def scorer(self, upload: Upload, attempts: DailyLimit | None = None) -> Scorer:
+        judge = self.judge
         deadline = time.monotonic() + limits.SUBMISSION_SECONDS
-        submission = Submission(upload, release.assignment, release.outline, release.handout_files)
-        children = children_for(release, self.launcher, submission.work, deadline)
-        return Scorer(release, submission, children, attempts or Attempts())
+        submission = Submission(upload, judge.assignment, judge.outline, judge.handout_files)
+        children = children_for(judge, self.launcher, submission.work, deadline)
+        return Scorer(judge, submission, children, attempts or DailyLimit())
 
     def report(
-        self, upload: Upload, attempts: Attempts | None = None, only: Collection[str] | None = None
+        self,
+        upload: Upload,
+        attempts: DailyLimit | None = None,
+        only: Collection[str] | None = None,
     ) -> Report:
-        assignment, scorer = self.release.assignment, self.scorer(upload, attempts)
-        grading = Grading(self.release, scorer.submission, scorer.children, scorer.result)
-        with self.release.running(scorer.children):
+        assignment, scorer = self.judge.assignment, self.scorer(upload, attempts)
+        grading = Grading(self.judge, scorer.submission, scorer.children, scorer.result)
+        with self.judge.running(scorer.children):
             report = grading.run(only)
         for name, same in scorer.repeats(report.results):
             report.flags.append(f"{name} repeats the predictions of {same}.")

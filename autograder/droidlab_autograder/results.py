@@ -5,7 +5,7 @@ import hashlib
 import html
 import math
 
-from droidlab_autograder.grade import Report, reason
+from droidlab_autograder.grading import Report, reason
 from droidlab_autograder.results_format import (
     MistakeKind,
     RankedValue,

@@ -1,12 +1,11 @@
 """An assignment's checks with what they need: the solution, the known mistakes and the data.
 
-The autograder has the solution itself. A handout has only what was recorded of it.
+`AutograderJudge` has the solution itself. `HandoutJudge` has only what was recorded of it.
 """
 
-import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,14 +16,10 @@ from droidlab_check.errors import CannotCheckHere, Stopped
 from droidlab_check.manifest import MANIFEST, Manifest
 from droidlab_check.questions import Assignment, Check, Question, load_assignment
 from droidlab_check.remote.code import Code, Solution
-from droidlab_check.remote.recording import Record, Replay
-from droidlab_check.run import Place, Result, Run, Symptom, diagnose
+from droidlab_check.run import CheckRun, Place, Result, Symptom, diagnose
 
 CHECKS = "checks"
 ARRAYS = "data/checks"
-RECORDED = "recorded.p"
-IN_HANDOUT = "lab_checks"
-"""The folder of a handout that holds all of these."""
 
 
 class Arrays(Mapping[str, Array]):
@@ -77,11 +72,13 @@ class Judge(ABC):
         run = self.run_of(check, student, seed)
         return self.diagnosed(run, run.result())
 
-    def run_of(self, check: Check, student: Code, seed: int, lost: Collection[str] = ()) -> Run:
+    def run_of(
+        self, check: Check, student: Code, seed: int, lost: Collection[str] = ()
+    ) -> CheckRun:
         solution = self.solution(check, student)
-        return Run(check, student, solution, seed, self.data, lost, self.outline.results)
+        return CheckRun(check, student, solution, seed, self.data, lost, self.outline.results)
 
-    def diagnosed(self, run: Run, result: Result) -> Result:
+    def diagnosed(self, run: CheckRun, result: Result) -> Result:
         """The run's result, with the message of a known mistake if it matches one."""
         if not ((mistake := result.mistake) and mistake.symptom):
             return result
@@ -101,35 +98,5 @@ class Judge(ABC):
     def solution(self, check: Check, student: Code) -> Solution: ...
 
     @abstractmethod
-    def known_mistakes(self, run: Run, place: Place) -> Iterable[tuple[str, list[Symptom]]]:
+    def known_mistakes(self, run: CheckRun, place: Place) -> Iterable[tuple[str, list[Symptom]]]:
         """Each `@wrong`'s message, and the symptoms that it shows on the failed run's inputs."""
-
-
-@dataclass
-class Recorded:
-    """What was recorded for one check, on the handout's inputs."""
-
-    solution: Record = field(default_factory=Record)
-    mistakes: list[tuple[str, list[Symptom]]] = field(default_factory=list)
-
-
-class HandoutJudge(Judge):
-    SEED = 0
-
-    def seed(self, subject: str) -> int:
-        return self.SEED
-
-    def solution(self, check: Check, student: Code) -> Solution:
-        return Replay(self._of(check).solution, student)
-
-    def known_mistakes(self, run: Run, place: Place) -> Iterable[tuple[str, list[Symptom]]]:
-        return self._of(run.check).mistakes
-
-    def _of(self, check: Check) -> Recorded:
-        if check.hidden:
-            raise CannotCheckHere("this check is hidden")
-        return self._recorded[self.assignment.checks.index(check)]
-
-    @cached_property
-    def _recorded(self) -> dict[int, Recorded]:
-        return dict(pickle.loads((self.folder / RECORDED).read_bytes()))

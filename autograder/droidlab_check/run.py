@@ -33,10 +33,10 @@ CORRECT = "Correct."
 Place = tuple[int, str, int]
 """A point in a check: which `setup`, and which `expect` or call after it."""
 
-_current: ContextVar["Run"] = ContextVar("run")
+_current: ContextVar["CheckRun"] = ContextVar("run")
 
 
-def current() -> "Run":
+def current() -> "CheckRun":
     if (run := _current.get(None)) is None:
         raise RuntimeError("this can be used only inside a check")
     return run
@@ -89,7 +89,7 @@ class _Reached(BaseException):
 
 
 @dataclass
-class Run:
+class CheckRun:
     """One run of one check."""
 
     check: Check

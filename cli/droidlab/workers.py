@@ -32,7 +32,7 @@ def core_share() -> int:
 
 @contextmanager
 def unpacked(autograder_zip: Path) -> Iterator[Path]:
-    from droidlab_autograder.archive import AUDIT_IMAGES, read_manifest
+    from droidlab_autograder.zip_layout import AUDIT_IMAGES, read_manifest
 
     read_manifest(autograder_zip)
     with tempfile.TemporaryDirectory(prefix="droidlab-") as folder:

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from droidlab_autograder.answer_key import AnswerKey, balanced_accuracy
-from droidlab_autograder.archive import AUDIT_IMAGES, HANDOUT, read_manifest
 from droidlab_autograder.intake import MB, Upload, open_submission
 from droidlab_autograder.sandbox.launcher import Sandbox
-from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun
 from droidlab_autograder.submission import Submission
 from droidlab_autograder.work import Files, Work, zipped_files
+from droidlab_autograder.zip_layout import AUDIT_IMAGES, HANDOUT, read_manifest
 from droidlab_check.array_type import Array
 from droidlab_check.errors import GraderFault, Mistake, UserError
 from droidlab_check.manifest import Manifest

@@ -51,4 +51,6 @@ def predictions_in(files: list[SubmittedFile], key: AnswerKey) -> Array:
     """The predictions in the first and likeliest file, which is the one that the grader scores."""
     if not files:
         raise UserError(f"No {key.ranked_file} was submitted.")
-    return read_predictions(files[0].read(MAX_PREDICTIONS_BYTES), len(key.labels), key.classes)
+    return read_predictions(
+        files[0].read(MAX_PREDICTIONS_BYTES), len(key.labels), key.manifest.classes
+    )

@@ -34,6 +34,25 @@ def test_the_starter_passes(run_after):
     assert "full marks: 1. Wrong ones that lose only their own marks: 2" in said
 
 
+def test_a_check_can_read_an_answers_source_with_its_helpers(run_after):
+    check = (
+        "from droidlab_check import source\n"
+        "@check(question='assign')\n"
+        "def has_no_loop(student):\n"
+        "    assert 'for ' not in source(student, 'assign'), 'Do it with no loop.'\n"
+    )
+    looping = (
+        "def gaps(points, centres):\n"
+        "    return np.array([np.linalg.norm(points - c, axis=1) for c in centres])\n"
+        "@wrong(says='no loop')\n"
+        "def assign(points, centres):\n"
+        "    return gaps(points, centres).argmin(axis=0)\n"
+    )
+    (run_after.folder / "samples.py").write_text("from droidlab_check import wrong\n" + looping)
+    status, said = run_after(new=check)
+    assert status == 0 and "own marks: 1" in said, said
+
+
 def test_many_samples_are_shared_among_the_cores(run_after, monkeypatch, tmp_path):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     monkeypatch.setattr("droidlab.workers.core_count", lambda: 2)

@@ -9,7 +9,6 @@ from types import ModuleType
 from typing import Any
 
 from droidlab_check.errors import CannotCheckHere, Stopped, UserError
-from droidlab_check.judge import IN_HANDOUT, HandoutJudge
 from droidlab_check.notebook.blanks import is_written
 from droidlab_check.notebook.cells import Cell, cells_of, script_cells
 from droidlab_check.questions import Question
@@ -21,6 +20,7 @@ from droidlab_kit.lab.checking import check_question
 from droidlab_kit.lab.outcomes import Outcome, PackReport, Status
 from droidlab_kit.lab.session import Session
 from droidlab_kit.lab.staff_plots import catching_plot
+from droidlab_kit.replay.handout_judge import IN_HANDOUT, HandoutJudge
 from droidlab_kit.source.reading import Source
 from droidlab_kit.storage import Storage
 

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from droidlab_autograder.limits import ALL_HELPERS_BYTES, HELPER_BYTES, HELPERS
 from droidlab_check.errors import CannotCheckHere, GraderFault
-from droidlab_check.judge import HandoutJudge
 from droidlab_check.questions import Check, Question
 from droidlab_check.remote.code import Code
 from droidlab_check.remote.host import Host
-from droidlab_check.remote.link import LocalLink
 from droidlab_check.run import Result, combined
+from droidlab_kit.lab.local_link import LocalLink
 from droidlab_kit.lab.session import Session
+from droidlab_kit.replay.handout_judge import HandoutJudge
 
 _MAX_FILES = 10_000
 

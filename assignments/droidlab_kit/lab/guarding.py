@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any
 
-from droidlab_check.remote.link import interrupt_main_thread
+from droidlab_kit.lab.local_link import interrupt_main_thread
 
 STOPPED = "This cell stopped early"
 SECONDS_FOR_A_CALL = 120.0

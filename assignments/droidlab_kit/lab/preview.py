@@ -13,19 +13,19 @@ from pathlib import Path
 import numpy as np
 
 from droidlab_autograder import limits
-from droidlab_autograder.grade import Grading, Report, children_for, reason
+from droidlab_autograder.grading import Grading, Report, children_for, reason
 from droidlab_autograder.intake import open_submission
 from droidlab_autograder.sandbox.unconfined import Unconfined
-from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.saved_files import read_predictions_file, run_model
 from droidlab_autograder.submission import Submission
 from droidlab_autograder.work import shortened
 from droidlab_check.errors import Mistake, NotHandedIn
-from droidlab_check.judge import IN_HANDOUT, HandoutJudge
 from droidlab_check.manifest import Manifest
 from droidlab_check.questions import Accuracy, ByHand, Model
 from droidlab_check.run import Result
 from droidlab_kit.lab.outcomes import Outcome, PackReport, Status
+from droidlab_kit.replay.handout_judge import IN_HANDOUT, HandoutJudge
 
 
 def preview(handout: Path, packed: Path) -> PackReport:

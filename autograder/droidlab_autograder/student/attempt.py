@@ -12,14 +12,14 @@ from droidlab_check.errors import CannotCheckHere, Mistake, NotWritten
 from droidlab_check.judge import Judge
 from droidlab_check.questions import Check, Question
 from droidlab_check.remote.code import as_a_cause, missing_name
-from droidlab_check.run import Result, Run, combined, points_missed
+from droidlab_check.run import CheckRun, Result, combined, points_missed
 
 
 @dataclass
 class Part:
     """One check's outcome."""
 
-    run: Run
+    run: CheckRun
     result: Result
     notes: list[str] = field(default_factory=list)
     """Likely causes. They quote the student's process, so a hidden check drops them."""

@@ -13,7 +13,7 @@ from droidlab_autograder import limits
 from droidlab_autograder.process import NoConfinement, OutOfTime
 from droidlab_autograder.student.attempt import Attempt, Checker
 from droidlab_autograder.student.charging_once import charge_once
-from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun, StatementId, Stop
 from droidlab_autograder.work import Work
 from droidlab_check.errors import Mistake, Stopped

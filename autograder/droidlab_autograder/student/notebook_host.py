@@ -97,7 +97,7 @@ class NotebookHost(Host):
         self._texts, self._skipped = dict.fromkeys(written, ""), set(skipped)
         # Waiting slows the look-up of names a little, so only a lesson that skips cells gets it.
         self.waiting = Waiting(self.scopes[""]) if skipped else None
-        lab = self.scopes[""]["lab"] = _Lab(self, sample)
+        lab = self.scopes[""]["lab"] = _LabInGrading(self, sample)
         kit: Any = sys.modules.setdefault("droidlab_kit.lab", types.ModuleType("droidlab_kit.lab"))
         kit.Lab = lambda *_, **__: lab
         random.seed(0)
@@ -178,7 +178,7 @@ def _fetches_the_handout(statement: ast.stmt) -> bool:
     return getattr(called, "id", "") == "fetch_handout"
 
 
-class _Lab(QuietLab):
+class _LabInGrading(QuietLab):
     def __init__(self, host: NotebookHost, sample: bool) -> None:
         super().__init__(sample)
         self._host = host

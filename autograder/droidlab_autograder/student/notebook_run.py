@@ -9,7 +9,7 @@ from typing import Any
 
 from droidlab_autograder import limits
 from droidlab_autograder.process import OutOfMemory, out_of_memory
-from droidlab_autograder.student.link import ChildLink, Children
+from droidlab_autograder.student.child_link import ChildLink, Children
 from droidlab_autograder.work import Work
 from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.remote.code import Code

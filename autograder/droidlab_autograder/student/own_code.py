@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from droidlab_autograder import limits
-from droidlab_autograder.student.link import ChildLink
+from droidlab_autograder.student.child_link import ChildLink
 from droidlab_check.questions import Assignment
 from droidlab_check.remote.code import Code, Solution
 from droidlab_check.remote.host import Reply

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun
 from droidlab_autograder.submission import Submission
 from droidlab_autograder.work import Work

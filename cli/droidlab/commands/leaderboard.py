@@ -87,7 +87,7 @@ def final(
     if names and anonymous:
         raise UserError("Give --names or --anonymous, not both.")
     key = AnswerKey.from_zip(autograder)
-    bonus = key.bonus if places is None else parse_bonus(places)
+    bonus = key.manifest.bonus if places is None else parse_bonus(places)
     if is_database(source):
         with closing(Database(source, key)) as database:
             rules = database.rules()

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from droidlab.publish.released import Released
-from droidlab_autograder import archive
+from droidlab_autograder import zip_layout
 from droidlab_autograder.answer_key import balanced_accuracy
 from droidlab_check import archives
 from droidlab_check.array_type import Array
@@ -33,10 +33,10 @@ _COLUMNS = 8
 _ZIP_DEPTH = 4
 _SHOWN_LEAKS = 10
 _PRIVATE_IN_GRADER = (
-    archive.ANSWER_KEY,
-    archive.AUDIT_IMAGES,
-    f"{archive.SOLUTION}/",
-    f"{archive.LIBRARY}/droidlab_checks/",  # A zip of format 2 keeps its checks here.
+    zip_layout.ANSWER_KEY,
+    zip_layout.AUDIT_IMAGES,
+    f"{zip_layout.SOLUTION}/",
+    f"{zip_layout.LIBRARY}/droidlab_checks/",  # A zip of format 2 keeps its checks here.
 )
 
 NamedFiles = Iterable[tuple[str, bytes]]
@@ -97,7 +97,7 @@ class Secrets:
         for name, content in grader.items():
             if name.startswith(_PRIVATE_IN_GRADER) and content.strip():
                 self._files[content] = f"{release.name}'s {name}"
-        key = np.load(io.BytesIO(grader[archive.ANSWER_KEY]))
+        key = np.load(io.BytesIO(grader[zip_layout.ANSWER_KEY]))
         if len(key["labels"]) >= _DISTINCTIVE_LABELS:
             self._add_labels(release, key["labels"], key["is_public"])
 

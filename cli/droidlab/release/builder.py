@@ -24,13 +24,14 @@ from droidlab.release.proof.prover import Prover
 from droidlab.release.proof.samples import read_samples
 from droidlab.release.proof.whole import prove_everything
 from droidlab.release.reference import baselines, cut_offs, notebook
-from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.sandbox.launcher import launcher_for_trusted_code
+from droidlab_autograder.zip_layout import read_manifest
 from droidlab_check.errors import UserError
-from droidlab_check.judge import ARRAYS, IN_HANDOUT, Arrays
+from droidlab_check.judge import ARRAYS, Arrays
 from droidlab_datasets.prepared import DataRequest
+from droidlab_kit.replay.handout_judge import IN_HANDOUT
 
 HANDOUT, AUTOGRADER, REFERENCE = PRODUCTS = "handout.zip", "autograder.zip", "reference"
 _STAMP = ".built-from"

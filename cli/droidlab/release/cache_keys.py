@@ -14,12 +14,12 @@ from droidlab.files import read_files
 from droidlab.release.cache import digest
 from droidlab.release.lesson.folder import PROSE
 from droidlab.release.lesson.solved import Solved
+from droidlab_autograder.judge import AutograderJudge
 from droidlab_autograder.library import PACKAGES, library_files
-from droidlab_autograder.release import Release
 from droidlab_kit.source.reading import text_of
 
 
-def of_notebook_run(solved: Solved, staged: Release) -> str:
+def of_notebook_run(solved: Solved, staged: AutograderJudge) -> str:
     """The step that trains. Prose, comments, docstrings, points and checks have no part in it."""
     assignment, manifest = solved.assignment, staged.manifest
     carried = [name for names in assignment.scripts.values() for name in names]
@@ -39,7 +39,7 @@ def of_notebook_run(solved: Solved, staged: Release) -> str:
     )
 
 
-def of_grading(solved: Solved, staged: Release, public_arrays: Path) -> str:
+def of_grading(solved: Solved, staged: AutograderJudge, public_arrays: Path) -> str:
     """What the steps that run checks need besides. Prose and course.toml do not count."""
     files = read_files(solved.folder.path)
     return digest(

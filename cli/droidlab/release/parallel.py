@@ -12,7 +12,7 @@ import psutil
 
 from droidlab.release.lesson.folder import AssignmentFolder
 from droidlab.workers import core_count
-from droidlab_autograder.archive import read_manifest
+from droidlab_autograder.zip_layout import read_manifest
 from droidlab_check.errors import UserError
 from droidlab_datasets.prepared import DataRequest
 

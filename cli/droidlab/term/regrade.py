@@ -22,7 +22,7 @@ from droidlab.term.similarity.collecting import collect
 from droidlab.term.similarity.report import write_similar
 from droidlab.term.stored_results import digest, read_result
 from droidlab.workers import Worker, core_count, pinned_python, unpacked
-from droidlab_autograder.archive import read_manifest
+from droidlab_autograder.zip_layout import read_manifest
 from droidlab_check.errors import UserError
 from droidlab_check.manifest import Manifest
 from droidlab_leaderboard.classroom.export import open_export

@@ -73,8 +73,8 @@ class Contest:
             key.manifest.sample,
             key.ranked_file,
         )
-        self.reference_scores = key.reference_scores
-        self._classes, self._is_public = key.classes, key.is_public
+        self.reference_scores = key.manifest.reference_scores
+        self._classes, self._is_public = key.manifest.classes, key.is_public
         self._public_labels = key.labels[key.is_public]
 
     def deadline_for(self, student: Student | None) -> tuple[float | None, float]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.attempts import Attempts
+from droidlab_autograder.daily_limit import DailyLimit
 from droidlab_autograder.intake import open_submission
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import predictions_digest
@@ -69,7 +69,7 @@ class ExportReader:
         scored = [digest for _, digest in self._scored(exported)]
         if not limit or predictions_digest(entry.predictions) in scored:
             return False
-        attempts = Attempts(exported.created_at, exported.attempts)
+        attempts = DailyLimit(exported.created_at, exported.attempts)
         return not attempts.admit(self.key.ranked_file, entry.predictions, 0, limit)
 
     def _scored(self, exported: ExportedSubmission) -> list[tuple[datetime, str]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from droidlab.release.lesson.folder import AssignmentFolder
-from droidlab_autograder.release import Release
+from droidlab_autograder.judge import AutograderJudge
 from droidlab_datasets.prepared import DataRequest, PreparedData
 
 
@@ -23,7 +23,11 @@ def prepare_data(
 
 
 def save_check_arrays(
-    out: Path, folder: AssignmentFolder, prepared: PreparedData, staged: Release, public: bool
+    out: Path,
+    folder: AssignmentFolder,
+    prepared: PreparedData,
+    staged: AutograderJudge,
+    public: bool,
 ) -> None:
     """Save what checks read as `data[name]`: in the handout if `public`, or in the autograder."""
     out.mkdir(parents=True)

@@ -20,10 +20,10 @@ from droidlab.release.libraries.lacking_imports import refuse_lacking_imports
 from droidlab.release.libraries.requirements import Libraries
 from droidlab.release.packing.check_files import check_files
 from droidlab.release.proof.samples import known_mistake
-from droidlab_autograder import archive
+from droidlab_autograder import zip_layout
+from droidlab_autograder.judge import CODE, AutograderJudge
 from droidlab_autograder.library import library_files
 from droidlab_autograder.process import PRELOADED
-from droidlab_autograder.release import CODE, Release
 from droidlab_autograder.work import imported_by
 from droidlab_check import judge
 from droidlab_check.manifest import MANIFEST, Manifest, ModelInput, StaffMark
@@ -41,7 +41,7 @@ def stage(
     prepared: PreparedData,
     libraries: Libraries,
     secret: bytes,
-) -> Release:
+) -> AutograderJudge:
     data = {name: _as_file(value) for name, value in prepared.handout_files.items()}
     data |= read_files(solved.folder.path / "files")
     checks = check_files(solved.folder, for_handout=False)
@@ -57,28 +57,34 @@ def stage(
         out,
         {
             MANIFEST: manifest.to_json(),
-            f"{archive.SOLUTION}/{CODE}": json.dumps(solution_code(solved) | {"mistakes": known}),
-            **{f"{archive.SOLUTION}/files/{name}": text for name, text in solved.scripts.items()},
+            f"{zip_layout.SOLUTION}/{CODE}": json.dumps(
+                solution_code(solved) | {"mistakes": known}
+            ),
+            **{
+                f"{zip_layout.SOLUTION}/files/{name}": text for name, text in solved.scripts.items()
+            },
             **{f"{judge.CHECKS}/{name}": text for name, text in checks.items()},
             "requirements.txt": libraries.container_requirements,
         },
     )
-    staged = Release(out)
+    staged = AutograderJudge(out)
     save_check_arrays(out / judge.ARRAYS, solved.folder, prepared, staged, public=False)
     _save_test_sets(out, prepared)
-    write_zip(out / archive.HANDOUT, data)
+    write_zip(out / zip_layout.HANDOUT, data)
     return staged
 
 
-def amend_manifest(staged: Release, **values: Any) -> Release:
+def amend_manifest(staged: AutograderJudge, **values: Any) -> AutograderJudge:
     write_files(staged.folder, {MANIFEST: replace(staged.manifest, **values).to_json()})
-    return Release(staged.folder)
+    return AutograderJudge(staged.folder)
 
 
-def write_autograder(path: Path, staged: Release, skeleton: str) -> None:
+def write_autograder(path: Path, staged: AutograderJudge, skeleton: str) -> None:
     """It is not compressed, since inflating the arrays would take longer than grading does."""
-    library = {f"{archive.LIBRARY}/{n}": file.read_bytes() for n, file in library_files().items()}
-    own = read_files(staged.folder) | {archive.SKELETON: skeleton.encode()}
+    library = {
+        f"{zip_layout.LIBRARY}/{n}": file.read_bytes() for n, file in library_files().items()
+    }
+    own = read_files(staged.folder) | {zip_layout.SKELETON: skeleton.encode()}
     write_zip(path, read_files(CONTAINER) | own | library)
 
 
@@ -128,13 +134,13 @@ def _to_preload(solved: Solved, checks: dict[str, str]) -> set[str]:
 
 def _save_test_sets(folder: Path, prepared: PreparedData) -> None:
     np.savez(
-        folder / archive.ANSWER_KEY,
+        folder / zip_layout.ANSWER_KEY,
         labels=prepared.test_labels,
         is_public=prepared.test_is_public,
         groups=prepared.test_groups,
     )
     audit = {n: getattr(prepared, n) for n in ("test_images", "sealed_images", "sealed_labels")}
-    (folder / archive.AUDIT_IMAGES).write_bytes(pickle.dumps(audit, protocol=4))
+    (folder / zip_layout.AUDIT_IMAGES).write_bytes(pickle.dumps(audit, protocol=4))
     for name, (images, labels) in prepared.model_tests.items():
         np.save(folder / "data" / f"{name}_images", images)
         np.save(folder / "data" / f"{name}_labels", labels)

@@ -13,46 +13,52 @@ from droidlab.files import read_files, write_files, write_zip
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.packing.check_files import check_files
 from droidlab.release.progress import Progress
-from droidlab_autograder import archive
-from droidlab_autograder.grade import children_for
+from droidlab_autograder import zip_layout
+from droidlab_autograder.grading import children_for
+from droidlab_autograder.judge import AutograderJudge
 from droidlab_autograder.library import library_files
 from droidlab_autograder.process import Launcher
-from droidlab_autograder.release import Release
 from droidlab_check import judge
 from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
-from droidlab_check.judge import HandoutJudge, Recorded
 from droidlab_check.manifest import MANIFEST
 from droidlab_check.questions import Check
-from droidlab_check.remote.recording import Recording
-from droidlab_check.remote.sealing import Seal
-from droidlab_check.run import Run, Symptom
+from droidlab_check.run import CheckRun, Symptom
+from droidlab_kit.replay.handout_judge import IN_HANDOUT, RECORDED, HandoutJudge, Recorded
+from droidlab_kit.replay.recording import Recording
+from droidlab_kit.replay.sealing import Seal
 from droidlab_kit.unpacking import index_files
 
 MAX_RECORDED_BYTES = 40_000_000
 _MAX_SYMPTOM_BYTES = 3_000_000
 
 
-def write_handout(path: Path, staged: Release, checks: Path, texts: Mapping[str, str]) -> None:
+def write_handout(
+    path: Path, staged: AutograderJudge, checks: Path, texts: Mapping[str, str]
+) -> None:
     """`checks` is the folder that `write_public_checks` filled."""
-    with zipfile.ZipFile(staged.folder / archive.HANDOUT) as data:
+    with zipfile.ZipFile(staged.folder / zip_layout.HANDOUT) as data:
         files = {name: data.read(name) for name in data.namelist()}
     files |= {name: text.encode() for name, text in texts.items()}
-    files |= {f"{judge.IN_HANDOUT}/{name}": file for name, file in read_files(checks).items()}
+    files |= {f"{IN_HANDOUT}/{name}": file for name, file in read_files(checks).items()}
     files |= {name: file.read_bytes() for name, file in library_files().items()}
     write_zip(path, files | index_files(staged.manifest.name, files), compress=True)
 
 
 def write_public_checks(
-    out: Path, solved: Solved, staged: Release, recorded: dict[int, Recorded]
+    out: Path, solved: Solved, staged: AutograderJudge, recorded: dict[int, Recorded]
 ) -> None:
     write_files(out / judge.CHECKS, check_files(solved.folder, for_handout=True))
     write_files(out, {MANIFEST: staged.manifest.for_handout().to_json()})
-    write_files(out, {judge.RECORDED: pickle.dumps(recorded, protocol=4)})
+    write_files(out, {RECORDED: pickle.dumps(recorded, protocol=4)})
 
 
 def record(
-    solved: Solved, staged: Release, arrays: Mapping[str, Array], launcher: Launcher, say: Progress
+    solved: Solved,
+    staged: AutograderJudge,
+    arrays: Mapping[str, Array],
+    launcher: Launcher,
+    say: Progress,
 ) -> dict[int, Recorded]:
     """What the solution and the known mistakes give on the handout's inputs, by check's number."""
     public = [(n, check) for n, check in enumerate(staged.assignment.checks) if not check.hidden]
@@ -69,13 +75,13 @@ def record(
     return recorded
 
 
-def _record(staged: Release, check: Check, arrays: Mapping[str, Array]) -> Recorded:
+def _record(staged: AutograderJudge, check: Check, arrays: Mapping[str, Array]) -> Recorded:
     takes_solution = "solution" in inspect.signature(check.function).parameters
     if not (takes_solution or staged.knows_mistakes(check)):
         return Recorded()
     student = staged.understudy(check.question)
     solution = Recording(staged.solution(check, student), student, staged.outline.results)
-    run = Run(check, student, solution, HandoutJudge.SEED, arrays)
+    run = CheckRun(check, student, solution, HandoutJudge.SEED, arrays)
     run.play()  # The proof reports a failure, once the files that the notebook saves are there.
     recorded = Recorded(solution.record)
     again = replace(run, solution=staged.solution(check, student))

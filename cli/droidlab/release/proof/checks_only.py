@@ -46,8 +46,8 @@ def try_checks(
         for draw in range(draws):
             if draws > 1:
                 print(f"Draw {draw + 1} of {draws}")
-            release = amend_manifest(staged, input_key=f"{draw:064x}")
-            prover = Prover(solved, samples, Grader(release, launcher), reference)
+            judge = amend_manifest(staged, input_key=f"{draw:064x}")
+            prover = Prover(solved, samples, Grader(judge, launcher), reference)
             _prove(prover, only or coded, verbose)
     if later := [q.name for q in assignment.questions if q.name not in coded and not only]:
         print(f"Only a release can try {', '.join(later)}.")

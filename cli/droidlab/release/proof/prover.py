@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.proof.samples import place_of, questions_of, submission_of
-from droidlab_autograder.grade import Report, reason
 from droidlab_autograder.grader import Grader
+from droidlab_autograder.grading import Report, reason
 from droidlab_autograder.intake import SubmittedFile, Upload
 from droidlab_check.errors import GraderFault, Mistake
 from droidlab_check.notebook.cells import Cell, notebook_cells
@@ -120,7 +120,7 @@ class Prover:
         cell = Source([Cell("", "" if sample.file else sample.cell)])
         changed |= {name for s in cell.statements if not s.is_import for name in s.touches}
         source = Source(notebook_cells(files[self.solved.file]))
-        supplied = self.grader.release.outline.supplied
+        supplied = self.grader.judge.outline.supplied
         return {name for name, asked in used.items() if source.reach(asked, supplied) & changed}
 
     def _faults(self, report: Report) -> Iterator[str]:

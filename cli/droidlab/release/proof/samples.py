@@ -11,7 +11,7 @@ from pathlib import Path
 
 from droidlab.files import read_files, write_files
 from droidlab.release.lesson.solved import Solved
-from droidlab_autograder.release import KnownMistake
+from droidlab_autograder.judge import KnownMistake
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import import_from

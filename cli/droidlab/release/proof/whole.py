@@ -5,9 +5,9 @@ from pathlib import Path
 from droidlab.release.progress import Progress
 from droidlab.release.proof.prover import Prover, upload_of
 from droidlab.release.proof.workers import verdicts
-from droidlab_autograder.grade import Grading, reason
+from droidlab_autograder.grading import Grading, reason
 from droidlab_check.errors import CannotCheckHere, UserError
-from droidlab_check.judge import HandoutJudge
+from droidlab_kit.replay.handout_judge import HandoutJudge
 
 
 def prove_everything(prover: Prover, public_checks: Path, say: Progress) -> list[str]:

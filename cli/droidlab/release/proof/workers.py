@@ -17,7 +17,7 @@ from droidlab.release.proof.prover import Prover, SampleResult, Used
 from droidlab.release.proof.samples import read_samples
 from droidlab.workers import core_share
 from droidlab_autograder.grader import Grader
-from droidlab_autograder.release import Release
+from droidlab_autograder.judge import AutograderJudge
 from droidlab_autograder.sandbox.launcher import launcher_for_trusted_code
 
 _MAX_PROCESSES = 4
@@ -37,7 +37,7 @@ def verdicts(
     with threadpool_limits(1), prover.grader.keeping_the_solution_running(), ExitStack() as stack:
         if workers > 0:
             solved = Solved(replace(prover.solved.folder), prover.solved.sample)
-            given = solved, prover.grader.release.folder, prover.reference
+            given = solved, prover.grader.judge.folder, prover.reference
             pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, given)
             stack.callback(pool.shutdown, cancel_futures=True)
             futures = [pool.submit(_verdict, number, used) for number in numbers[::-1]][::-1]
@@ -51,7 +51,7 @@ def _start(solved: Solved, staged: Path, reference: dict[str, bytes]) -> None:
     global _workers_prover
     atexit.register((stack := ExitStack()).close)
     stack.push(launcher := launcher_for_trusted_code())
-    grader = Grader(Release(staged), launcher)
+    grader = Grader(AutograderJudge(staged), launcher)
     stack.enter_context(grader.keeping_the_solution_running())
     threadpool_limits(1)
     _workers_prover = Prover(solved, read_samples(solved), grader, reference)

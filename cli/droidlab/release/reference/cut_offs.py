@@ -7,7 +7,7 @@ from droidlab.release.data.fingerprint import Fingerprint
 from droidlab.release.proof.prover import upload_of
 from droidlab_autograder.accuracy import Scale, chance, scale_of
 from droidlab_autograder.grader import Grader
-from droidlab_autograder.release import Release
+from droidlab_autograder.judge import AutograderJudge
 from droidlab_check.errors import Mistake, UserError
 from droidlab_check.questions import Accuracy
 
@@ -34,10 +34,10 @@ class Scores:
 def measure(
     grader: Grader, reference: dict[str, bytes], baselines: list[tuple[str, dict[str, bytes]]]
 ) -> Measured:
-    questions, measured = {q.name: q for q in _questions(grader.release)}, Measured()
+    questions, measured = {q.name: q for q in _questions(grader.judge)}, Measured()
     for name, question in questions.items():
         score = measured.reference[name] = _score(grader, question, reference, "The solution")
-        if score < chance(grader.release, question) + MIN_LEAD_OVER_CHANCE:
+        if score < chance(grader.judge, question) + MIN_LEAD_OVER_CHANCE:
             raise UserError(
                 f"The reference {name} scores {score:.3f}, too near chance to set a cut-off from. "
                 "Check that the data is labelled rightly."
@@ -51,17 +51,17 @@ def measure(
     return measured
 
 
-def settled(release: Release, measured: Measured, earlier: Fingerprint) -> Scores:
+def settled(judge: AutograderJudge, measured: Measured, earlier: Fingerprint) -> Scores:
     """The scores for the manifest. A running course keeps those that it started with."""
     references, baselines = {}, {}
-    for question in _questions(release):
+    for question in _questions(judge):
         name = question.name
         reference = score = measured.reference[name]
         shortcuts = [found for file, _, found in measured.baselines if file == name]
         if name in earlier.reference_scores:
             reference = earlier.reference_scores[name]
             shortcuts = [earlier.baseline_scores[name]] if name in earlier.baseline_scores else []
-            kept = Scale.of(question, chance(release, question), reference, *shortcuts)
+            kept = Scale.of(question, chance(judge, question), reference, *shortcuts)
             # Students cannot be held to a score that the solution no longer reaches.
             reference = reference if score >= kept.full else score
         references[name] = reference
@@ -70,9 +70,9 @@ def settled(release: Release, measured: Measured, earlier: Fingerprint) -> Score
     return Scores(references, baselines)
 
 
-def summary(release: Release, measured: Measured) -> Iterator[str]:
-    for question in _questions(release):
-        name, scale = question.name, scale_of(release, question)
+def summary(judge: AutograderJudge, measured: Measured) -> Iterator[str]:
+    for question in _questions(judge):
+        name, scale = question.name, scale_of(judge, question)
         yield (
             f"{name}: the solution scores {measured.reference[name]:.3f}. "
             f"Marks start at {scale.start:.3f}, and are full from {scale.full:.3f}."
@@ -82,8 +82,8 @@ def summary(release: Release, measured: Measured) -> Iterator[str]:
                 yield f"  {about}: {score:.3f}, which earns {scale.share(score):.0%}."
 
 
-def _questions(release: Release) -> list[Accuracy]:
-    return [q for q in release.assignment.questions if isinstance(q, Accuracy)]
+def _questions(judge: AutograderJudge) -> list[Accuracy]:
+    return [q for q in judge.assignment.questions if isinstance(q, Accuracy)]
 
 
 def _score(grader: Grader, question: Accuracy, files: dict[str, bytes], whose: str) -> float:

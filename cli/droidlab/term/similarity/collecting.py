@@ -13,8 +13,8 @@ from droidlab.term.records import GradedSubmission
 from droidlab.term.similarity.code import OTHER_CELLS, Block, assigned_texts, blocks_in, by_answer
 from droidlab.term.similarity.pieces import ERRORS, OUTPUT, Piece, Topic, feature, written_pieces
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.archive import SKELETON, read_manifest
 from droidlab_autograder.intake import MB, SubmittedFile, Upload, open_submission
+from droidlab_autograder.zip_layout import SKELETON, read_manifest
 from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import MAX_NOTEBOOK_BYTES, notebook_cells, script_cells
@@ -138,7 +138,7 @@ def _errors(name: str, file: SubmittedFile, key: AnswerKey) -> Piece:
     """A feature for each wrong prediction."""
     predictions = predictions_in([file], key)
     wrong = np.flatnonzero(predictions != key.labels)
-    features = wrong * len(key.classes) + predictions[wrong]
+    features = wrong * len(key.manifest.classes) + predictions[wrong]
     if np.ptp(predictions) == 0:  # Any broken model gives one class throughout.
         features = features[:0]
     # The text does not say which images were missed, since that would give away their labels.

@@ -12,7 +12,7 @@ from droidlab_check.remote.code import Code, Solution
 from droidlab_check.remote.host import Reply
 from droidlab_check.remote.link import Link, Setup
 from droidlab_check.remote.proxy import Handle, Owner
-from droidlab_check.remote.sealing import Seal
+from droidlab_kit.replay.sealing import Seal
 
 _ABOUT_ITS_SOURCE = ("has", "has_file", "load_script", "import_module")
 

@@ -11,10 +11,10 @@ from functools import partial
 from droidlab_autograder import limits, written
 from droidlab_autograder.process import Launcher, NoConfinement
 from droidlab_autograder.results_format import ScoredUpload
-from droidlab_autograder.student import causes
+from droidlab_autograder.student import faults
 from droidlab_autograder.student.attempt import Attempt, Checker, Part
+from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.examiner import Examiner
-from droidlab_autograder.student.link import Children
 from droidlab_autograder.submission import Submission
 from droidlab_autograder.work import Work
 from droidlab_check.errors import GraderFault, Mistake, NotWritten
@@ -136,7 +136,7 @@ class Grading:
 
     def _refuse_if_ours(self, part: Part) -> None:
         missing = part.missing_modules if part.is_wrong else ()
-        causes.refuse_if_ours(part.errors, missing, self.judge.manifest)
+        faults.refuse_if_ours(part.errors, missing, self.judge.manifest)
         # An error in the check is the student's only if the solution does not cause it too.
         if isinstance(crash := part.result.mistake, CheckCrashed) and self.judge.has_solution:
             check = part.run.check
@@ -153,7 +153,7 @@ class Grading:
                 yield f"Your {name} is in a text cell, which does not run. Move it to a code cell."
         may_hold_secrets = part.run.check.hidden or (attempt.is_tainted and not part.is_wrong)
         if not may_hold_secrets:
-            yield from [*part.notes, *causes.hints(part.errors, self.judge.manifest)]
+            yield from [*part.notes, *faults.hints(part.errors, self.judge.manifest)]
         elif attempt.missing and not isinstance(attempt.missing, NotWritten):
             yield attempt.missing.message
 

@@ -21,7 +21,7 @@ DAY = timedelta(hours=24)
 
 
 @dataclass
-class Attempts:
+class DailyLimit:
     now: datetime | None = None
     """When the submission was made. Unknown outside Gradescope, where there is no limit."""
     earlier: list[ScoredUpload] = field(default_factory=list)
@@ -30,7 +30,7 @@ class Attempts:
     """The files that this submission has had scored, by name."""
 
     @classmethod
-    def from_metadata(cls, metadata: dict[str, Any]) -> "Attempts":
+    def from_metadata(cls, metadata: dict[str, Any]) -> "DailyLimit":
         """Read the record from the content of submission_metadata.json."""
         if not metadata.get("created_at"):
             return cls()

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from droidlab_autograder import archive
+from droidlab_autograder import zip_layout
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun, Stop
 from droidlab_autograder.student.own_code import Mistaken, OwnLink, Remembering
 from droidlab_autograder.work import Files, Work, folder_files, shortened, zipped_files
@@ -24,7 +24,7 @@ from droidlab_check.judge import Judge
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import Check
 from droidlab_check.remote.code import Code, Solution
-from droidlab_check.run import Place, Run, Symptom
+from droidlab_check.run import CheckRun, Place, Symptom
 
 CODE = "code.json"
 """In the solution's folder: its `cells`, the `stops` of its questions, and the known `mistakes`."""
@@ -43,7 +43,7 @@ class KnownMistake:
     files: dict[str, str]
 
 
-class Release(Judge):
+class AutograderJudge(Judge):
     has_solution = True
 
     def __init__(self, folder: Path) -> None:
@@ -77,7 +77,7 @@ class Release(Judge):
     @cached_property
     def handout_files(self) -> Files:
         """The data that lies beside a notebook when it is graded."""
-        files = zipped_files(zipfile.ZipFile(self.folder / archive.HANDOUT))
+        files = zipped_files(zipfile.ZipFile(self.folder / zip_layout.HANDOUT))
         return shortened(files, self.assignment.shortened)
 
     def array(self, name: str) -> Array:
@@ -100,7 +100,9 @@ class Release(Judge):
     def knows_mistakes(self, check: Check) -> bool:
         return any(check.words.intersection(known.names) for known in self._mistakes)
 
-    def known_mistakes(self, run: Run, place: Place | None) -> Iterator[tuple[str, list[Symptom]]]:
+    def known_mistakes(
+        self, run: CheckRun, place: Place | None
+    ) -> Iterator[tuple[str, list[Symptom]]]:
         """Each mistake is run as far as `place` or, given none, to the end of the check."""
         names = frozenset(self.assignment.in_notebook(*asked) for asked in run.student.names)
         for known in (known for known in self._mistakes if not names.isdisjoint(known.names)):
@@ -129,7 +131,7 @@ class Release(Judge):
 
     @cached_property
     def _scripts(self) -> Files:
-        return folder_files(self.folder / archive.SOLUTION / "files")
+        return folder_files(self.folder / zip_layout.SOLUTION / "files")
 
     @cached_property
     def _mistakes(self) -> list[KnownMistake]:
@@ -137,7 +139,7 @@ class Release(Judge):
 
     @cached_property
     def _code(self) -> dict[str, Any]:
-        return dict(json.loads((self.folder / archive.SOLUTION / CODE).read_bytes()))
+        return dict(json.loads((self.folder / zip_layout.SOLUTION / CODE).read_bytes()))
 
     def _keyed(self, subject: str) -> bytes:
         return hmac.digest(bytes.fromhex(self.manifest.input_key), subject.encode(), "sha256")

@@ -1,0 +1,1 @@
+"""How a handout checks answers without the solution: by what a release recorded of it."""
