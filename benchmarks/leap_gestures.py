@@ -227,7 +227,9 @@ def main() -> None:
             clip = write_clip(Path(folder, "clip.mp4"), every.images[rows], every.labels[rows])
             with VideoFile(clip) as video:
                 run_booth(f"{name}, file", video, model, options.snapshots)
-            for codec in ("h264", "mjpeg") if model is best else ():
+            if model is not best:
+                continue
+            for codec in ("h264", "mjpeg"):
                 with robot(clip, codec) as camera:
                     run_booth(f"{name}, robot {codec}", camera, model, options.snapshots)
 

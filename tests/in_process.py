@@ -5,8 +5,8 @@ import tempfile
 from droidlab_check.questions import Check
 from droidlab_check.remote.code import Code, Solution
 from droidlab_check.remote.host import Host
-from droidlab_check.remote.link import LocalLink
-from droidlab_check.run import Run
+from droidlab_check.run import CheckRun
+from droidlab_kit.lab.local_link import LocalLink
 
 
 class _Answers(Host):
@@ -20,5 +20,7 @@ def told(check, seed=0, **answers):
     described = Check(check, check.__name__, 1, "", hidden=False, graded=True, seconds=30)
     with tempfile.TemporaryDirectory() as theirs, tempfile.TemporaryDirectory() as ours:
         student = Code(lambda: LocalLink(_Answers(answers, theirs)))
-        mistake = Run(described, student, Solution(lambda: LocalLink(Host({}, ours))), seed).play()
+        mistake = CheckRun(
+            described, student, Solution(lambda: LocalLink(Host({}, ours))), seed
+        ).play()
     return mistake and mistake.message

@@ -14,14 +14,14 @@ import pytest
 from droidlab_autograder.limits import MEMORY_BYTES
 from droidlab_autograder.process import to_preload
 from droidlab_autograder.sandbox.launcher import Sandbox
-from droidlab_autograder.student.link import Children
+from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun
 from droidlab_autograder.work import Work, imported_by
 from droidlab_check import Mistake, expect, lazy, once, setup
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import Check
 from droidlab_check.remote.code import Solution
-from droidlab_check.run import Run
+from droidlab_check.run import CheckRun
 
 RIGHT = "def total(x):\n    return (x + table).sum()"
 
@@ -45,7 +45,9 @@ def run_of(function, answer, sandbox):
     theirs, ours = (NotebookRun(work, Children(sandbox)) for work in works)
     check = Check(function, "total", 1, "", hidden=False, graded=True, seconds=10)
     with theirs, ours:
-        yield Run(check, theirs.code_at(theirs.end), Solution(partial(ours.link_at, ours.end)), 0)
+        yield CheckRun(
+            check, theirs.code_at(theirs.end), Solution(partial(ours.link_at, ours.end)), 0
+        )
 
 
 @pytest.mark.parametrize("body", ["(x + table).sum()", "0", "1 / 0", "__import__('os')._exit(0)"])

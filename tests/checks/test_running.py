@@ -13,7 +13,7 @@ from droidlab.release.proof.prover import upload_of
 from droidlab.workers import unpacked
 from droidlab_autograder import limits
 from droidlab_autograder.grader import Grader
-from droidlab_autograder.release import Release
+from droidlab_autograder.judge import AutograderJudge
 from droidlab_autograder.results import results
 from droidlab_autograder.sandbox.launcher import Sandbox
 from submissions import Results, notebook, released, write_files
@@ -67,7 +67,7 @@ def grader(tmp_path_factory):
     write_files(folder, {"checks.py": CHECKS, "lesson.md": lesson})
     release = released(folder, tmp_path_factory.mktemp("course"))
     with unpacked(release / "autograder.zip") as source, Sandbox([source]) as sandbox:
-        yield Grader(Release(source), sandbox)
+        yield Grader(AutograderJudge(source), sandbox)
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def grade(grader, monkeypatch):
     def graded(*cells):
         started.clear()
         report = grader.report(upload_of({"adding.ipynb": notebook(*cells)}))
-        found = Results(results(grader.release.assignment, report, sample=False))
+        found = Results(results(grader.judge.assignment, report, sample=False))
         found.runs = len(started)
         return found
 

@@ -5,8 +5,9 @@ import pytest
 from droidlab_check import Mistake, Scope
 from droidlab_check.remote.code import Code
 from droidlab_check.remote.host import Host
-from droidlab_check.remote.link import LocalLink, Setup
+from droidlab_check.remote.link import Setup
 from droidlab_check.remote.proxy import Namespace
+from droidlab_kit.lab.local_link import LocalLink
 
 ANSWERS = '''
 class Account:

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from droidlab_check.comparison import Comparison
-from droidlab_check.remote.sealing import Seal
+from droidlab_kit.replay.sealing import Seal
 from submissions import Graded, released, worker_for, write_files
 
 WORDS = ["input", "table", "decorated", "module", "default", "loop", "rubric", "source", "city"]

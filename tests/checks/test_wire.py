@@ -15,13 +15,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from droidlab_autograder.student.link import parse_header
+from droidlab_autograder.student.child_link import parse_header
 from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.remote import wire
 from droidlab_check.remote.code import Code
 from droidlab_check.remote.host import Host
-from droidlab_check.remote.link import LocalLink, Setup
+from droidlab_check.remote.link import Setup
 from droidlab_check.remote.proxy import Handle
+from droidlab_kit.lab.local_link import LocalLink
 
 keys = st.none() | st.booleans() | st.integers() | st.text() | st.binary() | st.dates()
 plain = st.recursive(

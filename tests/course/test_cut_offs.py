@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from droidlab_autograder.accuracy import Scale
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.archive import read_manifest
+from droidlab_autograder.zip_layout import read_manifest
 from droidlab_check.questions import Predictions
 from submissions import Results, droidlab, write_files
 

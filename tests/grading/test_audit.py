@@ -4,7 +4,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from droidlab_autograder.archive import AUDIT_IMAGES
+from droidlab_autograder.zip_layout import AUDIT_IMAGES
 from droidlab_leaderboard.audit import Audit, standard_error
 from leaderboard.builders import write_release
 from submissions import droidlab

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.archive import read_manifest
 from droidlab_autograder.intake import open_submission
+from droidlab_autograder.zip_layout import read_manifest
 from submissions import (
     AVERAGE,
     IMPORTS,

@@ -49,7 +49,7 @@ def write_release(path, seed=0, count=1200, described=(), **arrays):
 
 def guesses(key, error_rate, seed=0):
     wrong = np.random.default_rng(seed).random(len(key.labels)) < error_rate
-    return np.where(wrong, (key.labels + 1) % len(key.classes), key.labels)
+    return np.where(wrong, (key.labels + 1) % len(key.manifest.classes), key.labels)
 
 
 def best_p(key, error_rate, seed=0):

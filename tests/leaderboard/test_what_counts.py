@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from droidlab_autograder.attempts import Attempts
+from droidlab_autograder.daily_limit import DailyLimit
 from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.server import students
 from droidlab_leaderboard.server.contest import Contest
@@ -28,7 +28,7 @@ def submitted(key, n, *uploads):
     """The last of these (time, error rate), with the record that the grader kept of them all."""
     record = []
     for when, error_rate in uploads:
-        attempts = Attempts(datetime.fromisoformat(when), record)
+        attempts = DailyLimit(datetime.fromisoformat(when), record)
         attempts.admit("best.p", guesses(key, error_rate), 0.5, limit=2)
         record = attempts.record
     return [person(n)], {"best.p": best_p(key, error_rate)}, when, record

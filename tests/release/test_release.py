@@ -17,7 +17,7 @@ from droidlab.release.lesson.skeleton import student_files
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.proof.samples import read_samples
 from droidlab_autograder.answer_key import AnswerKey
-from droidlab_autograder.archive import read_manifest
+from droidlab_autograder.zip_layout import read_manifest
 from droidlab_check.errors import UserError
 from submissions import Results, droidlab, zipped
 
@@ -72,7 +72,9 @@ def test_results_follow_the_contract(r2d2_release):
         sections[test["number"]] = sections.get(test["number"], 0) + test["score"]
     assert sections == {"1.1": 5, "1.2": 10, "1.3": 10, "2.1": 3, "2.2": 7, "2.3": 10, "2.4": 10}
     key = AnswerKey.from_zip(r2d2_release / "autograder.zip")
-    assert results.data["leaderboard"][0]["value"] == round(key.reference_scores["best.p"], 4)
+    assert results.data["leaderboard"][0]["value"] == round(
+        key.manifest.reference_scores["best.p"], 4
+    )
     assert "SAMPLE DATA" in results.output
 
 

@@ -93,7 +93,7 @@ def as_npy(array):
 
 
 def words(key):
-    return [key.classes[label][0] for label in key.labels]
+    return [key.manifest.classes[label][0] for label in key.labels]
 
 
 RETYPED = """

@@ -7,7 +7,7 @@ import time
 
 import yaml
 
-from droidlab_autograder.archive import read_manifest
+from droidlab_autograder.zip_layout import read_manifest
 from submissions import DROIDLAB, droidlab, notebook, write_files, zipped
 
 RIGHT = "def mean_squared_error(a, b):\n    return float(((a - b) ** 2).mean())"

@@ -91,38 +91,43 @@ class _StandIns:
 def _try_again(
     attempt: Attempt, checker: Checker, notebook: NotebookRun, stop: Stop, stand_ins: _StandIns
 ) -> None:
+    """Run the attempt's failed checks again, now that earlier answers have stand-ins."""
     if not stand_ins.values:
         return
-    outline, name = checker.judge.outline, attempt.question.name
-    replaced = stand_ins.values.keys() - outline.own_answers.get(name, ())
-    # The student may have defined a wrong function again since it was replaced.
+    own = checker.judge.outline.own_answers.get(attempt.question.name, ())
+    replaced = stand_ins.values.keys() - own
     functions = {n: v for n in replaced if isinstance(v := stand_ins.values[n], StandIn)}
     for first in [part for part in attempt.failed if part.is_wrong]:
         if not first.run.student.irreplaceable.isdisjoint(stand_ins.values):
             continue
-        check = first.run.check
+        # The student may have defined a wrong function again since it was replaced.
         notebook.replace(stop, functions)
         stand_ins.called.clear()
-        again = checker.play(check, notebook, stop, attempt.lost)
-        if not isinstance(again, Part) or replaced & {n for _, n in again.run.student.names}:
-            continue
-        used = stand_ins.called or stand_ins.values.keys() & outline.builds_on.get(name, ())
-        listed = ", ".join(sorted(used or stand_ins.values))
-        # A hidden answer that uses no input and no earlier answer would get a second guess here.
-        is_guess = check.hidden and not (
-            again.run.student.was_given_input or stand_ins.values.keys() & outline.builds_on[name]
-        )
-        if not checker.judge.has_solution:
-            if again.result.right or again.errors[0].message != first.errors[0].message:
-                attempt.parts[check] = CannotCheckHere(f"it uses {listed}, so get that right first")
-        elif again.result.right and not is_guess:
-            note = f"It was run with a correct {listed} in place of yours."
-            again.result = replace(again.result, feedback=f"{again.result.feedback}\n{note}")
-            attempt.parts[check] = again
-        elif stand_ins.called and _is_too_slow(again) and not _is_too_slow(first):
-            raise GraderFault(f"{name} was too slow with the course's {listed} in place of yours")
-        elif used:
-            first.notes.append(f"It uses {listed}, which is not right yet.")
+        again = checker.play(first.run.check, notebook, stop, attempt.lost)
+        # A check that asks for a replaced answer by name would be judging the solution.
+        if isinstance(again, Part) and replaced.isdisjoint(n for _, n in again.run.student.names):
+            _amend(attempt, first, again, checker.judge, stand_ins)
+
+
+def _amend(attempt: Attempt, first: Part, again: Part, judge: Judge, stand_ins: _StandIns) -> None:
+    """Decide what a check's second try means for its marks and its feedback."""
+    check, name = first.run.check, attempt.question.name
+    built_on = stand_ins.values.keys() & judge.outline.builds_on.get(name, ())
+    used = stand_ins.called or built_on
+    listed = ", ".join(sorted(used or stand_ins.values))
+    # A hidden answer that uses no input and no earlier answer would get a second guess here.
+    is_guess = check.hidden and not (again.run.student.was_given_input or built_on)
+    if not judge.has_solution:
+        if again.result.right or again.errors[0].message != first.errors[0].message:
+            attempt.parts[check] = CannotCheckHere(f"it uses {listed}, so get that right first")
+    elif again.result.right and not is_guess:
+        note = f"It was run with a correct {listed} in place of yours."
+        again.result = replace(again.result, feedback=f"{again.result.feedback}\n{note}")
+        attempt.parts[check] = again
+    elif stand_ins.called and _is_too_slow(again) and not _is_too_slow(first):
+        raise GraderFault(f"{name} was too slow with the course's {listed} in place of yours")
+    elif used:
+        first.notes.append(f"It uses {listed}, which is not right yet.")
 
 
 def _is_too_slow(part: Part) -> bool:

@@ -16,7 +16,7 @@ from droidlab.release.data.preparing import prepare_data, save_check_arrays
 from droidlab.release.lesson.folder import AssignmentFolder
 from droidlab.release.lesson.skeleton import student_files
 from droidlab.release.lesson.solved import Solved
-from droidlab.release.libraries.requirements import libraries_of
+from droidlab.release.libraries.requirements import Libraries, libraries_of
 from droidlab.release.packing import autograder, handout
 from droidlab.release.progress import Progress
 from droidlab.release.proof.finished_zip import prove_zip
@@ -25,11 +25,13 @@ from droidlab.release.proof.samples import read_samples
 from droidlab.release.proof.whole import prove_everything
 from droidlab.release.reference import baselines, cut_offs, notebook
 from droidlab_autograder.grader import Grader
+from droidlab_autograder.judge import AutograderJudge
 from droidlab_autograder.process import Launcher
 from droidlab_autograder.sandbox.launcher import launcher_for_trusted_code
 from droidlab_autograder.zip_layout import read_manifest
 from droidlab_check.errors import UserError
 from droidlab_check.judge import ARRAYS, Arrays
+from droidlab_check.samples import Sample
 from droidlab_datasets.prepared import DataRequest
 from droidlab_kit.replay.handout_judge import IN_HANDOUT
 
@@ -48,32 +50,72 @@ def release(folder: AssignmentFolder, request: DataRequest, out: Path, scratch_p
         ) as scratch,
         launcher_for_trusted_code() as launcher,
     ):
-        folder = replace(folder, edition=request.edition)
-        cache = Cache(out, folder.name, Path(scratch))
-        _Build(folder, request, out / folder.name, Path(scratch), cache, launcher).run()
+        say, target = Progress(folder.name), out / folder.name
+        draft = _stage(replace(folder, edition=request.edition), request, Path(scratch), say)
+        _refuse_to_void_students_work(draft, target)
+        _Build(draft, target, Cache(out, folder.name, Path(scratch)), launcher, say).run()
 
 
-@dataclass
-class _Build:
-    folder: AssignmentFolder
-    request: DataRequest
-    target: Path
+@dataclass(frozen=True)
+class _Draft:
+    """What a release has once it has read the assignment and its data."""
+
     scratch: Path
-    cache: Cache
-    launcher: Launcher
+    solved: Solved
+    samples: list[Sample]
+    libraries: Libraries
+    blank: dict[str, str]
+    """The files that students fill in, and their README."""
+    judge: AutograderJudge
+    """The autograder, laid out in a folder."""
+    fingerprint: Fingerprint
 
-    def run(self) -> None:
-        self.say = Progress(self.folder.name)
-        self._stage()
-        self.run_key = cache_keys.of_notebook_run(self.solved, self.staged)
+
+def _stage(folder: AssignmentFolder, request: DataRequest, scratch: Path, say: Progress) -> _Draft:
+    prepared = prepare_data(folder, request, say)
+    solved = Solved(folder, sample=request.source is None and prepared.needs_download)
+    blank, samples = student_files(folder, solved.sample), read_samples(solved)
+    libraries, secret = libraries_of(folder.path), request.secret
+    judge = autograder.stage(scratch / "staged", solved, samples, prepared, libraries, secret)
+    save_check_arrays(scratch / IN_HANDOUT / ARRAYS, folder, prepared, judge, public=True)
+    taken = Fingerprint.of(secret, None if solved.sample else prepared)
+    return _Draft(scratch, solved, samples, libraries, blank, judge, taken)
+
+
+def _refuse_to_void_students_work(draft: _Draft, target: Path) -> None:
+    name, released = draft.solved.folder.name, target / AUTOGRADER
+    if not draft.solved.sample:
+        earlier = fingerprint.recorded(name) or draft.fingerprint
+        fingerprint.refuse_other_data(name, earlier, draft.fingerprint)
+    elif released.exists() and not read_manifest(released).sample:
+        raise UserError(
+            f"{target} holds the real release, which the sample would replace. Give the data, or "
+            "write the sample to another folder with OUT= or --out."
+        )
+
+
+class _Build:
+    """The steps that take long, each of which is skipped if nothing that it needs has changed."""
+
+    def __init__(
+        self, draft: _Draft, target: Path, cache: Cache, launcher: Launcher, say: Progress
+    ) -> None:
+        self.draft, self.solved, self.scratch = draft, draft.solved, draft.scratch
+        self.target, self.cache, self.launcher, self.say = target, cache, launcher, say
+        self.public_checks = draft.scratch / IN_HANDOUT
+        self.earlier = fingerprint.recorded(target.name) or draft.fingerprint
+        self.run_key = cache_keys.of_notebook_run(draft.solved, draft.judge)
         self.grading_key = [
             self.run_key,
-            cache_keys.of_grading(self.solved, self.staged, self.public_arrays),
+            cache_keys.of_grading(draft.solved, draft.judge, self.public_checks / ARRAYS),
         ]
+
+    def run(self) -> None:
         if baselines.are_stale(self.cache.path_of(self.run_key)):
             shutil.rmtree(self.cache.path_of(self.run_key))
         if self._is_up_to_date():
-            return self.say(f"Nothing has changed: {self.target} is up to date.")
+            self.say(f"Nothing has changed: {self.target} is up to date.")
+            return
         self._write_handout()
         self._run_notebook()
         scores = self._prove()
@@ -81,48 +123,14 @@ class _Build:
         self._record(scores)
         self.say("Done.")
 
-    def _stage(self) -> None:
-        """Read the assignment and its data, and lay out the autograder's files."""
-        prepared = prepare_data(self.folder, self.request, self.say)
-        sample = self.request.source is None and prepared.needs_download
-        self.now = Fingerprint.of(self.request.secret, None if sample else prepared)
-        self.earlier = fingerprint.recorded(self.folder.name) or self.now
-        if sample:
-            self._refuse_to_replace_real()
-        else:
-            fingerprint.refuse_other_data(self.folder.name, self.earlier, self.now)
-        self.solved = Solved(self.folder, sample)
-        self.blank = student_files(self.folder, sample)
-        self.samples = read_samples(self.solved)
-        self.libraries = libraries_of(self.folder.path)
-        self.staged = autograder.stage(
-            self.scratch / "staged",
-            self.solved,
-            self.samples,
-            prepared,
-            self.libraries,
-            self.request.secret,
-        )
-        self.public_arrays = self.scratch / IN_HANDOUT / ARRAYS
-        save_check_arrays(self.public_arrays, self.folder, prepared, self.staged, public=True)
-
-    def _refuse_to_replace_real(self) -> None:
-        earlier = self.target / AUTOGRADER
-        if earlier.exists() and not read_manifest(earlier).sample:
-            raise UserError(
-                f"{self.target} holds the real release, which the sample would replace. Give the "
-                "data, or write the sample to another folder with OUT= or --out."
-            )
-
     def _write_handout(self) -> None:
         self.say("Writing the handout")
-        arrays = Arrays(self.public_arrays)
-        record = partial(handout.record, self.solved, self.staged, arrays, self.launcher, self.say)
+        judge, arrays = self.draft.judge, Arrays(self.public_checks / ARRAYS)
+        record = partial(handout.record, self.solved, judge, arrays, self.launcher, self.say)
         recorded = self.cache.value(["recorded", self.grading_key], record)
-        checks = self.scratch / IN_HANDOUT
-        handout.write_public_checks(checks, self.solved, self.staged, recorded)
-        texts = self.blank | {"requirements.txt": self.libraries.handout_requirements}
-        handout.write_handout(self.scratch / HANDOUT, self.staged, checks, texts)
+        handout.write_public_checks(self.public_checks, self.solved, judge, recorded)
+        texts = self.draft.blank | {"requirements.txt": self.draft.libraries.handout_requirements}
+        handout.write_handout(self.scratch / HANDOUT, judge, self.public_checks, texts)
 
     def _run_notebook(self) -> None:
         run = partial(notebook.run_solved, self.solved, self.scratch / HANDOUT, self.say)
@@ -134,21 +142,20 @@ class _Build:
         self.say("Proving the grader")
         run, reference = self.cache.path_of(self.run_key), read_files(self.scratch / REFERENCE)
         key = [self.grading_key, listing(run)]
-        unmarked = Grader(self.staged, self.launcher)
+        unmarked = Grader(self.draft.judge, self.launcher)
         measured = self.cache.value(
             ["scores", key], lambda: cut_offs.measure(unmarked, reference, baselines.saved_in(run))
         )
-        earlier = self.now if self.solved.sample else self.earlier
-        scores = cut_offs.settled(self.staged, measured, earlier)
+        earlier = self.draft.fingerprint if self.solved.sample else self.earlier
+        scores = cut_offs.settled(self.draft.judge, measured, earlier)
         marked = autograder.amend_manifest(
-            self.staged, reference_scores=scores.reference, baseline_scores=scores.baseline
+            self.draft.judge, reference_scores=scores.reference, baseline_scores=scores.baseline
         )
-        prover = Prover(self.solved, self.samples, Grader(marked, self.launcher), reference)
-        checks = self.scratch / IN_HANDOUT
+        prover = Prover(self.solved, self.draft.samples, Grader(marked, self.launcher), reference)
         summary = self.cache.value(
-            ["proof", key, scores], partial(prove_everything, prover, checks, self.say)
+            ["proof", key, scores], partial(prove_everything, prover, self.public_checks, self.say)
         )
-        skeleton = self.blank[self.solved.file]
+        skeleton = self.draft.blank[self.solved.file]
         autograder.write_autograder(self.scratch / AUTOGRADER, marked, skeleton)
         zip_summary = prove_zip(*(self.scratch / name for name in (AUTOGRADER, REFERENCE, HANDOUT)))
         for line in (*zip_summary, *summary, *cut_offs.summary(marked, measured)):
@@ -166,11 +173,11 @@ class _Build:
         (self.target / REFERENCE).chmod(0o700)
 
     def _record(self, scores: cut_offs.Scores) -> None:
-        name, kept = self.folder.name, self.earlier
+        name, kept = self.target.name, self.earlier
         if not self.solved.sample:
             kept = replace(
-                self.now,
-                edition=self.request.edition,
+                self.draft.fingerprint,
+                edition=self.solved.folder.edition,
                 reference_scores=scores.reference,
                 baseline_scores=scores.baseline,
             )
@@ -186,8 +193,8 @@ class _Build:
     def _stamp(self) -> bytes:
         """A hash of all that went into the products, and of the products as they lie on disk."""
         products = [file for file in listing(self.target) if file[0] != _STAMP]
-        wording = [self.blank, self.solved.cells, self.libraries.handout_requirements]
-        settings = self.staged.manifest
+        wording = [self.draft.blank, self.solved.cells, self.draft.libraries.handout_requirements]
+        settings = self.draft.judge.manifest
         run = listing(self.cache.path_of(self.run_key))
-        recorded = fingerprint.recorded(self.folder.name)
+        recorded = fingerprint.recorded(self.target.name)
         return digest([self.grading_key, wording, settings, run, recorded, products]).encode()

@@ -12,8 +12,11 @@ from droidlab_kit.source.reading import Source
 
 
 def refuse_errors(solved: Solved) -> None:
-    if found := sorted({*_in_code(solved), *_in_names(solved), *_unguarded(solved)}):
-        raise UserError("\n".join(found))
+    code = "\n".join(cell.text for cell in solved.source.cells)
+    found = {*_in_code(solved), *_in_lab_calls(solved, code), *_in_answers(solved, code)}
+    found.update(_unguarded(solved))
+    if found:
+        raise UserError("\n".join(sorted(found)))
 
 
 def _in_code(solved: Solved) -> Iterator[str]:
@@ -22,13 +25,10 @@ def _in_code(solved: Solved) -> Iterator[str]:
         yield f"{solved.place_of(line)}: SyntaxError: {broken.reason}"
 
 
-def _in_names(solved: Solved) -> Iterator[str]:
-    assignment, answers = solved.assignment, solved.answers
-    code = "\n".join(cell.text for cell in solved.source.cells)
-    file, cells = solved.folder.lesson_file.name, solved.folder.lesson_cells
-    checked = {c.question for c in assignment.checks} | {
-        w for c in assignment.checks for w in c.words & {*answers}
-    }
+def _in_lab_calls(solved: Solved, code: str) -> Iterator[str]:
+    checks = solved.assignment.checks
+    asked = {word for check in checks for word in check.words}.intersection(solved.answers)
+    checked = asked | {check.question for check in checks}
     for name in set(re.findall(r"lab\.check\([\"']([\w.]+)", code)) - checked:
         place = solved.place_of(f'lab.check("{name}")')
         yield f"{place}: there is no check of {name}. Choose from: {', '.join(sorted(checked))}."
@@ -36,7 +36,13 @@ def _in_names(solved: Solved) -> Iterator[str]:
         for name in re.findall(r"[\"'](\w+)[\"']", waiting):
             if not solved.source.definitions(name):
                 yield f"{solved.place_of(waiting)}: lab.ready waits for an undefined {name}."
-    for item in assignment.by_hand:
+    if "lab.pack()" not in code:
+        yield f"End {solved.folder.lesson_file.name} with a python block that calls lab.pack()."
+
+
+def _in_answers(solved: Solved, code: str) -> Iterator[str]:
+    file, cells = solved.folder.lesson_file.name, solved.folder.lesson_cells
+    for item in solved.assignment.by_hand:
         name = re.escape(item.name)
         has_cell = any(re.match(rf"[#*_` ]*{name}\b", cell.source) for cell in cells)
         if not (has_cell or re.search(rf"\b{name}\b", code)):
@@ -44,8 +50,6 @@ def _in_names(solved: Solved) -> Iterator[str]:
     for cell in solved.source.cells:
         if cell.place in solved.skipped_cells and cell.place in solved.answer_cells:
             yield f"{solved.place_of(cell.text)}: grading cannot skip a cell that holds an answer."
-    if "lab.pack()" not in code:
-        yield f"End {file} with a python block that calls lab.pack()."
 
 
 def _unguarded(solved: Solved) -> Iterator[str]:

@@ -19,19 +19,18 @@ from platformdirs import user_cache_path
 from uv import find_uv_bin
 
 from droidlab.files import write_files
-from droidlab.installation import course_folder
+from droidlab.installation import PACKAGE, course_folder
 from droidlab.release.lesson.folder import AssignmentFolder
 from droidlab.release.libraries.requirements import Libraries, libraries_of
 from droidlab.release.packing.autograder import CONTAINER
 from droidlab.workers import pinned_python
-from droidlab_autograder.library import library_files
+from droidlab_autograder.library import PACKAGES, library_files
 from droidlab_autograder.process import IS_LINUX
 from droidlab_check.errors import UserError
 
-_PACKAGES = (
-    *("droidlab", "droidlab_autograder", "droidlab_check", "droidlab_datasets"),
-    *("droidlab_kit", "droidlab_leaderboard", *["droidlab_solutions"] * bool(course_folder())),
-)
+_ENGINE = ("droidlab", "droidlab_datasets", "droidlab_leaderboard", *PACKAGES)
+_FOR_DATA = ("kagglehub", "opencv-python-headless", "pooch")
+"""Libraries that a data.py often needs. They are taken along if they are installed here."""
 
 
 def lacking(folder: AssignmentFolder) -> list[str]:
@@ -41,12 +40,10 @@ def lacking(folder: AssignmentFolder) -> list[str]:
 
 
 def run_pinned(folder: AssignmentFolder, arguments: list[str]) -> int:
-    """The exit status of `droidlab ARGUMENTS` there."""
-    libraries, missing = libraries_of(folder.path), ", ".join(lacking(folder))
+    """Run `droidlab ARGUMENTS` in the assignment's environment, and return its exit status."""
+    libraries, missing = libraries_of(folder.path), " ".join(lacking(folder))
     if not IS_LINUX:
-        raise UserError(
-            f"{folder.name} needs more libraries. Run: pip install {' '.join(lacking(folder))}"
-        )
+        raise UserError(f"{folder.name} needs more libraries. Run: pip install {missing}")
     print(f"[{folder.name}] {missing} is not installed here, so it uses its pinned environment.")
     with tempfile.TemporaryDirectory(prefix="droidlab-") as scratch:
         copy = Path(scratch)
@@ -56,7 +53,8 @@ def run_pinned(folder: AssignmentFolder, arguments: list[str]) -> int:
         if python.parents[1].resolve() == Path(sys.prefix).resolve():
             raise UserError(f"{sys.prefix} lacks {missing}. Delete it, or unset DROIDLAB_ENV.")
         # Copied, since the folder that holds these may also hold another Python's libraries.
-        write_files(copy, {n: file.read_bytes() for n, file in library_files(_PACKAGES).items()})
+        ours = library_files([*_ENGINE, PACKAGE] if course_folder() else _ENGINE)
+        write_files(copy, {name: file.read_bytes() for name, file in ours.items()})
         settings = os.environ | {"PYTHONPATH": f"{copy}{os.pathsep}{_tools(python, libraries)}"}
         sys.stdout.flush()
         with subprocess.Popen([python, "-P", "-m", "droidlab", *arguments], env=settings) as run:
@@ -76,6 +74,7 @@ def _tools(python: Path, libraries: Libraries) -> Path:
     """droidlab's own dependencies at the versions installed here, built once for that Python."""
     declared = map(Requirement, importlib.metadata.requires("droidlab") or [])
     names = [needed.name for needed in declared if not needed.marker]
+    names += [name for name in _FOR_DATA if any(importlib.metadata.distributions(name=name))]
     pins = [f"{name}=={importlib.metadata.version(name)}" for name in names]
     # The assignment's versions stand, except for a Jupyter that is too old for the tools.
     left_out = [name for name in libraries.versions if not name.startswith("ipy")]

@@ -34,8 +34,7 @@ def make(variables: Mapping[str, Any], assignment: str, run: str) -> None:
             _save(made, folder / file)
     new = (sys.modules[name] for name in sys.modules.keys() - loaded_before)
     files = (str(getattr(module, "__dict__", {}).get("__file__")) for module in new)
-    not_the_authors = (sys.prefix, sys.base_prefix, str(Path.cwd()))
-    own = [file for file in files if file.endswith(".py") and not file.startswith(not_the_authors)]
+    own = [file for file in files if file.endswith(".py") and _is_the_authors(file, assignment)]
     Path(run, _MODULES).write_bytes(json.dumps({file: _hash(file) for file in own}).encode())
 
 
@@ -57,6 +56,12 @@ def are_stale(run: Path) -> bool:
     return any(
         _hash(file) != old for file, old in json.loads((run / _MODULES).read_bytes()).items()
     )
+
+
+def _is_the_authors(file: str, assignment: str) -> bool:
+    """Libraries and the handout's own files have their part in the run's key already."""
+    is_elsewhere = not file.startswith((sys.prefix, sys.base_prefix, str(Path.cwd())))
+    return is_elsewhere or Path(file).is_relative_to(Path(assignment).parent)
 
 
 def _save(made: Any, path: Path) -> None:
