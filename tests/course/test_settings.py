@@ -29,7 +29,7 @@ def test_settings_reach_the_handout_the_grader_and_the_standings(course):
     assert "2 times in any 24 hours" in text
     assert "4 for place 1, 2 for places 2 to 3" in text
     assert 'HANDOUT_URL = "https://example.edu/coins.zip"' in text
-    assert AnswerKey.from_zip(release / "autograder.zip").bonus == [4, 2, 2]
+    assert AnswerKey.from_zip(release / "autograder.zip").manifest.bonus == [4, 2, 2]
 
 
 def test_written_answers_and_plots_reach_staff_and_rubrics_reach_no_student(course):

@@ -52,7 +52,9 @@ def assert_marks_and_totals(installation, course):
             assert "Why it stops" in browser.open(address).read().decode()
         finally:
             server.terminate()
-    write_files(course, {"grades/marks.csv": "submission,question,points\nZoë,ANSWER_1,1\n"})
+    write_files(
+        course, {"grades/marks.csv": "submission,question,points,comment\nZoë,ANSWER_1,1,\n"}
+    )
     installation.output("gradebook grades --out totals.csv", course)
     assert re.search("Zoë.*,11\\b", (course / "totals.csv").read_text("utf-8-sig"))
 
