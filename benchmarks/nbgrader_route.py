@@ -42,7 +42,7 @@ def is_right(release: Released, course: Path) -> bool:
     solved = course / "submitted" / "solution" / name
     shutil.copy(course / "source" / name / release.notebook, solved)
     total, right = sum(release.manifest.points.values()), not leaks
-    staff = sum(item["points"] for item in release.manifest.staff_marks)
+    staff = sum(item.points for item in release.manifest.staff_marks)
     for student, wanted in (("solution", total), ("skeleton", 0)):
         seconds = nbgrader(course, "autograde", name, "--student", student)
         with Gradebook(f"sqlite:///{course}/gradebook.db") as gradebook:
