@@ -26,7 +26,7 @@ STATEMENT_SECONDS = 10
 PATIENT_SECONDS = 200
 """The time for all slow statements together, in a later run."""
 SLOW_STATEMENT_SECONDS = 70
-"""The least of that time which a slow statement gets when other slow ones follow it."""
+"""The least time for one slow statement when later cells need time too."""
 SUBMISSION_SECONDS = 540
 """The time for a submission, by the clock. At 600, Gradescope replaces the results with a zero."""
 

@@ -16,7 +16,7 @@ from droidlab_autograder.results_format import (
 from droidlab_check.errors import Mistake, NotWritten
 from droidlab_check.questions import Accuracy, Assignment, ByHand, Question
 
-SAMPLE_NOTICE = "SAMPLE DATA: this autograder was built from generated pictures, not the course's."
+SAMPLE_NOTICE = "SAMPLE DATA: this autograder was built from generated data, not the course's."
 UNDIAGNOSED = "Wrong in a way that has no diagnosis."
 FAULT_NOTICE = (
     "THIS IS NOT YOUR GRADE. The autograder failed, through no fault of yours: {}. "

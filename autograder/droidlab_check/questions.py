@@ -101,10 +101,6 @@ class Model(Accuracy):
     network: str = ""
     """For PyTorch's weights: the notebook's class or function that makes the network."""
 
-    @property
-    def library(self) -> str:
-        return "torch" if self.network else "keras"
-
 
 @dataclass(frozen=True)
 class ByHand:
@@ -139,7 +135,7 @@ class Assignment:
     scripts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For each `.py` file to hand in: which notebook functions go into it, under what names."""
     shortened: Mapping[str, int] = field(default_factory=dict)
-    """The handout's pickled lists of which grading has only about so many items, to save memory."""
+    """By file: about how many items of that pickled list grading keeps, to save memory."""
     # A course can set the rest.
     bonus: Sequence[float] = ()
     daily_attempts: int | None = 10

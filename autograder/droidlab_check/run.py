@@ -160,7 +160,7 @@ class CheckRun:
         return symptom if distance > 1 else None
 
     def note_distance(self, distance: float) -> None:
-        # A failure that the check caught, as on a small input, is left out of the distance.
+        # If the check caught an earlier failure and went on, that failure's distance is forgotten.
         self.distance = distance if (self.distance or 0) > 1 else max(self.distance or 0, distance)
 
     def annotate(self, mistake: Mistake, symptom: Symptom | None = None) -> None:
@@ -181,7 +181,10 @@ class CheckRun:
             mistake.context.append(f"It printed:\n{printed}")
 
     def _keep_secrets(self, mistake: Mistake) -> None:
-        """A hidden check says only what stands word for word in the checks' own code."""
+        """Take values out of the feedback, if the check is hidden or reads a solution's variable.
+
+        A hidden check keeps only a message that stands word for word in the author's code.
+        """
         reads_a_result = not self.solution.variables.keys().isdisjoint(self.results)
         if not (self.check.hidden or reads_a_result) or isinstance(mistake, NotWritten | Stopped):
             return

@@ -22,7 +22,7 @@ def course_hint() -> str:
         return ""
     source = _source()
     course = f"{source}#subdirectory=solutions" if "://" in source else f"{source}/solutions"
-    return f'\nThe computer-vision course is not installed. To add it: pip install "{course}"'
+    return f'\nThe vision course is not installed. To add it (3 GB): pip install "{course}"'
 
 
 def extra_command(extra: str) -> str:

@@ -29,7 +29,7 @@ def _none() -> Array:
 @dataclass(frozen=True)
 class PreparedData:
     handout_files: dict[str, object] = field(default_factory=dict)
-    """By file name: bytes as they are, or plain lists, dicts and arrays to be pickled."""
+    """By file name: bytes or text as they are, or plain lists, dicts and arrays to be pickled."""
     test_images: list[Array] = field(default_factory=list)
     """What prediction files are about, in their order."""
     test_labels: Array = field(default_factory=_none)

@@ -133,7 +133,9 @@ def test_whatever_data_py_reads_or_imports_is_never_stale(clone):
         "WORD = subprocess.check_output(['cat', 'elsewhere/word.txt']) + MARK\n\n"
     )
     path = clone / "solutions/coins/data.py"
-    path.write_text(reading + path.read_text().replace('{"coins.p"', '{"word": WORD, "coins.p"'))
+    path.write_text(
+        reading + path.read_text().replace('{"coins.p"', '{"word": WORD.decode(), "coins.p"')
+    )
     shutil.rmtree(clone / "dist")
     for changed, expected in (
         ({}, b"old?"),

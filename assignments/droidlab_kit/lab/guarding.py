@@ -29,7 +29,7 @@ class GuardCells(ast.NodeTransformer):
 
 
 @contextmanager
-def guard(answers: set[CodeType], report: Callable[[str], None] = print) -> Iterator[None]:
+def guard(answers: set[CodeType], report: Callable[[str], None]) -> Iterator[None]:
     """Report an error and carry on. One call of any of the `answers` may take only so long."""
     done, stuck = threading.Event(), list[str]()
     threading.Thread(target=_watch, args=(answers, done, stuck), daemon=True).start()

@@ -47,9 +47,10 @@ class Record:
 
 
 class Recording(Solution):
-    """Keeps the solution's replies until it has told one of its `results`, which it seals.
+    """Records the solution's replies to one check.
 
-    Any later request or reply could be made from that value.
+    If the check reads one of the `results`, only its hash is kept and the recording stops, since
+    any later request or reply could be made from that value.
     """
 
     def __init__(self, solution: Solution, student: Code, results: Collection[str]) -> None:
@@ -74,7 +75,7 @@ class Recording(Solution):
 
 
 class Replay(Solution):
-    """For a sealed variable it gives the student's own, once the seal has confirmed that."""
+    """Plays a recording. `solution.x` gives the student's `x`, if that matches the sealed hash."""
 
     def __init__(self, record: Record, student: Code) -> None:
         self._sealed, self._student = record.sealed, student

@@ -1,1 +1,1 @@
-"""Reading code without running it, to copy it or to tell if it has changed. No mark rests on it."""
+"""Reading code without running it: for `lab` to copy it, and for a release to outline a lesson."""

@@ -6,11 +6,10 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from droidlab_check.notebook.cells import Cell, unindented
+from droidlab_check.notebook.cells import Cell, unindented, with_shell_assignments
 
 _PYTHON_CELL_MAGIC = re.compile(r"(\s*)%%(time|timeit|capture|prun)\b.*")
 """These only wrap Python, which is read as if they were not there."""
-_SHELL_ASSIGNMENT = re.compile(r"(?m)^([ \t]*\w[\w, ]*= *)!(.*[^\\\n])$")
 _BLOCK_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _MAX_IPYTHON_LINES = 200
 _MAX_JOINED_BLOCKS = 10
@@ -101,10 +100,7 @@ def _from_ipython(lines: list[str]) -> list[str]:
         return lines
     from IPython.core.inputtransformer2 import TransformerManager
 
-    # Python 3.12 made `!` an operator, and IPython 7 no longer finds it after `=`.
-    text = _SHELL_ASSIGNMENT.sub(
-        lambda m: f"{m[1]}get_ipython().getoutput({m[2]!r})", "\n".join(lines[blank:])
-    )
+    text = with_shell_assignments("\n".join(lines[blank:]))
     try:
         text = TransformerManager().transform_cell(text)
     except Exception:  # What it cannot read is reported as Python's own syntax error.

@@ -60,7 +60,7 @@ class Source:
     def needs(
         self, name: str, moment: int | None = None, without: Collection[str] = ()
     ) -> list[Statement]:
-        """In order, what makes `name` at `moment`: by default, after its last definition's cell.
+        """The statements that define `name` as it is at `moment`, by default after its last cell.
 
         Nothing is included for the sake of the names in `without`.
         """

@@ -42,7 +42,7 @@ class Attempt:
     stop: Stop
     lost: Collection[str]
     is_tainted: bool
-    """Whether the notebook had seen a secret when the public checks were run."""
+    """Whether the child had already been given hidden inputs or the solution's values."""
     parts: dict[Check, Part | CannotCheckHere] = field(default_factory=dict)
     missing: Mistake | None = None
     """For a question whose checks are all hidden: why its answer is not there."""
@@ -71,7 +71,7 @@ class Attempt:
         return self.is_tainted and not self.passes and not self.is_blank
 
     def counts_rather_than(self, earlier: "Attempt", is_end: bool) -> bool:
-        """A later `lab.check` wins a tie. The version at the notebook's end must do better."""
+        """Whether this replaces the earlier one. It wins a tie, but not at the notebook's end."""
         is_tie = self._merit == earlier._merit
         return self._merit > earlier._merit or (is_tie and (self.is_blank or not is_end))
 

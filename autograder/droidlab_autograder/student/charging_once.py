@@ -51,7 +51,7 @@ class _StandIns:
         outline = self._judge.outline
         names = outline.own_answers.get(question.name, [])
         if any(check.hidden for check in question.checks):
-            # Later verdicts could spell out a hidden value, so it is lent only where it is needed.
+            # Later marks could reveal a hidden value, so it is used only if a question needs it.
             needed = {name for other in later for name in outline.builds_on[other.name]}
             names = [name for name in names if name in needed or name not in outline.results]
         if not self._judge.has_solution:
@@ -115,7 +115,7 @@ def _amend(attempt: Attempt, first: Part, again: Part, judge: Judge, stand_ins: 
     built_on = stand_ins.values.keys() & judge.outline.builds_on.get(name, ())
     used = stand_ins.called or built_on
     listed = ", ".join(sorted(used or stand_ins.values))
-    # A hidden answer that uses no input and no earlier answer would get a second guess here.
+    # A second try must not give the student a second guess at a hidden constant.
     is_guess = check.hidden and not (again.run.student.was_given_input or built_on)
     if not judge.has_solution:
         if again.result.right or again.errors[0].message != first.errors[0].message:

@@ -46,7 +46,7 @@ class Examiner:
             # A statement that was cut short may be what an answer lacked.
             if self._slow_cells:
                 self._run([q for q in questions if self._may_gain_from_time(q)])
-            # Code that has had a secret within reach never writes its own feedback.
+            # Failed public checks run again in a child that sees no secret, to word their feedback.
             self._run([q for q in questions if self._has_tainted_words(q)], may_see_secrets=False)
             self._run_remaining_hidden_checks(questions)
             with self._notebook() as notebook:
@@ -58,7 +58,10 @@ class Examiner:
             self.faults = dict.fromkeys(unfinished, fault) | self.faults
 
     def _run(self, questions: list[Question], may_see_secrets: bool = True) -> None:
-        """Run the notebook once. The public checks alone choose each question's version."""
+        """Run the notebook, and keep the version of each answer that the public checks rank best.
+
+        Hidden checks run at once if that version is sure to count, which saves a second run.
+        """
         waiting = {q.name: q for q in questions if q.name not in self.faults}
         wants_texts = bool(self.children.written) and self.texts is None
         is_worth_it_for_texts = wants_texts and (self._is_first_run or not may_see_secrets)

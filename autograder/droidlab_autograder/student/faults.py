@@ -1,11 +1,10 @@
 """Whether a failure is ours, and if it is the student's, what more can be said about it."""
 
-import importlib.util
 import sys
 from collections.abc import Collection, Iterator
 
 from droidlab_autograder.process import Killed
-from droidlab_check.errors import GraderFault, Mistake, Raised
+from droidlab_check.errors import GraderFault, Mistake, Raised, require_library
 from droidlab_check.manifest import Manifest
 
 _HINTS = {
@@ -32,8 +31,7 @@ def refuse_if_ours(errors: list[Mistake], missing: Collection[str], manifest: Ma
         )
     wanted = {*missing, *(error.missing_module for error in raised)} - sys.stdlib_module_names
     for module in sorted(wanted.intersection(manifest.modules)):
-        if importlib.util.find_spec(module) is None:
-            raise GraderFault(f"{module} is not installed here. Grade again with --pinned")
+        require_library(module)
 
 
 def hints(errors: list[Mistake], manifest: Manifest) -> Iterator[str]:

@@ -95,7 +95,7 @@ class NotebookHost(Host):
         sys.path += sorted(inner)
         colab.imitate(str(self.folder), modules)
         self._texts, self._skipped = dict.fromkeys(written, ""), set(skipped)
-        # Waiting slows the look-up of names a little, so only a lesson that skips cells gets it.
+        # Lazy variables slow the look-up of names, so only a lesson that skips cells has them.
         self.waiting = Waiting(self.scopes[""]) if skipped else None
         lab = self.scopes[""]["lab"] = _LabInGrading(self, sample)
         kit: Any = sys.modules.setdefault("droidlab_kit.lab", types.ModuleType("droidlab_kit.lab"))

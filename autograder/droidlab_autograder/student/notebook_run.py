@@ -13,6 +13,7 @@ from droidlab_autograder.student.child_link import ChildLink, Children
 from droidlab_autograder.work import Work
 from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.remote.code import Code
+from droidlab_check.remote.host import ANY_NAME
 from droidlab_check.remote.link import TAMPERED, Setup, too_slow
 
 _HOG_BYTES = 50 * limits.MB
@@ -27,7 +28,7 @@ class Stop:
 
     cell: int
     call: float = math.inf
-    """Which of the cell's calls, from 0."""
+    """Which of the cell's calls, from 0. Infinity stands for the cell's end."""
     name: str = field(default="", compare=False)
     """What that call was given."""
 
@@ -62,7 +63,7 @@ class NotebookRun:
     slow_cells: set[int] = field(default_factory=set)
     """The cells with a statement that was cut short, and might have finished."""
     endless_at: set[Stop] = field(default_factory=set)
-    """Where an answer did not finish. As in the notebook, `lab.ready` is then false for it."""
+    """The `lab.check` calls where an answer hung or crashed. `lab.ready` is then false for it."""
     link_type: type[ChildLink] = ChildLink
 
     def __post_init__(self) -> None:
@@ -124,7 +125,7 @@ class NotebookRun:
             code.finish()
 
     def note_secrets(self) -> None:
-        """Stop sharing what this run learns with other runs, since it could carry a secret."""
+        """Mark the child as having seen hidden data, and stop it from affecting other runs."""
         self.has_seen_secrets, self.left_out = True, dict(self.left_out)
         self.endless_at = set(self.endless_at)
 
@@ -144,7 +145,7 @@ class NotebookRun:
     def passed_over(self, names: Collection[str]) -> Iterator[tuple[str, Stopped]]:
         """The place of each statement that did not get to set one of these, and the reason."""
         for statement, reason in self._passed_over:
-            if not {*names, "*"}.isdisjoint(statement.names):
+            if not {*names, ANY_NAME}.isdisjoint(statement.names):
                 yield statement.place, reason
 
     def without_hogs(self) -> Iterator["NotebookRun"]:
@@ -166,23 +167,30 @@ class NotebookRun:
         """Run to the next stop. If the child ends on the way, start a new one."""
         link, at = self._link, self._at
         assert link
-        number = at.cell + 1 if at.call == math.inf else at.cell
-        cell = self.work.cells[number] if number < len(self.work.cells) else None
+        is_mid_cell = at.call != math.inf
+        number = at.cell if is_mid_cell else at.cell + 1
         try:
-            if number == at.cell:
+            if is_mid_cell:
+                # The paused `lab.check` is told whether its answer finished.
                 name = self._run_statements(link, at not in self.endless_at)
-            elif cell and cell.is_code and (number, "") not in self.left_out:
-                self._begin(link, RunningStatement((number, ""), cell.place, ["*"]))
-                name = self._run_statements(link, (cell.place, cell.text))
             else:
-                name = None
+                name = self._run_cell(link, number)
         except Stopped as reason:
+            # If leaving the statement out did not help, the whole cell is left out.
             is_repeat = self._running.id in self.left_out | self._cut_short
             self._note_stopped((number, "") if is_repeat else self._running.id, reason, is_repeat)
             return self._start()
-        call = at.call + 1 if number == at.cell else 0
+        call = at.call + 1 if is_mid_cell else 0
         self._at = Stop(number) if name is None else Stop(number, call, name)
         _assign(link, self._replacements.get(self._at, {}))
+
+    def _run_cell(self, link: ChildLink, number: int) -> str | None:
+        whole = number, ""
+        if number >= self.end.cell or not self.work.cells[number].is_code or whole in self.left_out:
+            return None
+        cell = self.work.cells[number]
+        self._begin(link, RunningStatement(whole, cell.place, [ANY_NAME]))
+        return self._run_statements(link, (cell.place, cell.text))
 
     def _run_statements(self, link: ChildLink, instruction: Any) -> str | None:
         """Run until the cell ends, or calls `lab.check`. Returns the name given to that call."""

@@ -14,10 +14,9 @@ from traitlets.config import Config
 
 from droidlab_autograder.student import colab
 from droidlab_check.notebook.blanks import is_blank
-from droidlab_check.notebook.cells import unindented
+from droidlab_check.notebook.cells import unindented, with_shell_assignments
 from droidlab_check.remote.host import ANY_NAME, names_set_by
 
-_SHELL_ASSIGNMENT = re.compile(r"(?m)^([ \t]*\w[\w, ]*= *)!(.*[^\\\n])$")
 _DEFINED = re.compile(r"(?m)^[ \t]*(?:def|class)\s+(\w+)|^(\w+)\s*=|^\s*(?:import|from)\s(.*)")
 
 
@@ -47,9 +46,8 @@ class Shell(InteractiveShell):
 
     def run_as(self, place: str, text: str) -> None:
         """Run a cell, which tracebacks will call `place`."""
-        # Python 3.12 made `!` an operator, and IPython 7 no longer finds it after `=`.
         if sys.version_info >= (3, 12):
-            text = _SHELL_ASSIGNMENT.sub(lambda m: f"{m[1]}get_ipython().getoutput({m[2]!r})", text)
+            text = with_shell_assignments(text)
         # If the cell cannot be parsed, its error is blamed for every name that it seems to define.
         defined = " ".join(part for found in _DEFINED.findall(text) for part in found)
         self._names = re.findall(rf"\w+|{re.escape(ANY_NAME)}", defined)

@@ -1,6 +1,6 @@
 """In the child: variables that are made only when something reads them.
 
-Python looks among the built-ins for any name that the notebook lacks, so that is where they wait.
+They live in a replacement for `__builtins__`, which Python searches when a global is missing.
 """
 
 import builtins

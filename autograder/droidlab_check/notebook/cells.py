@@ -16,6 +16,7 @@ MAX_CODE_LINES = 20_000
 MAX_CELLS = 5_000
 MAX_PLOT_BYTES = 64_000
 """As base64, such a plot is under the 100,000 characters that Gradescope shows of an output."""
+_SHELL_ASSIGNMENT = re.compile(r"(?m)^([ \t]*\w[\w, ]*= *)!(.*[^\\\n])$")
 PACKED = "droidlab_written"
 """The key in a notebook's metadata under which `lab.pack` keeps the written answers' values."""
 
@@ -80,6 +81,11 @@ def unindented(text: str) -> str:
     first = next((line for line in lines if line.strip()), "")
     indent = first[: len(first) - len(first.lstrip(" \t"))]
     return "\n".join(line.removeprefix(indent) for line in lines)
+
+
+def with_shell_assignments(text: str) -> str:
+    """Turn `x = !ls` into a call. IPython 7 misses it since Python 3.12 made `!` an operator."""
+    return _SHELL_ASSIGNMENT.sub(lambda m: f"{m[1]}get_ipython().getoutput({m[2]!r})", text)
 
 
 def _cell(place: str, text: str, is_code: bool = True) -> Cell:

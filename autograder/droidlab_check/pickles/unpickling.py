@@ -57,7 +57,7 @@ def unpickle(data: bytes, start: int, max_values: int) -> Any:
     Bytes and long text are memoryviews, and neighbouring floats in a list are one array.
     """
     opcodes, buffers = io.BytesIO(), list[Any]()
-    # STOP overlooks a damaged file's spare values and open marks. Two tuples round it show both.
+    # The stream is wrapped in two tuples, so that leftover values or marks cause an error.
     opcodes.write(2 * pickle.MARK)
     try:
         vet(data, start, max_values, opcodes, buffers)

@@ -26,7 +26,7 @@ def nothing_handed_in(name: str) -> bytes:
 
 
 class Code:
-    """One check's use of a notebook that is standing still."""
+    """One check's connection to a paused notebook."""
 
     def __init__(
         self,

@@ -100,7 +100,7 @@ class Link(ABC):
             missing=self.clean(sent["missing"], 100),
             needs_newer_python=sent["needs_newer_python"] is True,
         )
-        if record.lineage[0] == "Mistake":  # An author's helper raised it, beside the answer.
+        if record.lineage[0] == "Mistake":  # A helper that `beside` ran has raised it.
             return Relayed(record.text)
         return raised(record, f"It {account_of(record)}")
 

@@ -15,7 +15,7 @@ MAX_ITERATIONS = 100_000
 ObjectKind = Literal["function", "class", "iterator", "other"]
 
 _COMPARING = {"equals", "startswith", "endswith", "issubset", "issuperset", "isin", "between"}
-"""Methods of plain values, with which an object in their place could claim whatever passes."""
+"""Methods that imported tests cannot call, since a student's object could always return True."""
 
 
 class Owner(Protocol):

@@ -53,7 +53,8 @@ def _summarise(released: list[Path]) -> None:
     if samples := [t.name for t in released if read_manifest(t / "autograder.zip").sample]:
         print(
             f"This is the generated SAMPLE of {', '.join(samples)}. For the real course, add "
-            "DATA=download or DATA=folder (--data)."
+            "DATA=download or DATA=folder (--data). If data.py gives the real data already, have "
+            "it set needs_download=False."
         )
 
 

@@ -15,7 +15,7 @@ def prepare_data(
 ) -> PreparedData:
     if (prepare := folder.data_step("prepare", required=True)) is None:
         return PreparedData(needs_download=False)
-    say("Reading the data" if request.source else "Generating data")
+    say("Preparing the data")
     prepared: PreparedData = prepare(request)
     for line in prepared.summary:
         say(f"  {line}")

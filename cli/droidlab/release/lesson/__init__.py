@@ -1,1 +1,1 @@
-"""Step 1: from an author's folder to the solved notebook and the blank one."""
+"""Step 2: from an author's folder to the solved notebook and the blank one."""

@@ -64,7 +64,8 @@ def _unguarded(solved: Solved) -> Iterator[str]:
 
 def waiting_statements(cells: list[Cell]) -> Iterator[tuple[Cell, ast.stmt, set[str]]]:
     """Statements that would raise in a blank notebook, each with the names that it would lack."""
-    waits, always = set[str](), set[str]()
+    waits: set[str] = set()  # The names that a blank notebook lacks at this point.
+    always: set[str] = set()  # The names that it has, since an unguarded statement made them.
     for cell in cells:
         regions = [
             (cell.text.count("\n", 0, found.start()) + 1, cell.text.count("\n", 0, found.end()) + 1)

@@ -76,7 +76,7 @@ def _is_in_function(before: str, indent: int) -> bool:
 
 
 def _first_set(solved: Solved, place: str) -> set[str]:
-    """The names that this cell sets, short of those whose supplied value a blank would wipe out."""
+    """The names that this cell may set to None: its own, unless a supplied cell set them first."""
     names, supplied = set[str](), set[str]()
     for statement in solved.source.statements:
         if statement.place == place:

@@ -1,1 +1,1 @@
-"""Step 2: the versions of the libraries that the container and the handout get."""
+"""Step 3: the versions of the libraries that the container and the handout get."""

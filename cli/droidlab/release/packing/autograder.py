@@ -42,7 +42,7 @@ def stage(
     libraries: Libraries,
     secret: bytes,
 ) -> AutograderJudge:
-    data = {name: _as_file(value) for name, value in prepared.handout_files.items()}
+    data = {name: _as_file(name, value) for name, value in prepared.handout_files.items()}
     data |= read_files(solved.folder.path / "files")
     checks = check_files(solved.folder, for_handout=False)
     refuse_lacking_imports(solved, checks, libraries)
@@ -88,7 +88,9 @@ def write_autograder(path: Path, staged: AutograderJudge, skeleton: str) -> None
     write_zip(path, read_files(CONTAINER) | own | library)
 
 
-def _as_file(value: object) -> bytes:
+def _as_file(name: str, value: object) -> bytes:
+    if isinstance(value, str) and not name.endswith((".p", ".pkl", ".pickle")):
+        return value.encode()
     return value if isinstance(value, bytes) else pickle.dumps(value, protocol=4)
 
 

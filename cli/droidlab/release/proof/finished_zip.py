@@ -1,4 +1,4 @@
-"""The last proof, which is never skipped: grading through autograder.zip itself."""
+"""The last proof, which every new zip gets: grading through autograder.zip itself."""
 
 from pathlib import Path
 

@@ -22,7 +22,7 @@ def prove_everything(prover: Prover, public_checks: Path, say: Progress) -> list
 
 
 def _problems_in_handout(prover: Prover, public_checks: Path) -> list[str]:
-    """What `lab.check` would hold against the solution. A reused notebook run has not tried it."""
+    """Run the handout's checks on the solution, since a kept notebook run may predate them."""
     scorer = prover.grader.scorer(upload_of(prover.reference))
     grading = Grading(
         HandoutJudge(public_checks), scorer.submission, scorer.children, scorer.result

@@ -31,7 +31,7 @@ _workers_prover: Prover
 def verdicts(
     prover: Prover, numbers: Sequence[int], used: Used, say: Progress
 ) -> Iterator[SampleResult]:
-    """The samples' results, in order. Workers start from the last, until they meet this process."""
+    """The results, in order. Workers take samples from the end, and this process from the front."""
     workers = min(core_share(), _MAX_PROCESSES, len(numbers) // _SAMPLES_EACH) - 1
     futures: list[Future[SampleResult]] = [Future() for _ in numbers]
     with threadpool_limits(1), prover.grader.keeping_the_solution_running(), ExitStack() as stack:
