@@ -1,7 +1,6 @@
 """The folder that `droidlab regrade` writes, and `mark` and `gradebook` read."""
 
 import hashlib
-import os
 import re
 from pathlib import Path
 
@@ -16,7 +15,9 @@ def _file_name(submission_id: str) -> str:
     safe = re.sub(r"[^\w-]", "_", submission_id, flags=re.ASCII)[:80]
     if safe == submission_id:
         return safe
-    return f"{safe}-{hashlib.sha256(os.fsencode(submission_id)).hexdigest()[:8]}"
+    return (
+        f"{safe}-{hashlib.sha256(submission_id.encode(errors='surrogateescape')).hexdigest()[:8]}"
+    )
 
 
 def page_of(submission_id: str) -> str:
