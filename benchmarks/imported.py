@@ -1,20 +1,21 @@
 """Other people's notebooks: imported, released, and graded by their own tool and by droidlab.
 
-It takes the source notebooks that ship with nbgrader, and any others that are named. Each gets a
-right submission, a blank one, and wrong ones that have one line of the solution changed.
+It takes the source notebooks that ship with nbgrader, and any others that are named. One whose
+solution passes in its own tool gets a right submission, a blank one, and wrong ones that have one
+line of the solution changed.
 """
 
 import argparse
 import json
+import math
 import re
 import shutil
 import sqlite3
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -24,7 +25,7 @@ import nbformat
 import nbgrader
 from figures import report
 from nbformat import NotebookNode
-from peers import PEERS, install, run
+from peers import install, run
 
 from droidlab.importing.otter_master import is_master
 from droidlab.release.lesson.folder import read_ipynb
@@ -40,10 +41,11 @@ SHIPPED = [
 ]
 """Its other notebooks are submissions, copies of these, or broken on purpose."""
 WRONG = 3
-UNDECIDED = "solutions/hw/undecided.md"
+LIBRARIES = "datascience ipykernel matplotlib numpy pandas pynose scipy seaborn statsmodels"
 DROIDLAB = Path(sys.executable).with_name("droidlab")
 
-Marks = dict[str, float]
+Shares = list[float]
+"""Of each question that has points, in the notebook's order."""
 
 
 class Nbgrader:
@@ -58,46 +60,60 @@ class Nbgrader:
         run(environment, "nbgrader generate_assignment hw", folder)
         self.blank = read_ipynb(folder / "release" / "hw" / own.name)
         self.right = read_ipynb(folder / "release" / "hw" / own.name)
+        self.questions = []
         for cell, solved in zip(self.right.cells, read_ipynb(own).cells, strict=True):
-            if cell.metadata.get("nbgrader", {}).get("solution"):
+            marks = cell.metadata.get("nbgrader", {})
+            if marks.get("solution"):
                 cell.source = solved.source
+            elif marks.get("grade") and marks["points"] and cell.cell_type == "code":
+                self.questions.append(marks["grade_id"])
 
-    def grade(self, notebook: NotebookNode) -> Marks:
-        (submitted := self.folder / "submitted" / "student" / "hw").mkdir(
-            parents=True, exist_ok=True
-        )
+    def grade(self, notebook: NotebookNode) -> Shares:
+        submitted = self.folder / "submitted" / "student" / "hw"
+        submitted.mkdir(parents=True, exist_ok=True)
         nbformat.write(notebook, submitted / "hw.ipynb")
         run(self.environment, "nbgrader autograde hw --force", self.folder)
-        query = "select name, auto_score from grade join base_cell on cell_id = base_cell.id"
+        query = """select name, auto_score / max_score from grade
+            join base_cell on cell_id = base_cell.id join grade_cells on cell_id = grade_cells.id"""
         with closing(sqlite3.connect(self.folder / "gradebook.db")) as gradebook:
-            return {name: score or 0 for name, score in gradebook.execute(query)}
+            shares = dict(gradebook.execute(query))
+        return [shares[name] or 0 for name in self.questions]
 
 
 class Otter:
     def __init__(self, environment: Path, folder: Path, source: Path) -> None:
         self.environment, self.folder = environment, folder
         master = read_ipynb(own := _copy(source, folder))
-        for cell in master.cells:  # PDFs need LaTeX, and would only slow otter down.
+        for cell in master.cells:
+            # PDFs need LaTeX, and would only slow otter down.
             cell.source = re.sub(r"(?m)^(\s*\w*pdf): true", r"\1: false", cell.source)
+            cell.source = re.sub(r"(?m)^config_file:.*", "", cell.source)
         nbformat.write(master, own)
+        text = "\n".join(cell.source for cell in master.cells if cell.cell_type != "code")
+        self.questions = re.findall(r"(?m)^name: *(\S+)", text)
         run(environment, "otter assign --no-run-tests --no-pdfs hw.ipynb out", folder)
         next(folder.glob("out/autograder/*.zip")).rename(folder / "autograder.zip")
         self.blank = read_ipynb(folder / "out" / "student" / "hw.ipynb")
         self.right = read_ipynb(folder / "out" / "autograder" / "hw.ipynb")
 
-    def grade(self, notebook: NotebookNode) -> Marks:
+    def grade(self, notebook: NotebookNode) -> Shares:
         nbformat.write(notebook, self.folder / "hw.ipynb")
         run(self.environment, "otter run -a autograder.zip hw.ipynb", self.folder)
-        tests = json.loads((self.folder / "results.json").read_bytes())["tests"]
-        return {test["name"]: test["score"] for test in tests if "score" in test}
+        shares = _shares((self.folder / "results.json").read_text())
+        return [shares[name] for name in self.questions if name in shares]
 
 
 @dataclass
 class Tally:
+    sound: int = 0
+    """Notebooks whose solution passes in its own tool."""
     released: int = 0
+    tests: Counter[str] = field(default_factory=Counter)
+    """By the kind of scope that they run in."""
     agreed: list[bool] = field(default_factory=list)
-    seconds: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
-    """By peer: its time and droidlab's, for each submission."""
+    """For each submission, whether every question agrees."""
+    questions: int = 0
+    differing: int = 0
 
 
 def _copy(source: Path, folder: Path) -> Path:
@@ -105,16 +121,21 @@ def _copy(source: Path, folder: Path) -> Path:
     return Path(shutil.copy(source, folder / "hw.ipynb"))
 
 
+def _shares(results: str) -> dict[str, float]:
+    tests = (test for test in json.loads(results)["tests"] if test.get("max_score"))
+    return {test["name"]: test.get("score", math.nan) / test["max_score"] for test in tests}
+
+
 def droidlab(folder: Path, *arguments: object) -> subprocess.CompletedProcess[str]:
     command = [DROIDLAB, *map(str, arguments)]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
-def our_marks(folder: Path, notebook: NotebookNode) -> Marks:
+def our_shares(folder: Path, notebook: NotebookNode) -> dict[str, float]:
     (folder / "submission").mkdir(exist_ok=True)
     nbformat.write(notebook, folder / "submission" / "hw.ipynb")
     done = droidlab(folder, "grade", "dist/hw/autograder.zip", "submission", "--json")
-    return {test["name"]: test.get("score", 0) for test in json.loads(done.stdout)["tests"]}
+    return _shares(done.stdout)
 
 
 def mistakes(solved: NotebookNode) -> Iterator[tuple[str, str]]:
@@ -137,66 +158,69 @@ def with_line(notebook: NotebookNode, old: str, new: str) -> NotebookNode:
     return notebook
 
 
-def _earned(marks: Marks) -> Marks:
-    """By question, whose name the import may have made like a variable's."""
-    return {re.sub(r"^q|[\W_]", "", name): round(m, 2) for name, m in marks.items() if m}
-
-
-def measure(source: Path, folder: Path, environment: dict[str, Path], tally: Tally) -> None:
-    (course := folder / "ours").mkdir(parents=True)
-    done, undecided = droidlab(course, "new", "hw", "--from", source), course / UNDECIDED
-    if is_edited := undecided.exists():
-        print("  accepted:", *re.findall("(?m)^- .*", undecided.read_text()))
-        undecided.unlink()
+def measure(source: Path, folder: Path, environments: dict[str, Path], tally: Tally) -> None:
+    is_otters = is_master(read_ipynb(source))
+    name, kind = ("otter-grader", Otter) if is_otters else ("nbgrader", Nbgrader)
+    try:
+        peer = kind(environments[name], folder / "peer", source)
+        for_right = peer.grade(peer.right)
+    except SystemExit as failure:
+        return print(f"  {name} cannot use it: {str(failure).strip()[-200:]}")
+    if min(for_right, default=1) < 0.999:
+        return print(f"  its solution fails in {name}")
+    tally.sound += 1
+    (course := folder / "ours").mkdir()
+    done = droidlab(course, "new", "hw", "--from", source)
     if done.returncode or (done := droidlab(course, "release", "hw")).returncode:
-        return print(f"  not released: {done.stderr.strip()[-800:]}")
-    tally.released += not is_edited
+        return print(f"  NOT RELEASED: {done.stderr.strip()[-800:]}")
+    tally.released += 1
+    checks = (course / "solutions" / "hw" / "checks.py").read_text()
+    tally.tests.update(re.findall(r"scope = (\w+)", checks))
     right = read_ipynb(course / "dist" / "hw" / "reference" / "hw.ipynb")
     with zipfile.ZipFile(course / "dist" / "hw" / "handout.zip") as handout:
         blank = nbformat.reads(handout.read("hw.ipynb").decode(), 4)
-    name, kind = (
-        ("otter-grader", Otter) if is_master(read_ipynb(source)) else ("nbgrader", Nbgrader)
-    )
-    peer = kind(environment[name], folder / "peer", source)
+    _compare("right", for_right, our_shares(course, right), tally)
+    _compare("blank", peer.grade(peer.blank), our_shares(course, blank), tally)
     changes = list(mistakes(right))
-    submissions = {"right": (peer.right, right), "blank": (peer.blank, blank)}
     for old, new in changes[:: max(1, len(changes) // WRONG)][:WRONG]:
-        submissions[f"`{new[:40]}`"] = with_line(peer.right, old, new), with_line(right, old, new)
-    for label, (for_peer, for_us) in submissions.items():
-        started = time.perf_counter()
-        theirs, between = peer.grade(for_peer), time.perf_counter()
-        ours, ended = our_marks(course, for_us), time.perf_counter()
-        earned = [_earned(theirs), _earned(ours)]
-        tally.agreed.append(earned[0] == earned[1])
-        tally.seconds.setdefault(name, []).append((between - started, ended - between))
-        print(
-            f"  {label}: {name} {sum(earned[0].values()):g} in {between - started:.1f} s, "
-            f"droidlab {sum(earned[1].values()):g} in {ended - between:.1f} s",
-            "" if tally.agreed[-1] else f"DIFFERENT: {theirs} {ours}",
-            flush=True,
-        )
+        theirs = peer.grade(with_line(peer.right, old, new))
+        _compare(f"`{new[:60]}`", theirs, our_shares(course, with_line(right, old, new)), tally)
+
+
+def _compare(label: str, theirs: Shares, ours: dict[str, float], tally: Tally) -> None:
+    pairs = zip(ours.items(), theirs, strict=True)
+    differing = [f"{n} {own:.2f}, not {t:.2f}" for (n, own), t in pairs if not abs(own - t) < 0.011]
+    tally.agreed.append(not differing)
+    tally.questions += len(theirs)
+    tally.differing += len(differing)
+    verdict = f"DIFFERENT: {'; '.join(differing)}" if differing else "the same"
+    print(f"  {label}: {sum(theirs):.3g} of {len(theirs)} questions, {verdict}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("notebooks", nargs="*", type=Path)
     parser.add_argument("--only-these", action="store_true", help="leave out nbgrader's own")
+    parser.add_argument("--peers", type=Path, help="an environment that has both tools")
     options, tally = parser.parse_args(), Tally()
     shipped = [
         path for pattern in SHIPPED for path in sorted(Path(*nbgrader.__path__).glob(pattern))
     ]
     sources = [*([] if options.only_these else shipped), *map(Path.resolve, options.notebooks)]
     with tempfile.TemporaryDirectory() as scratch:
-        libraries = "ipykernel matplotlib numpy pandas scipy"
-        environments = {peer: install(peer, Path(scratch, peer), libraries) for peer in PEERS}
+        environments = {
+            peer: options.peers or install(peer, Path(scratch, peer), LIBRARIES)
+            for peer in ("nbgrader", "otter-grader")
+        }
         for number, source in enumerate(sources):
             print(Path(*source.parts[-2:]), flush=True)
             measure(source, Path(scratch, str(number)), environments, tally)
-    report("Imported notebooks that release unedited", f"{tally.released} of {len(sources)}")
-    report("Their marks that agree with the peer's", f"{sum(tally.agreed)} of {len(tally.agreed)}")
-    for name, pairs in tally.seconds.items():
-        theirs, ours = (statistics.median(times) for times in zip(*pairs, strict=True))
-        report(f"Grading them, beside {name}", f"{ours:.2f} s: {theirs / ours:.1f} times as fast")
+    report(
+        "Sound notebooks that release unedited", f"{tally.released} of {tally.sound}", "19 in 20"
+    )
+    report("Their tests that run in the judge", f"{tally.tests['Scope']} of {tally.tests.total()}")
+    report("Submissions marked as by the peer", f"{sum(tally.agreed)} of {len(tally.agreed)}")
+    report("Questions marked otherwise", f"{tally.differing} of {tally.questions}")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from droidlab_autograder.work import Work
 from droidlab_check.errors import GraderFault, Mistake, NotWritten
 from droidlab_check.judge import Judge
 from droidlab_check.questions import Accuracy, Question
-from droidlab_check.run import CheckCrashed, Result
+from droidlab_check.run import CheckCrashed, Parts, Result, combined
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Report:
     """All that grading found out about one submission."""
 
     results: dict[str, Result] = field(default_factory=dict)
+    parts: dict[str, Parts] = field(default_factory=dict)
     faults: dict[str, Exception] = field(default_factory=dict)
     """Questions that could not be judged, through no fault of the student's."""
     notes: list[str] = field(default_factory=list)
@@ -50,7 +51,10 @@ def children_for(
     manifest = judge.manifest
     libraries = {*manifest.preloaded, *(work.libraries() if work else ())}
     skipped, sample = judge.outline.skipped, manifest.sample
-    return Children(launcher, libraries, manifest.modules, skipped, sample, deadline=deadline)
+    children = Children(launcher, libraries, manifest.modules, skipped, sample, deadline=deadline)
+    return replace(
+        children, seed=judge.assignment.seed, seed_variable=judge.assignment.seed_variable
+    )
 
 
 @dataclass
@@ -132,7 +136,9 @@ class Grading:
             feedback = "\n".join(dict.fromkeys([result.feedback, *self._notes(attempt, part)]))
             returned = "" if result.mistake.diagnosed else result.returned
             part.result = replace(result, feedback=feedback, returned=returned)
-        return attempt.result()
+        name, cells = attempt.question.name, self.submission.work.cells
+        self.report.parts[name] = self.judge.without_free_marks(name, attempt.results(), cells)
+        return combined(self.report.parts[name])
 
     def _refuse_if_ours(self, part: Part) -> None:
         missing = part.missing_modules if part.is_wrong else ()

@@ -18,8 +18,9 @@ from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun, Stop
 from droidlab_autograder.student.own_code import Mistaken, OwnLink, Remembering
-from droidlab_autograder.work import Files, Work, folder_files, shortened, zipped_files
+from droidlab_autograder.work import Work, folder_files, shortened, zipped_files
 from droidlab_check.array_type import Array
+from droidlab_check.imported.files import Files, FilesForTests
 from droidlab_check.judge import Judge
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import Check
@@ -76,9 +77,13 @@ class AutograderJudge(Judge):
 
     @cached_property
     def handout_files(self) -> Files:
-        """The data that lies beside a notebook when it is graded."""
         files = zipped_files(zipfile.ZipFile(self.folder / zip_layout.HANDOUT))
         return shortened(files, self.assignment.shortened)
+
+    @cached_property
+    def files_for_tests(self) -> FilesForTests:
+        hidden = folder_files(self.folder / zip_layout.HIDDEN_FILES)
+        return FilesForTests(self.handout_files, hidden)
 
     def array(self, name: str) -> Array:
         return np.asarray(np.load(self.folder / "data" / f"{name}.npy", mmap_mode="r"))

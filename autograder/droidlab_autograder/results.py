@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import math
+from collections.abc import Iterator
 
 from droidlab_autograder.grading import Report, reason
 from droidlab_autograder.results_format import (
@@ -15,6 +16,7 @@ from droidlab_autograder.results_format import (
 )
 from droidlab_check.errors import Mistake, NotWritten
 from droidlab_check.questions import Accuracy, Assignment, ByHand, Question
+from droidlab_check.run import combined
 
 SAMPLE_NOTICE = "SAMPLE DATA: this autograder was built from generated data, not the course's."
 UNDIAGNOSED = "Wrong in a way that has no diagnosis."
@@ -125,8 +127,16 @@ def _remarks(assignment: Assignment, report: Report, sample: bool) -> list[str]:
     return lines
 
 
+def _public_results(report: Report) -> Iterator[str]:
+    for name, parts in report.parts.items():
+        if public := [(check, result) for check, result in parts if not check.hidden]:
+            yield f"- {name}: {combined(public).feedback}".replace("\n", "\n    ")
+
+
 def _summary(assignment: Assignment, report: Report, sample: bool) -> str:
     lines = _remarks(assignment, report, sample)
+    if assignment.hides_marks and assignment.shows_public_results:
+        lines += ["The public checks:", *_public_results(report)]
     if assignment.by_hand:
         lines.append(f"Marked by staff, for {assignment.staff_points:g} more points:")
     for item in assignment.by_hand:

@@ -13,8 +13,9 @@ from typing import Any
 
 from droidlab_autograder import limits
 from droidlab_autograder.intake import MAX_FILE_BYTES, MB, SubmittedFile, Upload, likeliest_first
-from droidlab_autograder.work import Files, Work
+from droidlab_autograder.work import Work
 from droidlab_check.errors import Mistake, NotHandedIn, UserError
+from droidlab_check.imported.files import Files
 from droidlab_check.notebook import cells
 from droidlab_check.notebook.blanks import is_blank
 from droidlab_check.notebook.outline import Outline
@@ -29,7 +30,7 @@ class Submission:
     def __init__(
         self, upload: Upload, assignment: Assignment, lesson: Outline, handout: Files
     ) -> None:
-        self.upload, self._assignment = upload, assignment
+        self.upload, self._assignment, self.lesson = upload, assignment, lesson
         self.problems = upload.problems[:10]
         """Notes on the upload that staff should see too."""
         self.notes: list[str] = []

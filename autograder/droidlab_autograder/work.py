@@ -8,11 +8,9 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+from droidlab_check.imported.files import Files
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.remote.code import nothing_handed_in
-
-Files = Mapping[str, Callable[[], bytes]]
-"""Files by their path from the notebook's folder. Each is read when it is needed."""
 
 
 @dataclass(frozen=True)

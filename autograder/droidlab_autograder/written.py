@@ -52,7 +52,8 @@ def plot(name: str, submission: Submission) -> bytes | Mistake:
 def _from_text_cell(name: str, submission: Submission) -> str:
     """A text cell that starts with the answer's name, as a heading or before a colon."""
     start = re.compile(rf"[\s#*_`]{{0,20}}{re.escape(name)}[*_`]*[ \t]*([:=][*_`]*|\n)")
-    texts = (cell.text for cell in submission.work.cells if not cell.is_code)
+    own = (cell for cell in submission.work.cells if cell.key not in submission.lesson.cells)
+    texts = (cell.text for cell in own if not cell.is_code)
     found = [text[m.end() :].strip() for text in texts if (m := start.match(text))]
     return next(filter(None, reversed(found)), "")
 

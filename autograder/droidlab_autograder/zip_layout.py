@@ -14,6 +14,8 @@ LIBRARY = "library"
 """The engine that the release was proved with."""
 SOLUTION = "solution"
 """The solved notebook's code, its `.py` files, and the known mistakes."""
+HIDDEN_FILES = "solution/hidden_files"
+"""What only hidden tests may read."""
 HANDOUT = "data/handout.zip"
 SKELETON = "skeleton.ipynb"
 

@@ -3,12 +3,12 @@
 from droidlab_check.arrays import numbers, usable
 from droidlab_check.errors import Mistake, NotWritten, Raised, Stopped
 from droidlab_check.expecting import expect
+from droidlab_check.imported.scope import NotebookScope, Scope
 from droidlab_check.pytorch import same_weights, tensor
 from droidlab_check.questions import by_hand, check, model_file, predictions_file, settings
 from droidlab_check.remote.proxy import describe
 from droidlab_check.run import Excused
 from droidlab_check.samples import baseline, right, wrong
-from droidlab_check.scope import Scope
 from droidlab_check.tools import (
     arguments,
     beside,
@@ -34,6 +34,7 @@ __all__ = [
     "Excused",
     "Mistake",
     "NotWritten",
+    "NotebookScope",
     "Raised",
     "Scope",
     "Stopped",

@@ -30,6 +30,8 @@ class Mistake(Exception):
         self.context: list[str] = []
         """Lines on what the answer was given and printed. A hidden check leaves them out."""
         self.diagnosed = diagnosed
+        self.share = 0.0
+        """The share of the check's points that the answer still earns."""
         self.symptom: Any = None
         """Where the check failed and on what value, to compare with the known mistakes."""
         _mistakes.add(self)

@@ -4,7 +4,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from droidlab_check.array_type import Array
-from droidlab_check.errors import CannotCheckHere, Stopped
+from droidlab_check.errors import CannotCheckHere, NotWritten, Stopped
+from droidlab_check.imported.files import Files, FilesForTests
 from droidlab_check.manifest import MANIFEST, Manifest
+from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import Assignment, Check, Question, load_assignment
 from droidlab_check.remote.code import Code, Solution
-from droidlab_check.run import CheckRun, Place, Result, Symptom, diagnose
+from droidlab_check.run import CheckRun, Parts, Place, Result, Symptom, diagnose
 
 CHECKS = "checks"
 ARRAYS = "data/checks"
@@ -61,6 +63,10 @@ class Judge(ABC):
             ranked_file=self.manifest.ranked_file,
         )
 
+    @cached_property
+    def files_for_tests(self) -> FilesForTests:
+        return FilesForTests(self.handout_files)
+
     def questions_named(self, name: str) -> list[Question]:
         """What `lab.check(name)` checks: that question, or all that ask for that answer."""
         questions = self.assignment.coded
@@ -76,7 +82,17 @@ class Judge(ABC):
         self, check: Check, student: Code, seed: int, lost: Collection[str] = ()
     ) -> CheckRun:
         solution = self.solution(check, student)
-        return CheckRun(check, student, solution, seed, self.data, lost, self.outline.results)
+        results, files = self.outline.results, self.files_for_tests
+        return CheckRun(check, student, solution, seed, self.data, lost, results, files)
+
+    def without_free_marks(self, question: str, parts: Parts, cells: Sequence[Cell]) -> Parts:
+        """The results, but none passes if the answer is blank. `cells` are those that were run."""
+        shares = [result.share if isinstance(result, Result) else 0 for _, result in parts]
+        if not self.outline.is_left_blank(question, shares, cells):
+            return parts
+        return [
+            (check, Result.of(NotWritten(f"{question} is not written yet."))) for check, _ in parts
+        ]
 
     def diagnosed(self, run: CheckRun, result: Result) -> Result:
         """The run's result, with the message of a known mistake if it matches one."""
@@ -90,6 +106,11 @@ class Judge(ABC):
     def understudy(self, question: str) -> Code:
         """The solution in another process, to stand where a student's code would."""
         raise CannotCheckHere("the handout has no solution")
+
+    @cached_property
+    @abstractmethod
+    def handout_files(self) -> Files:
+        """The data that lies beside a notebook when it is graded."""
 
     @abstractmethod
     def seed(self, subject: str) -> int: ...

@@ -20,11 +20,14 @@ PACKAGE = "droidlab_checks"
 _SETTINGS = (
     *("title", "classes", "aliases", "scripts", "model_input"),
     *("ranked_file", "ranked_editions", "bonus", "shortened"),
+    *("seed", "seed_variable", "charges_once", "visibility", "shows_public_results"),
 )
 _HIDDEN_UNTIL = {
     "after_due_date": "the deadline, and any late one, has passed",
     "after_published": "grades are published",
+    "hidden": "staff hand them back",
 }
+_VISIBILITIES = ("visible", *_HIDDEN_UNTIL)
 _declared: ContextVar[list[Any]] = ContextVar("declared")
 _loads = itertools.count()
 
@@ -136,6 +139,14 @@ class Assignment:
     """For each `.py` file to hand in: which notebook functions go into it, under what names."""
     shortened: Mapping[str, int] = field(default_factory=dict)
     """By file: about how many items of that pickled list grading keeps, to save memory."""
+    seed: int | None = None
+    """In grading, it seeds Python's and NumPy's generators before each cell."""
+    seed_variable: str = ""
+    """If given, the seed is assigned to this variable instead."""
+    charges_once: bool = True
+    """Whether an answer keeps its marks when only an earlier mistake makes it wrong."""
+    shows_public_results: bool = False
+    """Whether students see how the public checks came out while their marks are hidden."""
     # A course can set the rest.
     bonus: Sequence[float] = ()
     daily_attempts: int | None = 10
@@ -272,6 +283,7 @@ def model_file(
 def settings(**values: Any) -> None:
     """Set those fields of `Assignment` that are an author's to choose."""
     _refuse_unknown("there is no setting", values, _SETTINGS)
+    _refuse_unknown("there is no visibility", [values.get("visibility", "visible")], _VISIBILITIES)
     if not isinstance(scripts := values.get("scripts", {}), Mapping):
         names = [scripts] if isinstance(scripts, str) else scripts
         values["scripts"] = {name: {} for name in names}

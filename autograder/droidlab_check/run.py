@@ -23,6 +23,7 @@ from droidlab_check.errors import (
     Stopped,
     forget_tracebacks,
 )
+from droidlab_check.imported.files import FilesForTests
 from droidlab_check.questions import Check
 from droidlab_check.remote.code import Code, Solution
 from droidlab_check.remote.link import Setup
@@ -71,7 +72,7 @@ class Result:
     @classmethod
     def of(cls, mistake: Mistake, distance: float | None = None) -> "Result":
         forget_tracebacks()
-        return cls(0, mistake.feedback, mistake, distance)
+        return cls(mistake.share, mistake.feedback, mistake, distance)
 
 
 class Excused(Exception):
@@ -101,6 +102,7 @@ class CheckRun:
     """The earlier questions that were attempted and lost marks."""
     results: Collection[str] = ()
     """The solution's variables whose values no feedback may tell."""
+    files: FilesForTests = field(default_factory=FilesForTests)
     stop_at: Place | None = None
     """Where to end early, when only the symptom at one place is wanted."""
 
@@ -266,14 +268,17 @@ def _distance(seen: Symptom, other: Symptom) -> float:
         return math.inf
 
 
-def points_missed(checks: Iterable[Check], total: float) -> float:
-    """What failing these checks costs. One with no points is a condition, and costs everything."""
-    return min(
-        total, math.fsum(total if check.points is None else check.points for check in checks)
-    )
+Parts = Sequence[tuple[Check, Result | CannotCheckHere]]
+"""How each check of a question came out."""
 
 
-def combined(parts: Sequence[tuple[Check, Result | CannotCheckHere]]) -> Result:
+def points_missed(failed: Iterable[tuple[Check, Result]], total: float) -> float:
+    """What these failures cost. A check with no points is a condition, and costs everything."""
+    costs = (total if c.points is None else c.points * (1 - result.share) for c, result in failed)
+    return min(total, math.fsum(costs))
+
+
+def combined(parts: Parts) -> Result:
     """A question's result from those of its checks. One that cannot be run here is only noted."""
     judged = [(check, result) for check, result in parts if isinstance(result, Result)]
     unjudged = [(check, why) for check, why in parts if isinstance(why, CannotCheckHere)]
@@ -283,7 +288,7 @@ def combined(parts: Sequence[tuple[Check, Result | CannotCheckHere]]) -> Result:
     if unjudged and not failed and not lacks_only_hidden:
         raise unjudged[0][1]
     total = math.fsum(check.points or 0 for check, _ in parts)
-    missed = points_missed((check for check, _ in failed), total)
+    missed = points_missed(failed, total)
     share = 1 - missed / total if total else float(not failed)
     lines = _said_of(failed + passed)
     if unjudged:

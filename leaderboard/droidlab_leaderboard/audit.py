@@ -15,10 +15,11 @@ from droidlab_autograder.sandbox.launcher import Sandbox
 from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun
 from droidlab_autograder.submission import Submission
-from droidlab_autograder.work import Files, Work, zipped_files
+from droidlab_autograder.work import Work, zipped_files
 from droidlab_autograder.zip_layout import AUDIT_IMAGES, HANDOUT, read_manifest
 from droidlab_check.array_type import Array
 from droidlab_check.errors import GraderFault, Mistake, UserError
+from droidlab_check.imported.files import Files
 from droidlab_check.manifest import Manifest
 from droidlab_check.notebook.outline import Outline
 from droidlab_check.predictions import as_predictions

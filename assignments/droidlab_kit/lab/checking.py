@@ -12,6 +12,7 @@ from pathlib import Path
 
 from droidlab_autograder.limits import ALL_HELPERS_BYTES, HELPER_BYTES, HELPERS
 from droidlab_check.errors import CannotCheckHere, GraderFault
+from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import Check, Question
 from droidlab_check.remote.code import Code
 from droidlab_check.remote.host import Host
@@ -28,7 +29,9 @@ def check_question(judge: HandoutJudge, session: Session, question: Question) ->
     with _copy_of_the_folder(session) as folder:
         link, shared = LocalLink(Host(session.scope, folder)), dict[str, object]()
         codes = ((check, Code(lambda: link, session.read, shared)) for check in question.checks)
-        result = combined([(check, _check(judge, check, code)) for check, code in codes])
+        parts = [(check, _check(judge, check, code)) for check, code in codes]
+    cells_run = [Cell("", text) for text in session.scope.get("In", [])]
+    result = combined(judge.without_free_marks(question.name, parts, cells_run))
     lacking = _lacking_libraries(judge, session, question)
     warnings = [f"Warning: Gradescope does not have {name}, so do without it." for name in lacking]
     return replace(result, feedback="\n".join([result.feedback, *warnings]))

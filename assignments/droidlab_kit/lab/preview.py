@@ -19,7 +19,6 @@ from droidlab_autograder.sandbox.unconfined import Unconfined
 from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.saved_files import read_predictions_file, run_model
 from droidlab_autograder.submission import Submission
-from droidlab_autograder.work import shortened
 from droidlab_check.errors import Mistake, NotHandedIn
 from droidlab_check.manifest import Manifest
 from droidlab_check.questions import Accuracy, ByHand, Model
@@ -31,11 +30,8 @@ from droidlab_kit.replay.handout_judge import IN_HANDOUT, HandoutJudge
 def preview(handout: Path, packed: Path) -> PackReport:
     judge = HandoutJudge(handout / IN_HANDOUT)
     assignment = judge.assignment
-    paths = {name: handout / name for name in judge.manifest.data_files}
-    files = {name: path.read_bytes for name, path in paths.items() if path.is_file()}
     with open_submission(packed) as upload:
-        data = shortened(files, assignment.shortened)
-        submission = Submission(upload, assignment, judge.outline, data)
+        submission = Submission(upload, assignment, judge.outline, judge.handout_files)
         deadline = time.monotonic() + limits.SUBMISSION_SECONDS
         children = children_for(judge, Unconfined(), submission.work, deadline)
         score = partial(_try_saved_file, judge.manifest, submission, children)

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from droidlab_autograder.work import shortened
 from droidlab_check.errors import CannotCheckHere
+from droidlab_check.imported.files import Files
 from droidlab_check.judge import Judge
 from droidlab_check.questions import Check
 from droidlab_check.remote.code import Code, Solution
@@ -27,6 +29,12 @@ class Recorded:
 
 class HandoutJudge(Judge):
     SEED = 0
+
+    @cached_property
+    def handout_files(self) -> Files:
+        paths = {name: self.folder.parent / name for name in self.manifest.data_files}
+        files = {name: path.read_bytes for name, path in paths.items() if path.is_file()}
+        return shortened(files, self.assignment.shortened)
 
     def seed(self, subject: str) -> int:
         return self.SEED

@@ -12,7 +12,7 @@ from droidlab_check.errors import CannotCheckHere, Mistake, NotWritten
 from droidlab_check.judge import Judge
 from droidlab_check.questions import Check, Question
 from droidlab_check.remote.code import as_a_cause, missing_name
-from droidlab_check.run import CheckRun, Result, combined, points_missed
+from droidlab_check.run import CheckRun, Parts, Result, points_missed
 
 
 @dataclass
@@ -80,10 +80,9 @@ class Attempt:
         if earlier:
             self.parts |= {check: part for check, part in earlier.parts.items() if check.hidden}
 
-    def result(self) -> Result:
-        """Raises CannotCheckHere if only Gradescope can tell."""
+    def results(self) -> Parts:
         ordered = ((check, self.parts[check]) for check in self.question.checks)
-        return combined([(c, p.result if isinstance(p, Part) else p) for c, p in ordered])
+        return [(c, p.result if isinstance(p, Part) else p) for c, p in ordered]
 
     @property
     def _failed_in_public(self) -> list[Part]:
@@ -97,8 +96,8 @@ class Attempt:
     @property
     def _merit(self) -> tuple[bool, float, bool]:
         """Ranks versions by their public checks. Any attempt is better than a blank."""
-        checks = (part.run.check for part in self._failed_in_public)
-        return self.passes, -points_missed(checks, self.question.points), not self.is_blank
+        failed = ((part.run.check, part.result) for part in self._failed_in_public)
+        return self.passes, -points_missed(failed, self.question.points), not self.is_blank
 
 
 @dataclass

@@ -23,9 +23,9 @@ from droidlab_autograder.process import (
 )
 from droidlab_autograder.student.child import GO_ON, StandIn
 from droidlab_autograder.student.notebook_host import Later
-from droidlab_autograder.work import Files
 from droidlab_check.array_type import Array
 from droidlab_check.errors import GraderFault, Mistake, Raised, Stopped
+from droidlab_check.imported.files import Files
 from droidlab_check.remote import wire
 from droidlab_check.remote.host import Reply
 from droidlab_check.remote.link import TAMPERED, Lazy, Link, Setup, too_slow
@@ -58,6 +58,8 @@ class Children:
     sample: bool = False
     written: Collection[str] = ()
     """The variables to keep as written answers."""
+    seed: int | None = None
+    seed_variable: str = ""
     deadline: float = math.inf
     """The submission's deadline, on the monotonic clock."""
     memory_bytes: int = limits.MEMORY_BYTES
@@ -178,6 +180,8 @@ class ChildLink(Link):
         self.ask(
             "begin", children.modules, [*children.skipped], children.sample, [*children.written]
         )
+        if children.seed is not None:
+            self.ask("seed_each_cell", children.seed, children.seed_variable)
         self._process.watch.count_files_from_now()
 
     @contextmanager

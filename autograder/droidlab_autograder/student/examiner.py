@@ -49,8 +49,9 @@ class Examiner:
             # Failed public checks run again in a child that sees no secret, to word their feedback.
             self._run([q for q in questions if self._has_tainted_words(q)], may_see_secrets=False)
             self._run_remaining_hidden_checks(questions)
-            with self._notebook() as notebook:
-                charge_once(self.checker, notebook, self._judged(questions))
+            if self.judge.assignment.charges_once:
+                with self._notebook() as notebook:
+                    charge_once(self.checker, notebook, self._judged(questions))
         except NoConfinement:
             raise
         except Exception as fault:
@@ -106,7 +107,7 @@ class Examiner:
         self, question: Question, notebook: NotebookRun, stop: Stop, earlier: Attempt | None
     ) -> None:
         best, is_end = self.attempts.get(question.name), stop == notebook.end
-        if is_end and best and best.passes:
+        if is_end and best and not self._may_change_by_the_end(best):
             return
         # Until the end, an earlier question may yet be put right.
         lost = self._lost_before(question) if is_end else []
@@ -124,7 +125,13 @@ class Examiner:
         if attempt.stop != stop or (self._slow_cells and not notebook.is_patient):
             return False
         calls_left = sum(cell >= stop.cell for cell, _ in self._mentions[question.name])
-        return stop == notebook.end or (attempt.passes and calls_left <= 1)
+        return stop == notebook.end or (
+            calls_left <= 1 and not self._may_change_by_the_end(attempt)
+        )
+
+    def _may_change_by_the_end(self, attempt: Attempt) -> bool:
+        """A failed answer is tried again there, unless its name will then be another answer's."""
+        return not (attempt.passes or attempt.question.name in self.judge.outline.overwritten)
 
     def _run_remaining_hidden_checks(self, questions: list[Question]) -> None:
         with self._notebook() as notebook:

@@ -46,8 +46,10 @@ class NotebookHost(Host):
         """The variables that were last set by the handout's `name = None`."""
         self._texts: dict[str, str] = {}
         self._is_paused = False
+        self._before_each_cell: Callable[[], None] = lambda: None
 
     def run_cell(self, place: str, text: str) -> None:
+        self._before_each_cell()
         drawn: list[Any] = []
         with contextlib.suppress(KeyboardInterrupt), figures.collecting(drawn):
             self._shell.run_as(place, colab.relocated(text, str(self.folder)))
@@ -100,10 +102,14 @@ class NotebookHost(Host):
         lab = self.scopes[""]["lab"] = _LabInGrading(self, sample)
         kit: Any = sys.modules.setdefault("droidlab_kit.lab", types.ModuleType("droidlab_kit.lab"))
         kit.Lab = lambda *_, **__: lab
-        random.seed(0)
-        np.random.seed(0)
+        _seed(0)
         if torch := sys.modules.get("torch"):
             torch.default_generator.manual_seed(0)
+
+    def seed_each_cell(self, seed: int, variable: str) -> None:
+        """Before each cell, set the variable or, given none, seed Python and NumPy."""
+        assign = partial(self.assign, "", variable, seed)
+        self._before_each_cell = assign if variable else partial(_seed, seed)
 
     def enter(self, variables: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
         super().enter(variables, files)
@@ -170,6 +176,11 @@ class NotebookHost(Host):
             if "drive" not in str(here := Path.cwd()) or any(here.iterdir()):
                 return
         os.chdir(self.folder)
+
+
+def _seed(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
 
 
 def _fetches_the_handout(statement: ast.stmt) -> bool:

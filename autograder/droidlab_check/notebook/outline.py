@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -26,6 +27,21 @@ class Outline:
     """For each question, the answers that are charged to it, since it checks them first."""
     builds_on: dict[str, list[str]] = field(default_factory=dict)
     """For each question, the answers that its solution uses."""
+    overwritten: list[str] = field(default_factory=list)
+    """The questions whose answers' names the lesson goes on to use for something else."""
+    blank_shares: dict[str, list[float]] = field(default_factory=dict)
+    """For each question on which the blank notebook passes something: its share of each check."""
+    blank_cells: dict[str, list[str]] = field(default_factory=dict)
+    """For those: the keys of that notebook's code cells, from the answer to the `lab.check`."""
+
+    def is_left_blank(self, question: str, shares: Sequence[float], cells: Sequence[Cell]) -> bool:
+        """Whether the answer's cells are as they were handed out, and it does no better for it."""
+        if question not in self.blank_shares:
+            return False
+        blank, keys = self.blank_cells[question], [cell.key for cell in cells if cell.is_code]
+        ends = [number for number, key in enumerate(keys, start=1) if key == blank[-1]]
+        is_untouched = keys[: ends[-1]][-len(blank) :] == blank if ends else not keys
+        return is_untouched and all(map(operator.le, shares, self.blank_shares[question]))
 
     def cell_before(self, question: str, cells: Sequence[Cell]) -> int | None:
         """The number of the cell, among these, after which the lesson has the question's check."""

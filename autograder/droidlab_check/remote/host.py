@@ -24,6 +24,7 @@ import numpy as np
 
 from droidlab_check.array_type import Array
 from droidlab_check.errors import ErrorRecord
+from droidlab_check.imported.running import Output, output_of
 from droidlab_check.notebook.blanks import is_written
 from droidlab_check.remote import figures, wire
 
@@ -168,6 +169,12 @@ class Host:
 
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
+
+    def run_test(self, text: str, first: list[str]) -> Output:
+        """Run an imported test among the notebook's own variables, with IPython's magics."""
+        shell = self.scopes[""].get("get_ipython", lambda: None)()
+        as_python = shell.transform_cell if shell else str
+        return output_of(text, first, self.scopes[""], lambda code: ast.parse(as_python(code)))
 
     def as_array(self, value: Any) -> Array | None:
         return None if (array := np.asarray(value)).dtype == object else array

@@ -2,57 +2,61 @@
 
 import json
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from droidlab.importing.draft import Draft, Test
-from droidlab.importing.needs import Needs, NeedsFinder
-
-_SECONDS = 30
-"""nbgrader's limit for a cell."""
+from droidlab_check.questions import ByHand
 
 
 def checks_text(draft: Draft) -> str:
-    finder, blocks = NeedsFinder(draft), []
-    for test in draft.tests:
-        needs = finder.needs(test)
-        draft.undecided += [(test.number, f"the test {problem}") for problem in needs.problems]
-        blocks.append("\n".join(_check(test, _name(test, draft), needs)))
-    if draft.by_hand:
-        calls = (
-            f"by_hand({_quoted(i.name)}, {_quoted(i.title)}, points={i.points:g})"
-            for i in draft.by_hand
-        )
-        blocks.append("\n".join(calls))
-    return "\n\n\n".join(["from droidlab_check import Scope, by_hand, check", *blocks]) + "\n"
+    settings = {"charges_once": False, **draft.settings}
+    blocks = [
+        "from droidlab_check import NotebookScope, Scope, by_hand, check, settings",
+        f"settings({', '.join(_keywords(settings))})",
+        *("\n".join(_check(test, _name(test, draft))) for test in draft.tests),
+        "\n".join(map(_by_hand, draft.by_hand)),
+    ]
+    return "\n\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _name(test: Test, draft: Draft) -> str:
     parts = [other for other in draft.tests if other.question == test.question]
-    number = next(n for n, other in enumerate(parts, start=1) if other is test)
-    return test.question if len(parts) == 1 else draft.new_name(f"{test.question}_{number}")
+    if len(parts) == 1:
+        return test.question
+    alike = [other for other in parts if other.hidden == test.hidden]
+    number = alike.index(test) + 1 if len(alike) > 1 else ""
+    return draft.new_name(f"{test.question} {'hidden' if test.hidden else 'public'} test {number}")
 
 
-def _check(test: Test, name: str, needs: Needs) -> Iterator[str]:
-    options = [] if test.points is None else [f"points={test.points:.15g}"]
-    if name != test.question:
-        options.append(f"question={_quoted(test.question)}")
-    if test.hidden:
-        options.append("hidden=True")
-    yield f"@check({', '.join([*options, f'seconds={_SECONDS}'])})"
+def _check(test: Test, name: str) -> Iterator[str]:
+    options = {
+        "points": test.points,
+        "question": None if name == test.question else test.question,
+        "hidden": test.hidden or None,
+        "seconds": test.seconds,
+    }
+    kind = "NotebookScope" if test.in_notebook else "Scope"
+    yield f"@check({', '.join(_keywords(options))})"
     yield f"def {name}(student):"
-    yield f"    scope = Scope({', '.join(['student', *map(_quoted, sorted(needs.shared))])})"
-    if needs.first:
-        yield f"    scope.prepare({_block(chr(10).join(s.text for s in needs.first))})"
-    arguments = [_block(test.source)]
-    if test.shows is not None:
-        arguments.append(f"shows={_quoted(test.shows)}")
-    if test.message:
-        arguments.append(f"message={_quoted(test.message)}")
-    yield f"    scope.run({', '.join(arguments)})"
+    yield f"    scope = {kind}({', '.join(['student', *map(_literal, test.names)])})"
+    if test.first:
+        yield f"    scope.prepare({_block(test.first)})"
+    yield f"    scope.run({', '.join([_block(test.source), *_keywords(test.options)])})"
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _by_hand(item: ByHand) -> str:
+    options = _keywords({"points": item.points, "rubric": item.rubric or None})
+    return f"by_hand({', '.join([_literal(item.name), _literal(item.title), *options])})"
+
+
+def _keywords(values: Mapping[str, object]) -> list[str]:
+    return [f"{name}={_literal(value)}" for name, value in values.items() if value is not None]
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    return f"{value:.15g}" if isinstance(value, float) else repr(value)
 
 
 def _block(code: str) -> str:

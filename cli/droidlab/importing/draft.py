@@ -2,20 +2,28 @@
 
 import keyword
 import re
-from collections.abc import Iterable
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from droidlab.release.lesson.solved import BEGIN, END, PROMPT
+from droidlab.release.lesson.skeleton import cleared
+from droidlab.release.lesson.solved import BEGIN, END, PROMPT, with_prompts
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import ByHand
 
-_TAKEN = {"check", "by_hand", "lab"}
+_TAKEN = {"by_hand", "check", "lab", "settings", "Scope", "NotebookScope"}
 
 
-@dataclass
+class NotASource(UserError):
+    """The notebook is a student's copy, or has no questions."""
+
+
+@dataclass(eq=False)
 class DraftCell:
     """A cell of the lesson, or a test."""
 
@@ -24,21 +32,37 @@ class DraftCell:
     kind: str
     source: str
     attachments: dict[str, Any] = field(default_factory=dict)
+    is_skipped: bool = False
 
     @property
     def cell(self) -> Cell:
         return Cell(f"cell {self.number}", self.source)
 
+    @property
+    def handed_out(self) -> str:
+        return cleared(self.source) if self.kind == "code" else with_prompts(self.source)
 
-@dataclass(kw_only=True)
+
+@dataclass(eq=False, kw_only=True)
 class Test(DraftCell):
     kind: str = "test"
     question: str
     points: float | None = None
     """None makes it a condition for its question's points."""
     hidden: bool = False
-    shows: str | None = None
-    message: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    """For `Scope.run`."""
+    seconds: float = 30
+    names: list[str] = field(default_factory=list)
+    """The names that are the student's."""
+    first: str = ""
+    """What it needs of the supplied cells and of earlier tests."""
+    in_notebook: bool = False
+    """Whether it runs in the student's process."""
+
+    @property
+    def handed_out(self) -> str:
+        return "" if self.hidden else self.source
 
 
 @dataclass
@@ -46,11 +70,17 @@ class Draft:
     path: Path
     parts: list[DraftCell] = field(default_factory=list)
     by_hand: list[ByHand] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+    tests_leave_names: bool = False
+    """Whether later cells can read what a test has set."""
     files: dict[str, Path] = field(default_factory=dict)
     """The files to hand out, by their path from the notebook, with forward slashes."""
+    hidden_files: dict[str, Path] = field(default_factory=dict)
     requirements: list[str] = field(default_factory=list)
     undecided: list[tuple[int, str]] = field(default_factory=list)
-    """What could not be carried over, with its cell."""
+    """What the author must settle before a release, with its cell."""
+    notes: list[str] = field(default_factory=list)
+    """What the author should know."""
     _names: set[str] = field(default_factory=_TAKEN.copy)
 
     @property
@@ -62,9 +92,9 @@ class Draft:
         return [part for part in self.parts if isinstance(part, Test)]
 
     @property
-    def modules(self) -> set[str]:
-        """The modules and packages among the files to hand out."""
-        return {re.split(r"[/.]", name)[0] for name in self.files if name.endswith(".py")}
+    def handed_out(self) -> str:
+        """All the text that students get."""
+        return unquote("\n".join(part.handed_out for part in self.parts))
 
     def error(self, number: int, problem: str) -> UserError:
         return UserError(f"{self.path}, cell {number}: {problem}.")
@@ -79,35 +109,61 @@ class Draft:
 
     def new_name(self, written: object) -> str:
         """A valid Python name that no other question or check has."""
-        name = re.sub(r"\W", "_", str(written), flags=re.ASCII)
-        name = name if name[:1].isalpha() else f"q{name}"
+        words = re.findall(r"\w+", unicodedata.normalize("NFKC", str(written)))
+        stem = "".join(c for c in "_".join(words) if f"_{c}".isidentifier())
+        name = stem = stem if stem[:1].isalpha() else f"q{stem}"
+        count = 1
         while name in self._names or keyword.iskeyword(name):
-            name += "_"
+            count += 1
+            name = f"{stem}_{count}"
         self._names.add(name)
         return name
 
-    def mark_by_hand(self, written: object, points: float) -> str:
-        self.by_hand.append(ByHand(name := self.new_name(written), str(written), points, ""))
+    def mark_by_hand(self, written: object, points: float, asked: str, rubric: str = "") -> str:
+        """`asked` is the text that sets the question."""
+        name, title = self.new_name(written), gist(asked) or str(written)
+        self.by_hand.append(ByHand(name, title, points, rubric))
         return name
 
-    def add_written_answer(self, number: int, name: str, model_answer: str) -> None:
+    def add_written_answer(
+        self, number: int, name: str, text: str, attachments: dict[str, Any] | None = None
+    ) -> None:
         """Staff read the text cell that starts with the answer's name."""
         how = "*Write your answer in the next cell, under its name.*"
-        answer = f"**{name}:**\n\n{region([model_answer])}"
-        self.parts += [DraftCell(number, "markdown", how), DraftCell(number, "markdown", answer)]
+        self.parts.append(DraftCell(number, "markdown", how))
+        self.parts.append(
+            DraftCell(number, "markdown", f"**{name}:**\n\n{text}", attachments or {})
+        )
 
-    def add_files(self, paths: Iterable[Path]) -> None:
-        """Each is a file or a folder, within the notebook's folder."""
+    def files_in(self, paths: Iterable[Path]) -> Iterator[tuple[str, Path]]:
+        """Each path is a file or a folder, within the notebook's folder."""
         for path in paths:
-            files = sorted(path.rglob("*")) if path.is_dir() else [path]
-            for file in files:
+            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
                 name = file.relative_to(self.path.parent)
                 is_junk = any(part.startswith((".", "__pycache__")) for part in name.parts)
                 # Another notebook may hold solutions.
                 if file.is_file() and not is_junk and file.suffix != ".ipynb":
-                    self.files[name.as_posix()] = file
+                    yield name.as_posix(), file
 
 
 def region(solution: list[str], prompt: Iterable[str] = (), indent: str = "") -> str:
     prompt = (f"{indent}{PROMPT} {line.removeprefix(indent)}".rstrip() for line in prompt)
     return "\n".join([indent + BEGIN, *solution, *prompt, indent + END])
+
+
+def heading_of(text: str) -> str:
+    """The last heading in a text cell, as plain words."""
+    outside_code = re.sub(r"(?ms)^```.*?^```", "", text)
+    return _plain("".join(re.findall(r"(?m)^#+ *(.+)", outside_code)[-1:]))
+
+
+def gist(text: str) -> str:
+    """A few of a text cell's own words: from its last heading on, or else from its start."""
+    heading, words = heading_of(text), _plain(text)
+    return textwrap.shorten(
+        words[words.rfind(heading) :] if heading else words, 70, placeholder="…"
+    )
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.sub(r"(?s)<[/!\w].*?>|!\[.*?\)|[#*`$|@]", "", text).split())

@@ -4,14 +4,12 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
-import yaml
 from nbformat import NotebookNode
 
-from droidlab.importing import otter_marks
+from droidlab.importing import otter_marks, otter_settings
 from droidlab.importing.draft import Draft, DraftCell, Test, region
+from droidlab.importing.otter_settings import Settings, parsed, section
 from droidlab.release.lesson.solved import BEGIN
 
 _BOUNDARY = re.compile(r"#\s+(begin|end)\s+(question|prompt|solution|tests)", re.I)
@@ -19,24 +17,19 @@ _CONFIG = re.compile(r"#\s+assignment\s+config", re.I)
 _FENCED = re.compile(r"(?ms)^ *```otter *\n(.*?)^ *``` *$")
 _IGNORED = re.compile(r"##\s*ignore\s*##|#\s*ignore", re.I)
 _TEST_CONFIG = re.compile(r"(?is)[^\n]*BEGIN\s*TEST\s*CONFIG[^\n]*\n(.*?)[^\n]*END\s*TEST[^\n]*\n?")
-_NO_COUNTERPART = {
-    "autograder_files": "Checks cannot read files that students lack: see data.py in the manual",
-    "environment": "Put the libraries into requirements.txt",
-    "grade_from_log": "Answers are graded from the notebook",
-    "plugins": "They are not run",
-    "points_possible": "Scale the points in checks.py or course.toml",
-    "score_threshold": "Marks are the sum of the points, with no pass mark",
-}
-"""Settings that bear on marks. The rest concern PDFs, logs and otter's own cells."""
 
 
 @dataclass
-class _OtterQuestion:
+class _Question:
     number: int
-    config: dict[str, Any]
-    tests: list[Test] = field(default_factory=list)
-    answers: list[DraftCell] = field(default_factory=list)
+    config: Settings
+    asked: list[str] = field(default_factory=list)
+    prompt: list[str] = field(default_factory=list)
+    """The text that students get in place of a written answer."""
     model_answer: list[str] = field(default_factory=list)
+    code: list[DraftCell] = field(default_factory=list)
+    """The cells in which students write."""
+    tests: list[Test] = field(default_factory=list)
 
 
 def is_master(notebook: NotebookNode) -> bool:
@@ -44,13 +37,13 @@ def is_master(notebook: NotebookNode) -> bool:
 
 
 def read(notebook: NotebookNode, draft: Draft) -> None:
-    config: dict[str, Any] = {}
+    config: Settings = {}
     blocks: list[str] = []
-    question = _OtterQuestion(0, {})
+    question, config_number = _Question(0, {}), 1
     for number, kind, text in _pieces(notebook):
         cell = notebook.cells[number - 1]
         if kind == "raw" and _CONFIG.match(text):
-            config = _read_config(number, text, draft)
+            config, config_number = otter_settings.read_config(number, text, draft), number
         elif kind == "raw" and (boundary := _BOUNDARY.match(text)):
             side, block = boundary[1].lower(), boundary[2].lower()
             is_allowed = blocks == ([] if block == "question" else ["question"])
@@ -58,47 +51,50 @@ def read(notebook: NotebookNode, draft: Draft) -> None:
                 raise draft.error(number, f"{boundary[0]} is out of place")
             blocks = [*blocks, block] if side == "begin" else blocks[:-1]
             if (side, block) == ("begin", "question"):
-                question = _OtterQuestion(number, _yaml(number, text, draft))
+                question = _Question(number, parsed(number, text, draft))
             elif block == "question":
                 _finish(question, draft)
         elif "tests" in blocks:
             question.tests.append(_test(number, cell, config, draft))
-        elif kind == "code":
-            part = DraftCell(number, kind, otter_marks.converted(text, number, draft))
-            draft.parts.append(part)
-            if "solution" in blocks:
-                question.answers.append(part)
-        elif "solution" in blocks and "otter_include" not in cell.metadata.get("tags", ()):
-            question.model_answer.append(text)
         else:
-            draft.parts.append(DraftCell(number, kind, text, cell.get("attachments", {})))
+            source = otter_marks.without_ignored_lines(text, number, draft)
+            part = DraftCell(number, kind, source, cell.get("attachments", {}))
+            block, tags = "".join(blocks[-1:]), cell.metadata.get("tags", ())
+            if kind == "code":
+                part.is_skipped = "otter_ignore" in tags
+                _add_code(part, block, question, config, draft)
+            else:
+                _add_text(part, "question" if "otter_include" in tags else block, question, draft)
     if blocks:
         raise draft.error(question.number, f"this question has no # END {blocks[-1].upper()}")
-    _seed(config, draft)
+    otter_settings.apply(config, config_number, draft)
 
 
-def _seed(config: dict[str, Any], draft: Draft) -> None:
-    """otter reseeds a notebook when it grades. We run it as it is, so the lesson gets that seed."""
-    generate = config["generate"] if isinstance(config.get("generate"), dict) else {}
-    seed = config["seed"] if isinstance(config.get("seed"), dict) else {}
-    variable = seed.get("variable") or generate.get("seed_variable")
-    value = seed.get("autograder_value", generate.get("seed"))
-    if value is None:
-        return
-    for part in draft.code:
-        before = part.source
-        if variable:
-            setting = rf"(?m)^{re.escape(str(variable))}\s*=.*"
-            part.source, changes = re.subn(setting, f"{variable} = {value}", part.source)
-        else:
-            modules = re.findall(r"(?<![\w.])((?:np\.|numpy\.)?random)\.(?!seed)", before)
-            if re.search(r"(?<!random)\.(sample|rvs)\(", before):  # pandas and SciPy use NumPy's.
-                modules.append("np.random")
-            part.source = "".join(f"{m}.seed({value})\n" for m in sorted({*modules})) + before
-            changes = len(modules)
-        if changes:
-            problem = f"students now see the seed {value}, which only otter's autograder had"
-            draft.undecided.append((part.number, problem))
+def _add_code(
+    part: DraftCell, block: str, question: _Question, config: Settings, draft: Draft
+) -> None:
+    part.source = otter_marks.without_otter(part.source)
+    if block == "solution" or config.get("strip_solutions_from_all_cells"):
+        part.source = otter_marks.with_regions(part.source, part.number, draft)
+    elif otter_marks.SOLUTION_MARK.search(part.source):
+        part.source = otter_marks.SOLUTION_MARK.sub("", part.source)
+        draft.notes.append(
+            f"Cell {part.number} marks a solution outside a solution block. "
+            "Students get those lines, as they do from otter."
+        )
+    if block == "prompt" or (block == "solution" and BEGIN in part.source):
+        question.code.append(part)
+    draft.parts.append(part)
+
+
+def _add_text(part: DraftCell, block: str, question: _Question, draft: Draft) -> None:
+    if block == "solution":
+        question.model_answer.append(part.source)
+    elif block == "prompt" and question.config.get("manual"):
+        question.prompt.append(part.source)
+    else:
+        question.asked += [part.source] if block else []
+        draft.parts.append(part)
 
 
 def _pieces(notebook: NotebookNode) -> Iterator[tuple[int, str, str]]:
@@ -110,85 +106,43 @@ def _pieces(notebook: NotebookNode) -> Iterator[tuple[int, str, str]]:
                 yield number, "raw" if index % 2 else cell.cell_type, text.strip("\n")
 
 
-def _yaml(number: int, text: str, draft: Draft) -> dict[str, Any]:
-    try:
-        return dict(yaml.safe_load(text) or {})
-    except (yaml.YAMLError, TypeError, ValueError):
-        raise draft.error(number, "these settings are not `key: value` lines of YAML") from None
-
-
-def _read_config(number: int, text: str, draft: Draft) -> dict[str, Any]:
-    config = _yaml(number, text, draft)
-    if config.get("config_file"):
-        config = _yaml(number, _text_beside(config["config_file"], number, draft), draft) | config
-    for name in [*(config.get("files") or ()), *(config.get("student_files") or ())]:
-        if path := _beside(name, number, draft):
-            draft.add_files([path])
-    listed = config.get("requirements")
-    if isinstance(listed, list):
-        draft.requirements = list(map(str, listed))
-    elif isinstance(listed, str):
-        draft.requirements = _text_beside(listed, number, draft).splitlines()
-    generate = config["generate"] if isinstance(config.get("generate"), dict) else {}
-    for key, advice in _NO_COUNTERPART.items():
-        if (generate | config).get(key) not in (None, False, [], {}):
-            draft.undecided.append((number, f"the setting `{key}` is not carried over. {advice}"))
-    return config
-
-
-def _beside(written: object, number: int, draft: Draft) -> Path | None:
-    """A file or folder that the settings name. One outside the notebook's folder is listed."""
-    name = Path(str(written))
-    if not name.anchor and ".." not in name.parts and (draft.path.parent / name).exists():
-        return draft.path.parent / name
-    draft.undecided.append((number, f"{written} is not in the notebook's folder, so is left out"))
-    return None
-
-
-def _text_beside(written: object, number: int, draft: Draft) -> str:
-    file = _beside(written, number, draft)
-    return file.read_text("utf-8-sig") if file else ""
-
-
-def _test(number: int, cell: NotebookNode, config: dict[str, Any], draft: Draft) -> Test:
+def _test(number: int, cell: NotebookNode, config: Settings, draft: Draft) -> Test:
     if cell.cell_type != "code":
         raise draft.error(number, "a test must be a code cell")
     source, own = cell.source, {}
     is_hidden = bool(re.match(r"[ \t]*#.*\bhidden\b", source, re.I))
     if found := _TEST_CONFIG.match(source):
-        source, own = source[found.end() :], _yaml(number, found[1], draft)
+        source, own = source[found.end() :], parsed(number, found[1], draft)
     test = Test(number, source=source, question="", hidden=bool(own.get("hidden", is_hidden)))
-    test.message = str(own.get("failure_message") or "")
+    if message := own.get("failure_message"):
+        test.options["message"] = str(message)
     test.points = None if own.get("points") is None else draft.points(number, own["points"])
     try:
         statements = ast.parse(source).body
     except SyntaxError as error:
         raise draft.error(number, f"the test has a SyntaxError: {error.msg}") from None
-    tests = config.get("tests")
-    if isinstance(tests, dict) and not tests.get("ok_format", True):
+    if not section(config, "tests").get("ok_format", True):
         test.source = _called(number, source, statements, draft)
         return test
-    test.shows = "".join(
+    test.options["shows"] = "".join(
         output.get("text", "") + output.get("data", {}).get("text/plain", "")
         for output in cell.get("outputs", [])
     )
-    was_run = cell.get("execution_count") or test.shows
-    if not was_run and any(isinstance(last, ast.Expr) for last in statements[-1:]):
-        problem = "the test was saved without its output. Give the right one as `shows=`"
-        draft.undecided.append((number, problem))
     return test
 
 
 def _called(number: int, source: str, statements: list[ast.stmt], draft: Draft) -> str:
-    """otter calls a test function with the notebook's variables that its parameters name."""
+    """otter calls a test function with the variables that its parameters name, or None."""
     if not statements or not isinstance(function := statements[0], ast.FunctionDef):
         raise draft.error(number, "with `ok_format: false`, a test must start with a function")
-    arguments = ("globals()" if a.arg == "env" else a.arg for a in function.args.args)
+    words = {word for part in draft.code for word in re.findall(r"\w+", part.source)}
+    known = {word: word for word in words} | {"env": "globals()"}
+    arguments = (known.get(a.arg, f'globals().get("{a.arg}")') for a in function.args.args)
     definition = "\n".join(source.split("\n")[: function.end_lineno])
     return f"{definition}\n\n{function.name}({', '.join(arguments)})"
 
 
-def _finish(question: _OtterQuestion, draft: Draft) -> None:
+def _finish(question: _Question, draft: Draft) -> None:
     number, config = question.number, question.config
     if "name" not in config:
         raise draft.error(number, "the question has no name")
@@ -200,23 +154,27 @@ def _finish(question: _OtterQuestion, draft: Draft) -> None:
             question.tests[-1].points = sum(points)
         draft.parts += question.tests
     model_answer = "\n\n".join(question.model_answer)
-    if not config.get("manual"):
-        if model_answer:
-            draft.parts.append(DraftCell(number, "markdown", region([model_answer])))
-        return
+    if config.get("manual"):
+        _add_for_staff(question, model_answer, draft)
+    elif model_answer:
+        draft.parts.append(DraftCell(number, "markdown", region([model_answer])))
+
+
+def _add_for_staff(question: _Question, model_answer: str, draft: Draft) -> None:
+    number, config = question.number, question.config
+    points = 0 if question.tests else draft.points(number, config.get("points", 1))
+    label = f"{config['name']}_by_hand" if question.tests else config["name"]
+    name = draft.mark_by_hand(label, points, "\n\n".join(question.asked))
     if question.tests:
-        problem = f"{config['name']} has tests and is marked by hand too. Share out its points"
-        draft.undecided.append((number, problem))
-    by_hand = 0 if question.tests else draft.points(number, config.get("points", 1))
-    name = draft.mark_by_hand(config["name"], by_hand)
-    coded = [part for part in question.answers if BEGIN in part.source]
-    for part in coded:
+        draft.notes.append(f"The tests of {config['name']} have its points, so {name} has none.")
+    for part in question.code:
         part.source = f"# {name}:\n{part.source}"
-    if model_answer or not coded:
-        draft.add_written_answer(number, name, model_answer)
+    if model_answer or question.prompt or not question.code:
+        prompt = "\n\n".join(question.prompt).splitlines()
+        draft.add_written_answer(number, name, region([model_answer], prompt))
 
 
-def _shared_out(question: _OtterQuestion, draft: Draft) -> list[float]:
+def _shared_out(question: _Question, draft: Draft) -> list[float]:
     """Tests with no points of their own share what is left of the question's."""
     number, total, own = question.number, question.config.get("points"), question.tests
     if isinstance(total, list) and len(total) == len(own):

@@ -19,6 +19,7 @@ from droidlab.release.lesson.solved import Solved
 from droidlab.release.libraries.requirements import Libraries, libraries_of
 from droidlab.release.packing import autograder, handout
 from droidlab.release.progress import Progress
+from droidlab.release.proof.blank import with_free_marks
 from droidlab.release.proof.finished_zip import prove_zip
 from droidlab.release.proof.prover import Prover
 from droidlab.release.proof.samples import read_samples
@@ -113,6 +114,7 @@ class _Build:
     def run(self) -> None:
         if baselines.are_stale(self.cache.path_of(self.run_key)):
             shutil.rmtree(self.cache.path_of(self.run_key))
+        self._note_free_marks()
         if self._is_up_to_date():
             self.say(f"Nothing has changed: {self.target} is up to date.")
             return
@@ -122,6 +124,17 @@ class _Build:
         self._publish()
         self._record(scores)
         self.say("Done.")
+
+    def _note_free_marks(self) -> None:
+        grader = Grader(self.draft.judge, self.launcher)
+        found = self.cache.value(
+            ["blank", self.grading_key, grader.judge.outline],
+            partial(with_free_marks, self.solved, self.draft.blank, grader),
+        )
+        judge = autograder.amend_manifest(grader.judge, outline=found)
+        self.draft = replace(self.draft, judge=judge)
+        if names := ", ".join(found.blank_shares):
+            self.say(f"A blank passes a check of {names}. It earns nothing, but any attempt will.")
 
     def _write_handout(self) -> None:
         self.say("Writing the handout")

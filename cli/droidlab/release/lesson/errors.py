@@ -20,7 +20,7 @@ def refuse_errors(solved: Solved) -> None:
 
 
 def _in_code(solved: Solved) -> Iterator[str]:
-    for broken in solved.source.broken:
+    for broken in (b for b in solved.source.broken if b.place not in solved.raising_cells):
         line = solved.source.line_text(broken.place, broken.line)
         yield f"{solved.place_of(line)}: SyntaxError: {broken.reason}"
 
@@ -53,8 +53,8 @@ def _in_answers(solved: Solved, code: str) -> Iterator[str]:
 
 
 def _unguarded(solved: Solved) -> Iterator[str]:
-    for cell, node, needs in waiting_statements(solved.source.cells):
-        if cell.place not in solved.answer_cells:
+    for cell, node, needs in _waiting_statements(solved.source.cells):
+        if cell.place not in solved.answer_cells.keys() | solved.raising_cells:
             place = solved.place_of(cell.text.split("\n")[node.lineno - 1])
             yield (
                 f"{place}: this needs {min(needs)}, which a blank notebook lacks. "
@@ -62,7 +62,7 @@ def _unguarded(solved: Solved) -> Iterator[str]:
             )
 
 
-def waiting_statements(cells: list[Cell]) -> Iterator[tuple[Cell, ast.stmt, set[str]]]:
+def _waiting_statements(cells: list[Cell]) -> Iterator[tuple[Cell, ast.stmt, set[str]]]:
     """Statements that would raise in a blank notebook, each with the names that it would lack."""
     waits: set[str] = set()  # The names that a blank notebook lacks at this point.
     always: set[str] = set()  # The names that it has, since an unguarded statement made them.

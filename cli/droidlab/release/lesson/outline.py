@@ -4,8 +4,9 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
-from droidlab.release.lesson.solved import Solved
+from droidlab.release.lesson.solved import Solved, with_prompts
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.outline import Outline, statement_key
 from droidlab_check.questions import Question
@@ -19,7 +20,8 @@ def outline(solved: Solved) -> Outline:
     source, answers = solved.source, solved.answers
     questions = solved.assignment.coded.values()
     checked_in = {q.name: place[0] for q in questions if (place := _place_of(solved, q))}
-    keys = ["" if cell.place in solved.answer_cells else cell.key for cell in solved.cells]
+    handed_out = (replace(cell, text=with_prompts(cell.text)) for cell in solved.cells)
+    keys = ["" if cell.place in solved.answer_cells else cell.key for cell in handed_out]
     counts = Counter(keys)
     return Outline(
         answers=answers,
@@ -30,6 +32,7 @@ def outline(solved: Solved) -> Outline:
         checked_in=checked_in,
         own_answers=_own_answers(solved, checked_in),
         builds_on={q.name: sorted(source.reach(q.words).intersection(answers)) for q in questions},
+        overwritten=[name for name, at in checked_in.items() if _is_overwritten(solved, name, at)],
     )
 
 
@@ -68,6 +71,12 @@ def _own_answers(solved: Solved, checked_in: dict[str, int]) -> dict[str, list[s
             own[name] = sorted(asked - (questions.keys() - {name}))
             fresh -= {*own[name]}
     return own
+
+
+def _is_overwritten(solved: Solved, question: str, checked_in: int) -> bool:
+    asked = solved.assignment.coded[question].words.intersection(solved.answers)
+    later = {cell.place for cell in solved.cells[checked_in + 1 :]}
+    return any(s.binds & asked for s in solved.source.statements if s.place in later)
 
 
 def _skipped(solved: Solved) -> Iterator[str]:

@@ -9,7 +9,7 @@ import nbformat
 from droidlab.release.lesson.errors import refuse_errors
 from droidlab.release.lesson.folder import UNDECIDED, AssignmentFolder
 from droidlab.release.lesson.placeholders import filled, template
-from droidlab.release.lesson.solved import PROMPT, REGION, Solved
+from droidlab.release.lesson.solved import PROMPT, REGION, Solved, prompt_of, with_prompts
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
 from droidlab_kit.source.reading import Source
@@ -32,7 +32,7 @@ def student_files(folder: AssignmentFolder, sample: bool = False) -> dict[str, s
         if cell.cell_type == "code":
             cell.source = cleared(cell.source, mentioned & _first_set(solved, f"cell {number}"))
         else:
-            cell.source = REGION.sub(lambda region: "\n".join(_prompt(region)), cell.source)
+            cell.source = with_prompts(cell.source)
     written = {
         assignment.notebook: nbformat.writes(notebook) + "\n",
         "README.md": f"{solved.heading}\n\n{handout}".lstrip(),
@@ -45,7 +45,7 @@ def cleared(code: str, variables: Collection[str] = ()) -> str:
 
     def stub(region: re.Match[str]) -> str:
         if PROMPT in region[2]:
-            lines = _prompt(region)
+            lines = prompt_of(region)
         elif _is_in_function(code[: region.start()], len(region[1])):
             lines = [_HERE, "raise NotImplementedError()"]
         elif region[1]:
@@ -59,10 +59,6 @@ def cleared(code: str, variables: Collection[str] = ()) -> str:
         return textwrap.indent("\n".join(lines), region[1])
 
     return REGION.sub(stub, code)
-
-
-def _prompt(region: re.Match[str]) -> list[str]:
-    return re.findall(rf"(?m)^[ \t]*{PROMPT} ?(.*)", region[2])
 
 
 def _is_in_function(before: str, indent: int) -> bool:

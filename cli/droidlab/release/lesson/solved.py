@@ -27,6 +27,8 @@ BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 PROMPT = "### PROMPT:"
 """Starts a line of a solution region that students get in the region's place."""
 REGION = re.compile(rf"(?ms)^([ \t]*){BEGIN}[^\n]*\n(.*?)^[ \t]*{END}[^\n]*")
+MAY_RAISE = "raises-exception"
+"""Jupyter's tag for a cell whose error does not stop Run all."""
 PICTURE = re.compile(r"""(!\[[^]]*\]\(|<img\b[^>]*?\bsrc=["']?)([^\s"')>]+)""")
 
 
@@ -71,6 +73,12 @@ class Solved:
     def skipped_cells(self) -> set[str]:
         """The places of the cells that grading runs only if their variables are read."""
         return {f"cell {n}" for n, (_, is_skipped) in enumerate(self._made, start=1) if is_skipped}
+
+    @cached_property
+    def raising_cells(self) -> set[str]:
+        """The places of the cells that may raise an error."""
+        cells = enumerate(self._notebook["cells"], start=1)
+        return {f"cell {n}" for n, cell in cells if MAY_RAISE in cell["metadata"].get("tags", ())}
 
     @cached_property
     def answers(self) -> list[str]:
@@ -141,7 +149,9 @@ class Solved:
             address = f"HANDOUT_URL = {json.dumps(self.folder.course.handout_address(name))}"
             return _cell("code", source.replace('HANDOUT_URL = ""', address))
         if "answer" not in cell.metadata:
-            return answer_cell(text, f"answer-{number}") if BEGIN in text else _cell("code", text)
+            made = answer_cell(text, f"answer-{number}") if BEGIN in text else _cell("code", text)
+            made["metadata"] |= {"tags": [MAY_RAISE]} if _is_marked(cell, MAY_RAISE) else {}
+            return made
         module, _, answer = cell.metadata["answer"].partition(".")
         renamed = cell.metadata.get("rename", answer)
         source = self._answer(module, answer, f'answer="{cell.metadata["answer"]}"')
@@ -186,6 +196,15 @@ class Solved:
                 f"{path}, line {start + 1}: in {name}, put the answer between {BEGIN} and {END}."
             )
         return answer
+
+
+def prompt_of(region: re.Match[str]) -> list[str]:
+    return re.findall(rf"(?m)^[ \t]*{PROMPT} ?(.*)", region[2])
+
+
+def with_prompts(text: str) -> str:
+    """A text cell as students get it."""
+    return REGION.sub(lambda region: "\n".join(prompt_of(region)), text)
 
 
 def has_whole_regions(text: str) -> bool:

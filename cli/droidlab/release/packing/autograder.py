@@ -67,6 +67,7 @@ def stage(
             "requirements.txt": libraries.container_requirements,
         },
     )
+    write_files(out / zip_layout.HIDDEN_FILES, read_files(solved.folder.path / "hidden_files"))
     staged = AutograderJudge(out)
     save_check_arrays(out / judge.ARRAYS, solved.folder, prepared, staged, public=False)
     _save_test_sets(out, prepared)

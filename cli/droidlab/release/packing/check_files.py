@@ -43,7 +43,7 @@ def check_files(folder: AssignmentFolder, for_handout: bool) -> dict[str, str]:
 
 
 def _for_students(text: str, hidden_lines: Collection[int], wanted: Collection[str]) -> str:
-    """The module cut down to its declarations and what the public checks use, with no rubric.
+    """The module cut down to its declarations and what public checks use. No rubric, no seed.
 
     `wanted` are the names that other modules take from this one.
     """
@@ -54,11 +54,9 @@ def _for_students(text: str, hidden_lines: Collection[int], wanted: Collection[s
         ):
             node.body, node.returns = [ast.Expr(ast.Constant(...))], None
             node.args = ast.arguments([], [], None, [], [], None, [])
-        elif isinstance(node, ast.Call) and _called(node) == "by_hand":
-            node.args, node.keywords = (
-                node.args[:3],
-                [k for k in node.keywords if k.arg != "rubric"],
-            )
+        elif isinstance(node, ast.Call) and _called(node) in ("by_hand", "settings"):
+            node.args = node.args[:3]
+            node.keywords = [k for k in node.keywords if k.arg not in ("rubric", "seed")]
     source = Source([Cell("", ast.unparse(tree))])
     roots = [s for s in source.statements if _declares(s, source) or s.is_star_import]
     used = source.reach({*wanted, *(name for statement in roots for name in statement.reads)})

@@ -18,10 +18,11 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
-from droidlab.files import write_files
-from droidlab.release.lesson.solved import Solved
+from droidlab.files import read_files, write_files
+from droidlab.release.lesson.solved import MAY_RAISE, Solved
 from droidlab.release.progress import Progress
 from droidlab.release.reference import baselines
+from droidlab_autograder.limits import PATIENT_SECONDS
 from droidlab_check.errors import UserError
 from droidlab_kit.lab import SUBMISSION
 
@@ -78,7 +79,8 @@ def run_notebook(
     client = _Client(
         notebook,
         manager,
-        timeout=None,
+        timeout_func=lambda cell: PATIENT_SECONDS if _may_raise(cell) else None,
+        interrupt_on_timeout=True,
         record_timing=False,
         on_cell_start=starting,
         on_cell_executed=ended,
@@ -93,15 +95,22 @@ def run_notebook(
             cleanup_kc=True,
         )
     except CellExecutionError as error:
-        failed = next(c for c in notebook.cells if any("ename" in o for o in c.get("outputs", [])))
-        hint = "\nImports and helpers must be in a cell of the lesson too."
+        raised = (c for c in notebook.cells if any("ename" in o for o in c.get("outputs", [])))
+        failed = next(cell for cell in raised if not _may_raise(cell))
+        hint = f"If it is meant to, give it the tag {MAY_RAISE}."
+        if error.ename == "NameError":
+            hint = "Imports and helpers must be in a cell of the lesson too."
         raise UserError(
             f"{path.name} stopped in the cell that starts `{failed.source.splitlines()[0]}`, with "
-            f"{error.ename}: {error.evalue}{hint if error.ename == 'NameError' else ''}"
+            f"{error.ename}: {error.evalue}\n{hint}"
         ) from error
     except DeadKernelError as error:
         raise UserError(f"The kernel died in {path.name}. It needs 3 GB of memory.") from error
     nbformat.write(notebook, path)
+
+
+def _may_raise(cell: NotebookNode) -> bool:
+    return MAY_RAISE in cell.metadata.get("tags", ())
 
 
 def run_solved(solved: Solved, handout: Path, say: Progress, out: Path) -> None:
@@ -114,21 +123,40 @@ def run_solved(solved: Solved, handout: Path, say: Progress, out: Path) -> None:
             write_files(work, {script: text})
     notebook = solved.notebook()
     code = [n for n, cell in enumerate(notebook.cells) if cell.cell_type == "code"]
-    after = dict.fromkeys(code, _RAISE_TROUBLES)
+    # This run lacks the grader's seed, so with one its checks may well fail.
+    after = dict.fromkeys(code, _RAISE_TROUBLES if solved.assignment.seed is None else "")
     if (solved.folder.path / "baselines.py").exists():
         make = f"__import__('importlib').import_module('{baselines.__name__}').make"
         after[code[-1]] += f"\n{make}(globals(), {str(solved.folder.path)!r}, {str(out)!r})"
+    handed_out = read_files(solved.folder.path / "files")
+    for path in handed_out:
+        os.utime(work / path, (0, 0))
     try:
         run_notebook(notebook, work / name, say, after)
     except AfterCellError as error:
         place = solved.place_of(notebook.cells[error.index].source)
         raise UserError(f"{place}: with the solution, this cell gave:\n{error}") from None
+    _refuse_results_among(handed_out, work, solved)
     with zipfile.ZipFile(work / SUBMISSION) as packed:
         packed.extractall(out / "packed")
     notebook.metadata = nbformat.read(out / "packed" / name, 4).metadata
     nbformat.write(notebook, out / "packed" / name)
     for file in work.glob("*.keras"):  # Staff need these to try an audit.
         shutil.copyfile(file, out / "packed" / file.name)
+
+
+def _refuse_results_among(handed_out: dict[str, bytes], work: Path, solved: Solved) -> None:
+    """A file that the run has just written again, byte for byte, is left from an earlier one."""
+    for name, content in handed_out.items():
+        if (
+            (file := work / name).is_file()
+            and file.stat().st_mtime
+            and file.read_bytes() == content
+        ):
+            raise UserError(
+                f"The solved notebook writes {name}, so students must not get it. "
+                f"Delete {solved.folder.path / 'files' / name}."
+            )
 
 
 def copy_out(run: Path, solved: Solved, reference: Path) -> None:

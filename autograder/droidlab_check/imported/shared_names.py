@@ -1,101 +1,29 @@
-"""Running a test that was written as a notebook cell, in the judge.
+"""The variables of a test that runs in the judge.
 
-Such a test expects to share one process with the answers. `Scope` keeps up that appearance: the
-student's names are read and set through `student`, and what a call printed or did to its arguments
-is brought back.
+Such a test expects to share one process with the answers. The student's names are read and set in
+their process, and what a call printed or did to its arguments is brought back.
 """
 
 import ast
 import contextlib
-import io
 import pickle
 import re
-import textwrap
-import traceback
+from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any, cast
+from typing import Any, NoReturn
 
 import numpy as np
 
 from droidlab_check.comparison import is_table
-from droidlab_check.errors import GraderFault, Mistake, NotWritten, Raised, Stopped
+from droidlab_check.errors import GraderFault, Mistake, NotWritten, Raised, Relayed, Stopped
 from droidlab_check.remote.code import Code
-from droidlab_check.remote.proxy import Handle, Namespace
+from droidlab_check.remote.proxy import Handle
 
-_FILE = "<test>"
 _INSPECTING = (type, isinstance, issubclass, callable, getattr, hasattr, dir, vars, iter)
 """Built-in functions that would describe a Handle itself, and not the student's object."""
 
 
-class Scope:
-    """The variables of a test. `names` are the student's, and all others stay in the judge."""
-
-    def __init__(self, student: Namespace, *names: str) -> None:
-        self._globals = _TestGlobals(cast(Code, student._owner), set(names))
-
-    def prepare(self, text: str) -> None:
-        """Run what the test needs first. A statement that fails is passed over."""
-        for statement in self._parse(textwrap.dedent(text)):
-            with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
-                self._execute(statement, "<prepared>")
-        if isinstance(self._globals.untestable, NotWritten):
-            self._globals.untestable = None
-
-    def run(self, text: str, shows: str | None = None, message: str = "") -> None:
-        """It must raise nothing. `shows` is what it must print, followed by its last value."""
-        text = textwrap.dedent(text)
-        statements, value = self._parse(text), None
-        try:
-            with contextlib.redirect_stdout(io.StringIO()) as output:
-                for statement in statements:
-                    value = self._execute(statement, _FILE)
-                if shows is not None and value is not None:
-                    print(repr(value))
-        except BaseException as error:
-            self._globals.raise_if_untestable()
-            if not _is_failed_assertion(error):
-                raise  # The runner finds out whether it is the student's error or the test's own.
-            details = [_failed_line(text, error), _in_words(error)]
-            raise Mistake(message or "A test failed.", details, bool(message)) from None
-        self._globals.raise_if_untestable()
-        if shows is not None and _plain(got := output.getvalue()) != _plain(shows):
-            details = [text.strip(), f"Expected: {shows.strip()}", f"Got: {got.strip()[:500]}"]
-            raise Mistake(message or "A test failed.", details, bool(message))
-
-    def _parse(self, text: str) -> list[ast.stmt]:
-        self._globals.fetch(re.findall(r"\w+", text))
-        tree: ast.Module = _InspectingRemotely().visit(ast.parse(text, _FILE))
-        return ast.fix_missing_locations(tree).body
-
-    def _execute(self, statement: ast.stmt, file: str) -> Any:
-        if isinstance(statement, ast.Expr):
-            return eval(compile(ast.Expression(statement.value), file, "eval"), self._globals)
-        return exec(compile(ast.Module([statement], []), file, "exec"), self._globals)
-
-
-def _is_failed_assertion(error: BaseException) -> bool:
-    """In the test itself. pytest's helpers raise a `Failed`, which is no AssertionError."""
-    is_assertion = isinstance(error, AssertionError) or type(error).__name__ == "Failed"
-    return is_assertion and not isinstance(error, Mistake)
-
-
-def _failed_line(text: str, error: BaseException) -> str:
-    frames = reversed(traceback.extract_tb(error.__traceback__))
-    number = next((frame.lineno or 1 for frame in frames if frame.filename == _FILE), 1)
-    return text.split("\n")[number - 1].strip()
-
-
-def _in_words(error: BaseException) -> str:
-    return f"{type(error).__name__}: {str(error).strip()[:1000]}".removesuffix(": ")
-
-
-def _plain(shown: str) -> str:
-    """NumPy 2 shows `np.True_` and `np.int64(3)` where NumPy 1 showed `True` and `3`."""
-    scalar = r"\bnp\.(?:(True|False)_|(?:u?int|float|str_)\d*\(([^()]*)\))"
-    return re.sub(scalar, lambda match: match[1] or match[2], shown).strip()
-
-
-class _TestGlobals(dict[str, Any]):
+class SharedNames(dict[str, Any]):
     """A test's variables, kept in step with the student's. It is the Relay of its handles."""
 
     def __init__(self, code: Code, shared: set[str]) -> None:
@@ -107,20 +35,28 @@ class _TestGlobals(dict[str, Any]):
         """What stands for each of the student's objects, by its `id` in their process."""
         self._exceptions: dict[str, type] = {}
         self.untestable: Exception | None = None
-        """The first error that no test may catch: a blank answer, a limit or a grader's fault."""
+        """The first error that no test may catch: a limit, or a grader's fault."""
+        self.blank: Mistake | None = None
+        """Set once the test has read an answer that is not there."""
+        self._blanks: dict[str, Mistake] = {}
         self._is_sending = False
-        code.irreplaceable |= shared
+        self.on_copy: Callable[[Any], None] = lambda _: None
+        """Is given each value of which the student's process now has a copy."""
 
     def __getitem__(self, name: str) -> Any:
-        if name in self._shared and name not in self._copies and not self._is_sending:
-            with self._noting_the_untestable():
-                self._read(name)
+        try:
+            if name in self._shared and name not in self._copies and not self._is_sending:
+                with self._noting_the_untestable():
+                    self._read(name)
+        finally:
+            self.blank = self.blank or self._blanks.get(name)
         return super().__getitem__(name)
 
     def __setitem__(self, name: str, value: Any) -> None:
         super().__setitem__(name, value)
         if name in self._shared:
-            self._copies[name] = _snapshot(value)
+            self._blanks.pop(name, None)
+            self._copies[name] = snapshot(value)
             self._send(self._code.ask, "assign", "", name, value)
 
     def __delitem__(self, name: str) -> None:
@@ -130,7 +66,18 @@ class _TestGlobals(dict[str, Any]):
         self._copies.pop(name, None)
         self._send(self._code.ask, "delete", "", name)
 
-    def fetch(self, names: list[str]) -> None:
+    def parse(self, text: str) -> ast.Module:
+        """The text, ready to run here."""
+        self.blank = None  # One that only an earlier text met is no fault of this one's.
+        self._fetch(re.findall(r"\w+", text))
+        tree: ast.Module = _InspectingRemotely().visit(ast.parse(text))
+        return ast.fix_missing_locations(tree)
+
+    def stop(self, error: Exception) -> NoReturn:
+        self.untestable = self.untestable or error
+        raise error
+
+    def _fetch(self, names: list[str]) -> None:
         """Read these now, since class bodies and `in globals()` bypass `__getitem__`."""
         for name in sorted(self._shared.intersection(names) - self._copies.keys()):
             try:
@@ -140,34 +87,37 @@ class _TestGlobals(dict[str, Any]):
             except Mistake:
                 continue  # It is raised again if the test reads the name.
 
-    def raise_if_untestable(self) -> None:
-        """A test that catches every exception must not pass a blank or an endless answer."""
-        if self.untestable:
-            raise self.untestable
-
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self._request(self._code.ask, "apply", function, *arguments)
 
     def call(self, function: Handle, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         given = [*arguments, *keywords.values()]
         try:
-            return self._request(self._code.call, function, arguments, keywords)
+            self.on_copy(result := self._request(self._code.call, function, arguments, keywords))
+            return result
         finally:
             if any(map(_is_mutable, given)) and not self.untestable:
                 for ours, theirs in zip(given, self._code.ask("arguments"), strict=False):
                     if _is_mutable(ours):
                         _overwrite(ours, self._adopted(theirs))
+                        self.on_copy(ours)
             self._send_changes()
             self._copies.clear()
 
     def _read(self, name: str) -> None:
-        value = self._adopted(self._code.get("", name))
+        try:
+            value = self._adopted(self._code.get("", name))
+        except (NotWritten, Relayed) as blank:
+            # The test goes on, as it may give partial credit for other answers.
+            self._blanks[name] = blank
+            value = self._adopted(self._code.ask("get", "", name))
         super().__setitem__(name, value)
-        self._copies[name] = _snapshot(value)
+        self._copies[name] = snapshot(value)
+        self.on_copy(value)
 
     def _send_changes(self) -> None:
         for name, before in list(self._copies.items()):
-            if before and before != _snapshot(value := super().__getitem__(name)):
+            if before and before != snapshot(value := super().__getitem__(name)):
                 self[name] = value
 
     def _request(self, ask: Callable[..., Any], *arguments: Any) -> Any:
@@ -195,9 +145,8 @@ class _TestGlobals(dict[str, Any]):
     def _noting_the_untestable(self) -> Iterator[None]:
         try:
             yield
-        except (NotWritten, Stopped, GraderFault) as mistake:
-            self.untestable = self.untestable or mistake
-            raise
+        except (Stopped, GraderFault) as error:
+            self.stop(error)
 
     def _adopted(self, value: Any) -> Any:
         """The value, with handles that make their requests through this scope."""
@@ -222,10 +171,10 @@ class _TestGlobals(dict[str, Any]):
 
 
 def _is_mutable(value: Any) -> bool:
-    return isinstance(value, list | dict | set | np.ndarray) or is_table(value)
+    return isinstance(value, list | dict | set | deque | np.ndarray) or is_table(value)
 
 
-def _snapshot(value: Any) -> bytes | None:
+def snapshot(value: Any) -> bytes | None:
     with contextlib.suppress(TypeError, AttributeError, pickle.PicklingError):
         return pickle.dumps(value) if _is_mutable(value) else None
     return None
@@ -235,6 +184,9 @@ def _overwrite(ours: Any, theirs: Any) -> None:
     """Make an argument what the student's function has left of its copy."""
     if isinstance(ours, list) and isinstance(theirs, list):
         ours[:] = theirs
+    elif isinstance(ours, deque) and isinstance(theirs, deque):
+        ours.clear()
+        ours.extend(theirs)
     elif isinstance(ours, dict | set) and isinstance(ours, type(theirs)):
         ours.clear()
         ours.update(theirs)
@@ -242,9 +194,7 @@ def _overwrite(ours: Any, theirs: Any) -> None:
         if ours.flags.writeable and ours.shape == theirs.shape:
             ours[...] = theirs
     elif is_table(ours) and type(theirs) is type(ours):
-        # A copy has lost any categories and other special types, so its text is compared too.
-        is_same = ours.equals(theirs) or ours.to_csv() == theirs.to_csv()
-        ours._update_inplace(ours if is_same else theirs)
+        ours._update_inplace(theirs)
 
 
 class _InspectingRemotely(ast.NodeTransformer):

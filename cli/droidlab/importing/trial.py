@@ -1,0 +1,176 @@
+"""Running a draft's tests on its own solution, to find where each of them can run.
+
+A test stays in the judge if it works there. Otherwise it runs in the student's process.
+"""
+
+import ast
+import os
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from droidlab.importing.draft import Draft, Test
+from droidlab.release.libraries.requirements import Libraries
+from droidlab_autograder.process import Launcher
+from droidlab_autograder.student.child_link import Children
+from droidlab_autograder.student.notebook_run import NotebookRun
+from droidlab_autograder.work import Work
+from droidlab_check.imported.files import FilesForTests
+from droidlab_check.imported.scope import NotebookScope, Scope
+from droidlab_check.imported.shared_names import snapshot
+from droidlab_check.notebook.cells import Cell
+from droidlab_check.questions import Check
+from droidlab_check.remote.code import Code, Solution
+from droidlab_check.run import CheckRun
+from droidlab_kit.source.reading import Source
+
+_ONE_PROCESS = re.compile(
+    r"\b(id|gc[af]|get_fignums|\w*shares?_memory|assertIsNot|assert_is_not|patch|setattr)\b"
+)
+"""In the judge, a test that uses one of these could pass the solution and every wrong answer."""
+
+
+@dataclass
+class _Outcome:
+    failures: dict[Test, str] = field(default_factory=dict)
+    rewritten: list[str] = field(default_factory=list)
+    """The handed-out files that the run wrote over."""
+
+
+@dataclass
+class Trial:
+    draft: Draft
+    libraries: Libraries
+    launcher: Launcher
+    say: Callable[[str], None]
+
+    def settle(self) -> None:
+        self.say("Running the tests on the solution")
+        tests = self.draft.tests
+        _move([test for test in tests if _needs_one_process(test)])
+        outcome = self._run()
+        if outcome.rewritten and self._withhold_results(outcome.rewritten):
+            outcome = self._run()
+        moved = _move(outcome.failures)
+        # A test that a blank passes only in the judge does not see there what it looks for.
+        passed = set(tests) - self._run(blank=True).failures.keys()
+        if suspect := {test for test in passed if not test.in_notebook}:
+            moved |= _move(suspect & self._run(blank=True, all_in_notebook=True).failures.keys())
+        failures = (self._run() if moved else outcome).failures
+        if self._drop_public_halves(failures):
+            failures = self._run().failures
+        for test, why in failures.items():
+            problem = f"the solution fails this test: {' '.join(why.split())[:300].rstrip('.')}"
+            self.draft.undecided.append((test.number, problem))
+
+    def _withhold_results(self, names: list[str]) -> bool:
+        """Files that the solution writes are not handed out, unless it needs them first."""
+        files, before = self.draft.files, self._run(all_in_notebook=True).failures
+        self.draft.files = {name: file for name, file in files.items() if name not in names}
+        if self._run(all_in_notebook=True).failures.keys() - before.keys():
+            self.draft.files = files
+            return False
+        self.draft.notes.append(f"The notebook writes {', '.join(names)}, so that is left out.")
+        return True
+
+    def _drop_public_halves(self, failures: Collection[Test]) -> bool:
+        """A cell's public lines may fail without its hidden ones, or spoil things for them."""
+        numbers = {test.number for test in failures}
+        halves = [t for t in self.draft.tests if t.number in numbers and t.points is None]
+        halves = halves if self.draft.tests_leave_names else []
+        self.draft.parts = [part for part in self.draft.parts if part not in halves]
+        return bool(halves)
+
+    def _run(self, blank: bool = False, all_in_notebook: bool = False) -> _Outcome:
+        draft, outcome = self.draft, _Outcome()
+        files = FilesForTests(*map(_readers, (draft.files, draft.hidden_files)))
+        work = Work(self._cells(blank), files.handed_out)
+        children = Children(
+            self.launcher,
+            work.libraries(),
+            sorted(self.libraries.imports),
+            seed=draft.settings.get("seed"),
+            seed_variable=draft.settings.get("seed_variable", ""),
+        )
+        with NotebookRun(work, children, is_patient=not blank) as notebook:
+            for stop in notebook.stops():
+                if stop.cell == 0:
+                    for name in draft.files:
+                        os.utime(Path(notebook.link_at(stop).folder, name), (0, 0))
+                if stop.name:
+                    test, code = draft.tests[int(stop.name)], notebook.code_at(stop)
+                    kind = NotebookScope if test.in_notebook or all_in_notebook else Scope
+                    if why := _failure(test, kind, code, files):
+                        outcome.failures[test] = why
+            paths = {n: Path(notebook.link_at(notebook.end).folder, n) for n in draft.files}
+            outcome.rewritten = [n for n, p in paths.items() if p.is_file() and p.stat().st_mtime]
+        return outcome
+
+    def _cells(self, blank: bool) -> list[Cell]:
+        """An empty cell, the lesson's code, and a `lab.check` for each test by its number."""
+        cells, numbers = [Cell("", "")], {test: n for n, test in enumerate(self.draft.tests)}
+        for part in self.draft.parts:
+            if isinstance(part, Test):
+                cells.append(Cell(part.cell.place, f"lab.check('{numbers[part]}')"))
+            elif part.kind == "code" and not part.is_skipped:
+                cells.append(Cell(part.cell.place, part.handed_out if blank else part.source))
+        return cells
+
+
+def _readers(files: dict[str, Path]) -> dict[str, Callable[[], bytes]]:
+    return {name: file.read_bytes for name, file in files.items()}
+
+
+def _move(tests: Collection[Test]) -> bool:
+    """Have these run in the student's process. Returns whether any did not already."""
+    moved = [test for test in tests if not test.in_notebook]
+    for test in moved:
+        test.in_notebook = True
+    return bool(moved)
+
+
+def _failure(test: Test, kind: type[Scope], code: Code, files: FilesForTests) -> str:
+    check = Check(partial(_play, test, kind), "", 1, "", test.hidden, True, test.seconds)
+    run = _Telling(check, code, Solution(code.connect), seed=0, files=files)
+    try:
+        mistake = run.play()
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return mistake.feedback if mistake else ""
+
+
+class _Telling(CheckRun):
+    """The author is told why a hidden test fails too."""
+
+    def _keep_secrets(self, mistake: Exception) -> None:
+        pass
+
+
+def _play(test: Test, kind: type[Scope], student: Any) -> None:
+    scope, copies = kind(student, *test.names), {}
+    scope.variables.on_copy = lambda value: copies.update({id(value): (value, snapshot(value))})
+    scope.prepare(test.first)
+    scope.run(test.source, **test.options)
+    # It may be looking for a change in another value, which only the original would bring about.
+    if any(snapshot(value) != before for value, before in copies.values()):
+        raise AssertionError("It changes a value of which the judge has only a copy.")
+
+
+def _needs_one_process(test: Test) -> bool:
+    statements = Source([Cell("", test.first), test.cell]).statements
+    modules = {name for s in statements if s.is_import for name in s.binds}
+    for node in (node for statement in statements for node in ast.walk(statement.node)):
+        match node:
+            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
+                if _ONE_PROCESS.fullmatch(name) or "patch." in ast.unparse(node.func):
+                    return True
+            case ast.Attribute(ctx=ast.Store() | ast.Del()):
+                if ast.unparse(node).partition(".")[0] in modules:
+                    return True
+            case ast.Compare(ops=[ast.Is() | ast.IsNot()], comparators=[other]):
+                if not (isinstance(other, ast.Constant) or "type(" in ast.unparse(node)):
+                    return True
+    return False
