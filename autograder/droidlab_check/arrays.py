@@ -7,6 +7,7 @@ import numpy as np
 
 from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake
+from droidlab_check.plain import plain
 from droidlab_check.remote.proxy import Handle, describe
 
 IMAGINARY_NOISE = 1e-5
@@ -22,12 +23,12 @@ def numbers(value: Any) -> Array:
     """A returned list, tensor, table or picture as an array. Anything else is a Mistake."""
     if value is None:
         raise Mistake("It returned None. Is a `return` missing?")
-    if _holds_text(value):
+    if _holds_text(plain(value)):
         raise Mistake("It returned text, not numbers. Convert it with int() or float().")
     try:
-        array = np.asarray(value)
+        array = np.asarray(plain(value))
         if array.dtype == object:
-            array = np.array(array.tolist(), complex)
+            array = np.array(np.vectorize(plain, [object])(array).tolist(), complex)
     except (TypeError, ValueError, OverflowError):
         array = np.empty(0, object)
     if array.dtype.kind not in "biufc":

@@ -2,7 +2,6 @@
 
 import itertools
 import reprlib
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +11,8 @@ import numpy as np
 from droidlab_check import arrays
 from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake, Stopped
+from droidlab_check.plain import is_table as is_table
+from droidlab_check.plain import plain, values_of
 from droidlab_check.remote.proxy import Handle, describe
 
 DEFAULT_TOLERANCE = 1e-5
@@ -97,13 +98,14 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
     """Walks both values. Numbers are yielded, and any other difference is raised."""
     if isinstance(right, Handle):
         raise TypeError(f"expect cannot compare with {describe(right)}: compare its attributes")
+    got, right = plain(got), plain(right)
     if got is None and right is not None and not where:
         raise _unlike(where, "It returned None. Is a `return` missing?")
     if is_table(right):
         yield from _table_parts(where, got, right)
-    elif _is_numeric(right):
+    elif (numbers := _as_numbers(right)) is not None:
         is_nan = isinstance(right, float) and np.isnan(right)
-        yield where, np.nan if got is None and is_nan else got, np.asarray(right)
+        yield where, np.nan if got is None and is_nan else got, numbers
     elif isinstance(right, dict):
         _same_kind(where, got, right, dict)
         _same_members(where, got, right, "key")
@@ -112,7 +114,7 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
     elif isinstance(right, set | frozenset):
         _same_kind(where, got, right, set | frozenset)
         _same_members(where, got, right, "item")
-    elif isinstance(right, list | tuple | range | np.ndarray) or hasattr(right, "to_numpy"):
+    elif isinstance(right, list | tuple | np.ndarray) or getattr(right, "ndim", 0):
         yield from _sequence_parts(where, got, right)
     elif isinstance(right, str):
         _same_kind(where, got, right, str)
@@ -126,16 +128,18 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
         raise _unlike(where, "The result is not right.", values, diagnosed=False)
 
 
-def is_table(value: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
+def _as_numbers(value: Any) -> Array | None:
+    """A number, or an array or a flat list of numbers, as an array."""
+    if isinstance(value, list) and value and all(map(_is_number, items := [*map(plain, value)])):
+        return np.asarray(items)
+    if isinstance(value, np.ndarray):
+        return value if value.dtype.kind in "biufc" else None
+    return np.asarray(value) if _is_number(value) else None
 
 
-def _is_numeric(value: Any) -> bool:
-    if isinstance(value, np.ndarray | np.generic):
+def _is_number(value: Any) -> bool:
+    if isinstance(value, np.generic):
         return value.dtype.kind in "biufc"
-    if isinstance(value, list):  # The tolerance is scaled separately for each item of a tuple.
-        return bool(value) and all(np.isscalar(item) and _is_numeric(item) for item in value)
     return isinstance(value, float | complex) or (isinstance(value, int) and abs(value) < 2**63)
 
 
@@ -187,8 +191,8 @@ def _table_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
     if right.ndim == 2:
         for n, label in enumerate(right.columns):
             yield from _table_parts(f"{where}[{label!r}]", got.iloc[:, n], right.iloc[:, n])
-    elif _is_numeric(right.to_numpy()):
-        yield where, got.to_numpy(), right.to_numpy()
+    elif (numbers := _as_numbers(values_of(right))) is not None:
+        yield where, values_of(got), numbers
     else:
         for label, theirs, ours, blank, wanted in zip(
             right.index, got, right, got.isna(), right.isna(), strict=True
@@ -200,6 +204,9 @@ def _table_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
 def _is_same_label(got: Any, right: Any) -> bool:
     if isinstance(got, Handle):
         return False
+    if isinstance(got, tuple) and isinstance(right, tuple):
+        return len(got) == len(right) and all(map(_is_same_label, got, right))
+    got, right = plain(got), plain(right)
     return bool(got == right or (got != got and right != right))  # NaN equals NaN here.
 
 

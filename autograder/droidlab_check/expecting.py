@@ -10,6 +10,7 @@ from droidlab_check import arrays
 from droidlab_check.array_type import Array
 from droidlab_check.comparison import Comparison, listed
 from droidlab_check.errors import Mistake, Raised
+from droidlab_check.plain import plain
 from droidlab_check.remote.proxy import Handle, Namespace, describe
 from droidlab_check.run import current
 from droidlab_check.tools import arguments
@@ -89,7 +90,7 @@ class Expect:
     def parts(self, got: Any, *names: str) -> Sequence[Any]:
         """A result that should be a tuple of these parts, ready to unpack."""
         is_stacked = isinstance(got, np.ndarray) and got.ndim > 1
-        if (is_stacked or isinstance(got, tuple | list)) and len(got) == len(names):
+        if (is_stacked or isinstance(plain(got), tuple | list)) and len(got) == len(names):
             return list(got)
         theirs = f"{len(got)} things" if isinstance(got, tuple) else describe(got)
         raise Mistake(

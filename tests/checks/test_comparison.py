@@ -1,5 +1,9 @@
 """What `expect` takes as equal, and what it says of the rest."""
 
+from collections import Counter, deque
+from decimal import Decimal
+from fractions import Fraction
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,6 +34,21 @@ SERIES = pd.Series([1.0, np.nan, 3.0], ["a", "b", "c"])
         (SERIES.rename("other"), SERIES),
         (pd.Series(["x", None]), pd.Series(["x", np.nan])),
         (1e-17, 0.0),
+        (range(3), [0, 1, 2]),
+        ([0, 1, 2], range(3)),
+        (deque("ab"), ["a", "b"]),
+        (("a", "b"), deque("ab")),
+        (Counter("aab"), {"a": 2, "b": 1}),
+        (bytearray(b"a"), b"a"),
+        (Fraction(1, 3), 1 / 3),
+        ([0.1, 0.5], [Decimal("0.1"), Fraction(1, 2)]),
+        ([Decimal("0.1"), pd.NA], [0.1, np.nan]),
+        ((pd.NA, pd.NaT, np.nan), (np.nan, pd.NA, pd.NaT)),
+        (pd.Series([1, 2]), pd.Series([1, 2], dtype="Int64")),
+        (pd.Series([1, None], dtype="Int64"), pd.Series([1, np.nan])),
+        (pd.Series([True, None], dtype="boolean"), pd.Series([1, np.nan])),
+        (pd.Series(["x", None], dtype="string"), pd.Series(["x", None], dtype="category")),
+        (SERIES.set_axis(pd.CategoricalIndex(SERIES.index)), SERIES),
     ],
 )
 def test_equal(got, right):

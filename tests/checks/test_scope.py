@@ -1,5 +1,7 @@
 """A student's object behaves as it would in one process, but cannot claim whatever passes."""
 
+from fractions import Fraction
+
 import pytest
 
 from droidlab_check import Mistake, Scope
@@ -74,6 +76,12 @@ def scope(student):
 )  # fmt: skip
 def test_an_imported_test_uses_an_object_as_in_one_process(scope, test):
     scope.run(f"{test}\n'done'", shows="'done'")
+
+
+def test_an_imported_test_sees_ordinary_values_with_their_types(student):
+    student.half, student.steps = lambda: Fraction(1, 2), lambda: range(3)
+    scope = Scope(student, "half", "steps")
+    scope.run("half() == 0.5, isinstance(steps(), list)", shows="(True, False)")
 
 
 def test_an_imported_test_sees_what_a_method_printed_and_changed(scope):

@@ -8,6 +8,7 @@ import numpy as np
 
 from droidlab_check.comparison import Comparison
 from droidlab_check.errors import CannotCheckHere, Mistake, Stopped
+from droidlab_check.plain import plain
 from droidlab_check.remote.code import Code, Solution
 from droidlab_check.remote.host import Reply
 from droidlab_check.remote.link import Link, Setup
@@ -161,7 +162,7 @@ def _summary(method: str, arguments: tuple[Any, ...]) -> tuple[list[str], list[f
         value = pending.pop()
         if isinstance(value, Handle):
             words.append(f"#{value._number}")
-        elif isinstance(value, list | tuple | dict):
+        elif isinstance(value := plain(value), list | tuple | dict):
             words.append(str(len(value)))
             pending += value.items() if isinstance(value, dict) else value
         elif isinstance(value, str | int | None):

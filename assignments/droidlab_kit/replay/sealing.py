@@ -5,6 +5,7 @@ centre of a step, so that all values within the tolerance give one hash. Guessin
 there are few possible values, so those need a hidden check.
 """
 
+import datetime
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,8 +16,9 @@ import numpy as np
 
 from droidlab_check import arrays
 from droidlab_check.array_type import Array
-from droidlab_check.comparison import Comparison, is_table
+from droidlab_check.comparison import Comparison
 from droidlab_check.errors import Mistake, Stopped
+from droidlab_check.plain import is_table, plain, values_of
 from droidlab_check.remote.proxy import Handle
 
 
@@ -87,11 +89,12 @@ def _taken_apart(value: Any, has_labels: bool) -> tuple[list[str], list[Array]]:
 
 def _pieces(value: Any) -> Iterator[str | Array]:
     """Words for its structure and its text, and arrays for its numbers."""
+    value = plain(value)
     if is_table(value):
         yield from (f"labels {[*map(_word, labels)]}" for labels in value.axes)
         columns = [column for _, column in value.items()] if value.ndim == 2 else [value]
         for column in columns:
-            yield from _pieces(column.to_numpy())
+            yield from _pieces(values_of(column))
     elif isinstance(value, dict):
         for key in sorted(value, key=_word):
             yield f"key {_word(key)}"
@@ -119,10 +122,13 @@ def _pieces(value: Any) -> Iterator[str | Array]:
 def _is_mixed(value: Any) -> bool:
     """Whether it holds None or text, which NumPy would turn into numbers if it could."""
     holds_objects = isinstance(value, np.ndarray) and value.dtype == object
-    return holds_objects and not all(isinstance(item, Real) for item in value.flat)
+    return holds_objects and not all(isinstance(plain(item), Real) for item in value.flat)
 
 
 def _word(value: Any) -> str:
+    value = plain(value)
+    if isinstance(value, datetime.datetime) and value.tzinfo:
+        value = value.astimezone(datetime.UTC)
     if isinstance(value, tuple):
         return str([*map(_word, value)])
     return repr(float(value)) if isinstance(value, Real) else repr(str(value))

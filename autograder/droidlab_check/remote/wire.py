@@ -10,14 +10,17 @@ import datetime
 import inspect
 import math
 import re
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from droidlab_check.array_type import Array
+from droidlab_check.plain import is_from_pandas
+from droidlab_check.remote import standard_types
+from droidlab_check.remote.hashing import refuse_shared_hashes
 from droidlab_check.remote.proxy import ObjectKind
 from droidlab_check.remote.tensors import ReturnedTensor, is_torch_tensor
 
@@ -32,12 +35,23 @@ MAX_LISTED_NUMBERS = 1_000_000
 
 _DTYPE = re.compile(r"[<>|](b1|[iu][1248]|f[248]|c8|c16|[US][1-9]\d{0,5}|[Mm]8\[[a-zA-Z]{1,2}\])")
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
-_HOMES_OF_PLAIN_TYPES = ("builtins", "collections", "datetime", "pandas", "torch")
-_MAX_SHARING_A_HASH = 50
+_HOMES_OF_PLAIN_TYPES = (
+    "builtins", "collections", "datetime", "decimal", "fractions", "pandas", "torch"
+)  # fmt: skip
 _MAX_INLINE_TEXT = 20
 """Characters. Shorter text goes in the JSON, since a buffer for each word is six times as slow."""
 _MAX_ITEMISED_NUMBERS = 16
 """A longer list of numbers of one type crosses as an array."""
+_FROM_BAD_PARTS = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    ImportError,
+    NotImplementedError,
+    TypeError,
+    ValueError,
+)
 
 Tree = Any
 Keep = Callable[[Any], int]
@@ -64,7 +78,7 @@ def decode(tree: Tree, buffers: list[Array], handle: Callable[..., Any]) -> Any:
     """`handle(number, description, shape, kind)` stands for what stayed behind."""
     try:
         return _Decoder(buffers, handle).value(tree, 0)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except _FROM_BAD_PARTS as error:
         raise Malformed from error
 
 
@@ -79,11 +93,9 @@ class _Encoder:
             raise _OverLimit(f"that is nested more than {MAX_DEPTH} deep")
         if self._items > MAX_ITEMS:
             raise _OverLimit(f"of more than {MAX_ITEMS:,} items")
-        kind, pandas = type(value), sys.modules.get("pandas")
+        kind = type(value)
         if value is None or kind in (bool, float) or (kind is int and abs(value) < 2**63):
             return value
-        if pandas and (value is pandas.NA or value is pandas.NaT):
-            return math.nan
         if isinstance(value, np.generic) and not isinstance(value, str):
             return ["scalar", self._array(np.asarray(value), depth)]
         if is_torch_tensor(value):
@@ -91,10 +103,10 @@ class _Encoder:
             return ["tensor", array, bool(value.requires_grad), self.handle(value)]
         if isinstance(value, np.ndarray) or _is_tensor(value):
             return self._array(_as_array(value), depth)
-        if pandas and isinstance(value, pandas.Index | pandas.Series | pandas.DataFrame):
-            return self._table(value, pandas, depth)
         if isinstance(value, tuple) and hasattr(kind, "_fields"):
             return ["named", list(kind._fields), [self.tree(item, depth + 1) for item in value]]
+        if is_from_pandas(value) and (parts := _family("pandas").parts_of(value)):
+            return self._made("pandas", parts, depth)
         if kind.__module__.partition(".")[0] in _HOMES_OF_PLAIN_TYPES:
             return self._built_in(value, depth)
         if isinstance(value, str | PurePath):
@@ -115,24 +127,21 @@ class _Encoder:
             return str(value)
         if isinstance(value, str):
             return ["str", self._text(value.encode(errors="surrogatepass"))]
-        if isinstance(value, bytes | bytearray):
+        if isinstance(value, bytes):
             return ["bytes", self._text(bytes(value))]
         if isinstance(value, int):
             return ["int", self._text(hex(value).encode())]
         if isinstance(value, complex):
             return ["complex", value.real, value.imag]
-        if isinstance(value, datetime.date):
-            kind = "datetime" if isinstance(value, datetime.datetime) else "date"
-            return [kind, value.isoformat()]
+        if parts := standard_types.parts_of(value):
+            return self._made("standard", parts, depth)
+        if isinstance(value, datetime.date | datetime.time):
+            return [type(value).__name__, value.isoformat()]
         if isinstance(value, datetime.timedelta):
             return ["timedelta", value.total_seconds()]
         if isinstance(value, dict):
             keys, values = list(value), list(value.values())
             return ["dict", self._sequence(keys, depth), self._sequence(values, depth)]
-        if isinstance(value, range) and value[MAX_LISTED_NUMBERS:]:
-            raise _OverLimit("that is far too long")
-        if isinstance(value, range | collections.deque):
-            return self._sequence(list(value), depth)
         for name, kind in _SEQUENCES.items():
             if isinstance(value, kind):
                 return self._sequence(list(value), depth, name)
@@ -160,16 +169,11 @@ class _Encoder:
         number = self._buffer(flat.view(np.uint8))
         return ["array", array.dtype.str, list(array.shape), order, number]
 
-    def _table(self, table: Any, pandas: Any, depth: int) -> Tree:
-        if isinstance(table, pandas.Index):
-            names = self._sequence(list(table.names), depth)
-            return ["index", names, self._array(table.to_numpy(), depth + 1)]
-        index = self._table(table.index, pandas, depth + 1)
-        if isinstance(table, pandas.Series):
-            values = self._array(table.to_numpy(), depth + 1)
-            return ["series", index, self.tree(table.name, depth + 1), values]
-        columns = [self.tree(column.to_numpy(), depth + 1) for _, column in table.items()]
-        return ["frame", index, self._table(table.columns, pandas, depth + 1), columns]
+    def _made(self, family: str, parts: standard_types.Parts, depth: int) -> Tree:
+        self._items += _family(family).cost(parts)
+        if self._items > MAX_ITEMS:
+            raise _OverLimit("that is far too large")
+        return [family, parts[0], [self.tree(part, depth + 1) for part in parts[1:]]]
 
     def _text(self, content: bytes) -> int:
         if len(content) > MAX_TEXT_BYTES:
@@ -182,6 +186,15 @@ class _Encoder:
             raise _OverLimit("that is far too large")
         self.buffers.append(content)
         return len(self.buffers) - 1
+
+
+def _family(name: str) -> ModuleType:
+    """The module that takes such values apart, and puts them together again."""
+    if name == "standard":
+        return standard_types
+    from droidlab_check.remote import pandas_types
+
+    return pandas_types
 
 
 def _kind_of(value: Any) -> ObjectKind:
@@ -216,10 +229,7 @@ class _Decoder:
         self._items = self._numbers = 0
 
     def value(self, tree: Tree, depth: int) -> Any:
-        self._items += 1
-        # The limits are looser than `encode`'s, since a table or an array takes several nodes.
-        if depth > 3 * MAX_DEPTH or self._items > 3 * MAX_ITEMS:
-            raise Malformed
+        self._count(1, depth)
         if tree is None or type(tree) in (bool, int, float, str):
             return tree
 
@@ -257,19 +267,27 @@ class _Decoder:
                 return collections.namedtuple("result", names, rename=True)(*map(inner, items))
             case ["dict", keys, values]:
                 listed = _expect(inner(keys), list)
-                _refuse_shared_hashes(listed)
+                refuse_shared_hashes(listed)
                 return dict(zip(listed, _expect(inner(values), list | np.ndarray), strict=True))
             case ["str" | "bytes" | "int" as kind, int(number)]:
                 return _from_text(kind, self._buffers.pop(number).tobytes())
             case ["complex", float(real), float(imaginary)]:
                 return complex(real, imaginary)
-            case ["datetime" | "date" as kind, str(text)]:
+            case ["datetime" | "date" | "time" as kind, str(text)]:
                 return getattr(datetime, kind).fromisoformat(text)
             case ["timedelta", float(seconds)]:
                 return datetime.timedelta(seconds=seconds)
-            case ["index" | "series" | "frame" as kind, *parts]:
-                return _table(kind, parts, inner)
+            case ["standard" | "pandas" as family, str(name), list(children)]:
+                parts = (name, *map(inner, children))
+                self._count(_family(family).cost(parts), depth)
+                return _family(family).made_from(parts)
         raise Malformed
+
+    def _count(self, items: int, depth: int) -> None:
+        self._items += items
+        # The limits are looser than `encode`'s, since a dict or an array takes several nodes.
+        if depth > 3 * MAX_DEPTH or self._items > 3 * MAX_ITEMS:
+            raise Malformed
 
 
 def _from_text(kind: str, content: bytes) -> Any:
@@ -280,40 +298,10 @@ def _from_text(kind: str, content: bytes) -> Any:
     return content if kind == "bytes" else content.decode(errors="surrogatepass")
 
 
-def _table(kind: str, parts: list[Tree], inner: Callable[[Tree], Any]) -> Any:
-    import pandas as pd
-
-    def column(tree: Tree) -> Array:
-        values: Array = _expect(inner(tree), np.ndarray)
-        if values.ndim != 1:
-            raise Malformed
-        return values
-
-    if kind == "index":
-        names, labels = _expect(inner(parts[0]), list), column(parts[1])
-        if labels.dtype == object:
-            # Labels may repeat. They are told apart by their text, as a set would hash them.
-            _refuse_shared_hashes(list({ascii(label): label for label in labels}.values()))
-        if len(names) > 1:
-            return pd.MultiIndex.from_tuples([_expect(row, tuple) for row in labels], names=names)
-        return pd.Index(labels, name=names[0], tupleize_cols=False)
-    index = _expect(inner(parts[0]), pd.Index)
-    if kind == "series":
-        return pd.Series(column(parts[2]), index, name=inner(parts[1]))
-    frame = pd.DataFrame(dict(enumerate(map(column, _expect(parts[2], list)))), index)
-    return frame.set_axis(_expect(inner(parts[1]), pd.Index), axis=1)
-
-
 def _collection(name: str, items: list[Any]) -> Any:
     if "set" in name:
-        _refuse_shared_hashes(items)
+        refuse_shared_hashes(items)
     return _SEQUENCES[name](items)
-
-
-def _refuse_shared_hashes(keys: list[Any]) -> None:
-    """Keys chosen to collide would make building a dict take hours."""
-    if max(collections.Counter(map(hash, keys)).values(), default=0) > _MAX_SHARING_A_HASH:
-        raise Malformed
 
 
 def _shape(sides: Any) -> tuple[int, ...]:
