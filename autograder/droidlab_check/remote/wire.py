@@ -154,7 +154,7 @@ class _Encoder:
         return [name, [self.tree(item, depth + 1) for item in items]]
 
     def _array(self, array: Array, depth: int) -> Tree:
-        # np.linalg.eig may give real values a complex type, which doubles their size.
+        # A decomposition may give real values a complex type, which doubles their size.
         if array.nbytes > MAX_ARRAY_BYTES and array.dtype.kind == "c" and not array.imag.any():
             array = array.real
         if array.nbytes > MAX_ARRAY_BYTES:
