@@ -72,7 +72,7 @@ class Scope:
         if complaint := output.failure or (out_of is not None and output.stderr.strip()):
             return self._failed(complaint, output.printed)
         if shows is not None and _plain(shown) != _plain(shows):
-            return self._failed(text, f"Expected: {shows.strip()}", f"Got: {shown}")
+            return self._failed(text, f"Expected: {shows.strip()}", f"Got: {_plain(shown)}")
         if out_of and 0 <= (earned := _number(output.value)) < out_of:
             mistake = self._failed(f"It gave {earned:g} of {out_of:g}.", output.printed)
             mistake.share = earned / out_of

@@ -16,6 +16,7 @@ from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import ByHand
 
+_POINTS = r"[(\[][\d. ]+(points?|pts?|marks?)[)\]]"
 _TAKEN = {"by_hand", "check", "lab", "settings", "Scope", "NotebookScope"}
 
 
@@ -160,10 +161,10 @@ def heading_of(text: str) -> str:
 def gist(text: str) -> str:
     """A few of a text cell's own words: from its last heading on, or else from its start."""
     heading, words = heading_of(text), _plain(text)
-    return textwrap.shorten(
-        words[words.rfind(heading) :] if heading else words, 70, placeholder="…"
-    )
+    if heading:  # "Question 2" says too little on its own.
+        words = heading if len(heading.split()) > 2 else words[words.rfind(heading) :]
+    return textwrap.shorten(words, 70, placeholder="…")
 
 
 def _plain(text: str) -> str:
-    return " ".join(re.sub(r"(?s)<[/!\w].*?>|!\[.*?\)|[#*`$|@]", "", text).split())
+    return " ".join(re.sub(rf"(?s)<[/!\w].*?>|!\[.*?\)|[#*`$|@]|{_POINTS}", "", text).split())

@@ -1,10 +1,16 @@
 """Writing a draft's lesson.ipynb, with each cell's text as it was."""
 
+import base64
+import mimetypes
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
 import nbformat
 from nbformat import NotebookNode, v4
 
 from droidlab.importing.draft import Draft, DraftCell, Test
-from droidlab.release.lesson.solved import BEGIN, MAY_RAISE
+from droidlab.release.lesson.solved import BEGIN, MAY_RAISE, PICTURE
 
 _SETUP = """\
 # Students get a cell that fetches the handout instead. This one lets you run the lesson here.
@@ -18,7 +24,7 @@ def lesson_text(draft: Draft) -> str:
     cells: list[NotebookNode] = []
     for part in draft.parts:
         if not isinstance(part, Test):
-            cells += [_cell(part)] if part.source.strip() else []
+            cells += [_cell(part, draft.path.parent)] if part.source.strip() else []
         elif part in last_tests:
             cells.append(v4.new_code_cell(f'lab.check("{part.question}")'))
     cells.append(v4.new_code_cell("lab.pack()"))
@@ -30,12 +36,24 @@ def lesson_text(draft: Draft) -> str:
     return f"{nbformat.writes(notebook)}\n"
 
 
-def _cell(part: DraftCell) -> NotebookNode:
-    cell: NotebookNode = getattr(v4, f"new_{part.kind}_cell")(part.source)
+def _cell(part: DraftCell, folder: Path) -> NotebookNode:
     if part.kind == "code":
         # Neither tool's grader stops at an error, and lessons count on that.
-        is_skipped = part.is_skipped and BEGIN not in part.source
-        cell.metadata.tags = [MAY_RAISE, "skip"] if is_skipped else [MAY_RAISE]
-    elif part.attachments:
-        cell.attachments = part.attachments
+        tags = [MAY_RAISE, "skip"] if part.is_skipped and BEGIN not in part.source else [MAY_RAISE]
+        code: NotebookNode = v4.new_code_cell(part.source, metadata={"tags": tags})
+        return code
+    attachments = dict(part.attachments)
+
+    def attached(picture: re.Match[str]) -> str:
+        kind = mimetypes.guess_type(picture[2])[0] or ""
+        if ":" in picture[2] or not kind.startswith("image/"):
+            return picture[0]
+        if not (file := folder / unquote(picture[2])).is_file():
+            return picture[0]
+        name = re.sub(r"[^\w.]", "_", picture[2])
+        attachments[name] = {kind: base64.b64encode(file.read_bytes()).decode()}
+        return f"{picture[1]}attachment:{name}"
+
+    cell: NotebookNode = getattr(v4, f"new_{part.kind}_cell")(PICTURE.sub(attached, part.source))
+    cell.update({"attachments": attachments} if attachments else {})
     return cell

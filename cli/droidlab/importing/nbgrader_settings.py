@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import fnmatch
+import io
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,7 @@ class Settings:
             raise UserError(f"{file}, line {error.lineno}: SyntaxError: {error.msg}.") from None
         for statement in statements:
             try:
-                with contextlib.chdir(file.parent):
+                with contextlib.chdir(file.parent), contextlib.redirect_stdout(io.StringIO()):
                     exec(compile(ast.Module([statement], []), file, "exec"), names)
             except Exception as error:
                 if any(word in ast.unparse(statement) for word in _BEARS_ON_SECRETS):

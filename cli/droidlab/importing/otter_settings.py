@@ -8,7 +8,6 @@ from typing import Any
 import yaml
 
 from droidlab.importing.draft import Draft
-from droidlab.release.lesson.solved import PICTURE
 
 Settings = dict[str, Any]
 
@@ -73,9 +72,6 @@ def _add_files(config: Settings, number: int, draft: Draft) -> None:
     draft.files = dict(draft.files_in([*listed("files"), *listed("student_files")]))
     hidden = draft.files_in(listed("autograder_files"))
     draft.hidden_files = {name: file for name, file in hidden if name not in draft.files}
-    for picture in (Path(found[2]) for found in PICTURE.finditer(draft.handed_out)):
-        if len(picture.name) < 200 and not picture.anchor and ".." not in picture.parts:
-            draft.files.update(draft.files_in([draft.path.parent / picture]))
 
 
 def _seed(config: Settings, draft: Draft) -> None:

@@ -15,10 +15,11 @@ from typing import Any
 from droidlab.importing.draft import Draft, Test
 from droidlab.release.libraries.requirements import Libraries
 from droidlab_autograder.process import Launcher
-from droidlab_autograder.student.child_link import Children
+from droidlab_autograder.student.child_link import ChildLink, Children
 from droidlab_autograder.student.notebook_run import NotebookRun
 from droidlab_autograder.work import Work
-from droidlab_check.imported.files import FilesForTests
+from droidlab_check.errors import Mistake
+from droidlab_check.imported.files import Files, FilesForTests
 from droidlab_check.imported.scope import NotebookScope, Scope
 from droidlab_check.imported.shared_names import snapshot
 from droidlab_check.notebook.cells import Cell
@@ -35,9 +36,18 @@ _ONE_PROCESS = re.compile(
 
 @dataclass
 class _Outcome:
-    failures: dict[Test, str] = field(default_factory=dict)
+    failures: dict[Test, Mistake] = field(default_factory=dict)
     rewritten: list[str] = field(default_factory=list)
     """The handed-out files that the run wrote over."""
+
+
+class _Dating(ChildLink):
+    """Dates a child's files at zero, so that those it writes can be told."""
+
+    def __init__(self, children: Children, files: Files) -> None:
+        super().__init__(children, files)
+        for name in files:
+            os.utime(Path(self.folder, name), (0, 0))
 
 
 @dataclass
@@ -49,22 +59,23 @@ class Trial:
 
     def settle(self) -> None:
         self.say("Running the tests on the solution")
-        tests = self.draft.tests
-        _move([test for test in tests if _needs_one_process(test)])
+        _move([test for test in self.draft.tests if _needs_one_process(test)])
+        self._move_those_that_see_nothing()
         outcome = self._run()
         if outcome.rewritten and self._withhold_results(outcome.rewritten):
             outcome = self._run()
-        moved = _move(outcome.failures)
-        # A test that a blank passes only in the judge does not see there what it looks for.
-        passed = set(tests) - self._run(blank=True).failures.keys()
+        remedies = (self._renew_outputs, _move, self._drop_public_halves)
+        while any(remedy(outcome.failures) for remedy in remedies):
+            outcome = self._run()
+        for test, mistake in outcome.failures.items():
+            why = " ".join(mistake.feedback.split())[:300].rstrip(".")
+            self.draft.undecided.append((test.number, f"the solution fails this test. {why}"))
+
+    def _move_those_that_see_nothing(self) -> None:
+        """A test that a blank passes only in the judge does not see there what it looks for."""
+        passed = set(self.draft.tests) - self._run(blank=True).failures.keys()
         if suspect := {test for test in passed if not test.in_notebook}:
-            moved |= _move(suspect & self._run(blank=True, all_in_notebook=True).failures.keys())
-        failures = (self._run() if moved else outcome).failures
-        if self._drop_public_halves(failures):
-            failures = self._run().failures
-        for test, why in failures.items():
-            problem = f"the solution fails this test: {' '.join(why.split())[:300].rstrip('.')}"
-            self.draft.undecided.append((test.number, problem))
+            _move(suspect & self._run(blank=True, all_in_notebook=True).failures.keys())
 
     def _withhold_results(self, names: list[str]) -> bool:
         """Files that the solution writes are not handed out, unless it needs them first."""
@@ -84,6 +95,19 @@ class Trial:
         self.draft.parts = [part for part in self.draft.parts if part not in halves]
         return bool(halves)
 
+    def _renew_outputs(self, failures: dict[Test, Mistake]) -> bool:
+        """otter expects a test's saved output. If that is out of date, True is surely meant."""
+        stale = [
+            test
+            for test, mistake in failures.items()
+            if mistake.details[-1:] == ["Got: True"]
+            and "False" not in test.options.get("shows", "False")
+        ]
+        for test in stale:
+            test.options["shows"] = "True"
+            self.draft.notes.append(f"Cell {test.number} was not saved with its output, True.")
+        return bool(stale)
+
     def _run(self, blank: bool = False, all_in_notebook: bool = False) -> _Outcome:
         draft, outcome = self.draft, _Outcome()
         files = FilesForTests(*map(_readers, (draft.files, draft.hidden_files)))
@@ -95,23 +119,20 @@ class Trial:
             seed=draft.settings.get("seed"),
             seed_variable=draft.settings.get("seed_variable", ""),
         )
-        with NotebookRun(work, children, is_patient=not blank) as notebook:
+        with NotebookRun(work, children, is_patient=not blank, link_type=_Dating) as notebook:
             for stop in notebook.stops():
-                if stop.cell == 0:
-                    for name in draft.files:
-                        os.utime(Path(notebook.link_at(stop).folder, name), (0, 0))
                 if stop.name:
                     test, code = draft.tests[int(stop.name)], notebook.code_at(stop)
                     kind = NotebookScope if test.in_notebook or all_in_notebook else Scope
-                    if why := _failure(test, kind, code, files):
-                        outcome.failures[test] = why
+                    if mistake := _failure(test, kind, code, files):
+                        outcome.failures[test] = mistake
             paths = {n: Path(notebook.link_at(notebook.end).folder, n) for n in draft.files}
             outcome.rewritten = [n for n, p in paths.items() if p.is_file() and p.stat().st_mtime]
         return outcome
 
     def _cells(self, blank: bool) -> list[Cell]:
-        """An empty cell, the lesson's code, and a `lab.check` for each test by its number."""
-        cells, numbers = [Cell("", "")], {test: n for n, test in enumerate(self.draft.tests)}
+        """The lesson's code, and a `lab.check` for each test by its number."""
+        cells, numbers = list[Cell](), {test: n for n, test in enumerate(self.draft.tests)}
         for part in self.draft.parts:
             if isinstance(part, Test):
                 cells.append(Cell(part.cell.place, f"lab.check('{numbers[part]}')"))
@@ -120,7 +141,7 @@ class Trial:
         return cells
 
 
-def _readers(files: dict[str, Path]) -> dict[str, Callable[[], bytes]]:
+def _readers(files: dict[str, Path]) -> Files:
     return {name: file.read_bytes for name, file in files.items()}
 
 
@@ -132,20 +153,19 @@ def _move(tests: Collection[Test]) -> bool:
     return bool(moved)
 
 
-def _failure(test: Test, kind: type[Scope], code: Code, files: FilesForTests) -> str:
+def _failure(test: Test, kind: type[Scope], code: Code, files: FilesForTests) -> Mistake | None:
     check = Check(partial(_play, test, kind), "", 1, "", test.hidden, True, test.seconds)
     run = _Telling(check, code, Solution(code.connect), seed=0, files=files)
     try:
-        mistake = run.play()
+        return run.play()
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
-    return mistake.feedback if mistake else ""
+        return Mistake(f"{type(error).__name__}: {error}")
 
 
 class _Telling(CheckRun):
     """The author is told why a hidden test fails too."""
 
-    def _keep_secrets(self, mistake: Exception) -> None:
+    def _keep_secrets(self, mistake: Mistake) -> None:
         pass
 
 

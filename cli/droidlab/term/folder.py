@@ -15,9 +15,8 @@ def _file_name(submission_id: str) -> str:
     safe = re.sub(r"[^\w-]", "_", submission_id, flags=re.ASCII)[:80]
     if safe == submission_id:
         return safe
-    return (
-        f"{safe}-{hashlib.sha256(submission_id.encode(errors='surrogateescape')).hexdigest()[:8]}"
-    )
+    digest = hashlib.sha256(submission_id.encode(errors="surrogateescape")).hexdigest()
+    return f"{safe}-{digest[:8]}"
 
 
 def page_of(submission_id: str) -> str:
