@@ -16,6 +16,7 @@ from droidlab.installation import course_folder
 from droidlab_autograder.process import NO_SANDBOX, can_confine
 from droidlab_autograder.results_format import Results
 from droidlab_check.errors import UserError
+from droidlab_check.manifest import MANIFEST, Manifest
 
 SECRET = Path(".droidlab/secret")
 
@@ -65,6 +66,14 @@ def pinned_python(source: Path) -> Path:
     return environment / "bin" / "python"
 
 
+def _python_for(source: Path) -> Path | None:
+    """This Python with the zip's libraries added, if it lacks any."""
+    from droidlab.release.libraries.layered import python_with
+
+    libraries = Manifest.from_json((source / MANIFEST).read_bytes()).versions
+    return python_with(libraries, (source / "requirements.txt").read_text())
+
+
 def solution_files(near: Sequence[Path] = ()) -> list[Path]:
     """Solutions, secrets and the git history beside them: this installation's, and a course's.
 
@@ -94,6 +103,8 @@ class Worker:
         """
         if private and not can_confine():
             raise UserError(f"Refusing to run student code: {NO_SANDBOX}.")
+        if private and not python:
+            python = _python_for(source)
         paths = private + solution_files(private) if private else []
         hidden = [str(path.absolute()) for path in paths]
         self._process = subprocess.Popen(

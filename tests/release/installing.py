@@ -6,10 +6,25 @@ import sys
 
 from uv import find_uv_bin
 
+from submissions import zipped
+
 
 def uv(*arguments):
     done = subprocess.run([find_uv_bin(), *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def wheel(name, version, needs=(), module=None, code="", python=">=3"):
+    info = f"{name.replace('-', '_')}-{version}"
+    metadata = [f"Name: {name}", f"Version: {version}", f"Requires-Python: {python}"]
+    metadata += [f"Requires-Dist: {need}" for need in needs]
+    files = {
+        f"{module or name}/__init__.py": code,
+        f"{info}.dist-info/METADATA": "\n".join(["Metadata-Version: 2.1", *metadata]),
+        f"{info}.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+    }
+    files[f"{info}.dist-info/RECORD"] = "".join(f"{file},,\n" for file in files)
+    return {f"{info}-py3-none-any.whl": zipped(files)}
 
 
 class Installation:

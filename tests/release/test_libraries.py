@@ -9,7 +9,8 @@ import pytest
 from droidlab.release.libraries import locking
 from droidlab.release.libraries.requirements import libraries_of
 from droidlab_check.errors import UserError
-from submissions import write_files, zipped
+from release.installing import wheel
+from submissions import write_files
 
 PROJECT = Path(__file__).parents[2]
 BUILT_IN = sorted(p.parent for p in PROJECT.glob("solutions/droidlab_solutions/*/lesson.md"))
@@ -23,6 +24,7 @@ def pins(text):
 def libraries(tmp_path, monkeypatch):
     monkeypatch.setenv("UV_OFFLINE", "1")
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return lambda text: libraries_of(write_files(tmp_path, {"requirements.txt": text}))
 
 
@@ -92,18 +94,6 @@ def test_a_line_that_cannot_be_used_is_named(libraries, text, says):
         libraries(text)
 
 
-def wheel(name, version, needs=(), module=None):
-    info = f"{name.replace('-', '_')}-{version}"
-    metadata = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {n}" for n in needs)]
-    files = {
-        f"{module or name}/__init__.py": "",
-        f"{info}.dist-info/METADATA": "\n".join(["Metadata-Version: 2.1", *metadata]),
-        f"{info}.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
-    }
-    files[f"{info}.dist-info/RECORD"] = "".join(f"{file},,\n" for file in files)
-    return {f"{info}-py3-none-any.whl": zipped(files)}
-
-
 def test_another_library_is_resolved_beside_colabs_and_without_cuda(
     libraries, tmp_path, monkeypatch
 ):
@@ -122,6 +112,9 @@ def test_another_library_is_resolved_beside_colabs_and_without_cuda(
     assert pins(found.container_requirements)["torch"] == torch
     assert "nvidia" not in found.container_requirements
     assert pins(found.handout_requirements)["nets"] == "1.0"
+    assert "torch" in found.for_students
+    monkeypatch.delenv("UV_FIND_LINKS")
+    assert libraries("nets\nseaborn<0.2") == found
 
 
 @pytest.mark.slow

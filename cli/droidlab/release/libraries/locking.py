@@ -50,6 +50,10 @@ _SAME_LIBRARY = {
 _CONTAINER = ["--python-version", "3.13", "--python-platform", "linux"]
 
 
+class Unavailable(UserError):
+    """uv could not find or install a library. The message is uv's."""
+
+
 @dataclass(frozen=True)
 class Package:
     version: str
@@ -68,8 +72,16 @@ def container_pin(name: str, version: str) -> str:
     return f"{'tensorflow-cpu' if name == 'tensorflow' else name}=={version}"
 
 
-def locked() -> dict[str, Package]:
-    return {name: Package(**fields) for name, fields in tomllib.loads(LOCK.read_text()).items()}
+def locked(file: Path = LOCK) -> dict[str, Package]:
+    return {name: Package(**fields) for name, fields in tomllib.loads(file.read_text()).items()}
+
+
+def write(file: Path, packages: Mapping[str, Package], heading: str = "") -> None:
+    lines = [f"# {heading}"] if heading else []
+    for name, package in packages.items():
+        values = ", ".join(f"{key} = {json.dumps(value)}" for key, value in vars(package).items())
+        lines.append(f"{name} = {{ {values} }}")
+    atomic.write(file, "\n".join(lines) + "\n")
 
 
 def resolve(
@@ -82,6 +94,30 @@ def resolve(
 
     A package that is not `known` at that version is downloaded, to learn its import names.
     """
+    pins = compile_pins(requirements, constraints, preferred, _CONTAINER)
+    versions = versions_in(pins)
+    users = {
+        library_name(name): [*map(library_name, via.split(", "))]
+        for name, via in re.findall(r"(?m)^(\S+)==\S+ *# via (.*)", pins)
+    }
+    imports = _PYTORCH_IMPORTS | {
+        name: package.imports
+        for name, package in known.items()
+        if package.version == versions.get(name)
+    }
+    imports |= _import_names({n: v for n, v in versions.items() if n not in imports})
+    if "keras" in versions:  # It declares no backend, and cannot be imported without one.
+        users.setdefault("tensorflow", []).append("keras")
+    return {
+        name: Package(version, sorted(n for n in users if name in users[n]), imports[name])
+        for name, version in versions.items()
+    }
+
+
+def compile_pins(
+    requirements: Iterable[str], constraints: Iterable[str], preferred: str, target: list[str]
+) -> str:
+    """Lines like `six==1.17.0  # via astunparse, google-pasta`, for the Python of `target`."""
     settings = "".join(
         f'[[dependency-metadata]]\nname = "{name}"\nrequires-dist = {json.dumps(needs)}\n'
         for name, needs in PYTORCH_NEEDS.items()
@@ -94,48 +130,39 @@ def resolve(
         for name, lines in lists.items():
             (folder / name).write_text("\n".join(lines))
         files = ["wanted", "--constraints", "constraints", "--excludes", "left-out", "-o", "pins"]
-        _uv(folder, "compile", "--no-header", "--annotation-style", "line", *files)
-        # Each line is like `six==1.17.0  # via astunparse, google-pasta`.
-        rows = re.findall(r"(?m)^(\S+)==(\S+) *# via (.*)", (folder / "pins").read_text())
-        rows = [row for row in rows if not CUDA.search(row[0])]
-        versions = {library_name(name): version for name, version, _ in rows}
-        users = {library_name(name): [*map(library_name, via.split(", "))] for name, _, via in rows}
-        imports = _PYTORCH_IMPORTS | {
-            name: package.imports
-            for name, package in known.items()
-            if package.version == versions.get(name)
-        }
-        imports |= _import_names(folder, {n: v for n, v in versions.items() if n not in imports})
-    if "keras" in versions:  # It declares no backend, and cannot be imported without one.
-        users.setdefault("tensorflow", []).append("keras")
-    return {
-        name: Package(version, sorted(n for n in users if name in users[n]), imports[name])
-        for name, version in versions.items()
-    }
+        uv_pip(folder, "compile", "--no-header", "--annotation-style", "line", *files, *target)
+        return "\n".join(
+            line
+            for line in (folder / "pins").read_text().splitlines()
+            if not CUDA.search(line.partition("==")[0])
+        )
 
 
-def _import_names(folder: Path, versions: dict[str, str]) -> dict[str, list[str]]:
+def versions_in(pins: str) -> dict[str, str]:
+    rows = re.findall(r"(?m)^(\S+)==(\S+)", pins)
+    return {library_name(name): version for name, version in rows}
+
+
+def _import_names(versions: dict[str, str]) -> dict[str, list[str]]:
     if not versions:
         return {}
     pins = [container_pin(name, version) for name, version in versions.items()]
-    _uv(folder, "install", "--no-deps", "--target", "installed", *pins)
     found = {}
-    for package in importlib.metadata.distributions(path=[str(folder / "installed")]):
-        modules = (file for file in package.files or [] if file.suffix in (".py", ".so"))
-        names = {file.parts[0].removesuffix(".py") for file in modules}
-        names = {re.sub(r"(\.[\w-]+)?\.so$", "", name) for name in names} - {"bin"}
-        found[library_name(package.name)] = sorted(filter(str.isidentifier, names))
+    with tempfile.TemporaryDirectory() as scratch:
+        uv_pip(Path(scratch), "install", "--no-deps", "--target", scratch, *pins, *_CONTAINER)
+        for package in importlib.metadata.distributions(path=[scratch]):
+            modules = (file for file in package.files or [] if file.suffix in (".py", ".so"))
+            names = {file.parts[0].removesuffix(".py") for file in modules}
+            names = {re.sub(r"(\.[\w-]+)?\.so$", "", name) for name in names} - {"bin"}
+            found[library_name(package.name)] = sorted(filter(str.isidentifier, names))
     return found
 
 
-def _uv(folder: Path, *arguments: str) -> None:
-    command = [find_uv_bin(), "pip", *arguments, "--quiet", *_CONTAINER]
+def uv_pip(folder: Path, *arguments: str) -> None:
+    command = [find_uv_bin(), "pip", *arguments, "--quiet"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
-        raise UserError(
-            "These libraries cannot be had for the grader (Python 3.13 on Linux). "
-            f"Check their names and versions, and the network.\n{done.stderr.strip()}"
-        )
+        raise Unavailable(done.stderr.strip())
 
 
 def colab_pins(project: Path) -> dict[str, str]:
@@ -148,12 +175,8 @@ def write_lock(project: Path) -> None:
     colab = colab_pins(project)
     wanted = [*ENGINE, *(f"{name}=={version}" for name, version in colab.items())]
     packages = resolve(wanted, [], (project / "requirements.txt").read_text(), {})
-    lines = ["# Written by `make lock`, from the versions in solutions/pyproject.toml."]
-    for name, package in packages.items():
-        fields = vars(replace(package, as_in_colab=name in colab))
-        values = ", ".join(f"{key} = {json.dumps(value)}" for key, value in fields.items())
-        lines.append(f"{name} = {{ {values} }}")
-    atomic.write(LOCK, "\n".join(lines) + "\n")
+    marked = {name: replace(each, as_in_colab=name in colab) for name, each in packages.items()}
+    write(LOCK, marked, "Written by `make lock`, from the versions in solutions/pyproject.toml.")
 
 
 if __name__ == "__main__":

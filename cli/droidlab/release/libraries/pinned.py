@@ -1,7 +1,6 @@
-"""Running a command in an assignment's own environment, when this one lacks one of its libraries.
+"""Running a command in another environment, when this one lacks a library of an assignment.
 
-The whole command moves, since a judge and its children must have the same Python. droidlab and the
-tools that it needs are added through PYTHONPATH, which the grader's processes do not inherit.
+The whole command moves, since a judge and its children must have the same Python.
 """
 
 import hashlib
@@ -14,13 +13,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from packaging.requirements import Requirement
 from platformdirs import user_cache_path
 from uv import find_uv_bin
 
 from droidlab.files import write_files
 from droidlab.installation import PACKAGE, course_folder
 from droidlab.release.lesson.folder import AssignmentFolder
+from droidlab.release.libraries.layered import NOT_ADDED, own_requirements, python_with
 from droidlab.release.libraries.requirements import Libraries, libraries_of
 from droidlab.release.packing.autograder import CONTAINER
 from droidlab.workers import pinned_python
@@ -40,11 +39,21 @@ def lacking(folder: AssignmentFolder) -> list[str]:
 
 
 def run_pinned(folder: AssignmentFolder, arguments: list[str]) -> int:
-    """Run `droidlab ARGUMENTS` in the assignment's environment, and return its exit status."""
-    libraries, missing = libraries_of(folder.path), " ".join(lacking(folder))
+    """Run `droidlab ARGUMENTS` with the assignment's libraries, and return its exit status."""
+    libraries, missing = libraries_of(folder.path), lacking(folder)
+    can_add = not (NOT_ADDED.intersection(missing) or os.environ.get("DROIDLAB_ENV"))
+    if can_add and (python := python_with(missing, libraries.container_requirements)):
+        return _run(python, arguments)
+    return _run_as_in_container(folder.name, libraries, " ".join(missing), arguments)
+
+
+def _run_as_in_container(
+    name: str, libraries: Libraries, missing: str, arguments: list[str]
+) -> int:
+    """droidlab and its tools come through PYTHONPATH, which the grader's processes do not get."""
     if not IS_LINUX:
-        raise UserError(f"{folder.name} needs more libraries. Run: pip install {missing}")
-    print(f"[{folder.name}] {missing} is not installed here, so it uses its pinned environment.")
+        raise UserError(f"{name} needs more libraries. Run: pip install {missing}")
+    print(f"[{name}] {missing} is not installed here, so it uses its pinned environment.")
     with tempfile.TemporaryDirectory(prefix="droidlab-") as scratch:
         copy = Path(scratch)
         shutil.copy(CONTAINER / "install.py", copy)
@@ -55,15 +64,19 @@ def run_pinned(folder: AssignmentFolder, arguments: list[str]) -> int:
         # Copied, since the folder that holds these may also hold another Python's libraries.
         ours = library_files([*_ENGINE, PACKAGE] if course_folder() else _ENGINE)
         write_files(copy, {name: file.read_bytes() for name, file in ours.items()})
-        settings = os.environ | {"PYTHONPATH": f"{copy}{os.pathsep}{_tools(python, libraries)}"}
-        sys.stdout.flush()
-        with subprocess.Popen([python, "-P", "-m", "droidlab", *arguments], env=settings) as run:
-            try:
-                return run.wait()
-            except KeyboardInterrupt:
-                run.terminate()
-                run.wait()
-                raise
+        return _run(python, arguments, PYTHONPATH=f"{copy}{os.pathsep}{_tools(python, libraries)}")
+
+
+def _run(python: Path, arguments: list[str], **settings: str) -> int:
+    sys.stdout.flush()
+    command = [str(python), "-P", "-m", "droidlab", *arguments]
+    with subprocess.Popen(command, env=os.environ | settings) as run:
+        try:
+            return run.wait()
+        except KeyboardInterrupt:
+            run.terminate()
+            run.wait()
+            raise
 
 
 def _can_import(module: str) -> bool:
@@ -72,8 +85,7 @@ def _can_import(module: str) -> bool:
 
 def _tools(python: Path, libraries: Libraries) -> Path:
     """droidlab's own dependencies at the versions installed here, built once for that Python."""
-    declared = map(Requirement, importlib.metadata.requires("droidlab") or [])
-    names = [needed.name for needed in declared if not needed.marker]
+    names = [needed.name for needed in own_requirements()]
     names += [name for name in _FOR_DATA if any(importlib.metadata.distributions(name=name))]
     pins = [f"{name}=={importlib.metadata.version(name)}" for name in names]
     # The assignment's versions stand, except for a Jupyter that is too old for the tools.

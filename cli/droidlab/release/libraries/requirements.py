@@ -1,19 +1,23 @@
 """An assignment's libraries, from its requirements.txt: for its container and for its handout."""
 
 import codecs
+import hashlib
 import re
 import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
+from platformdirs import user_cache_path
 
 from droidlab.release.libraries import locking
 from droidlab.release.libraries.locking import CUDA, ENGINE, Package, library_name
 from droidlab_check.errors import UserError
 
 DEFAULT = ("matplotlib", "numpy", "pandas", "scipy")
+_DAY = 24 * 60 * 60
 _FIXED = ("ipython", *locking.PYTORCH_NEEDS)
 _KIT = ("cloudpickle", "numpy", "requests")
 # Colab's versions of these are too old for a student's own JupyterLab.
@@ -57,19 +61,25 @@ def libraries_of(folder: Path) -> Libraries:
     lines = list(_read(file)) if file.exists() else [(Requirement(n), False) for n in DEFAULT]
     try:
         packages = _packages([requirement for requirement, _ in lines])
+    except locking.Unavailable as error:
+        raise UserError(
+            f"{file}: These libraries cannot be had for the grader (Python 3.13 on Linux). "
+            f"Check their names and versions, and the network.\n{error}"
+        ) from None
     except UserError as error:
         raise UserError(f"{file}: {error}") from None
     direct = {"numpy", *(requirement.name for requirement, _ in lines)} & packages.keys()
     for_students = {requirement.name for requirement, grader_only in lines if not grader_only}
+    handed_out = _with_colabs(for_students & direct, packages)
     installed = {name: packages[name] for name in _with_needs([*ENGINE, *direct], packages)}
     return Libraries(
         "".join(f"{locking.container_pin(n, p.version)}\n" for n, p in installed.items()),
-        _for_students(for_students & direct, packages),
+        _handout_requirements(handed_out, packages),
         (sys.stdlib_module_names - _GONE_FROM_PYTHON_3_13).union(
             *(package.imports for package in installed.values())
         ),
         {name: packages[name].version for name in sorted(direct)},
-        {name: packages[name].imports for name in sorted(for_students & direct)},
+        {name: packages[name].imports for name in sorted(handed_out)},
     )
 
 
@@ -126,7 +136,18 @@ def _packages(requirements: list[Requirement]) -> dict[str, Package]:
     changed = {wanted.name for wanted in others if wanted.specifier}
     constraints = [pins[name] for name in colab - changed]
     lines = [*ENGINE, *map(str, requirements)]
-    return locked | locking.resolve(lines, constraints, "\n".join(pins.values()), locked)
+    return locked | _resolve_daily(lines, sorted(constraints), "\n".join(pins.values()), locked)
+
+
+def _resolve_daily(
+    lines: list[str], constraints: list[str], preferred: str, locked: Mapping[str, Package]
+) -> dict[str, Package]:
+    """Resolving takes seconds, and each process of a command needs the same outcome."""
+    key = hashlib.sha256(repr([lines, constraints, locked]).encode()).hexdigest()[:12]
+    kept = user_cache_path("droidlab", ensure_exists=True) / f"libraries-{key}.lock"
+    if not kept.exists() or time.time() - kept.stat().st_mtime > _DAY:
+        locking.write(kept, locking.resolve(lines, constraints, preferred, locked))
+    return locking.locked(kept)
 
 
 def _refuse_if_unusable(wanted: Requirement, locked: Mapping[str, Package]) -> None:
@@ -147,10 +168,15 @@ def _with_needs(names: Iterable[str], packages: Mapping[str, Package]) -> list[s
     return sorted(found)
 
 
-def _for_students(direct: set[str], packages: Mapping[str, Package]) -> str:
-    """Pins what decides results. The rest is left to pip, since it differs with the Python."""
+def _with_colabs(direct: set[str], packages: Mapping[str, Package]) -> set[str]:
+    """Adds those of Colab's libraries that they need, since these too decide results."""
     colab = {name for name, package in locking.locked().items() if package.as_in_colab}
-    names = {*direct, *_KIT, *colab.intersection(_with_needs(direct, packages))}
+    return direct | colab.intersection(_with_needs(direct, packages))
+
+
+def _handout_requirements(handed_out: set[str], packages: Mapping[str, Package]) -> str:
+    """What these need besides is left to pip, since it differs with the Python."""
+    names = {*handed_out, *_KIT}
     # The detectors open a window, which the headless OpenCV cannot.
     lines = [
         name if name in _JUPYTER else f"{name.removesuffix('-headless')}=={packages[name].version}"
