@@ -43,6 +43,19 @@ def test_with_no_file_an_assignment_gets_the_basics_and_no_more(tmp_path):
     assert "keras" not in found.container_requirements + found.handout_requirements
 
 
+@pytest.mark.parametrize("text", ["", "scikit-learn"])
+def test_a_file_adds_to_the_basics(libraries, text):
+    found, basics = libraries(text), {"matplotlib", "numpy", "pandas", "scipy"}
+    assert found.versions.keys() == basics | {*text.split()}
+    assert found.versions.items() <= pins(found.container_requirements).items()
+    assert found.versions.items() <= pins(found.handout_requirements).items()
+
+
+def test_a_basic_library_can_be_kept_out_of_the_handout(libraries):
+    found = libraries("pandas  # grader only")
+    assert "pandas" in found.imports and "pandas" not in found.handout_requirements
+
+
 @pytest.mark.parametrize("folder", BUILT_IN, ids=lambda folder: folder.name)
 def test_a_built_in_needs_no_network_and_hands_out_no_pytorch(libraries, folder):
     found = libraries_of(folder)
@@ -58,7 +71,7 @@ def test_a_built_in_needs_no_network_and_hands_out_no_pytorch(libraries, folder)
 def test_a_library_brings_what_it_needs(libraries):
     assert "tensorflow" in libraries("keras").imports
     found = libraries("torchvision")
-    assert {"torch", "sympy", "PIL"} <= found.imports and "pandas" not in found.imports
+    assert {"torch", "sympy", "PIL"} <= found.imports and "sklearn" not in found.imports
     assert "torch" in pins(found.handout_requirements)
 
 
@@ -107,7 +120,7 @@ def test_another_library_is_resolved_beside_colabs_and_without_cuda(
     wheels |= wheel("nets", "2.0", ["numpy>=9"])
     monkeypatch.setenv("UV_FIND_LINKS", str(write_files(tmp_path / "wheels", wheels)))
     found = libraries("nets\nseaborn<0.2")
-    assert found.versions == {"nets": "1.0", "numpy": "2.1.3", "seaborn": "0.1"}
+    assert found.versions.items() >= {"nets": "1.0", "numpy": "2.1.3", "seaborn": "0.1"}.items()
     assert {"deep_nets", "torch", "sympy"} <= found.imports and "nets" not in found.imports
     assert pins(found.container_requirements)["torch"] == torch
     assert "nvidia" not in found.container_requirements

@@ -17,6 +17,7 @@ from droidlab.release.libraries.locking import CUDA, ENGINE, Package, library_na
 from droidlab_check.errors import UserError
 
 DEFAULT = ("matplotlib", "numpy", "pandas", "scipy")
+"""Every assignment gets these, whatever else it lists."""
 _DAY = 24 * 60 * 60
 _FIXED = ("ipython", *locking.PYTORCH_NEEDS)
 _KIT = ("cloudpickle", "numpy", "requests")
@@ -50,7 +51,7 @@ class Libraries:
     imports: frozenset[str]
     """The top-level names that can be imported in the container, Python's own among them."""
     versions: dict[str, str]
-    """The version of NumPy, and of each library that the assignment asks for."""
+    """The version of each default library, and of each that the assignment asks for."""
     for_students: dict[str, list[str]]
     """The libraries that students need, with the names that they are imported by."""
 
@@ -58,7 +59,9 @@ class Libraries:
 def libraries_of(folder: Path) -> Libraries:
     """Needs the network only for a library, or a version, that libraries.lock lacks."""
     file = folder / "requirements.txt"
-    lines = list(_read(file)) if file.exists() else [(Requirement(n), False) for n in DEFAULT]
+    lines = list(_read(file)) if file.exists() else []
+    listed = {requirement.name for requirement, _ in lines}
+    lines += [(Requirement(name), False) for name in DEFAULT if name not in listed]
     try:
         packages = _packages([requirement for requirement, _ in lines])
     except locking.Unavailable as error:
@@ -68,7 +71,7 @@ def libraries_of(folder: Path) -> Libraries:
         ) from None
     except UserError as error:
         raise UserError(f"{file}: {error}") from None
-    direct = {"numpy", *(requirement.name for requirement, _ in lines)} & packages.keys()
+    direct = {requirement.name for requirement, _ in lines} & packages.keys()
     for_students = {requirement.name for requirement, grader_only in lines if not grader_only}
     handed_out = _with_colabs(for_students & direct, packages)
     installed = {name: packages[name] for name in _with_needs([*ENGINE, *direct], packages)}
