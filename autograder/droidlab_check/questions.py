@@ -3,7 +3,6 @@
 import importlib
 import inspect
 import itertools
-import re
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -180,14 +179,14 @@ class Assignment:
         return round(sum(self.points[item.name] for item in self.by_hand), 2)
 
     def rubric(self, item: ByHand) -> str:
-        """The rubric, with its figures scaled if the course has changed the item's points."""
-        scale = self.points[item.name] / item.points if item.points else 1
-
-        def scaled(figure: re.Match[str]) -> str:
-            return f"{round(float(figure[0]) * scale, 2):g}"
-
-        figures = r"(?:^|(?<=[,;:.] )|(?<=and ))\d+(\.\d+)?(?= (for|if|each|points?|marks?)\b)"
-        return re.sub(figures, scaled, item.rubric)
+        """The rubric as written, with a note if the course has changed the item's points."""
+        written, now = item.points, self.points[item.name]
+        if now == written or not (item.rubric and written):
+            return item.rubric
+        return (
+            f"{item.rubric} (These marks are out of {written:g}. The course gives {now:g}, "
+            f"so multiply them by {now / written:.3g}.)"
+        )
 
     def in_notebook(self, file: str, name: str) -> str:
         """The notebook's name for a function of a script."""

@@ -11,6 +11,7 @@ from droidlab.course import read_course
 from droidlab.release.lesson.folder import find_assignments
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_check.errors import UserError
+from droidlab_check.questions import Assignment, ByHand
 from submissions import Results, droidlab
 
 
@@ -44,6 +45,19 @@ def test_written_answers_and_plots_reach_staff_and_rubrics_reach_no_student(cour
     assert "1 for" not in done.stdout
     png = base64.b64decode(re.search(r'base64,([^"]*)', plot["output"])[1])
     assert Image.open(io.BytesIO(png)).width > 200
+
+
+@pytest.mark.parametrize(
+    ("changed", "note"),
+    [
+        ({}, ""),
+        ({"TABLE": 4}, " (These marks are out of 2. The course gives 4, so multiply them by 2.)"),
+    ],
+)
+def test_other_points_leave_a_rubrics_words_alone(changed, note):
+    item = ByHand("TABLE", "A table", 2, "2 for a table with k = 1, 5 and 10 for each model.")
+    assignment = Assignment("knn", by_hand=[item], changed_points=changed)
+    assert assignment.rubric(item) == item.rubric + note
 
 
 def test_the_defaults(tmp_path):
