@@ -2,11 +2,13 @@ import json
 import pickle
 import re
 import resource
+import shutil
 import signal
 import stat
 import zipfile
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from droidlab.publish.leaks import Secrets
@@ -19,7 +21,7 @@ from droidlab.release.proof.samples import read_samples
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.zip_layout import read_manifest
 from droidlab_check.errors import UserError
-from submissions import Results, droidlab, zipped
+from submissions import Results, droidlab, printed_by, release_in, write_files, zipped
 
 ROOT = Path(__file__).parents[2]
 CONTENT = find_assignment("r2d2_hw4")
@@ -104,6 +106,25 @@ def test_a_release_that_cannot_be_made_says_why_and_writes_nothing(tmp_path, arg
     assert done.returncode == 1
     assert says in done.stderr and "Traceback" not in done.stderr
     assert not list(tmp_path.glob("dist/[!.]*"))
+
+
+def test_a_lesson_may_print_and_import_what_looks_like_the_labs_own(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("scales"), tmp_path / "solutions" / "scales")
+    cell = """from sklearn.preprocessing import LabelEncoder
+from droidlab_kit import drawing
+print("✗ standardize: a cross marks a wrong answer")"""
+    lesson = (
+        (folder / "lesson.md")
+        .read_text()
+        .replace("import numpy as np", f"import numpy as np\n{cell}")
+    )
+    write_files(folder, {"lesson.md": lesson, "requirements.txt": "opencv-python\nscikit-learn"})
+    release = release_in(tmp_path, "scales")
+    assert "✗ standardize" in printed_by(
+        *nbformat.read(release / "reference/scales.ipynb", 4).cells
+    )
+    assert "droidlab_kit/drawing.py" in members(release / "handout.zip")
+    assert "library/droidlab_kit/drawing.py" in members(release / "autograder.zip")
 
 
 def test_the_secret_is_made_once_private_and_never_replaced(tmp_path):
