@@ -6,8 +6,10 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,20 @@ def core_share() -> int:
     """The cores that this process may use, counted as `nproc` does."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return min(int(limit), core_count()) if limit.isdecimal() else core_count()
+
+
+def when_ended(pid: int, stop: Callable[[], object]) -> None:
+    """Call `stop` in a thread once that process has ended. A killed one cannot tell anybody."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(pid)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
+        stop()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -81,6 +81,7 @@ def test(name: str, questions: tuple[str, ...], draws: int, verbose: bool) -> in
     from droidlab.course import read_course
     from droidlab.release.lesson.folder import find_assignment
     from droidlab.release.libraries.pinned import lacking, run_pinned
+    from droidlab.release.progress import Progress
     from droidlab.release.proof.checks_only import try_checks
     from droidlab_autograder.sandbox.launcher import launcher_for_trusted_code
 
@@ -89,6 +90,6 @@ def test(name: str, questions: tuple[str, ...], draws: int, verbose: bool) -> in
     if lacking(folder):
         options = [f"--draws={draws}", *(["--verbose"] if verbose else [])]
         return run_pinned(folder, ["test", name, *questions, *options])
-    with launcher_for_trusted_code() as launcher:
+    with Progress(folder.name).never_silent(), launcher_for_trusted_code() as launcher:
         try_checks(folder, launcher, questions, draws, verbose)
     return 0

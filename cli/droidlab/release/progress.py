@@ -1,22 +1,27 @@
 """Telling the instructor how far a release has come. Several may print at once, so no bars."""
 
+import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 T = TypeVar("T")
 QUIET_SECONDS = 15
+SILENT_SECONDS = 20
+"""Longer than QUIET_SECONDS, so that a step which can count its work speaks first."""
 
 
 @dataclass
 class Progress:
     name: str
     started: float = field(default_factory=time.monotonic)
-    _spoke: float = field(default_factory=time.monotonic)
+    _spoke: ClassVar[float] = time.monotonic()
+    """Shared, since a process works on one assignment at a time."""
 
     def __call__(self, text: str) -> None:
-        self._spoke = time.monotonic()
+        Progress._spoke = time.monotonic()
         print(f"[{self.name} {_clock(self._spoke - self.started)}] {text}", flush=True)
 
     def count(self, what: str, done: int, total: int, since: float) -> None:
@@ -31,6 +36,22 @@ class Progress:
         for done, item in enumerate(items):
             self.count(what, done, len(items), since)
             yield item
+
+    @contextmanager
+    def never_silent(self) -> Iterator[None]:
+        """Shows a sign of life during steps that cannot report, such as one slow cell."""
+        finished = threading.Event()
+
+        def speak_up() -> None:
+            while not finished.wait(SILENT_SECONDS / 20):
+                if time.monotonic() - max(self._spoke, self.started) >= SILENT_SECONDS:
+                    self("  Still working")
+
+        threading.Thread(target=speak_up, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()
 
 
 def _clock(seconds: float) -> str:

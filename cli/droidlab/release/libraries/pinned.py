@@ -30,6 +30,15 @@ from droidlab_check.errors import UserError
 _ENGINE = ("droidlab", "droidlab_datasets", "droidlab_leaderboard", *PACKAGES)
 _FOR_DATA = ("kagglehub", "opencv-python-headless", "pooch")
 """Libraries that a data.py often needs. They are taken along if they are installed here."""
+_START = """
+import os, signal, sys
+from droidlab.main import main
+from droidlab.workers import when_ended
+
+when_ended(int(sys.argv[1]), lambda: os.kill(os.getpid(), signal.SIGTERM))
+sys.exit(main(sys.argv[2:]))
+"""
+"""Like `python -m droidlab`, but it stops if the command that started it is killed."""
 
 
 def lacking(folder: AssignmentFolder) -> list[str]:
@@ -69,7 +78,7 @@ def _run_as_in_container(
 
 def _run(python: Path, arguments: list[str], **settings: str) -> int:
     sys.stdout.flush()
-    command = [str(python), "-P", "-m", "droidlab", *arguments]
+    command = [str(python), "-P", "-c", _START, str(os.getpid()), *arguments]
     with subprocess.Popen(command, env=os.environ | settings) as run:
         try:
             return run.wait()
