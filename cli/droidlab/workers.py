@@ -6,8 +6,10 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from droidlab.installation import course_folder
 from droidlab_autograder.process import NO_SANDBOX, can_confine
 from droidlab_autograder.results_format import Results
 from droidlab_check.errors import UserError
+from droidlab_check.manifest import MANIFEST, Manifest
 
 SECRET = Path(".droidlab/secret")
 
@@ -28,6 +31,20 @@ def core_share() -> int:
     """The cores that this process may use, counted as `nproc` does."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return min(int(limit), core_count()) if limit.isdecimal() else core_count()
+
+
+def when_ended(pid: int, stop: Callable[[], object]) -> None:
+    """Call `stop` in a thread once that process has ended. A killed one cannot tell anybody."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(pid)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
+        stop()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
@@ -65,6 +82,14 @@ def pinned_python(source: Path) -> Path:
     return environment / "bin" / "python"
 
 
+def _python_for(source: Path) -> Path | None:
+    """This Python with the zip's libraries added, if it lacks any."""
+    from droidlab.release.libraries.layered import python_with
+
+    libraries = Manifest.from_json((source / MANIFEST).read_bytes()).versions
+    return python_with(libraries, (source / "requirements.txt").read_text())
+
+
 def solution_files(near: Sequence[Path] = ()) -> list[Path]:
     """Solutions, secrets and the git history beside them: this installation's, and a course's.
 
@@ -94,6 +119,8 @@ class Worker:
         """
         if private and not can_confine():
             raise UserError(f"Refusing to run student code: {NO_SANDBOX}.")
+        if private and not python:
+            python = _python_for(source)
         paths = private + solution_files(private) if private else []
         hidden = [str(path.absolute()) for path in paths]
         self._process = subprocess.Popen(

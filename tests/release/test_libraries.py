@@ -9,7 +9,8 @@ import pytest
 from droidlab.release.libraries import locking
 from droidlab.release.libraries.requirements import libraries_of
 from droidlab_check.errors import UserError
-from submissions import write_files, zipped
+from release.installing import wheel
+from submissions import write_files
 
 PROJECT = Path(__file__).parents[2]
 BUILT_IN = sorted(p.parent for p in PROJECT.glob("solutions/droidlab_solutions/*/lesson.md"))
@@ -23,6 +24,7 @@ def pins(text):
 def libraries(tmp_path, monkeypatch):
     monkeypatch.setenv("UV_OFFLINE", "1")
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return lambda text: libraries_of(write_files(tmp_path, {"requirements.txt": text}))
 
 
@@ -41,6 +43,19 @@ def test_with_no_file_an_assignment_gets_the_basics_and_no_more(tmp_path):
     assert "keras" not in found.container_requirements + found.handout_requirements
 
 
+@pytest.mark.parametrize("text", ["", "scikit-learn"])
+def test_a_file_adds_to_the_basics(libraries, text):
+    found, basics = libraries(text), {"matplotlib", "numpy", "pandas", "scipy"}
+    assert found.versions.keys() == basics | {*text.split()}
+    assert found.versions.items() <= pins(found.container_requirements).items()
+    assert found.versions.items() <= pins(found.handout_requirements).items()
+
+
+def test_a_basic_library_can_be_kept_out_of_the_handout(libraries):
+    found = libraries("pandas  # grader only")
+    assert "pandas" in found.imports and "pandas" not in found.handout_requirements
+
+
 @pytest.mark.parametrize("folder", BUILT_IN, ids=lambda folder: folder.name)
 def test_a_built_in_needs_no_network_and_hands_out_no_pytorch(libraries, folder):
     found = libraries_of(folder)
@@ -56,7 +71,7 @@ def test_a_built_in_needs_no_network_and_hands_out_no_pytorch(libraries, folder)
 def test_a_library_brings_what_it_needs(libraries):
     assert "tensorflow" in libraries("keras").imports
     found = libraries("torchvision")
-    assert {"torch", "sympy", "PIL"} <= found.imports and "pandas" not in found.imports
+    assert {"torch", "sympy", "PIL"} <= found.imports and "sklearn" not in found.imports
     assert "torch" in pins(found.handout_requirements)
 
 
@@ -92,18 +107,6 @@ def test_a_line_that_cannot_be_used_is_named(libraries, text, says):
         libraries(text)
 
 
-def wheel(name, version, needs=(), module=None):
-    info = f"{name.replace('-', '_')}-{version}"
-    metadata = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {n}" for n in needs)]
-    files = {
-        f"{module or name}/__init__.py": "",
-        f"{info}.dist-info/METADATA": "\n".join(["Metadata-Version: 2.1", *metadata]),
-        f"{info}.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
-    }
-    files[f"{info}.dist-info/RECORD"] = "".join(f"{file},,\n" for file in files)
-    return {f"{info}-py3-none-any.whl": zipped(files)}
-
-
 def test_another_library_is_resolved_beside_colabs_and_without_cuda(
     libraries, tmp_path, monkeypatch
 ):
@@ -117,11 +120,14 @@ def test_another_library_is_resolved_beside_colabs_and_without_cuda(
     wheels |= wheel("nets", "2.0", ["numpy>=9"])
     monkeypatch.setenv("UV_FIND_LINKS", str(write_files(tmp_path / "wheels", wheels)))
     found = libraries("nets\nseaborn<0.2")
-    assert found.versions == {"nets": "1.0", "numpy": "2.1.3", "seaborn": "0.1"}
+    assert found.versions.items() >= {"nets": "1.0", "numpy": "2.1.3", "seaborn": "0.1"}.items()
     assert {"deep_nets", "torch", "sympy"} <= found.imports and "nets" not in found.imports
     assert pins(found.container_requirements)["torch"] == torch
     assert "nvidia" not in found.container_requirements
     assert pins(found.handout_requirements)["nets"] == "1.0"
+    assert "torch" in found.for_students
+    monkeypatch.delenv("UV_FIND_LINKS")
+    assert libraries("nets\nseaborn<0.2") == found
 
 
 @pytest.mark.slow
