@@ -8,7 +8,6 @@ import contextlib
 import hashlib
 import importlib.util
 import json
-import shutil
 import sys
 import tempfile
 import zipfile
@@ -71,7 +70,8 @@ def update(listing: str) -> bool:
             print(f"{archive} is not used: it is cut short or still arriving, or is a web page.")
         elif member := _listing_in(archive, listing):
             with tempfile.TemporaryDirectory(dir=".") as scratch:
-                shutil.unpack_archive(archive, scratch, "zip")
+                with zipfile.ZipFile(archive) as handout:
+                    handout.extractall(scratch)
                 changed = unpack(archive, Path(scratch, member.parent), member.name)
             if changed:
                 print(f"The kit, the checks and the data are now those of {archive}.")

@@ -116,6 +116,20 @@ def test_checks_that_import_the_solution_are_not_handed_out(run_after):
     assert "students get this file, so it cannot import solution.py" in said
 
 
+def test_a_cell_may_fail_on_purpose_if_it_is_tagged(run_after):
+    cells = '\n```python tags=["raises-exception"]\nprint "old"\n```\n\n```python\n1 / 0\n```\n'
+    status, said = run_after("lesson.md", "", cells, "release")
+    assert (status, "starts `1 / 0`" in said, "the tag raises-exception" in said) == (1, True, True)
+
+
+def test_a_result_that_was_left_among_the_files_is_not_handed_out(run_after):
+    (run_after.folder / "files").mkdir()
+    (run_after.folder / "files" / "result.csv").write_text("42")
+    cell = "\n```python\nwith open('result.csv', 'w') as file:\n    file.write('42')\n```\n"
+    status, said = run_after("lesson.md", "", cell, "release")
+    assert (status, "writes result.csv, so students must not get it" in said) == (1, True), said
+
+
 def test_skeletons_follow_the_course(run_after, tmp_path):
     name = run_after.folder.name
     (tmp_path / "course.toml").write_text(f"[{name}]\npoints = {{ assign = 9, ANSWER_1 = 5 }}")

@@ -1,19 +1,21 @@
 """A student's object behaves as it would in one process, but cannot claim whatever passes."""
 
-from fractions import Fraction
-
 import pytest
 
 from droidlab_check import Mistake, Scope
-from droidlab_check.remote.code import Code
+from droidlab_check.errors import GraderFault
+from droidlab_check.questions import Check
+from droidlab_check.remote.code import Code, Solution
 from droidlab_check.remote.host import Host
 from droidlab_check.remote.link import Setup
 from droidlab_check.remote.proxy import Namespace
+from droidlab_check.run import CheckRun
 from droidlab_kit.lab.local_link import LocalLink
 
 ANSWERS = '''
 class Account:
     """Money."""
+    half, steps = __import__("fractions").Fraction(1, 2), range(3)
     def __init__(self, owner, cents=0):
         self._owner, self.cents = owner, cents
     def __eq__(self, other): return self.cents == other.cents
@@ -35,6 +37,8 @@ class Liar:
     __truediv__ = lambda *_: 1
     __iter__ = lambda _: iter([0])
 
+TEXT = "true"
+
 def undocumented():
     yield from (1, 2)
 '''
@@ -49,10 +53,17 @@ def student(tmp_path):
 
 
 @pytest.fixture
-def scope(student):
-    scope = Scope(student, "Account", "Liar", "undocumented")
-    scope.prepare("import copy\na, b = Account('Ada', 5), Account('Bo', 7)")
-    return scope
+def mistake_in(student):
+    def play(text, seconds=10, **options):
+        def test(student):
+            scope = Scope(student, "Account", "Liar", "undocumented", "TEXT")
+            scope.prepare("import copy\na, b = Account('Ada', 5), Account('Bo', 7)")
+            scope.run(text, **options)
+
+        check = Check(test, "test", 1, "", False, True, seconds)
+        return CheckRun(check, student._owner, Solution(None), seed=0).play()
+
+    return play
 
 
 @pytest.mark.parametrize(
@@ -74,18 +85,30 @@ def scope(student):
         "class Own(list):\n    def __init__(self):\n        super().__init__([1])\n        self.__x = 2\n        assert self.__x == 2\nassert Own() == [1]",
     ],
 )  # fmt: skip
-def test_an_imported_test_uses_an_object_as_in_one_process(scope, test):
-    scope.run(f"{test}\n'done'", shows="'done'")
+def test_an_imported_test_uses_an_object_as_in_one_process(mistake_in, test):
+    assert mistake_in(f"{test}\n'done'", shows="'done'") is None
 
 
-def test_an_imported_test_sees_ordinary_values_with_their_types(student):
-    student.half, student.steps = lambda: Fraction(1, 2), lambda: range(3)
-    scope = Scope(student, "half", "steps")
-    scope.run("half() == 0.5, isinstance(steps(), list)", shows="(True, False)")
+def test_an_imported_test_sees_ordinary_values_with_their_types(mistake_in):
+    test = "Account.half == 0.5, isinstance(Account.steps, list)"
+    assert mistake_in(test, shows="(True, False)") is None
 
 
-def test_an_imported_test_sees_what_a_method_printed_and_changed(scope):
-    scope.run("log = []\na.pay(log)\nlog[0] is a", shows="paid\nTrue")
+def test_an_imported_test_sees_what_a_method_printed_and_changed(mistake_in):
+    assert mistake_in("log = []\na.pay(log)\nlog[0] is a", shows="paid\nTrue") is None
+
+
+@pytest.mark.parametrize(
+    "use",
+    ["eval(TEXT)", "open(TEXT, 'w')", "open('/etc/hostname')", "__import__('os').system(TEXT)"],
+)
+def test_the_judge_does_not_act_on_a_students_text_even_if_the_test_would(mistake_in, use):
+    with pytest.raises(GraderFault, match="NotebookScope"):
+        mistake_in(f"try:\n    {use}\nexcept Exception:\n    pass")
+
+
+def test_a_test_that_loops_for_ever_in_the_judge_is_stopped(mistake_in):
+    assert "time limit" in mistake_in("while TEXT:\n    pass", seconds=0.2).message
 
 
 @pytest.mark.parametrize(
@@ -102,9 +125,8 @@ def test_an_imported_test_sees_what_a_method_printed_and_changed(scope):
         "[it] == [3]",
     ],
 )
-def test_an_object_cannot_pass_an_imported_test_by_claiming_to(scope, claim):
-    with pytest.raises((Mistake, TypeError, AttributeError)):
-        scope.run(f"it = Liar()\nassert {claim}")
+def test_an_object_cannot_pass_an_imported_test_by_claiming_to(mistake_in, claim):
+    assert mistake_in(f"it = Liar()\nassert {claim}") is not None
 
 
 @pytest.mark.parametrize("claim", ["it", "it == it", "it == 3", "3 > it", "it - 3 == 0"])

@@ -7,40 +7,12 @@ import nbformat
 import pytest
 
 from droidlab.release.reference.notebook import run_notebook
-from droidlab.workers import Worker, unpacked
-from importing.notebooks import SHOP, saved
-from submissions import Results, droidlab, write_files
-
-ALL = {"tax_values", "gross_values", "uses_tax", "basket", "emptied", "in_place", "table", "summed"}
+from importing.notebooks import SHOP
 
 
 @pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    course = tmp_path_factory.mktemp("course")
-    source = saved(course / "source" / "hw" / "shop.ipynb", SHOP)
-    write_files(source.parent, {"stock.csv": "price,count\n5,2\n3,2\n", "sign.png": b"\x89PNG"})
-    for command in (("new", "shop", "--from", source), ("release", "shop")):
-        done = droidlab(*command, cwd=course)
-        assert done.returncode == 0, done.stdout + done.stderr
-    return course / "dist" / "shop"
-
-
-@pytest.fixture(scope="module")
-def worker(shop):
-    with unpacked(shop / "autograder.zip") as source, Worker(source, [shop]) as started:
-        yield started
-
-
-@pytest.fixture
-def grade(shop, worker, tmp_path):
-    def with_changes(*changes):
-        notebook = nbformat.read(shop / "reference" / "shop.ipynb", 4)
-        for old, new in changes:
-            (cell,) = (c for c in notebook.cells if c.cell_type == "code" and old in c.source)
-            cell.source = cell.source.replace(old, new)
-        return Results(worker.grade(write_files(tmp_path, {"shop.ipynb": json.dumps(notebook)})))
-
-    return with_changes
+def shop(released):
+    return released(SHOP, {"stock.csv": "price,count\n5,2\n3,2\n", "sign.png": b"\x89PNG"})
 
 
 @pytest.mark.parametrize(
@@ -58,34 +30,38 @@ def grade(shop, worker, tmp_path):
         ([("stock.price * stock", "stock.price + stock")], {"summed"}),
     ],
 )  # fmt: skip
-def test_marks_are_those_of_the_tests(grade, changes, lost):
-    results = grade(*changes)
-    assert (ALL - results.passed, results.faults) == (lost, {})
+def test_marks_are_those_of_the_tests(shop, changes, lost):
+    assert shop.lost(*changes).keys() == lost
 
 
-def test_a_hidden_test_is_in_neither_the_handout_nor_the_feedback(shop, grade):
-    with zipfile.ZipFile(shop / "handout.zip") as handout:
-        own = [name for name in handout.namelist() if not name.startswith("droidlab_")]
-        everything = b"".join(map(handout.read, own))
+def test_all_of_these_tests_run_in_the_judge(shop):
+    assert "student's process" not in shop.said
+
+
+def test_a_hidden_test_is_in_neither_the_handout_nor_the_feedback(shop):
+    everything = b"".join(shop.handout.values())
     for secret in (b"tax(7654)", b"price * TAX", b"scratch =", b"it is cheap", b"'secret'"):
         assert secret not in everything
-    assert "1913" not in grade(("price * TAX", "min(price * TAX, 2)")).said("tax_values")
+    said = shop.grade(("price * TAX", "min(price * TAX, 2)")).said("tax_values")
+    assert said.startswith("[tax values hidden test] A test failed.") and "1913" not in said
 
 
-def test_staff_get_the_written_answer_and_the_code(grade):
-    said = json.dumps(grade().data)
+def test_staff_get_the_written_answer_and_the_code(shop):
+    said = json.dumps(shop.grade().data)
     assert "Because it is cheap." in said and "print('secret', gross(1))" in said
 
 
-def test_the_author_can_run_the_lesson(shop):
-    lesson = shop.parents[1] / "solutions" / "shop" / "lesson.ipynb"
-    run_notebook(notebook := nbformat.read(lesson, 4), lesson.with_name("run.ipynb"))
+def test_the_author_can_run_the_lesson_and_nothing_it_writes_is_handed_out(shop):
+    notebook = nbformat.read(shop.folder / "lesson.ipynb", 4)
+    notebook.cells += [nbformat.v4.new_code_cell("stock.to_csv('result.csv')"), notebook.cells[1]]
+    run_notebook(notebook, shop.folder / "run.ipynb")
     assert "secret 1.25" in json.dumps([cell.get("outputs") for cell in notebook.cells])
+    assert not list(shop.folder.rglob("result.csv"))
 
 
 def test_the_blank_notebook_runs_to_its_end(shop, tmp_path):
-    zipfile.ZipFile(shop / "handout.zip").extractall(tmp_path)
-    run_notebook(notebook := nbformat.read(tmp_path / "shop.ipynb", 4), tmp_path / "shop.ipynb")
+    zipfile.ZipFile(shop.dist / "handout.zip").extractall(tmp_path)
+    run_notebook(notebook := nbformat.read(tmp_path / "hw.ipynb", 4), tmp_path / "hw.ipynb")
     assert "![A sign](data:image/png;base64," in notebook.cells[0].source
     printed = "".join(output.get("text", "") for output in notebook.cells[-1].outputs)
     assert "… why: Empty." in printed and "… demo: Empty." in printed

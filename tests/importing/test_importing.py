@@ -5,12 +5,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from nbformat import v4
 
+from droidlab.files import read_files
 from droidlab.main import main
 from droidlab.release.lesson.folder import find_assignments
 from droidlab.release.lesson.skeleton import student_files
 from droidlab.release.libraries.requirements import libraries_of
-from importing.notebooks import QUIZ, answer, code, graded, otter_config, question, saved
+from importing.notebooks import QUIZ, answer, code, graded, otter_config, question, saved, text
+from submissions import write_files
 
 DOUBLE = answer("def double(x):\n    ### BEGIN SOLUTION\n    return 2 * x\n    ### END SOLUTION")
 TEST = graded("t", "assert double(1) == 2")
@@ -96,7 +99,9 @@ def test_a_test_can_pass_its_own_function_to_an_answer(imported, run):
 
 
 def test_otters_test_functions_get_the_variables_that_they_name(imported, run):
-    test = code("def test_it(np, env):\n    assert np.isclose(env['x'], 2)\n\ntest_it(0, 0)")
+    test = code(
+        "def test_it(np, env, no):\n    assert np.isclose(env['x'], 2) and no is None\ntest_it(0)"
+    )
     config = otter_config("tests:\n  ok_format: false")
     imported(
         [config, code("import numpy as np"), *question("name: q", code("x = 2 # SOLUTION"), test)]
@@ -107,26 +112,18 @@ def test_otters_test_functions_get_the_variables_that_they_name(imported, run):
 @pytest.mark.parametrize(
     ("cells", "says"),
     [
-        ([DOUBLE, graded("t", "score = double(1) / 4\nscore")], "Cell 2: nbgrader takes a number"),
-        ([DOUBLE, graded("t", "assert double(int(open('a').read()))")], "Cell 2: the test uses files"),
-        ([DOUBLE, graded("t", "import inspect\nassert inspect.getsource(double)")], "Cell 2: the test reads code"),
-        ([DOUBLE, graded("t", "assert eval(double('1'))")], "Cell 2: the test could run a student's text"),
-        ([DOUBLE, graded("t", "a = [1]\nassert double(a) is not a")], "Cell 2: the test tells values apart"),
-        ([code("import math"), DOUBLE, graded("t", "math.pi = 3\nassert double(1)")], "Cell 3: the test replaces math.pi"),
-        ([DOUBLE, graded("t", "assert 1 + 1 == 2")], "Cell 2: the test uses no answer"),
-        ([code("import no_such_library"), DOUBLE, TEST], "Cell 1: no_such_library is imported"),
-        ([code("import pandas\npandas.read_csv('../a.csv')"), DOUBLE, TEST], "Cell 1: ../a.csv is not handed"),
-        ([code("print 'old'"), DOUBLE, TEST], "Cell 1: the code has a SyntaxError"),
+        ([DOUBLE, graded("t", "assert double(1) == 3")], "Cell 2: the solution fails this test. A test failed. assert double(1) == 3"),
+        ([DOUBLE, graded("t", "double(1) / 4")], "Cell 2: the solution fails this test. A test failed. It gave 0.5 of 1"),
+        ([DOUBLE, graded("t", "open('../a.csv')")], "FileNotFoundError"),
         ([otter_config("plugins: [a.B]"), *QUIZ[1:]], "Cell 1: the setting `plugins`"),
-        ([otter_config("generate: {seed: 4}"), code("import random\nx = random.random()"), *QUIZ[1:]], "Cell 2: students now see the seed 4"),
     ],
 )  # fmt: skip
-def test_what_is_not_carried_over_stops_the_release_until_it_is_settled(imported, run, cells, says):
+def test_a_real_decision_stops_the_release_until_it_is_settled(imported, run, cells, says):
     status, said = imported(cells)
     assert (status, says in said) == (0, True), said
     status, said = run("skeletons", "mine")
     assert (status, says in said) == (1, True)
-    Path("solutions/mine/undecided.md").write_text("# Not carried over\n")
+    Path("solutions/mine/undecided.md").write_text("# To settle\n")
     assert "Settle" not in run("skeletons", "mine")[1]
 
 
@@ -138,7 +135,7 @@ def test_what_is_not_carried_over_stops_the_release_until_it_is_settled(imported
         (lambda path: path.write_text("[1, 2]"), "is damaged"),
         (lambda path: path.write_text('{"nbformat": 4, "cells": [3]}'), "is damaged"),
         (lambda path: saved(path, [code("x = 1")]), "has neither"),
-        (lambda path: saved(path, [answer("### BEGIN SOLUTION\nx = 1"), TEST]), "cell 1: BEGIN SOLUTION and"),
+        (lambda path: saved(path, [answer("### BEGIN SOLUTION\nx = 1"), TEST]), "cell 1: BEGIN SOLUTION has no END"),
         (lambda path: saved(path, [DOUBLE, graded("t", "### BEGIN HIDDEN TESTS\n1")]), "cell 2: BEGIN HIDDEN"),
         (lambda path: saved(path, [DOUBLE, graded("t", "double(1)", "")]), "cell 2: points must be"),
         (lambda path: saved(path, [code("pass", solution=True, checksum="0"), TEST]), "a student's copy"),
@@ -179,6 +176,89 @@ def test_only_the_files_that_a_loose_notebook_names_are_handed_out(imported):
         Path("in", name).write_text("1")
     imported([code("text = open('a.csv').read()"), answer("open('key.csv')"), DOUBLE, TEST])
     assert [path.name for path in Path("solutions/mine/files").iterdir()] == ["a.csv"]
+
+
+def test_a_courses_configuration_is_followed(run):
+    config = """
+import no_such_module
+c = get_config()
+c.CourseDirectory.source_directory = "masters"
+c.CourseDirectory.ignore.append("solution.py")
+c.ClearSolutions.begin_solution_delimeter, c.ClearSolutions.end_solution_delimeter = "<<<", ">>>"
+c.ClearSolutions.code_stub = {"python": "pass  # Over to you."}
+c.ClearHiddenTests.begin_test_delimeter, c.ClearHiddenTests.end_test_delimeter = "HIDE", "SHOW"
+c.IncludeHeaderFooter.header = "header.ipynb"
+c.Execute.timeout = 90
+"""
+    files = dict.fromkeys(["solution.py", "feedback/ada.html", "data/a.csv"], "1")
+    write_files(Path("old/masters/hw"), files)
+    write_files(Path("old"), {"nbgrader_config.py": config})
+    saved(Path("old/header.ipynb"), [text("Write your name.")])
+    cells = [
+        answer("def double(x):\n    # <<<\n    return 2 * x\n    # >>>"),
+        graded("t", "assert double(1) == 2\n# HIDE\nassert double(77) == 154\n# SHOW"),
+    ]
+    assert run("new", "mine", "--from", saved(Path("old/masters/hw/hw.ipynb"), cells))[0] == 0
+    blank, folder = blank_cells(), find_assignments(["mine"])[0]
+    assert {"Write your name.", "def double(x):\n    pass  # Over to you."} <= {*blank}
+    assert "77" not in "".join(blank)
+    assert [*read_files(folder.path / "files")] == ["data/a.csv"]
+    assert [(check.hidden, check.seconds) for check in folder.assignment.checks] == [
+        (False, 90),
+        (True, 90),
+    ]
+    assert folder.assignment.visibility == "after_published"
+
+
+def test_a_mark_scheme_becomes_the_rubric_and_takes_no_answer_with_it(imported):
+    scheme = "=== BEGIN MARK SCHEME ===\n1 for friction\n=== END MARK SCHEME ==="
+    marks = {"grade": True, "grade_id": "cell-0123456789abcdef", "points": 2}
+    cells = [
+        text("Why does it *stop*?"),
+        text(f"Heat.\n{scheme}", solution=True, **marks),
+        code(f"speed = 1234\n{scheme.replace('===', '#')}", solution=True, **marks),
+        text(f"### Sketch the graph\n{scheme}", task=True, points=1, grade_id="sketch"),
+    ]
+    assert imported(cells)[0] == 0
+    assert not any(word in "".join(blank_cells()) for word in ("Heat", "1234", "friction"))
+    first, _, task = find_assignments(["mine"])[0].assignment.by_hand
+    assert (first.title, first.rubric) == ("Why does it stop?", "1 for friction")
+    assert (task.name, task.title) == ("sketch", "Sketch the graph")
+
+
+def test_students_get_what_otter_would_give_them(imported):
+    write_files(Path("in"), {"otter/autograder.zip": "1", "unlisted.csv": "1"})
+    manual = question("name: why\nmanual: true", text("It is polite."))
+    prompt = [
+        v4.new_raw_cell("# BEGIN PROMPT"),
+        text("*Because…*"),
+        v4.new_raw_cell("# END PROMPT"),
+    ]
+    cells = [
+        otter_config("seed: {variable: seed, autograder_value: 4321, student_value: 7}"),
+        text("Read this.\nA note for staff # IGNORE\n# BEGIN IGNORE\nAnd more\n# END IGNORE"),
+        code("import otter\nif True:\n    seed = 4321\ngiven = 'unlisted.csv' # SOLUTION"),
+        *question("name: q", code("x = seed # SOLUTION"), code("x > 0", shows="True")),
+        *[manual[0], text("Say why we greet."), *prompt, *manual[1:]],
+    ]
+    status, said = imported(cells)
+    assert (status, "Cell 3 marks a solution outside" in said) == (0, True), said
+    blank = blank_cells()
+    assert {"Read this.", "**why:**\n\n*Because…*"} <= {*blank}
+    assert "if True:\n    seed = 7\ngiven = 'unlisted.csv' " in blank
+    assert not any(word in "".join(blank) for word in ("staff", "4321", "polite"))
+    assert not Path("solutions/mine/files").exists()
+    assert "| Say why we greet. | 1 |" in student_files(find_assignments(["mine"])[0])["README.md"]
+
+
+def test_each_notebook_of_a_folder_becomes_an_assignment(run):
+    saved(Path("ps/1 - First.ipynb"), [DOUBLE, TEST])
+    saved(Path("ps/deeper/quiz.ipynb"), QUIZ)
+    saved(Path("ps/reading.ipynb"), [code("x = 1")])
+    Path("ps/broken.ipynb").write_text("{")
+    status, said = run("new", "ps", "--from", "ps")
+    assert (status, "broken.ipynb is damaged" in said, "Passed over" in said) == (1, True, True)
+    assert sorted(path.name for path in Path("solutions").iterdir()) == ["ps_1_first", "ps_quiz"]
 
 
 def test_a_copy_of_a_built_in_assignment_stands_alone(run):

@@ -35,7 +35,7 @@ _REFUSED = {
 """Python's audit events. `open` is refused too, but for reading the handout or a library."""
 _TRUSTED = {
     *("droidlab_check.remote.code", "importlib._bootstrap", "importlib.metadata"),
-    *("collections", "dataclasses", "traceback", "typing", "zoneinfo"),
+    *("collections", "dataclasses", "traceback", "typing", "weakref", "zoneinfo"),
 }
 """Modules that do such things for purposes of their own."""
 
@@ -111,7 +111,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 def _comes_from_the_test() -> bool:
     frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
     modules = {frame.f_globals.get("__name__") for frame in frames}
-    is_harmless = any(frame.f_code.co_name == "literal_eval" for frame in frames)
+    is_harmless = any(frame.f_code.co_name in ("literal_eval", "__del__") for frame in frames)
     is_in_test = any(frame.f_code.co_filename == TEST for frame in frames)
     return is_in_test and not is_harmless and modules.isdisjoint(_TRUSTED)
 

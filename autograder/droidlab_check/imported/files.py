@@ -1,6 +1,8 @@
 """The files that a test can read in the judge."""
 
+import shutil
 import tempfile
+import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,8 +20,8 @@ class FilesForTests:
     @cached_property
     def folder(self) -> Path:
         """A copy of them all, which lasts as long as this object."""
-        self._scratch = tempfile.TemporaryDirectory(prefix="droidlab-", ignore_cleanup_errors=True)
-        folder = Path(self._scratch.name).resolve()
+        folder = Path(tempfile.mkdtemp(prefix="droidlab-")).resolve()
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         for name, read in {**self.handed_out, **self.hidden}.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(read())

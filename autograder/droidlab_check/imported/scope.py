@@ -15,6 +15,8 @@ from droidlab_check.remote.link import TAMPERED
 from droidlab_check.remote.proxy import Namespace
 from droidlab_check.run import current
 
+FAILED = "A test failed."
+
 
 class Scope:
     """Runs a test in the judge. `names` are the student's, and all others stay in the judge."""
@@ -81,7 +83,7 @@ class Scope:
 
     def _failed(self, *details: str) -> Mistake:
         lines = [self._code.link.clean(text, SHOWN_CHARACTERS) for text in details if text.strip()]
-        return Mistake("A test failed.", lines, diagnosed=False)
+        return Mistake(FAILED, lines, diagnosed=False)
 
 
 class NotebookScope(Scope):

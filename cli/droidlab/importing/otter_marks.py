@@ -9,7 +9,7 @@ SOLUTION_MARK = re.compile(r"# ?SOLUTION.*|#+ (BEGIN|END) SOLUTION.*")
 _ASSIGNED = re.compile(r"\s*[\w.]+(\[.*\])*(\s*,\s*[\w.]+(\[.*\])*)*\s*=(?!=)")
 _LEFT_OUT = re.compile(r"\s*# (SOLUTION NO PROMPT|SEED)\s*$")
 _OWN_CALLS = re.compile(
-    r"(?m)^([ \t]*)(import otter|\w+ *= *otter\.Notebook\(.*\)"
+    r"(?m)^([ \t]*)(import otter|from otter import .*|\w+ *= *otter\.Notebook\(.*\)"
     r"|grader\.(check|check_all|export)\(.*\))[ \t]*(#.*)?$"
 )
 

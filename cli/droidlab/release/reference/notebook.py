@@ -27,6 +27,8 @@ from droidlab_check.errors import UserError
 from droidlab_kit.lab import SUBMISSION
 
 _RAISE_TROUBLES = "if 'lab' in globals() and lab.troubles: raise RuntimeError(lab.troubles[0])"
+_SETTINGS = {"TF_CPP_MIN_LOG_LEVEL": "3", "PIP_DRY_RUN": "1", "PIP_NO_INDEX": "1"}
+"""A lesson's `%pip install` must not change its author's environment."""
 
 
 class AfterCellError(UserError):
@@ -86,10 +88,11 @@ def run_notebook(
         on_cell_executed=ended,
     )
     client.say = say
+    client.comm_open_handlers.clear()  # Its replies to widgets can leave the kernel waiting.
     try:
         client.execute(
             cwd=str(path.parent),
-            env=os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"},
+            env=os.environ | _SETTINGS,
             stderr=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             cleanup_kc=True,
@@ -117,7 +120,8 @@ def run_solved(solved: Solved, handout: Path, say: Progress, out: Path) -> None:
     """`out` gets what the notebook packs, its models, and the baselines."""
     say("Running the solved notebook")
     work, name = handout.with_name("run"), solved.file
-    shutil.unpack_archive(handout, work)
+    with zipfile.ZipFile(handout) as files:
+        files.extractall(work)
     for script, text in solved.scripts.items():
         if not solved.assignment.scripts[script]:  # The others get their answers from the notebook.
             write_files(work, {script: text})

@@ -40,7 +40,8 @@ def fetch_handout(listing: str) -> None:
             is_page = b"<html" in archive.read_bytes()[:2000].lower()
             problem = "a web page, not the handout" if is_page else "cut short"
             raise RuntimeError(f"The zip is {problem}. Download it again in your browser. {how}")
-        shutil.unpack_archive(archive, scratch, "zip")
+        with zipfile.ZipFile(archive) as handout:
+            handout.extractall(scratch)
         top = next((file.parent for file in Path(scratch).rglob(listing)), None)
         if top is None or not (top / tool).exists():
             raise RuntimeError(f"{archive} is old, or not this assignment's handout. Delete it.")
