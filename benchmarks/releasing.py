@@ -41,7 +41,7 @@ def main() -> None:
                 sys.exit(f"{name} no longer holds {old}")
             path.write_text(text.replace(old, new))
             again = seconds(course, *release)
-            report(f"Again, after {what}", f"{again:.0f} s: {again / first:.2f} of that", "0.10")
+            report(f"Again, after {what}", f"{again:.0f} s: {again / first:.2f} of that")
 
 
 if __name__ == "__main__":
