@@ -11,7 +11,6 @@ from droidlab_check.plain import plain
 from droidlab_check.remote.proxy import Handle, describe
 
 IMAGINARY_NOISE = 1e-5
-_ROUNDING = 1e-12
 _BLOCK = 1 << 18
 _MAX_DIAGNOSED = 1_000_000
 
@@ -70,28 +69,29 @@ def largest(array: Array) -> float:
     return size if np.isfinite(size) else largest(array[np.isfinite(array)])
 
 
-def distance(got: Array, right: Array, allowed: float, on_average: bool) -> float:
+def distance(got: Array, right: Array, allowed: Array | float, on_average: bool) -> float:
     """The error as a multiple of `allowed`, which is in the values' own units. NaN equals NaN."""
     if got.shape != right.shape and not got.size == right.size == 1:
         return np.inf
-    if got.dtype.kind in "biu" and right.dtype.kind in "biu" and allowed < 1 and not on_average:
+    are_whole = got.dtype.kind in "biu" and right.dtype.kind in "biu"
+    if are_whole and np.max(allowed) < 1 and not on_average:
         return 0 if (got.ravel() == right.ravel()).all() else np.inf
+    right = np.atleast_1d(right)
+    got, limits = got.reshape(right.shape), np.broadcast_to(allowed, right.shape)
     # Blocks of rows are quick to read only if each row lies together in memory.
     if got.flags.f_contiguous and right.flags.f_contiguous:
-        got, right = got.T, right.T
-    errors, right = [0.0], np.atleast_1d(right)
-    got = got.reshape(right.shape)
+        got, right, limits = got.T, right.T, limits.T
     # The rows are compared in blocks, so that no array is copied whole.
-    rows = max(1, _BLOCK * len(right) // max(1, right.size))
+    errors, rows = [0.0], max(1, _BLOCK * len(right) // max(1, right.size))
     for start in range(0, len(right) if right.size else 0, rows):
-        ours, theirs = right[start : start + rows], got[start : start + rows]
-        gaps = _gaps(theirs, ours)
+        block = slice(start, start + rows)
+        gaps = _gaps(got[block], right[block]) / limits[block]
         errors.append(gaps.sum() / right.size if on_average else gaps.max())
     error = np.sum(errors) if on_average else np.max(errors)
-    return float(error / (allowed + _ROUNDING)) if np.isfinite(error) else np.inf
+    return float(error) if np.isfinite(error) else np.inf
 
 
-def diagnose(got: Array, right: Array, apart: Distance) -> Mistake:
+def diagnose(got: Array, right: Array, apart: Distance, allowed: Array | float) -> Mistake:
     """What is wrong with an array that is too far from the right one."""
     if np.isfinite(right).all() and right.dtype.kind != "c" and right.any():
         try:
@@ -104,8 +104,7 @@ def diagnose(got: Array, right: Array, apart: Distance) -> Mistake:
     is_real = "c" not in (got.dtype.kind, right.dtype.kind)
     if is_real and (message := _pattern(got.astype(float), right, apart)):
         return Mistake(message)
-    gaps = _gaps(got, right)
-    off = ~(gaps <= np.nanmax(gaps, initial=0) / 1000)
+    off = ~(_gaps(got, right) <= allowed)
     place = np.unravel_index(off.argmax(), right.shape)
     theirs, ours = _shown(got[place], right[place])
     if right.size == 1:

@@ -2,43 +2,59 @@
 
 import itertools
 import reprlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from droidlab_check import arrays
+from droidlab_check import arrays, tolerance
 from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake, Stopped
+from droidlab_check.ordering import Layout, Order
+from droidlab_check.plain import as_numbers, plain, values_of
 from droidlab_check.plain import is_table as is_table
-from droidlab_check.plain import plain, values_of
-from droidlab_check.remote.proxy import Handle, describe
-
-DEFAULT_TOLERANCE = 1e-5
+from droidlab_check.remote.proxy import Handle, describe, not_comparable
 
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
 _short.maxlist = _short.maxtuple = _short.maxset = 8
 _short.maxlevel = 3
 
-NumericPart = tuple[str, Any, Any]
-"""A position in the result, the value returned there, and the expected value."""
+
+class _Part(NamedTuple):
+    """Some numbers of the right value, and what was returned in their place."""
+
+    where: str
+    got: Any
+    right: Array
+    is_array: bool
+    """If not, they are a list or a column, in which each value has its own tolerance."""
+
+
+class Drawing(ABC):
+    """A plot or a part of one. It can be drawn in many ways, so it has its own comparison."""
+
+    @abstractmethod
+    def require_in(self, got: Any, comparison: "Comparison") -> None:
+        """Raise a Mistake unless `got`, which is of the same class, shows the same."""
 
 
 @dataclass(frozen=True)
 class Comparison:
     tolerance: float | None = None
-    """The largest error allowed, as a share of the largest right value."""
+    """The largest error allowed, as a share of the right value."""
     mean_error: float | None = None
     """Instead, the mean error allowed, in the values' own units."""
+    order: Order = field(default_factory=Order)
 
     def distance(self, got: Any, right: Any) -> float:
         """The worst error as a multiple of the tolerance: at most 1 is right."""
         try:
             with np.errstate(all="ignore"):
-                pairs = _numeric_parts("", got, right)
-                return max((self._apart(arrays.numbers(g), r) for _, g, r in pairs), default=0)
+                return max(map(self._distance_of, self._parts(got, right)), default=0)
         except Stopped:
             raise
         except Mistake:
@@ -48,31 +64,51 @@ class Comparison:
         """What is wrong with a value whose distance is over 1."""
         try:
             with np.errstate(all="ignore"):
-                for where, theirs, ours in _numeric_parts("", got, right):
-                    if mistake := self._mistake_in_numbers(theirs, ours):
-                        return _located(mistake, where)
+                for part in self._parts(got, right):
+                    if mistake := self._mistake_in(part):
+                        return _located(mistake, part.where)
         except Mistake as mistake:
             return mistake
         return Mistake("The result is not right.", diagnosed=False)
 
-    def allowed(self, right: Array) -> float:
-        """The largest error in one of these values, in their own units."""
-        if self.tolerance is None and right.dtype.kind in "biu":
-            return 1e-6  # Whole numbers must be exact, apart from floating-point rounding.
-        tolerance = DEFAULT_TOLERANCE if self.tolerance is None else self.tolerance
-        return tolerance * (arrays.largest(right) or 1)
+    def allowed(self, right: Array, is_array: bool, is_single: bool) -> Array | float:
+        """The error allowed, in the values' own units. `is_single`: the answer is in float32."""
+        if self.mean_error is not None:
+            return self.mean_error + tolerance.ROUNDING
+        rule = tolerance.for_array if is_array else tolerance.for_each
+        return rule(right, self.tolerance, is_single)
 
-    def _mistake_in_numbers(self, got: Any, right: Array) -> Mistake | None:
+    def _parts(self, got: Any, right: Any) -> Iterator[_Part]:
+        if isinstance(right, Drawing) and type(got) is type(right):
+            right.require_in(got, self)
+            return
+        got, right, order = plain(got), plain(right), self.order
+        if order.ignore_index and is_table(got) and is_table(right):
+            got, right = map(Layout.of(right).given_to, (got, right))
+        yield from _numeric_parts("", got, order.paired(got, right))
+        in_order = Comparison(self.tolerance)
+        if order.sorted_by and in_order.distance(order.keys(got), order.keys(right)) > 1:
+            raise Mistake("The rows are right, but they are not sorted as asked.")
+
+    def _distance_of(self, part: _Part) -> float:
+        got = arrays.numbers(part.got)
+        return self._apart(part.is_array, tolerance.in_single_precision(got), got, part.right)
+
+    def _mistake_in(self, part: _Part) -> Mistake | None:
         try:
-            array = arrays.numbers(got)
+            got = arrays.numbers(part.got)
         except Mistake as mistake:
             return mistake
-        return arrays.diagnose(array, right, self._apart) if self._apart(array, right) > 1 else None
+        is_single = tolerance.in_single_precision(got)
+        apart = partial(self._apart, part.is_array, is_single)
+        if apart(got, part.right) <= 1:
+            return None
+        allowed = self.allowed(part.right, part.is_array, is_single)
+        return arrays.diagnose(got, part.right, apart, allowed)
 
-    def _apart(self, got: Array, right: Array) -> float:
-        if self.mean_error is not None:
-            return arrays.distance(got, right, self.mean_error, on_average=True)
-        return arrays.distance(got, right, self.allowed(right), on_average=False)
+    def _apart(self, is_array: bool, is_single: bool, got: Array, right: Array) -> float:
+        allowed = self.allowed(right, is_array, is_single)
+        return arrays.distance(got, right, allowed, on_average=self.mean_error is not None)
 
 
 def _located(mistake: Mistake, where: str) -> Mistake:
@@ -94,18 +130,19 @@ def listed(got: Any, right: Any) -> tuple[Any, Any]:
     return list(itertools.islice(got, len(right) + 1)) if is_iterator else got, right
 
 
-def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
+def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[_Part]:
     """Walks both values. Numbers are yielded, and any other difference is raised."""
     if isinstance(right, Handle):
-        raise TypeError(f"expect cannot compare with {describe(right)}: compare its attributes")
+        raise not_comparable(right)
     got, right = plain(got), plain(right)
     if got is None and right is not None and not where:
         raise _unlike(where, "It returned None. Is a `return` missing?")
     if is_table(right):
         yield from _table_parts(where, got, right)
-    elif (numbers := _as_numbers(right)) is not None:
+    elif (numbers := as_numbers(right)) is not None:
         is_nan = isinstance(right, float) and np.isnan(right)
-        yield where, np.nan if got is None and is_nan else got, numbers
+        got = np.nan if got is None and is_nan else got
+        yield _Part(where, got, numbers, is_array=not isinstance(right, list))
     elif isinstance(right, dict):
         _same_kind(where, got, right, dict)
         _same_members(where, got, right, "key")
@@ -114,7 +151,7 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
     elif isinstance(right, set | frozenset):
         _same_kind(where, got, right, set | frozenset)
         _same_members(where, got, right, "item")
-    elif isinstance(right, list | tuple | np.ndarray) or getattr(right, "ndim", 0):
+    elif isinstance(right, list | tuple | np.ndarray) or getattr(right, "ndim", 0) > 0:
         yield from _sequence_parts(where, got, right)
     elif isinstance(right, str):
         _same_kind(where, got, right, str)
@@ -126,21 +163,6 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
     ):
         values = f"It is {_short.repr(got)}; it should be {_short.repr(right)}."
         raise _unlike(where, "The result is not right.", values, diagnosed=False)
-
-
-def _as_numbers(value: Any) -> Array | None:
-    """A number, or an array or a flat list of numbers, as an array."""
-    if isinstance(value, list) and value and all(map(_is_number, items := [*map(plain, value)])):
-        return np.asarray(items)
-    if isinstance(value, np.ndarray):
-        return value if value.dtype.kind in "biufc" else None
-    return np.asarray(value) if _is_number(value) else None
-
-
-def _is_number(value: Any) -> bool:
-    if isinstance(value, np.generic):
-        return value.dtype.kind in "biufc"
-    return isinstance(value, float | complex) or (isinstance(value, int) and abs(value) < 2**63)
 
 
 def _same_kind(where: str, got: Any, right: Any, kind: Any) -> None:
@@ -175,7 +197,7 @@ def _same_text(where: str, got: str, right: str) -> None:
     raise _unlike(where, "The text is not right.", values, diagnosed=False)
 
 
-def _sequence_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
+def _sequence_parts(where: str, got: Any, right: Any) -> Iterator[_Part]:
     if not (isinstance(got, list | tuple) or (hasattr(type(got), "ndim") and got.ndim)):
         raise _wrong_kind(where, got, right)
     if len(got) != len(right):
@@ -184,15 +206,21 @@ def _sequence_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
         yield from _numeric_parts(f"{where}[{index}]", theirs, ours)
 
 
-def _table_parts(where: str, got: Any, right: Any) -> Iterator[NumericPart]:
+def _table_parts(where: str, got: Any, right: Any) -> Iterator[_Part]:
     _same_kind(where, got, right, type(right))
-    for theirs, ours, word in zip(got.axes, right.axes, ("row", "column"), strict=False):
-        _same_labels(where, theirs, ours, word)
-    if right.ndim == 2:
-        for n, label in enumerate(right.columns):
-            yield from _table_parts(f"{where}[{label!r}]", got.iloc[:, n], right.iloc[:, n])
-    elif (numbers := _as_numbers(values_of(right))) is not None:
-        yield where, values_of(got), numbers
+    if right.ndim == 2 and len(got) == len(right):
+        _same_labels(where, got.columns, right.columns, "column")
+    _same_labels(where, got.index, right.index, "row")
+    if right.ndim == 1:
+        yield from _column_parts(where, got, right)
+        return
+    for n, label in enumerate(right.columns):
+        yield from _column_parts(f"{where}[{label!r}]", got.iloc[:, n], right.iloc[:, n])
+
+
+def _column_parts(where: str, got: Any, right: Any) -> Iterator[_Part]:
+    if (numbers := as_numbers(values_of(right))) is not None:
+        yield _Part(where, values_of(got), numbers, is_array=False)
     else:
         for label, theirs, ours, blank, wanted in zip(
             right.index, got, right, got.isna(), right.isna(), strict=True

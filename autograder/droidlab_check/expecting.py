@@ -10,6 +10,7 @@ from droidlab_check import arrays
 from droidlab_check.array_type import Array
 from droidlab_check.comparison import Comparison, listed
 from droidlab_check.errors import Mistake, Raised
+from droidlab_check.ordering import Order
 from droidlab_check.plain import plain
 from droidlab_check.remote.proxy import Handle, Namespace, describe
 from droidlab_check.run import current
@@ -24,6 +25,9 @@ class Expect:
         *,
         tolerance: float | None = None,
         mean_error: float | None = None,
+        any_order: str | Sequence[str] = (),
+        sorted_by: Any = None,
+        ignore_index: bool = False,
         also: Sequence[Any] = (),
         dtype: Any = None,
         shapes: Mapping[tuple[int, ...], str] | None = None,
@@ -33,16 +37,21 @@ class Expect:
         """Fail the check unless `got` equals `right`, or one of `also`.
 
         Args:
-            tolerance: the largest error, as a share of the largest right value. By default it is
-                0.00001, and whole numbers must be exact.
+            tolerance: the largest error, as a share of the right value, or of an array's largest.
+                By default it is 0.00001, and whole numbers must be exact.
             mean_error: for pictures, the mean error allowed instead, in the values' own units.
+            any_order: "rows", "columns", or a list of both. A list's items are its rows.
+            sorted_by: a column, or a list of them. Rows that tie there may come in any order.
+            ignore_index: row numbers do not count, and labels may be in the index or in columns.
             dtype: the type that an array must have.
             shapes: a hint for each wrong shape.
             explain: names a mistake in a wrong array of the right shape, or returns None.
             name: which part of a result this is, such as "labels".
         """
-        run, comparison = current(), Comparison(tolerance, mean_error)
+        order = Order.of(any_order, sorted_by, ignore_index)
+        run, comparison = current(), Comparison(tolerance, mean_error, order)
         returned, (got, right) = got, listed(got, right)
+        order.require_fit(right)
         is_fetchable = isinstance(got, Handle) and not got._shape
         if is_fetchable and isinstance(right, np.ndarray) and arrays.shape_of(got):
             got = arrays.numbers(got)  # An object such as a Pillow image is fetched only once.

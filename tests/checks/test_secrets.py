@@ -257,7 +257,7 @@ def test_a_seal_agrees_with_expect(got, right):
 
 @given(st.lists(st.floats(1, 1e6), min_size=1, max_size=4), st.sampled_from([1e-5, 1e-3, 0.05]))
 def test_a_seal_has_the_checks_tolerance(right, tolerance):
-    seal, step = Seal.of(right, Comparison(tolerance)), tolerance * max(right)
+    seal, step = Seal.of(np.array(right), Comparison(tolerance)), tolerance * max(right)
     assert seal.confirms(np.add(right, 0.49 * step)) and seal.confirms(np.add(right, -0.49 * step))
     assert seal.confirms(np.add(right, 0.99 * step)) is not False
     assert seal.confirms(np.add(right, 1.01 * step)) is not True

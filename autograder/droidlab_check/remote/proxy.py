@@ -102,7 +102,10 @@ class Handle:
         return self._relay.apply(function, *arguments)
 
     def _refuse(self) -> NoReturn:
-        raise Mistake(f"It returned {self._description}, where a plain value is wanted.")
+        raise Mistake(
+            f"It returned {self._description}, where a plain value is wanted.",
+            ["A check cannot compare such an object or take it as true, but only its attributes."],
+        )
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return (self._owner if self._relay is None else self._relay).call(self, arguments, keywords)
@@ -165,6 +168,8 @@ def _forwarded(function: Callable[..., Any]) -> Callable[..., Any]:
 def _comparison(function: Callable[..., Any]) -> Callable[..., Any]:
     def method(self: Handle, other: Any) -> Any:
         if self._relay is None:
+            if isinstance(other, Handle) and other._owner is not self._owner:
+                raise not_comparable(self)
             self._refuse()
         return self._apply(function, self, other) if isinstance(other, Handle) else NotImplemented
 
@@ -198,6 +203,14 @@ for _name in ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow"
     setattr(Handle, f"__r{_name}__", _arithmetic(getattr(operator, f"__{_name}__"), True))
 # Python would find this class's own docstring before it asked `__getattr__`.
 Handle.__doc__ = property(lambda self: self._apply(getattr, self, "__doc__"))  # type: ignore[assignment]
+
+
+def not_comparable(handle: Handle) -> TypeError:
+    """For an author whose check compares an answer with an object of the solution's."""
+    return TypeError(
+        f"a check cannot compare with {handle._description}. Compare attributes, as in "
+        "expect(theirs.mean_, ours.mean_), or ask its kind with isinstance(theirs, Kind)"
+    )
 
 
 def describe(value: Any) -> str:
