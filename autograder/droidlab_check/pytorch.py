@@ -1,14 +1,21 @@
 """For checks of PyTorch code. The functions that import PyTorch run in that code's process."""
 
+import copy
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from droidlab_check.array_type import Array
-from droidlab_check.errors import Mistake, require_library
+from droidlab_check.errors import CannotCheckHere, Mistake, Raised, require_library
 from droidlab_check.remote.proxy import Handle, describe
-from droidlab_check.remote.tensors import Tensor
+from droidlab_check.remote.tensors import Tensor, is_torch_tensor
+
+Shape = tuple[int, ...]
+
+_MEASURES = 6
+"""How many numbers sum up a parameter's gradient."""
 
 
 def tensor(values: Any, dtype: Any = None, requires_grad: bool = False) -> Any:
@@ -22,10 +29,11 @@ def tensor(values: Any, dtype: Any = None, requires_grad: bool = False) -> Any:
     return marked
 
 
-def same_weights(rng: np.random.Generator, theirs: Any, ours: Any) -> None:
+def same_weights(rng: np.random.Generator, theirs: Any, ours: Any, *inputs: Any) -> None:
     """Give two `nn.Module`s the same random parameters, so that they should compute the same.
 
-    Parameters are paired by their shape, and then by their order. Their names do not matter.
+    Parameters are paired by their shape, and then by what they do to `inputs`, which by default
+    are those of the check's next call of `theirs`. Names and order of declaration do not matter.
     """
     if not isinstance(theirs, Handle):
         raise Mistake(f"It returned {describe(theirs)}; it should be an nn.Module.")
@@ -38,9 +46,56 @@ def same_weights(rng: np.random.Generator, theirs: Any, ours: Any) -> None:
     weights = [tensor(_drawn(rng, shape)) for shape in right]
     for model in (theirs, ours):
         model._owner.ask("apply", _assign, model, weights)
+    if len(set(right)) == len(right):
+        return
+    vars(theirs)["_before_call"] = partial(_pair_by_use, theirs, ours, right, weights)
+    if inputs:
+        vars(theirs).pop("_before_call")(*inputs)
 
 
-def _drawn(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+def _pair_by_use(
+    theirs: Handle,
+    ours: Handle,
+    shapes: list[Shape],
+    weights: list[Any],
+    /,
+    *inputs: Any,
+    **keywords: Any,
+) -> None:
+    """Move their parameters' values to where the solution uses them, if that is elsewhere.
+
+    While all parameters of one shape are equal, it does not matter how they are paired, so a right
+    network computes what the solution does. The gradient of each then shows which one it is.
+    """
+    if any(isinstance(value, Handle) for value in (*inputs, *keywords.values())):
+        return  # An object in one process cannot be given to the other.
+    alike = [weights[shapes.index(shape)] for shape in shapes]
+    try:
+        right, got = (
+            model._owner.ask("apply", _roles, model, alike, inputs, keywords)
+            for model in (ours, theirs)
+        )
+    except (Raised, CannotCheckHere):
+        return  # The order of declaration stands. The check's own call reports any error.
+    if places := _matched(np.asarray(got), right, shapes):
+        theirs._owner.ask("apply", _rearrange, theirs, places)
+
+
+def _matched(got: Array, right: Array, shapes: list[Shape]) -> list[int]:
+    """The solution's parameter for each of theirs, or none if the networks differ."""
+    if got.shape != right.shape:
+        return []
+    limits = 0.01 * np.abs(right).max(axis=1) + 1e-6 * np.abs(right).max()
+    places: list[int] = []
+    for role, shape in zip(got, shapes, strict=True):
+        fits = np.flatnonzero(np.abs(right - role).max(axis=1) <= limits).tolist()
+        if not (free := [n for n in fits if shapes[n] == shape and n not in places]):
+            return []
+        places.append(free[0])
+    return places
+
+
+def _drawn(rng: np.random.Generator, shape: Shape) -> Array:
     """Random parameters, sized so that every layer and every bias affects the network's output."""
     if len(shape) < 2:
         return np.asarray(rng.choice([-1, 1], shape) * rng.uniform(0.25, 0.5, shape))
@@ -57,10 +112,46 @@ def _parameters(model: Any) -> list[Any]:
     return sorted(model.parameters(), key=lambda parameter: tuple(parameter.shape))
 
 
-def _shapes(model: Any) -> list[tuple[int, ...]]:
+def _shapes(model: Any) -> list[Shape]:
     return [tuple(parameter.shape) for parameter in _parameters(model)]
 
 
 def _assign(model: Any, weights: list[Any]) -> None:
     for parameter, weight in zip(_parameters(model), weights, strict=True):
         parameter.data.copy_(weight)
+
+
+def _rearrange(model: Any, places: list[int]) -> None:
+    values = [parameter.detach().clone() for parameter in _parameters(model)]
+    _assign(model, [values[place] for place in places])
+
+
+def _roles(model: Any, weights: list[Any], inputs: Any, keywords: dict[str, Any]) -> Array:
+    """A row of numbers for each parameter, from its gradient in a copy that has these weights."""
+    import torch
+
+    twin = copy.deepcopy(model).eval().requires_grad_()
+    _assign(twin, weights)
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.manual_seed(0)
+        outputs = torch.cat([part.flatten() for part in _tensors(twin(*inputs, **keywords))])
+    total = _measured(outputs)[0]
+    gradients = torch.autograd.grad(total, _parameters(twin), materialize_grads=True)
+    return np.array([_measured(gradient).tolist() for gradient in gradients])
+
+
+def _tensors(output: Any) -> list[Any]:
+    if isinstance(output, dict):
+        output = [output[key] for key in sorted(output)]
+    if isinstance(output, list | tuple):
+        return [part for item in output for part in _tensors(item)]
+    return [output] if is_torch_tensor(output) else []
+
+
+def _measured(values: Any) -> Any:
+    """A few sums of the values, with random weights that are the same in every process."""
+    import torch
+
+    rng = np.random.default_rng(0)
+    draws = (rng.standard_normal(values.numel(), np.float32) for _ in range(_MEASURES))
+    return torch.stack([values.flatten().float() @ torch.from_numpy(draw) for draw in draws])

@@ -31,6 +31,7 @@ class Code:
         return os._exit, (0,)
 names = {"layers.0": "first", "layers.3": "second", "layers.8": "out"}
 torch.save({names[k[:8]] + k[8:]: v for k, v in weights.items()}, "renamed.pt")
+torch.save({f"module.{k}": v for k, v in torch.load("renamed.pt").items()}, "parallel.pt")
 torch.save({"layers.0.weight": Code()}, "code.pt")
 torch.save({"epoch": 3, "model": weights}, "checkpoint.pt")
 torch.save(torch.nn.Linear(2, 3), "module.pt")
@@ -88,10 +89,9 @@ def test_a_blank_network_is_not_a_mistake(grade, released):
     assert results.said("GestureNet") == "GestureNet is not written yet."
 
 
-def test_layers_may_have_any_names_and_order(grade, released):
-    results = grade(
-        IMPORTS, OWN_NAMES, files={"weights (1).pth": (released / "renamed.pt").read_bytes()}
-    )
+@pytest.mark.parametrize("file", ["renamed.pt", "parallel.pt"])
+def test_layers_may_have_any_names_and_order(grade, released, file):
+    results = grade(IMPORTS, OWN_NAMES, files={"weights (1).pth": (released / file).read_bytes()})
     assert results.passed == {"GestureNet", "weights.pt"}
 
 
@@ -155,6 +155,14 @@ def slope(student, solution, rng):
     expect(*slopes, tolerance=1e-4)
 """)
     assert "their own marks: 1 " in run("test", "gradients", "slope")
+
+
+def test_layers_of_one_shape_are_paired_by_their_use(course, run):
+    shutil.copytree(Path(__file__).with_name("attention"), course / "solutions" / "attention")
+    said = run("release", "attention")
+    assert "full marks: 3. Wrong ones that lose only their own marks: 3" in said
+    notebook = (course / "dist/attention/reference/attention.ipynb").read_text()
+    assert notebook.count("✓ Block") == 2
 
 
 def test_a_loader_may_ask_for_workers(grade):

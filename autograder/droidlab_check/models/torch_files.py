@@ -18,7 +18,7 @@ def scores(network: Callable[[], Any], name: str, images: Array) -> Array:
 
     weights, model = _weights(name), network()
     try:
-        model.load_state_dict(weights)
+        model.load_state_dict(_renamed(weights, list(model.state_dict())))
     except RuntimeError as error:
         cause = " ".join(str(error).partition("\n")[2].split())[:300]
         raise Mistake(
@@ -44,5 +44,16 @@ def _weights(name: str) -> dict[str, Any]:
         raise Mistake(f"It is cut short, or is not a PyTorch file. {_ADVICE}") from None
     if not (isinstance(saved, dict) and all(map(torch.is_tensor, saved.values()))):
         raise Mistake(f"It should hold the network's state_dict() and nothing else. {_ADVICE}")
-    # A model that went through torch.compile has this prefix on each weight's name.
-    return {re.sub(r"^_orig_mod\.", "", str(key)): value for key, value in saved.items()}
+    return {str(key): value for key, value in saved.items()}
+
+
+def _renamed(weights: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """DataParallel and torch.compile each add a word to the names of the weights that they wrap."""
+    if weights.keys() == set(names):
+        return weights
+    wanted = {_unwrapped(name): name for name in names}
+    return {wanted.get(_unwrapped(name), name): value for name, value in weights.items()}
+
+
+def _unwrapped(name: str) -> str:
+    return re.sub(r"\b(module|_orig_mod)\.", "", name)

@@ -71,6 +71,8 @@ class Handle:
     _is_class: bool
     _is_iterator: bool
     _relay: Relay | None = None
+    _before_call: Callable[..., None]
+    """If set, it is given the arguments of the next call, before the object is."""
 
     def __init__(
         self,
@@ -108,6 +110,8 @@ class Handle:
         )
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if prepare := vars(self).pop("_before_call", None):
+            prepare(*arguments, **keywords)
         return (self._owner if self._relay is None else self._relay).call(self, arguments, keywords)
 
     def __getattr__(self, name: str) -> Any:
