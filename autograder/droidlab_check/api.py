@@ -4,6 +4,7 @@ from droidlab_check import kinds, questions
 from droidlab_check.arrays import numbers, usable
 from droidlab_check.errors import Mistake, NotWritten, Raised, Stopped
 from droidlab_check.expecting import expect
+from droidlab_check.plotting import plots
 from droidlab_check.pytorch import same_weights, tensor
 from droidlab_check.questions import by_hand, model_file, predictions_file, settings
 from droidlab_check.remote.proxy import describe
@@ -23,7 +24,6 @@ from droidlab_check.tools import (
     lost_questions,
     module,
     once,
-    plots,
     printed,
     saved_array,
     setup,

@@ -79,8 +79,9 @@ class Comparison:
         return rule(right, self.tolerance, is_single)
 
     def _parts(self, got: Any, right: Any) -> Iterator[_Part]:
-        if isinstance(right, Drawing) and type(got) is type(right):
-            right.require_in(got, self)
+        if drawings := _drawings(got, right):
+            for theirs, ours in drawings:
+                ours.require_in(theirs, self)
             return
         got, right, order = plain(got), plain(right), self.order
         if order.ignore_index and is_table(got) and is_table(right):
@@ -109,6 +110,18 @@ class Comparison:
     def _apart(self, is_array: bool, is_single: bool, got: Array, right: Array) -> float:
         allowed = self.allowed(right, is_array, is_single)
         return arrays.distance(got, right, allowed, on_average=self.mean_error is not None)
+
+
+def _drawings(got: Any, right: Any) -> list[tuple[Any, Drawing]]:
+    """The pairs, if these are two drawings of one kind, or two lists of them."""
+    if isinstance(right, Drawing):
+        return [(got, right)] if type(got) is type(right) else []
+    are_lists = type(got) is list and type(right) is list
+    if not (are_lists and right and all(isinstance(item, Drawing) for item in [*right, *got])):
+        return []
+    if len(got) != len(right):
+        raise Mistake(f"It drew {len(got)} plot(s); there should be {len(right)}.")
+    return list(zip(got, right, strict=True))
 
 
 def _located(mistake: Mistake, where: str) -> Mistake:

@@ -7,7 +7,6 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
@@ -15,7 +14,6 @@ import numpy as np
 from droidlab_check.array_type import Array
 from droidlab_check.arrays import numbers
 from droidlab_check.errors import Mistake, Raised, UserError, require_library
-from droidlab_check.remote import figures
 from droidlab_check.remote.code import Code
 from droidlab_check.remote.link import Lazy, Setup
 from droidlab_check.remote.proxy import Handle, Namespace
@@ -90,38 +88,6 @@ def written(code: Namespace, path: str) -> bytes:
     if not isinstance(content, bytes):
         raise Mistake(f"{path} is far too large.")
     return content
-
-
-@dataclass(frozen=True)
-class Plot:
-    """One set of axes. Each line and each group of points is an array of (x, y) rows."""
-
-    title: str
-    xlabel: str
-    ylabel: str
-    legend: list[str]
-    lines: list[Array]
-    points: list[Array]
-    bars: Array
-    """Their heights."""
-    images: list[Array]
-
-
-def plots(code: Any) -> list[Plot]:
-    """What `student` has drawn since this was last asked, or else what a variable of theirs shows.
-
-    To draw nothing is a mistake.
-    """
-    if isinstance(code, Namespace):
-        drawn = _code(code).ask("plots")
-    else:
-        parts = code.flat if isinstance(code, np.ndarray) else code
-        is_several = isinstance(code, list | tuple | np.ndarray)
-        held = [part for part in (parts if is_several else [code]) if isinstance(part, Handle)]
-        drawn = held and held[0]._owner.ask("apply", figures.describe, held)
-    if not drawn:
-        raise Mistake("It drew no plot.")
-    return [Plot(**axes) for axes in drawn]
 
 
 def beside(code: Namespace, helper: Callable[..., Any], *values: Any) -> Any:

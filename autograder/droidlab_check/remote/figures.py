@@ -46,22 +46,14 @@ def describe(figures: list[Any]) -> list[dict[str, Any]]:
     found: list[Any] = []
     for drawn in figures:
         drawn = drawn[0] if isinstance(drawn, tuple) and drawn else drawn  # What plt.bar returns.
+        drawn = getattr(drawn, "ax_", drawn)  # One of scikit-learn's displays.
         if getattr(drawn, "figure", None) is None:
             raise Mistake("It is not a plot. Keep what the plotting call returns.")
-        found += list(np.ravel(drawn.axes))
-    return [_axes(axes) for axes in dict.fromkeys(found) if axes.get_label() != "<colorbar>"]
+        found += list(np.ravel(getattr(drawn, "axes", drawn.figure.axes)))
+    plots = [axes for axes in dict.fromkeys(found) if not hasattr(axes, "_colorbar")]
+    if not plots:
+        return []
+    from droidlab_check.remote.axes import contents
 
-
-def _axes(axes: Any) -> dict[str, Any]:
-    legend = axes.get_legend()
-    bars = [bar for group in axes.containers for bar in getattr(group, "patches", [])]
-    return {
-        "title": axes.get_title() or axes.figure.get_suptitle(),
-        "xlabel": axes.get_xlabel(),
-        "ylabel": axes.get_ylabel(),
-        "legend": [text.get_text() for text in legend.get_texts()] if legend else [],
-        "lines": [line.get_xydata() for line in axes.lines],
-        "points": [np.asarray(group.get_offsets()) for group in axes.collections],
-        "bars": np.array([bar.get_height() for bar in bars]),
-        "images": [np.asarray(image.get_array()) for image in axes.images],
-    }
+    # A grid of plots may have cells to spare.
+    return list(map(contents, [axes for axes in plots if axes.has_data()] or plots))
