@@ -172,6 +172,7 @@ def _numeric_parts(where: str, got: Any, right: Any) -> Iterator[_Part]:
     elif (
         isinstance(got, Handle)
         or hasattr(got, "__len__") != hasattr(right, "__len__")
+        or getattr(got, "ndim", 0) > 0
         or got != right
     ):
         values = f"It is {_short.repr(got)}; it should be {_short.repr(right)}."

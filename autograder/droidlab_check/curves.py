@@ -1,4 +1,6 @@
-"""Whether two lines of a plot are the same curve. Each is an array of (x, y) rows."""
+"""Whether two lines of a plot are the same curve."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,39 +13,40 @@ _MAX_PAIRS = 10_000_000
 _PAIRS_AT_ONCE = 200_000
 
 
-def is_same_curve(got: Array, right: Array, share: float | None, lead: float = 0) -> bool:
-    """Whatever their direction and their number of points.
+@dataclass(frozen=True)
+class Curve:
+    rows: Array
+    """Of x and y."""
+    name: str = ""
+    """Its text in the legend."""
+    is_endless: bool = False
+    """Whether it crosses the whole plot, as `axhline` does."""
+    lead: float = 0
+    """How many days early its dates may be, if it has only the start of each month, say."""
 
-    `lead` is how many days early `got` may be, if it has only the start of each month, say.
-    """
-    got, right = _finite(got), _finite(right)
-    if not (len(got) and len(right)):
-        return len(got) == len(right)
-    unit = _allowed(right, tolerance.DEFAULT if share is None else share)
-    if got.shape == right.shape:
-        middle = np.array([lead / 2, 0])
-        limits = unit + np.abs(middle)
-        if any((np.abs(way + middle - right) <= limits).all() for way in (got, got[::-1])):
-            return True
-    if _is_diagonal(got) and _is_diagonal(right) and 2 in (len(got), len(right)):
-        return True
-    got, right = got / unit, right / unit
-    if 2 in (len(got), len(right)):
-        for side in (0, 1):  # A rule, such as axhline's, may have any length.
-            if np.ptp(np.append(got[:, side], right[:, side])) <= 1:
+    def is_same(self, other: "Curve", share: float | None) -> bool:
+        """Whether `other` is this curve, whatever its direction and its number of points."""
+        got, right = _finite(other.rows), _finite(self.rows)
+        if not (len(got) and len(right)):
+            return len(got) == len(right)
+        unit = _allowed(right, tolerance.DEFAULT if share is None else share)
+        if self.is_endless or other.is_endless:
+            rule, line = (right, got) if self.is_endless else (got, right)
+            return _lies_along(line / unit, rule / unit)
+        if got.shape == right.shape:
+            shift = np.array([np.clip(other.lead - self.lead, -366, 366) / 2, 0])
+            gaps = (np.abs(way + shift - right) for way in (got, got[::-1]))
+            if any((gap <= unit + np.abs(shift)).all() for gap in gaps):
                 return True
-    return len(got) * len(right) <= _MAX_PAIRS and _lies_on(got, right) and _lies_on(right, got)
+        got, right = got / unit, right / unit
+        return len(got) * len(right) <= _MAX_PAIRS and _lies_on(got, right) and _lies_on(right, got)
 
-
-def is_guide(line: Array) -> bool:
-    """Whether it only helps the eye: a level, an upright, or the diagonal of a ROC curve."""
-    x, y = _finite(line).T
-    return bool((x == x[:1]).all() or (y == y[:1]).all() or _is_diagonal(line))
-
-
-def _is_diagonal(line: Array) -> bool:
-    x, y = _finite(line).T
-    return bool(np.abs(x - y).max(initial=0) <= 1e-9 * largest(x))
+    @property
+    def is_guide(self) -> bool:
+        """Whether it only helps the eye: a level, an upright, or the diagonal of a ROC curve."""
+        x, y = _finite(self.rows).T
+        is_diagonal = np.abs(x - y).max(initial=0) <= 1e-9 * largest(x)
+        return bool(is_diagonal or (x == x[:1]).all() or (y == y[:1]).all())
 
 
 def _finite(line: Array) -> Array:
@@ -55,6 +58,12 @@ def _allowed(line: Array, share: float) -> Array:
     x, y = line.T
     across = share * np.ptp(x) + 1e-7 * largest(x) if np.ptp(x) else share * (largest(x) or 1)
     return np.asarray(np.add([across, share * (largest(y) or 1)], tolerance.ROUNDING))
+
+
+def _lies_along(line: Array, rule: Array) -> bool:
+    """Whether the line is within 1 of the straight line through the rule's ends."""
+    dx, dy = rule[-1] - rule[0]
+    return bool((np.abs((line - rule[0]) @ [dy, -dx]) <= np.hypot(dx, dy)).all())
 
 
 def _lies_on(line: Array, other: Array) -> bool:

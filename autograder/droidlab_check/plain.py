@@ -23,8 +23,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, bytearray):
         return bytes(value)
     if isinstance(value, Fraction | Decimal):
-        with contextlib.suppress(OverflowError):
-            if math.isfinite(number := float(value)) or number == value or value != value:
+        with contextlib.suppress(OverflowError):  # One that is too large for a float stays exact.
+            if not math.isinf(number := float(value)) or number == value:
                 return number
     if isinstance(value, np.datetime64 | np.timedelta64) and np.isnat(value):
         return math.nan
@@ -43,7 +43,9 @@ def word(value: Any) -> str:
         return str([*map(word, value)])
     if isinstance(value, set | frozenset):
         return f"set {sorted(map(word, value))}"
-    if isinstance(value, Integral | np.bool_) and not isinstance(value, np.timedelta64):
+    if isinstance(value, np.datetime64 | np.timedelta64) and value.dtype != "M8[D]":
+        value = value.astype(f"{value.dtype.kind}8[us]").item()
+    if isinstance(value, Integral | np.bool_):
         return hex(int(value))
     if isinstance(value, float | np.floating):
         return hex(int(value)) if value.is_integer() else repr(float(value))

@@ -9,7 +9,7 @@ import numpy as np
 
 from droidlab_check.array_type import Array
 from droidlab_check.comparison import Comparison, Drawing
-from droidlab_check.curves import is_guide, is_same_curve
+from droidlab_check.curves import Curve
 from droidlab_check.errors import Mistake
 from droidlab_check.ordering import Order
 from droidlab_check.remote import figures
@@ -55,12 +55,9 @@ class Points(list[Array], Drawing):
 class Lines(list[Array], Drawing):
     """The (x, y) rows of each line. Guides, such as a chance line, come last."""
 
-    def __init__(self, lines: list[Array], names: list[str], period: float, dots: Points) -> None:
-        places = sorted(range(len(lines)), key=lambda place: is_guide(lines[place]))
-        super().__init__(lines[place] for place in places)
-        self._names = [names[place] for place in places]
-        """Each line's text in the legend."""
-        self._period, self._dots = min(max(period, 0), 366), dots
+    def __init__(self, curves: list[Curve], dots: Points) -> None:
+        self._curves, self._dots = sorted(curves, key=lambda curve: curve.is_guide), dots
+        super().__init__(curve.rows for curve in self._curves)
 
     def require_in(self, got: "Lines", comparison: Comparison) -> None:
         if self._dots and not self:
@@ -69,26 +66,25 @@ class Lines(list[Array], Drawing):
         if self and not got:
             instead = " It has points that are not joined." if got._dots else ""
             raise Mistake(f"The plot has no line.{instead}")
-        spare, lead = dict(enumerate(got)), got._period - self._period
-        for line, name in zip(self, self._names, strict=True):
-            alike = [n for n in spare if is_same_curve(got[n], line, comparison.tolerance, lead)]
+        spare, names = dict(enumerate(got._curves)), {curve.name for curve in self._curves}
+        for curve in self._curves:
+            alike = [n for n, other in spare.items() if curve.is_same(other, comparison.tolerance)]
             if not alike:
-                raise _missing(line, name, list(spare.values()), comparison)
-            place = next((n for n in alike if got._names[n] == name), alike[0])
-            if got._names[place] in set(self._names) - {name, ""}:
+                raise _missing(curve, list(spare.values()), comparison.tolerance)
+            found = spare.pop(next((n for n in alike if spare[n].name == curve.name), alike[0]))
+            if found.name in names - {curve.name, ""}:
                 raise Mistake("The lines are right, but the legend mixes up their names.")
-            del spare[place]
-        if extra := sum(not is_guide(line) for line in spare.values()):
+        if extra := sum(not curve.is_guide for curve in spare.values()):
             raise Mistake(f"The plot has {extra} line(s) too many.")
 
 
-def _missing(line: Array, name: str, others: list[Array], comparison: Comparison) -> Mistake:
-    if any(is_same_curve(other[:, ::-1], line, comparison.tolerance) for other in others):
+def _missing(curve: Curve, others: list[Curve], tolerance: float | None) -> Mistake:
+    if any(curve.is_same(Curve(other.rows[:, ::-1]), tolerance) for other in others):
         return Mistake("A line has x and y the wrong way round.")
-    ends = " to ".join(f"({x:.6g}, {y:.6g})" for x, y in line[[0, -1]])
-    details = [f"{f'The line {name!r}' if name else 'It'} should run from {ends}."]
-    if len(others) == 1 and others[0].shape == line.shape:
-        details = Comparison(comparison.tolerance).mistake(others[0], line).details
+    ends = " and ".join(f"({x:.6g}, {y:.6g})" for x, y in curve.rows[[0, -1]])
+    details = [f"{curve.name or 'It'} should pass through {ends}."]
+    if len(others) == 1 and others[0].rows.shape == curve.rows.shape:
+        details = Comparison(tolerance).mistake(others[0].rows, curve.rows).details or details
     fault = "does not have the right values" if others else "is missing"
     return Mistake(f"A line {fault}.", details, diagnosed=not others)
 
@@ -141,7 +137,7 @@ class Plot(Drawing):
         points = Points(drawn["points"], drawn["looks"])
         as_sent = ("title", "xlabel", "ylabel", "legend", "bar_positions", "horizontal", "images")
         return cls(
-            lines=Lines(drawn["lines"], drawn["line_names"], drawn["period"], points),
+            lines=Lines([Curve(**line) for line in drawn["lines"]], points),
             points=points,
             bars=np.asarray(drawn["bars"]).view(Bars),
             _bar_names=drawn["bar_names"],
@@ -155,9 +151,8 @@ class Plot(Drawing):
 
     def has_curve(self, x: Any, y: Any, tolerance: float | None = None) -> bool:
         """Whether one of its lines is the curve through these points. `x` may hold dates."""
-        curve = np.column_stack([_along_an_axis(x), np.asarray(y, float)])
-        lead = self.lines._period
-        return any(is_same_curve(line, curve, tolerance, lead) for line in self.lines)
+        curve = Curve(np.column_stack([_along_an_axis(x), np.asarray(y, float)]))
+        return any(curve.is_same(line, tolerance) for line in self.lines._curves)
 
     def require_in(self, got: "Plot", comparison: Comparison) -> None:
         """Its data, that is. The wording of titles and axis labels is the student's own."""

@@ -67,6 +67,7 @@ WAYS = {
     ],
     f"{ROC}; plt.plot([0, 1], [0, 1])": [f"plt.axline((0, 0), slope=1); {ROC}"],
     "plt.plot(x, y); plt.axhline(3)": ["plt.hlines(3, 0, 5); plt.plot(y)", "plt.plot(x, 0 * x + 3, x, y)"],
+    "plt.plot(x, 2 * x + 1)": ["plt.axline((0, 1), slope=2)", "plt.plot([0, 5], [1, 11])"],
     "table.plot()": [
         "sns.lineplot(long, x='index', y='value', hue='variable')",
         "plt.plot(table.q); plt.plot(table.p); plt.legend(['q', 'p'])",
@@ -120,6 +121,7 @@ def test_each_way_of_drawing_it_passes(drawn, usual, other):
         ("plt.plot(x[y.argsort()], np.sort(y))", "plt.plot(x, y)", "not have the right values"),
         ("plt.plot(x, y, x, -y)", "plt.plot(x, y)", "1 line(s) too many"),
         ("plt.plot(y); plt.axline((0, 0), slope=2)", "plt.plot(y)", "1 line(s) too many"),
+        ("plt.vlines(x, 0, 1)", "plt.vlines(x, 0, y)", "not have the right values"),
         ("plt.plot(y)", "plt.plot(y); plt.axhline(3)", "A line is missing"),
         ("plt.plot(y); plt.axhline(4)", "plt.plot(y); plt.axhline(3)", "right values"),
         ("plt.plot(table); plt.legend(['q', 'p'])", "table.plot()", "mixes up their names"),

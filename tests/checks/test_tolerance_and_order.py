@@ -50,6 +50,12 @@ def test_the_small_value_is_the_one_named():
     assert "at [1]: 0.016 where 0.008 is expected. 1 of the 2" in said
 
 
+def test_dates_are_the_same_in_a_list_and_in_an_array():
+    days = pd.date_range("2027-01-01", periods=3)
+    assert verdicts(days.to_numpy(), list(days)) == {True}
+    assert verdicts(days.to_numpy()[::-1], list(days)) == {False}
+
+
 def test_an_array_has_one_tolerance():
     assert verdicts(np.array([9e6, 1.0]), np.array([9e6, 0.008])) == {True}
 

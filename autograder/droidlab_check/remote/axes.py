@@ -32,18 +32,17 @@ def contents(axes: Any) -> dict[str, Any]:
     outlines = {artist: bars for artist in artists if (bars := _bars_under(artist))}
     bars = _in_order([*_bar_groups(axes), *outlines.values()])
     others = [artist for artist in artists if artist not in outlines]
-    lines = [line for artist in others for line in _lines(artist, bars)]
     points = [group for artist in others for group in _points(artist)]
     entries = _legend_entries(axes)
-    named = {_style(key): text for key, text in entries if isinstance(key, Line2D)}
+    keys = [(_style(key), text) for key, text in entries if isinstance(key, Line2D)]
+    styles = [style for style, _ in keys]
+    named = {style: text for style, text in keys if styles.count(style) == 1}
     return {
         "title": _title(axes),
         "xlabel": _label(axes, "x"),
         "ylabel": _label(axes, "y"),
         "legend": [text for _, text in entries],
-        "lines": [line for line, _ in lines],
-        "line_names": [named.get(style, "") for _, style in lines],
-        "period": max((_period(line) for line in axes.lines), default=0.0),
+        "lines": [line for artist in others for line in _lines(artist, bars, named)],
         "points": [group for group, _ in points],
         "looks": _numbered([looks for _, looks in points]),
         "bars": np.nan_to_num([float(bar.length) for bar in bars]),
@@ -103,7 +102,7 @@ def _label(axes: Any, side: str) -> str:
 
 def _legend_entries(axes: Any) -> list[tuple[Any, str]]:
     """The key and the text of each. A figure's legend serves the axes that have none."""
-    twins = [one for one in axes.figure.axes if one in _twins(axes)]
+    twins = _twins(axes)
     own = [a for one in twins for a in one.get_children() if isinstance(a, legend.Legend)]
     return [
         (key, text.get_text())
@@ -121,24 +120,29 @@ def _style(line: Any) -> tuple[Any, ...]:
 
 
 def _is_joined(line: Any) -> bool:
-    return bool(
-        line.get_linestyle() != "None" and line.get_linewidth() and len(line.get_xdata()) > 1
-    )
+    has_stroke = line.get_linestyle() != "None" and line.get_linewidth() > 0
+    return has_stroke and len(line.get_xydata()) > 1
 
 
-def _lines(artist: Any, bars: list[_Bar]) -> Iterator[tuple[Array, tuple[Any, ...]]]:
-    """Each as (x, y) rows, with its style."""
+def _lines(artist: Any, bars: list[_Bar], named: dict[Any, str]) -> Iterator[dict[str, Any]]:
+    """The fields of a `Curve` for each. `named` is the legend's text for each style."""
     if isinstance(artist, collections.LineCollection):
-        yield from ((segment, ()) for segment in artist.get_segments() if len(segment))
+        yield from ({"rows": segment} for segment in artist.get_segments() if len(segment))
     elif isinstance(artist, Line2D) and _is_joined(artist):
-        rows = _rows(artist)
-        if np.isfinite(rows).all(axis=1).any() and not _is_error_bar(artist, rows, bars):
-            yield rows, _style(artist)
+        rows, is_endless = _rows(artist), _is_endless(artist)
+        if np.isfinite(rows).all(axis=1).any() and (is_endless or not _is_error_bar(rows, bars)):
+            name = named.get(_style(artist), "")
+            yield {"rows": rows, "name": name, "is_endless": is_endless, "lead": _period(artist)}
 
 
-def _is_error_bar(line: Any, rows: Array, bars: list[_Bar]) -> bool:
+def _is_endless(line: Any) -> bool:
+    rules = line.axes.get_xaxis_transform(), line.axes.get_yaxis_transform()
+    return isinstance(line, AxLine) or any(line.get_transform() is rule for rule in rules)
+
+
+def _is_error_bar(rows: Array, bars: list[_Bar]) -> bool:
     """seaborn draws them as plain lines, each in the middle of a bar."""
-    if not bars or line.get_transform() != line.axes.transData:
+    if not bars:
         return False
     across = rows[:, int(bars[0].is_horizontal)]
     low, high = np.nanmin(across), np.nanmax(across)
