@@ -18,7 +18,6 @@ from droidlab.installation import course_folder
 from droidlab_autograder.process import NO_SANDBOX, can_confine
 from droidlab_autograder.results_format import Results
 from droidlab_check.errors import UserError
-from droidlab_check.manifest import MANIFEST, Manifest
 
 SECRET = Path(".droidlab/secret")
 
@@ -84,10 +83,16 @@ def pinned_python(source: Path) -> Path:
 
 def _python_for(source: Path) -> Path | None:
     """This Python with the zip's libraries added, if it lacks any."""
-    from droidlab.release.libraries.layered import python_with
+    from importlib.metadata import distributions
+
+    from droidlab_check.manifest import MANIFEST, Manifest
 
     libraries = Manifest.from_json((source / MANIFEST).read_bytes()).versions
-    return python_with(libraries, (source / "requirements.txt").read_text())
+    if not (missing := [name for name in libraries if not any(distributions(name=name))]):
+        return None
+    from droidlab.release.libraries.layered import python_with  # Slow to import.
+
+    return python_with(missing, (source / "requirements.txt").read_text())
 
 
 def solution_files(near: Sequence[Path] = ()) -> list[Path]:

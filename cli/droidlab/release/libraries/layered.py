@@ -29,9 +29,7 @@ def python_with(libraries: Iterable[str], container_requirements: str) -> Path |
 
     None if there is nothing to add, or if it cannot be added.
     """
-    # Looking up a few names is much quicker than reading every installed package's.
-    asked = {name for name in libraries if not any(importlib.metadata.distributions(name=name))}
-    if not asked - NOT_ADDED:
+    if not (asked := set(libraries) - NOT_ADDED):
         return None
     installed = _installed()
     absent = {
