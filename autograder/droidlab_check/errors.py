@@ -30,6 +30,8 @@ class Mistake(Exception):
         self.context: list[str] = []
         """Lines on what the answer was given and printed. A hidden check leaves them out."""
         self.diagnosed = diagnosed
+        self.quotes_the_student = True
+        """Whether its words may hold something from the student's process."""
         self.share = 0.0
         """The share of the check's points that the answer still earns."""
         self.symptom: Any = None

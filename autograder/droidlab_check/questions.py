@@ -19,7 +19,7 @@ PACKAGE = "droidlab_checks"
 _SETTINGS = (
     *("title", "classes", "aliases", "scripts", "model_input"),
     *("ranked_file", "ranked_editions", "bonus", "shortened"),
-    *("seed", "seed_variable", "charges_once", "visibility", "shows_public_results"),
+    *("seed", "seed_variable", "second_tries", "visibility", "shows_public_results"),
 )
 _HIDDEN_UNTIL = {
     "after_due_date": "the deadline, and any late one, has passed",
@@ -142,8 +142,8 @@ class Assignment:
     """In grading, it seeds Python's and NumPy's generators before each cell."""
     seed_variable: str = ""
     """If given, the seed is assigned to this variable instead."""
-    charges_once: bool = True
-    """Whether an answer keeps its marks when only an earlier mistake makes it wrong."""
+    second_tries: bool = True
+    """Whether a failed answer is tried again at the end, and with earlier answers put right."""
     shows_public_results: bool = False
     """Whether students see how the public checks came out while their marks are hidden."""
     # A course can set the rest.

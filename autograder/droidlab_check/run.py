@@ -177,6 +177,8 @@ class CheckRun:
         is_blank = isinstance(got, str) and not got
         if symptom is None and not (is_blank or isinstance(mistake, Stopped)):
             self.symptoms.append(mistake.symptom)
+        if not mistake.quotes_the_student:
+            return
         if given := ": ".join(filter(None, [self.case, student.last_call])):
             mistake.context.append(f"It was called with {given}.")
         if printed := student.printed_briefly():

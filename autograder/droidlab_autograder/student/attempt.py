@@ -68,7 +68,8 @@ class Attempt:
     @property
     def has_tainted_words(self) -> bool:
         """Whether its feedback came from a process that could have put a secret into it."""
-        return self.is_tainted and not self.passes and not self.is_blank
+        mistakes = [self.missing] if self.missing else self._public_errors
+        return self.is_tainted and not self.is_blank and any(m.quotes_the_student for m in mistakes)
 
     def counts_rather_than(self, earlier: "Attempt", is_end: bool) -> bool:
         """Whether this replaces the earlier one. It wins a tie, but not at the notebook's end."""
@@ -87,6 +88,10 @@ class Attempt:
     @property
     def _failed_in_public(self) -> list[Part]:
         return [part for part in self.failed if not part.run.check.hidden]
+
+    @property
+    def _public_errors(self) -> list[Mistake]:
+        return [error for part in self._failed_in_public for error in part.errors]
 
     @property
     def is_blank(self) -> bool:

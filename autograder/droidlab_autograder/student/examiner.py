@@ -49,7 +49,7 @@ class Examiner:
             # Failed public checks run again in a child that sees no secret, to word their feedback.
             self._run([q for q in questions if self._has_tainted_words(q)], may_see_secrets=False)
             self._run_remaining_hidden_checks(questions)
-            if self.judge.assignment.charges_once:
+            if self.judge.assignment.second_tries:
                 with self._notebook() as notebook:
                     charge_once(self.checker, notebook, self._judged(questions))
         except NoConfinement:
@@ -74,10 +74,12 @@ class Examiner:
                 for question in [waiting[name] for name in names if name in waiting]:
                     with self._noting_faults(question):
                         self._try_public_checks(question, notebook, stop, earlier[question.name])
-                        if may_see_secrets and self._is_known_to_count(question, notebook, stop):
-                            self.checker.add_hidden(self.attempts[question.name], notebook)
+                        if self._is_known_to_count(question, notebook, stop):
+                            del waiting[question.name]
+                            if may_see_secrets:
+                                self.checker.add_hidden(self.attempts[question.name], notebook)
                     if question.name in self.faults or self._is_settled(question):
-                        del waiting[question.name]
+                        waiting.pop(question.name, None)
                 if not (waiting or wants_texts):
                     return
             if wants_texts:
@@ -130,8 +132,7 @@ class Examiner:
         )
 
     def _may_change_by_the_end(self, attempt: Attempt) -> bool:
-        """A failed answer is tried again there, unless its name will then be another answer's."""
-        return not (attempt.passes or attempt.question.name in self.judge.outline.overwritten)
+        return self.judge.assignment.second_tries and not attempt.passes
 
     def _run_remaining_hidden_checks(self, questions: list[Question]) -> None:
         with self._notebook() as notebook:

@@ -72,18 +72,23 @@ class Scope:
     ) -> Mistake | None:
         shown = (output.printed + output.value).strip()
         if complaint := output.failure or (out_of is not None and output.stderr.strip()):
-            return self._failed(complaint, output.printed)
+            line, _, error = complaint.partition("\n")
+            is_bare = error == "AssertionError" and not output.printed and line in _lines(text)
+            return self._failed(complaint, output.printed, quotes=not is_bare)
         if shows is not None and _plain(shown) != _plain(shows):
-            return self._failed(text, f"Expected: {shows.strip()}", f"Got: {_plain(shown)}")
+            details = text, f"Expected: {shows.strip()}", f"Got: {_plain(shown)}"
+            return self._failed(*details, quotes=_plain(shown) not in ("True", "False"))
         if out_of and 0 <= (earned := _number(output.value)) < out_of:
             mistake = self._failed(f"It gave {earned:g} of {out_of:g}.", output.printed)
             mistake.share = earned / out_of
             return mistake
         return None
 
-    def _failed(self, *details: str) -> Mistake:
+    def _failed(self, *details: str, quotes: bool = True) -> Mistake:
         lines = [self._code.link.clean(text, SHOWN_CHARACTERS) for text in details if text.strip()]
-        return Mistake(FAILED, lines, diagnosed=False)
+        mistake = Mistake(FAILED, lines, diagnosed=False)
+        mistake.quotes_the_student = quotes
+        return mistake
 
 
 class NotebookScope(Scope):
@@ -106,6 +111,10 @@ class NotebookScope(Scope):
         except (NotWritten, Relayed) as blank:
             return blank
         return None
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n")]
 
 
 def _plain(shown: str) -> str:

@@ -27,8 +27,6 @@ class Outline:
     """For each question, the answers that are charged to it, since it checks them first."""
     builds_on: dict[str, list[str]] = field(default_factory=dict)
     """For each question, the answers that its solution uses."""
-    overwritten: list[str] = field(default_factory=list)
-    """The questions whose answers' names the lesson goes on to use for something else."""
     blank_shares: dict[str, list[float]] = field(default_factory=dict)
     """For each question on which the blank notebook passes something: its share of each check."""
     blank_cells: dict[str, list[str]] = field(default_factory=dict)

@@ -9,7 +9,7 @@ from droidlab_check.questions import ByHand
 
 
 def checks_text(draft: Draft) -> str:
-    settings = {"charges_once": False, **draft.settings}
+    settings = {"second_tries": False, **draft.settings}
     blocks = [
         "from droidlab_check import NotebookScope, Scope, by_hand, check, settings",
         f"settings({', '.join(_keywords(settings))})",

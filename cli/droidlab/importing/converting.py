@@ -20,6 +20,7 @@ from droidlab.release.libraries.requirements import libraries_of
 from droidlab.release.progress import Progress
 from droidlab_autograder.sandbox.launcher import launcher_for_trusted_code
 from droidlab_check.errors import UserError
+from droidlab_kit.source.reading import Source
 
 _UNDECIDED = """\
 # To settle
@@ -110,4 +111,6 @@ def _read(notebook: NotebookNode, draft: Draft) -> Draft:
     for part in draft.parts:
         if not has_whole_regions(part.source):
             raise draft.error(part.number, "BEGIN SOLUTION and END SOLUTION are not in pairs")
+    for part in (part for part in draft.code if Source([part.cell]).definitions("lab")):
+        draft.undecided.append((part.number, "rename `lab`, since the checks go by that name"))
     return draft

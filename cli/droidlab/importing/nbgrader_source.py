@@ -14,6 +14,7 @@ from nbformat import NotebookNode
 from droidlab.importing.draft import Draft, DraftCell, NotASource, Test, heading_of, region
 from droidlab.importing.nbgrader_settings import Settings
 from droidlab.release.lesson.folder import read_ipynb
+from droidlab.release.lesson.skeleton import cleared
 from droidlab.release.lesson.solved import BEGIN
 from droidlab_autograder.limits import PATIENT_SECONDS
 from droidlab_check.errors import UserError
@@ -112,7 +113,7 @@ class _Reader:
         public, hidden = self._replaced(number, source, self._hidden_marks)
         label = str(marks.get("grade_id") or "")
         if cell.cell_type == "code" and marks.get("grade") and not is_answer:
-            return self._add_test(number, source, public, label, points)
+            return self._add_test(number, source, cleared(public), label, points)
         if hidden:
             draft.notes.append(f"Cell {number} is no test, so its hidden lines are left out.")
         if is_answer and BEGIN not in public:
@@ -162,8 +163,7 @@ class _Reader:
         test = Test(number, source=whole, question=question, points=points, seconds=seconds)
         test.hidden, test.options = is_hidden, {"out_of": points}
         if public.strip():
-            shown = DraftCell(number, "code", public).handed_out.strip()
-            draft.parts.append(DraftCell(number, "markdown", f"````python\n{shown}\n````"))
+            draft.parts.append(DraftCell(number, "markdown", f"````python\n{public.strip()}\n````"))
         if is_hidden and re.search(r"(?m)^\s*[^#\s]", public):
             draft.parts.append(Test(number, source=public, question=question, seconds=seconds))
         draft.parts.append(test)

@@ -32,7 +32,6 @@ def outline(solved: Solved) -> Outline:
         checked_in=checked_in,
         own_answers=_own_answers(solved, checked_in),
         builds_on={q.name: sorted(source.reach(q.words).intersection(answers)) for q in questions},
-        overwritten=[name for name, at in checked_in.items() if _is_overwritten(solved, name, at)],
     )
 
 
@@ -71,12 +70,6 @@ def _own_answers(solved: Solved, checked_in: dict[str, int]) -> dict[str, list[s
             own[name] = sorted(asked - (questions.keys() - {name}))
             fresh -= {*own[name]}
     return own
-
-
-def _is_overwritten(solved: Solved, question: str, checked_in: int) -> bool:
-    asked = solved.assignment.coded[question].words.intersection(solved.answers)
-    later = {cell.place for cell in solved.cells[checked_in + 1 :]}
-    return any(s.binds & asked for s in solved.source.statements if s.place in later)
 
 
 def _skipped(solved: Solved) -> Iterator[str]:

@@ -24,7 +24,7 @@ def filled(text: str, assignment: Assignment) -> str:
         "table": "\n".join(["| Section | What | Points |", "|---|---|---|", *rows]),
         "how": template("how.md").strip(),
         "start": template("start.md").strip(),
-        "grading": f"{template('grading.md')}\n{assignment.visibility_notice}".strip(),
+        "grading": _grading(assignment),
         "leaderboard": _leaderboard(assignment),
         "attempts": _attempts(assignment),
     }
@@ -39,6 +39,14 @@ def filled(text: str, assignment: Assignment) -> str:
     text = re.sub(r"@points\((.*?)\)", total, text)
     # An @ in an email address, or in a decorator such as `@table.register`, is left alone.
     return re.sub(rf"(?<!\w)@({'|'.join(words)})\b(?!\.\w)", lambda match: words[match[1]], text)
+
+
+def _grading(assignment: Assignment) -> str:
+    text = template("grading.md").format(
+        at_the_end=", or at the end of the notebook" * assignment.second_tries,
+        charged_once=", and one mistake costs one question" * assignment.second_tries,
+    )
+    return f"{text}\n{assignment.visibility_notice}".strip()
 
 
 def _leaderboard(assignment: Assignment) -> str:
