@@ -10,23 +10,24 @@ import json
 import math
 import re
 import shutil
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import nbformat
 import nbgrader
 from figures import report
 from nbformat import NotebookNode
+from nbgrader.api import Gradebook
 from peers import install, run
 
+from droidlab.files import write_files
 from droidlab.importing.otter_master import is_master
 from droidlab.release.lesson.folder import read_ipynb
 from droidlab.release.lesson.solved import REGION
@@ -68,16 +69,19 @@ class Nbgrader:
             elif marks.get("grade") and marks["points"] and cell.cell_type == "code":
                 self.questions.append(marks["grade_id"])
 
-    def grade(self, notebook: NotebookNode) -> Shares:
-        submitted = self.folder / "submitted" / "student" / "hw"
-        submitted.mkdir(parents=True, exist_ok=True)
-        nbformat.write(notebook, submitted / "hw.ipynb")
-        run(self.environment, "nbgrader autograde hw --force", self.folder)
-        query = """select name, auto_score / max_score from grade
-            join base_cell on cell_id = base_cell.id join grade_cells on cell_id = grade_cells.id"""
-        with closing(sqlite3.connect(self.folder / "gradebook.db")) as gradebook:
-            shares = dict(gradebook.execute(query))
-        return [shares[name] or 0 for name in self.questions]
+    def grade(self, notebooks: list[NotebookNode]) -> list[Shares]:
+        for student, notebook in enumerate(notebooks):
+            write_files(
+                self.folder, {f"submitted/{student}/hw/hw.ipynb": nbformat.writes(notebook)}
+            )
+        run(self.environment, "nbgrader autograde hw", self.folder)
+        with Gradebook(f"sqlite:///{self.folder}/gradebook.db") as gradebook:
+            find = partial(gradebook.find_grade, notebook="hw", assignment="hw")
+            grades = [
+                [find(name, student=str(student)) for name in self.questions]
+                for student in range(len(notebooks))
+            ]
+            return [[grade.score / grade.max_score for grade in own] for own in grades]
 
 
 class Otter:
@@ -96,7 +100,10 @@ class Otter:
         self.blank = read_ipynb(folder / "out" / "student" / "hw.ipynb")
         self.right = read_ipynb(folder / "out" / "autograder" / "hw.ipynb")
 
-    def grade(self, notebook: NotebookNode) -> Shares:
+    def grade(self, notebooks: list[NotebookNode]) -> list[Shares]:
+        return list(map(self._grade, notebooks))
+
+    def _grade(self, notebook: NotebookNode) -> Shares:
         nbformat.write(notebook, self.folder / "hw.ipynb")
         run(self.environment, "otter run -a autograder.zip hw.ipynb", self.folder)
         shares = _shares((self.folder / "results.json").read_text())
@@ -158,33 +165,46 @@ def with_line(notebook: NotebookNode, old: str, new: str) -> NotebookNode:
     return notebook
 
 
-def measure(source: Path, folder: Path, environments: dict[str, Path], tally: Tally) -> None:
-    is_otters = is_master(read_ipynb(source))
-    name, kind = ("otter-grader", Otter) if is_otters else ("nbgrader", Nbgrader)
-    try:
-        peer = kind(environments[name], folder / "peer", source)
-        for_right = peer.grade(peer.right)
-    except SystemExit as failure:
-        return print(f"  {name} cannot use it: {str(failure).strip()[-200:]}")
-    if min(for_right, default=1) < 0.999:
-        return print(f"  its solution fails in {name}")
-    tally.sound += 1
-    (course := folder / "ours").mkdir()
+def released(source: Path, course: Path) -> str:
+    """Returns what went wrong, if anything."""
+    course.mkdir(parents=True)
     done = droidlab(course, "new", "hw", "--from", source)
-    if done.returncode or (done := droidlab(course, "release", "hw")).returncode:
-        return print(f"  NOT RELEASED: {done.stderr.strip()[-800:]}")
-    tally.released += 1
-    checks = (course / "solutions" / "hw" / "checks.py").read_text()
-    tally.tests.update(re.findall(r"scope = (\w+)", checks))
+    done = done if done.returncode else droidlab(course, "release", "hw")
+    return done.stderr.strip()[-800:] if done.returncode else ""
+
+
+def submissions(course: Path, peer: Nbgrader | Otter) -> dict[str, tuple[NotebookNode, ...]]:
+    """Each as the peer's notebook, and as ours."""
     right = read_ipynb(course / "dist" / "hw" / "reference" / "hw.ipynb")
     with zipfile.ZipFile(course / "dist" / "hw" / "handout.zip") as handout:
         blank = nbformat.reads(handout.read("hw.ipynb").decode(), 4)
-    _compare("right", for_right, our_shares(course, right), tally)
-    _compare("blank", peer.grade(peer.blank), our_shares(course, blank), tally)
+    found = {"right": (peer.right, right), "blank": (peer.blank, blank)}
     changes = list(mistakes(right))
     for old, new in changes[:: max(1, len(changes) // WRONG)][:WRONG]:
-        theirs = peer.grade(with_line(peer.right, old, new))
-        _compare(f"`{new[:60]}`", theirs, our_shares(course, with_line(right, old, new)), tally)
+        found[f"`{new[:60]}`"] = with_line(peer.right, old, new), with_line(right, old, new)
+    return dict(found)
+
+
+def measure(source: Path, folder: Path, environments: dict[str, Path], tally: Tally) -> None:
+    is_otters = is_master(read_ipynb(source))
+    name, kind = ("otter-grader", Otter) if is_otters else ("nbgrader", Nbgrader)
+    problem = released(source, course := folder / "ours")
+    try:
+        peer = kind(environments[name], folder / "peer", source)
+        pairs = {} if problem else submissions(course, peer)
+        theirs = peer.grade([pair[0] for pair in pairs.values()] or [peer.right])
+    except SystemExit as failure:
+        return print(f"  {name} cannot use it: {str(failure).strip()[-200:]}")
+    if min(theirs[0], default=1) < 0.999:
+        return print(f"  its solution fails in {name}, and it is {'not ' * bool(problem)}released")
+    tally.sound += 1
+    if problem:
+        return print(f"  NOT RELEASED: {problem}")
+    tally.released += 1
+    checks = (course / "solutions" / "hw" / "checks.py").read_text()
+    tally.tests.update(re.findall(r"scope = (\w+)", checks))
+    for (label, (_, ours)), shares in zip(pairs.items(), theirs, strict=True):
+        _compare(label, shares, our_shares(course, ours), tally)
 
 
 def _compare(label: str, theirs: Shares, ours: dict[str, float], tally: Tally) -> None:
