@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
 T = TypeVar("T")
@@ -16,13 +16,13 @@ SILENT_SECONDS = 20
 @dataclass
 class Progress:
     name: str
-    started: float = field(default_factory=time.monotonic)
-    _spoke: ClassVar[float] = time.monotonic()
-    """Shared, since a process works on one assignment at a time."""
+    # All in one process share a clock, since it works on one assignment at a time.
+    _started: ClassVar[float] = time.monotonic()
+    _spoke: ClassVar[float] = _started
 
     def __call__(self, text: str) -> None:
         Progress._spoke = time.monotonic()
-        print(f"[{self.name} {_clock(self._spoke - self.started)}] {text}", flush=True)
+        print(f"[{self.name} {_clock(self._spoke - self._started)}] {text}", flush=True)
 
     def count(self, what: str, done: int, total: int, since: float) -> None:
         """Says how long is left, if nothing has been said for a while."""
@@ -39,12 +39,13 @@ class Progress:
 
     @contextmanager
     def never_silent(self) -> Iterator[None]:
-        """Shows a sign of life during steps that cannot report, such as one slow cell."""
+        """Starts the clock, and speaks during steps that cannot report, such as one slow cell."""
+        Progress._started = Progress._spoke = time.monotonic()
         finished = threading.Event()
 
         def speak_up() -> None:
             while not finished.wait(SILENT_SECONDS / 20):
-                if time.monotonic() - max(self._spoke, self.started) >= SILENT_SECONDS:
+                if time.monotonic() - self._spoke >= SILENT_SECONDS:
                     self("  Still working")
 
         threading.Thread(target=speak_up, daemon=True).start()
