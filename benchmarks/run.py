@@ -36,6 +36,7 @@ def whole(out: Path, data: str | None, notebooks: list[str]) -> Iterator[list[ob
     yield ["peers.py", "--release", faces]
     yield ["whole_class.py", "--release", faces]
     yield ["imported.py", *notebooks]
+    yield ["class_speed.py"]
     yield ["marking.py"]
     yield ["mutation.py"]
     yield ["mask_models.py", *real]
