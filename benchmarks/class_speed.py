@@ -27,7 +27,7 @@ from typing import Protocol, TypeVar
 import nbformat
 import sales_assignment as sales
 from figures import report
-from imported import Marks, Nbgrader, Otter, droidlab
+from imported import Nbgrader, Otter, droidlab
 from nbformat import NotebookNode
 from peers import install, run
 from sales_assignment import Assignment, Student
@@ -37,6 +37,7 @@ from droidlab_autograder.process import ONE_THREAD
 from droidlab_autograder.zip_layout import read_manifest
 
 T = TypeVar("T")
+Marks = dict[str, float]
 PEERS = ("nbgrader", "otter-grader")
 LIBRARIES = "ipykernel numpy pandas scikit-learn"
 NOTEBOOK = "hw.ipynb"

@@ -7,7 +7,6 @@ import unittest
 
 from droidlab.importing.draft import Draft
 from droidlab.release.libraries import locking
-from droidlab.release.libraries.requirements import DEFAULT
 from droidlab_check.notebook.cells import Cell
 from droidlab_kit.source.reading import Source
 
@@ -44,13 +43,13 @@ def replace_nose(draft: Draft) -> None:
 
 
 def requirements_text(draft: Draft) -> str:
-    """The default libraries, those that the notebook lists or installs, and those it imports."""
+    """The libraries that the notebook lists, installs or imports."""
     code = "\n".join(part.source for part in [*draft.code, *draft.tests])
     installed = " ".join(re.findall(r"(?m)^\s*[!%]\s*pip3? install ([^#\n]*)", code)).split()
     lines = (line.strip() for line in [*draft.requirements, *installed])
     listed = (re.fullmatch(r"([A-Za-z][\w-]*)\s*([<>=~!\[;#].*)?", line) for line in lines)
     names = {locking.library_name(found[1]) for found in listed if found}
-    libraries = {name for name in names if not _FOR_THE_OLD_TOOL.match(name)} | set(DEFAULT)
+    libraries = {name for name in names if not _FOR_THE_OLD_TOOL.match(name)}
     libraries |= {library for call, library in _FOR_PANDAS.items() if call in code}
     known = {name.replace("-", "_"): name for name in libraries} | _ON_PYPI
     known |= {module: name for name, one in locking.locked().items() for module in one.imports}

@@ -2,6 +2,7 @@
 
 import atexit
 import multiprocessing
+import os
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -15,7 +16,7 @@ from droidlab.release.lesson.solved import Solved
 from droidlab.release.progress import Progress
 from droidlab.release.proof.prover import Prover, SampleResult, Used
 from droidlab.release.proof.samples import read_samples
-from droidlab.workers import core_share
+from droidlab.workers import core_share, when_ended
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.judge import AutograderJudge
 from droidlab_autograder.sandbox.launcher import launcher_for_trusted_code
@@ -49,6 +50,7 @@ def verdicts(
 
 def _start(solved: Solved, staged: Path, reference: dict[str, bytes]) -> None:
     global _workers_prover
+    when_ended(os.getppid(), lambda: os._exit(1))
     atexit.register((stack := ExitStack()).close)
     stack.push(launcher := launcher_for_trusted_code())
     grader = Grader(AutograderJudge(staged), launcher)
