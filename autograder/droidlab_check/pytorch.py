@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,11 @@ from droidlab_check.remote.proxy import Handle, describe
 from droidlab_check.remote.tensors import Tensor, is_torch_tensor
 
 Shape = tuple[int, ...]
+Roles = Callable[[list[int]], Array]
+"""Runs a network with the weights of these numbers, and sums up each parameter's gradient."""
 
+_MAX_TRIALS = 6
+"""Runs of each network, to pair their parameters."""
 _MEASURES = 6
 """How many numbers sum up a parameter's gradient."""
 
@@ -62,37 +67,52 @@ def _pair_by_use(
     *inputs: Any,
     **keywords: Any,
 ) -> None:
-    """Move their parameters' values to where the solution uses them, if that is elsewhere.
+    """Move their parameters' values to where the solution uses them, if that is elsewhere."""
+    if any(isinstance(value, Handle) for value in (*inputs, *keywords.values())):
+        return  # An object in one process cannot be given to the other.
+
+    def roles(model: Handle, sources: list[int]) -> Array:
+        given = [weights[source] for source in sources]
+        return np.asarray(model._owner.ask("apply", _roles, model, given, inputs, keywords))
+
+    try:
+        places = _paired(partial(roles, theirs), partial(roles, ours), shapes)
+    except (Raised, CannotCheckHere):
+        return  # The order of declaration stands. The check's own call reports any error.
+    if places:
+        theirs._owner.ask("apply", _rearrange, theirs, places)
+
+
+def _paired(their_roles: Roles, our_roles: Roles, shapes: list[Shape]) -> list[int]:
+    """The solution's parameter for each of theirs, or none if the networks differ.
 
     While all parameters of one shape are equal, it does not matter how they are paired, so a right
     network computes what the solution does. The gradient of each then shows which one it is.
     """
-    if any(isinstance(value, Handle) for value in (*inputs, *keywords.values())):
-        return  # An object in one process cannot be given to the other.
-    alike = [weights[shapes.index(shape)] for shape in shapes]
-    try:
-        right, got = (
-            model._owner.ask("apply", _roles, model, alike, inputs, keywords)
-            for model in (ours, theirs)
-        )
-    except (Raised, CannotCheckHere):
-        return  # The order of declaration stands. The check's own call reports any error.
-    if places := _matched(np.asarray(got), right, shapes):
-        theirs._owner.ask("apply", _rearrange, theirs, places)
-
-
-def _matched(got: Array, right: Array, shapes: list[Shape]) -> list[int]:
-    """The solution's parameter for each of theirs, or none if the networks differ."""
-    if got.shape != right.shape:
-        return []
-    limits = 0.01 * np.abs(right).max(axis=1) + 1e-6 * np.abs(right).max()
-    places: list[int] = []
-    for role, shape in zip(got, shapes, strict=True):
-        fits = np.flatnonzero(np.abs(right - role).max(axis=1) <= limits).tolist()
-        if not (free := [n for n in fits if shapes[n] == shape and n not in places]):
-            return []
-        places.append(free[0])
+    sources = [shapes.index(shape) for shape in shapes]
+    places = list(range(len(shapes)))
+    for _ in range(_MAX_TRIALS):
+        right, their_sources = our_roles(sources), [sources[place] for place in places]
+        got, places = their_roles(their_sources), []
+        for role, source in zip(got, their_sources, strict=True):
+            if not (free := [n for n in _fits(role, source, right, sources) if n not in places]):
+                return []
+            places.append(free[0])
+        tied = [
+            n for n, role in enumerate(right) if len(_fits(role, sources[n], right, sources)) > 1
+        ]
+        if not tied:
+            break
+        # Twin branches have equal gradients. Once one parameter differs, its branch can be told.
+        sources = [source if n in tied[:-1] else n for n, source in enumerate(sources)]
     return places
+
+
+def _fits(role: Array, source: int, roles: Array, sources: list[int]) -> list[int]:
+    """The parameters that were given the same weights, and got the same gradient."""
+    limits = 1e-3 * np.abs(roles).max(axis=1) + 1e-7 * np.abs(roles).max()
+    is_near = np.abs(roles - role).max(axis=1) <= limits
+    return [n for n, other in enumerate(sources) if other == source and is_near[n]]
 
 
 def _drawn(rng: np.random.Generator, shape: Shape) -> Array:

@@ -160,9 +160,9 @@ def slope(student, solution, rng):
 def test_layers_of_one_shape_are_paired_by_their_use(course, run):
     shutil.copytree(Path(__file__).with_name("attention"), course / "solutions" / "attention")
     said = run("release", "attention")
-    assert "full marks: 3. Wrong ones that lose only their own marks: 3" in said
+    assert "full marks: 4. Wrong ones that lose only their own marks: 3" in said
     notebook = (course / "dist/attention/reference/attention.ipynb").read_text()
-    assert notebook.count("✓ Block") == 2
+    assert notebook.count("✓ Block") == notebook.count("✓ Twins") == 2
 
 
 def test_a_loader_may_ask_for_workers(grade):

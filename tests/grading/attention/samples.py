@@ -33,6 +33,12 @@ class Block(nn.Module):
         return self.head(x * self.scale + self.shift)
 
 
+@right(of="Twins")
+def __init__(self):
+    nn.Module.__init__(self)
+    self.a1, self.b1, self.b2, self.a2 = (nn.Linear(8, 8) for _ in range(4))
+
+
 @wrong("One layer is used twice.", of="Block")
 def forward(self, x):
     x = self.norm(x + (self.q(x) @ self.k(x).mT).softmax(-1) @ self.v(x))
