@@ -80,7 +80,7 @@ def test_right_answers(grade, question, code):
         ("tally", "def tally(t):\n    return {w: t.split().count(w) for w in t.split()} or []", "a list; it should be a dict"),
         ("report", REPORT.replace("'values'", "'Values'"), "capital letters"),
         ("report", REPORT.replace("np.savetxt(path, v)", "0"), "wrote no file at values.txt"),
-        ("report", REPORT.replace("plt.plot(v)", "plt.plot(v[::-1])"), "That is at [0]"),
+        ("report", REPORT.replace("plt.plot(v)", "plt.plot(v[::-1])"), "A line does not have the right values"),
         ("report", REPORT.replace("plt.xlabel('x')", "0"), "Label the x axis."),
         ("heaviest", "heaviest = pd.Series([5.5, 31, 2], ['hen', 'pig', 'cat'])", "rows have the wrong labels"),
         ("heaviest", ANIMALS + "heaviest = animals.groupby('kind').min().weight", "Those are the lightest."),
