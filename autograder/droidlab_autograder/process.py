@@ -17,13 +17,18 @@ TORCH = "torch._dynamo"
 PRELOADED = {
     "PIL": "PIL.Image",
     "cv2": "cv2",
+    "datascience": "datascience",
+    "ipywidgets": "ipywidgets",
     "keras": "keras",
     "matplotlib": "matplotlib.pyplot",
+    "networkx": "networkx",
     "pandas": "pandas",
     "scipy": "scipy.linalg",
     "seaborn": "seaborn",
     "skimage": "skimage",
     "sklearn": "sklearn",
+    "statsmodels": "statsmodels.api",
+    "sympy": "sympy",
     "tensorflow": "keras",
     "torch": TORCH,
     "torchvision": TORCH,
@@ -31,9 +36,11 @@ PRELOADED = {
 }
 """For each library, the module to load before the student's clock starts."""
 _SUBPACKAGES = {
-    "scipy": "cluster interpolate ndimage optimize signal sparse spatial stats",
+    "scipy": "cluster integrate interpolate ndimage optimize signal sparse spatial special stats",
     "skimage": "color exposure filters io measure morphology transform",
-    "sklearn": "cluster decomposition linear_model metrics model_selection preprocessing",
+    "sklearn": """cluster compose datasets decomposition ensemble feature_extraction impute
+        linear_model metrics model_selection naive_bayes neighbors neural_network pipeline
+        preprocessing svm tree""",
 }
 PRELOADED |= {f"{t}.{n}": f"{t}.{n}" for t, names in _SUBPACKAGES.items() for n in names.split()}
 

@@ -276,3 +276,9 @@ def test_a_damaged_reply_is_read_or_refused(seed):
 def test_a_bad_header_is_refused(text):
     with pytest.raises(Stopped):
         parse_header(text)
+
+
+def test_a_table_with_many_rows_of_text_crosses_whole():
+    words = np.random.default_rng(0).choice(np.array(["Accra", "Lima", None, np.nan]), (90_000, 3))
+    table = pd.DataFrame(words)
+    pd.testing.assert_frame_equal(wire.decode(*wire.encode(table, lambda _: 0), None), table)

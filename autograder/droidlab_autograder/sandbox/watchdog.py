@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import time
 from pathlib import Path
 
@@ -13,11 +14,12 @@ _LONGEST_SLEEP = 0.05
 """The most sleep that is charged between two looks. A longer gap may be the machine's delay."""
 _LISTING_SHARE = 0.1
 """The largest share of the judge's time that is spent counting the child's files."""
+_STATUS = re.compile(r"\n(VmData|RssAnon|RssShmem|Threads):\s*(\d+)")
 
 
 def status_numbers(pid: int) -> dict[str, int]:
-    rows = map(str.split, Path(f"/proc/{pid}/status").read_text("latin-1").split("\n"))
-    return {row[0][:-1]: int(row[1]) for row in rows if len(row) > 1 and row[1].isdecimal()}
+    status = Path(f"/proc/{pid}/status").read_bytes().decode("latin-1")
+    return {name: int(number) for name, number in _STATUS.findall(status)}
 
 
 def set_limits(memory_bytes: int) -> None:

@@ -142,15 +142,14 @@ def _import(
     level: int = 0,
 ) -> Any:
     """Student code gets only what the container has, so that grading elsewhere agrees with it."""
-    top, home = name.partition(".")[0], str((globals or {}).get("__file__", ""))
-    is_students = globals and (home.startswith(scratch) or not Path(home).is_absolute())
-    is_known = top in modules or top.startswith(("droidlab_", "google", "_"))
-    if is_students and not level and not is_known:
-        own = [
-            entry
-            for entry in sys.path
-            if not Path(entry).is_absolute() or entry.startswith(scratch)
-        ]
+    top = name.partition(".")[0]
+    is_known = level or top in modules or top.startswith(("droidlab_", "google", "_"))
+    if not is_known and globals and _is_students(str(globals.get("__file__", "")), scratch):
+        own = [entry for entry in sys.path if _is_students(entry, scratch)]
         if not importlib.machinery.PathFinder.find_spec(top, own):
             raise ModuleNotFoundError(f"No module named {top!r}", name=top)
     return import_module(name, globals, locals, fromlist, level)
+
+
+def _is_students(path: str, scratch: str) -> bool:
+    return path.startswith(scratch) or not Path(path).is_absolute()

@@ -102,7 +102,9 @@ class Shell(InteractiveShell):
 def shell() -> Shell:
     """The one shell. A fork server makes it once for all its children."""
     made: Shell = Shell.instance(config=Config(HistoryManager={"enabled": False}))
+    # Each of these takes a while the first time.
     made.magics_manager.lsmagic()
+    made.transform_cell("pass")
     return made
 
 

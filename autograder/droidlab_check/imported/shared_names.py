@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from droidlab_check.comparison import is_table
 from droidlab_check.errors import GraderFault, Mistake, NotWritten, Raised, Relayed, Stopped
+from droidlab_check.plain import is_table
 from droidlab_check.remote.code import Code
 from droidlab_check.remote.proxy import Handle
 
@@ -152,8 +152,12 @@ class SharedNames(dict[str, Any]):
         """The value, with handles that make their requests through this scope."""
         if type(value) in (list, tuple, set):
             return type(value)(map(self._adopted, value))
-        if type(value) is dict:
-            return {self._adopted(key): self._adopted(item) for key, item in value.items()}
+        if isinstance(value, deque):
+            return deque(map(self._adopted, value), value.maxlen)
+        if isinstance(value, dict):  # It is refilled, to keep its kind.
+            items = {self._adopted(key): self._adopted(item) for key, item in value.items()}
+            value.clear()
+            value.update(items)
         if not isinstance(value, Handle):
             return value
         # Each object gets one handle, however often it is returned, so that `is` works.
@@ -171,7 +175,7 @@ class SharedNames(dict[str, Any]):
 
 
 def _is_mutable(value: Any) -> bool:
-    return isinstance(value, list | dict | set | deque | np.ndarray) or is_table(value)
+    return isinstance(value, list | dict | set | deque | bytearray | np.ndarray) or is_table(value)
 
 
 def snapshot(value: Any) -> bytes | None:
@@ -182,7 +186,7 @@ def snapshot(value: Any) -> bytes | None:
 
 def _overwrite(ours: Any, theirs: Any) -> None:
     """Make an argument what the student's function has left of its copy."""
-    if isinstance(ours, list) and isinstance(theirs, list):
+    if isinstance(ours, list | bytearray) and isinstance(theirs, type(ours)):
         ours[:] = theirs
     elif isinstance(ours, deque) and isinstance(theirs, deque):
         ours.clear()

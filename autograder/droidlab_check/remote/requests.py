@@ -18,11 +18,10 @@ class RequestPickler(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle 
         super().__init__(file, protocol=5)
         self._owner = owner
 
-    def persistent_id(self, value: Any) -> int | None:
-        value = value.original if isinstance(value, Tensor) else value
-        return value._number if isinstance(value, Handle) and value._owner is self._owner else None
-
     def reducer_override(self, value: Any) -> Any:
+        held = value.original if isinstance(value, Tensor) else value
+        if isinstance(held, Handle) and held._owner is self._owner:
+            return _kept_object, (held._number,)
         return value.recipe() if isinstance(value, Tensor) else super().reducer_override(value)
 
 
@@ -31,8 +30,13 @@ class RequestUnpickler(pickle.Unpickler):
         super().__init__(file)
         self._objects = objects
 
-    def persistent_load(self, number: int) -> Any:
-        return self._objects[number]
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return self._objects.__getitem__ if found is _kept_object else found
+
+
+def _kept_object(number: int) -> Any:
+    """A name for the unpickler to replace. `persistent_id` would cost a call for every value."""
 
 
 def send_helpers_by_value() -> None:

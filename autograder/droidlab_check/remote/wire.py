@@ -42,6 +42,9 @@ _MAX_INLINE_TEXT = 20
 """Characters. Shorter text goes in the JSON, since a buffer for each word is six times as slow."""
 _MAX_ITEMISED_NUMBERS = 16
 """A longer list of numbers of one type crosses as an array."""
+_MAX_LABEL = 100
+_LABELS_TO_AN_ITEM = 10
+"""A long list of short texts, such as a table's column, crosses as its distinct texts and codes."""
 _FROM_BAD_PARTS = (
     ArithmeticError,
     AssertionError,
@@ -151,6 +154,12 @@ class _Encoder:
         if len(items) > _MAX_ITEMISED_NUMBERS and _are_numbers_of_one_type(items):
             with contextlib.suppress(OverflowError):  # An int may need over 64 bits.
                 return ["numbers", name, self._array(np.array(items, type(items[0])), depth)]
+        if len(items) > _MAX_ITEMISED_NUMBERS and _are_labels(items):
+            self._items += len(items) // _LABELS_TO_AN_ITEM
+            places = {label: place for place, label in enumerate(dict.fromkeys(items))}
+            codes = np.fromiter(map(places.__getitem__, items), np.int32, len(items))
+            labels = [self.tree(label, depth + 1) for label in places]
+            return ["labels", name, ["list", labels], self._array(codes, depth)]
         return [name, [self.tree(item, depth + 1) for item in items]]
 
     def _array(self, array: Array, depth: int) -> Tree:
@@ -211,6 +220,14 @@ def _are_numbers_of_one_type(items: list[Any]) -> bool:
     return is_number and set(map(type, items)) == {kind}
 
 
+def _are_labels(items: list[Any]) -> bool:
+    """Short texts, with None or NaN for those that are missing."""
+    kinds = set(map(type, items))
+    if str not in kinds or not kinds <= {str, float, type(None)}:
+        return False
+    return all(len(item) <= _MAX_LABEL for item in set(items) if type(item) is str)
+
+
 def _is_tensor(value: Any) -> bool:
     """Of a library other than PyTorch, such as TensorFlow."""
     return hasattr(type(value), "__array__") and hasattr(type(value), "numpy")
@@ -260,6 +277,12 @@ class _Decoder:
                 if self._numbers > MAX_LISTED_NUMBERS:
                     return numbers
                 return _collection(name, numbers.tolist())
+            case ["labels", str(name), distinct, array]:
+                labels, codes = _expect(inner(distinct), list), _expect(inner(array), np.ndarray)
+                self._count(codes.size // _LABELS_TO_AN_ITEM, depth)
+                if not _are_labels(labels):
+                    raise Malformed
+                return _collection(name, np.array(labels, object)[codes.reshape(-1)].tolist())
             case [str(name), list(items)] if name in _SEQUENCES:
                 return _collection(name, list(map(inner, items)))
             case ["named", list(fields), list(items)] if len(fields) < 256:
