@@ -1,13 +1,12 @@
 """Everything that `from droidlab_check import ...` offers to authors."""
 
-from droidlab_check import kinds, questions
 from droidlab_check.arrays import numbers, usable
 from droidlab_check.errors import Mistake, NotWritten, Raised, Stopped
 from droidlab_check.expecting import expect
 from droidlab_check.imported.scope import NotebookScope, Scope
 from droidlab_check.plotting import plots
 from droidlab_check.pytorch import same_weights, tensor
-from droidlab_check.questions import by_hand, model_file, predictions_file, settings
+from droidlab_check.questions import by_hand, check, model_file, predictions_file, settings
 from droidlab_check.remote.proxy import describe
 from droidlab_check.run import Excused
 from droidlab_check.samples import baseline, right, wrong
@@ -30,8 +29,6 @@ from droidlab_check.tools import (
     source,
     written,
 )
-
-check = kinds.seeing_through_handles(questions.check)
 
 __all__ = [
     "Excused",

@@ -4,30 +4,11 @@ Python's own would describe the handle. The engine keeps those, since it must no
 word for what it is.
 """
 
-import functools
-import sys
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
-from droidlab_check.questions import PACKAGE
 from droidlab_check.remote.code import Code
 from droidlab_check.remote.proxy import Handle
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def seeing_through_handles(declare: Callable[P, T]) -> Callable[P, T]:
-    """`declare`, which now also gives the two functions to each of the assignment's modules."""
-
-    @functools.wraps(declare)
-    def declare_and_give(*arguments: P.args, **options: P.kwargs) -> T:
-        for name in [name for name in sys.modules if name.startswith(PACKAGE)]:
-            vars(sys.modules[name]).setdefault("isinstance", is_instance)
-            vars(sys.modules[name]).setdefault("issubclass", is_subclass)
-        return declare(*arguments, **options)
-
-    return declare_and_give
 
 
 def is_instance(value: Any, kinds: Any) -> bool:

@@ -296,9 +296,20 @@ def import_from(folder: Path, module: str) -> tuple[types.ModuleType, list[Any]]
     sys.modules[package.__name__] = package
     token = _declared.set([])
     try:
-        return importlib.import_module(f"{package.__name__}.{module}"), _declared.get()
+        imported = importlib.import_module(f"{package.__name__}.{module}")
+        _let_them_ask_for_kinds(package.__name__)
+        return imported, _declared.get()
     finally:
         _declared.reset(token)
+
+
+def _let_them_ask_for_kinds(package: str) -> None:
+    """In the package's modules, `isinstance` and `issubclass` then work on a student's objects."""
+    from droidlab_check import kinds  # It needs NumPy, which a command may not.
+
+    for name in [name for name in sys.modules if name.startswith(f"{package}.")]:
+        vars(sys.modules[name]).setdefault("isinstance", kinds.is_instance)
+        vars(sys.modules[name]).setdefault("issubclass", kinds.is_subclass)
 
 
 def load_assignment(folder: Path, name: str) -> Assignment:

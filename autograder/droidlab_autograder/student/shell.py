@@ -104,7 +104,7 @@ def shell() -> Shell:
     made: Shell = Shell.instance(config=Config(HistoryManager={"enabled": False}))
     # Each of these takes a while the first time.
     made.magics_manager.lsmagic()
-    made.transform_cell("pass")
+    made.input_transformer_manager.transform_cell("pass")
     return made
 
 
