@@ -105,7 +105,9 @@ class Otter:
 
     def _grade(self, notebook: NotebookNode) -> Shares:
         nbformat.write(notebook, self.folder / "hw.ipynb")
-        run(self.environment, "otter run -a autograder.zip hw.ipynb", self.folder)
+        # A changed line can make a list grow for ever, and otter sets no limit on memory.
+        command = "prlimit --data=4000000000 otter run -a autograder.zip hw.ipynb"
+        run(self.environment, command, self.folder)
         shares = _shares((self.folder / "results.json").read_text())
         return [shares[name] for name in self.questions if name in shares]
 

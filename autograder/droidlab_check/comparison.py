@@ -14,8 +14,7 @@ from droidlab_check import arrays, tolerance
 from droidlab_check.array_type import Array
 from droidlab_check.errors import Mistake, Stopped
 from droidlab_check.ordering import Layout, Order
-from droidlab_check.plain import as_numbers, plain, values_of
-from droidlab_check.plain import is_table as is_table
+from droidlab_check.plain import as_numbers, is_table, plain, values_of
 from droidlab_check.remote.proxy import Handle, describe, not_comparable
 
 _short = reprlib.Repr()

@@ -82,7 +82,7 @@ def _missing(curve: Curve, others: list[Curve], tolerance: float | None) -> Mist
     if any(curve.is_same(Curve(other.rows[:, ::-1]), tolerance) for other in others):
         return Mistake("A line has x and y the wrong way round.")
     ends = " and ".join(f"({x:.6g}, {y:.6g})" for x, y in curve.rows[[0, -1]])
-    details = [f"{curve.name or 'It'} should pass through {ends}."]
+    details = [] if others else [f"{curve.name or 'It'} should pass through {ends}."]
     if len(others) == 1 and others[0].rows.shape == curve.rows.shape:
         details = Comparison(tolerance).mistake(others[0].rows, curve.rows).details or details
     fault = "does not have the right values" if others else "is missing"
@@ -131,6 +131,7 @@ class Plot(Drawing):
     """Whether the bars lie on their sides."""
     images: list[Array]
     _bar_names: list[str]
+    _runs_backwards: bool
 
     @classmethod
     def of(cls, drawn: dict[str, Any]) -> "Plot":
@@ -141,6 +142,7 @@ class Plot(Drawing):
             points=points,
             bars=np.asarray(drawn["bars"]).view(Bars),
             _bar_names=drawn["bar_names"],
+            _runs_backwards=drawn["runs_backwards"],
             **{name: drawn[name] for name in as_sent},
         )
 
@@ -148,6 +150,11 @@ class Plot(Drawing):
     def bar_labels(self) -> list[str]:
         """The category of each bar, or else its position."""
         return self._bar_names or [f"{position:g}" for position in self.bar_positions]
+
+    @property
+    def bars_as_read(self) -> Array:
+        """Their lengths from the left, or from the top."""
+        return np.asarray(self.bars)[:: -1 if self._runs_backwards else 1]
 
     def has_curve(self, x: Any, y: Any, tolerance: float | None = None) -> bool:
         """Whether one of its lines is the curve through these points. `x` may hold dates."""
@@ -158,6 +165,9 @@ class Plot(Drawing):
         """Its data, that is. The wording of titles and axis labels is the student's own."""
         if not (self.lines or self.points or len(self.bars) or self.images):
             raise TypeError("expect can compare only a plot of lines, points, bars or images")
+        is_turned = got._runs_backwards != self._runs_backwards
+        if is_turned and comparison.distance(got._labelled()[::-1], self._labelled()) <= 1:
+            got = got._with_bars_reversed()
         self.bars.require_in(got.bars, comparison)
         self._require_places(got, comparison)
         if self.points:  # Otherwise any points only mark places, such as a curve's lowest.
@@ -174,6 +184,10 @@ class Plot(Drawing):
             shown = f"They are {got.bar_labels!s:.200}; they should be {self.bar_labels!s:.200}."
             fault = "labels" if self._bar_names else "positions"
             raise Mistake(f"The bars have the right lengths, but the wrong {fault}.", [shown])
+
+    def _with_bars_reversed(self) -> "Plot":
+        bars, positions = cast(Bars, self.bars[::-1]), self.bar_positions[::-1]
+        return replace(self, bars=bars, bar_positions=positions, _bar_names=self._bar_names[::-1])
 
     def _labelled(self) -> list[tuple[float | str, float]]:
         labels = list(map(_as_number, self._bar_names)) or self.bar_positions

@@ -161,7 +161,8 @@ class Assignment:
     def visibility_notice(self) -> str:
         """A sentence on when marks are shown. It is empty if they are shown at once."""
         until = _HIDDEN_UNTIL.get(self.visibility)
-        return f"Gradescope hides marks and feedback until {until}." if until else ""
+        what = "the hidden checks" if self.shows_public_results else "feedback"
+        return f"Gradescope hides marks and {what} until {until}." if until else ""
 
     @property
     def notebook(self) -> str:

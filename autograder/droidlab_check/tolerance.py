@@ -30,7 +30,7 @@ def for_each(right: Array, tolerance: float | None, is_single: bool) -> Array | 
         return limit
     sizes = np.nan_to_num(np.abs(right.astype(np.result_type(right, float))), posinf=0)
     unit, ours_is_single = min(top, 1), in_single_precision(right)
-    noise = 1e-9 * unit + 1e-12 * top
+    noise = 1e-9 * unit + 1e-14 * top
     # A true zero has no size of its own. It is allowed what a lone zero is, or float32's noise.
     is_zero = sizes <= noise + (1e-6 * top if ours_is_single else 0)
     is_rough = is_single or ours_is_single

@@ -148,6 +148,12 @@ def test_a_plot_that_cannot_be_read_passes_nobody(drawn):
         Comparison().distance(drawn("plt.pie([1, 1])"), drawn("plt.pie(sizes)"))
 
 
+def test_bars_can_be_had_in_the_order_that_they_are_read(drawn):
+    ways = ["series.plot.bar()", "series[::-1].plot.barh()", "series.plot.barh().invert_yaxis()"]
+    assert [drawn(way)[0].bars_as_read.tolist() for way in ways] == 3 * [[3, 1.5, 2]]
+    assert all(Comparison().distance(drawn(way), drawn(ways[0])) <= 1 for way in ways)
+
+
 def test_bars_may_be_allowed_in_any_order_with_their_labels(drawn):
     free, right = Comparison(order=Order(any_rows=True)), drawn("series.plot.bar()")
     assert free.distance(drawn("series.sort_values().plot.bar()"), right) <= 1

@@ -25,6 +25,11 @@ def verdicts(got, right, tolerance=None, any_order=(), sorted_by=None, ignore_in
     return {comparison.distance(got, right) <= 1, Seal.of(right, comparison).confirms(got)} - {None}
 
 
+@pytest.mark.parametrize("factor", [0, -1, 2, 10])
+def test_a_rate_counts_beside_a_sum_of_money(factor):
+    assert verdicts(pd.Series([2.9e7, 1.5e-6 * factor]), pd.Series([2.9e7, 1.5e-6])) == {False}
+
+
 @pytest.fixture(params=HOLDERS)
 def held(request):
     return HOLDERS[request.param]

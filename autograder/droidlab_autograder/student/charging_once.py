@@ -6,7 +6,7 @@ handout has no solution, so there the wrong answers are deleted, to see which la
 
 import pickle
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from droidlab_autograder.student.attempt import Attempt, Checker, Part
@@ -47,7 +47,7 @@ class _StandIns:
         self.called: set[str] = set()
 
     def add(self, question: Question, later: list[Question]) -> dict[str, Any]:
-        """Returns stand-ins for the question's answers. A class or another object gets none."""
+        """Returns stand-ins for the question's answers. A class gets none."""
         outline = self._judge.outline
         names = outline.own_answers.get(question.name, [])
         if any(check.hidden for check in question.checks):
@@ -70,7 +70,7 @@ class _StandIns:
         self.called.add(name)
         if self._solution.setup is not setup:
             self._solution.start(setup)
-        return self._solution.get("", name)(*arguments, **keywords)
+        return _portable(self._solution.get("", name)(*arguments, **keywords))
 
     def close(self) -> None:
         if self._solution:
@@ -82,10 +82,27 @@ class _StandIns:
             value = self._solution.get("", name)
             if isinstance(value, Handle) and value._is_function:
                 return name, StandIn(name)
-            pickle.dumps(value, 5, buffer_callback=lambda _: None)
+            pickle.dumps(value := _portable(value), 5, buffer_callback=lambda _: None)
         except (Mistake, TypeError):
             return None
         return name, value
+
+
+@dataclass(frozen=True)
+class _Pickled:
+    """An object of the solution's, which only the student's process unpickles."""
+
+    content: bytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickle.loads, (self.content,)
+
+
+def _portable(value: Any) -> Any:
+    """A library's object, such as a model, in a form that can be passed on. It holds no code."""
+    if not isinstance(value, Handle) or value._is_class or value._is_function:
+        return value
+    return _Pickled(value._owner.ask("apply", pickle.dumps, value))
 
 
 def _try_again(

@@ -49,6 +49,7 @@ def contents(axes: Any) -> dict[str, Any]:
         "bar_positions": np.array([float(bar.position) for bar in bars]),
         "bar_names": _bar_names(axes, bars),
         "horizontal": any(bar.is_horizontal for bar in bars),
+        "runs_backwards": bool(_runs_backwards(axes, bars)),
         "images": [_filled(a.get_array()) for a in [*axes.images, *filter(_is_mesh, others)]],
     }
 
@@ -199,6 +200,12 @@ def _numbered(groups: list[list[Any]]) -> Array:
 
 
 # Bars
+
+
+def _runs_backwards(axes: Any, bars: list[_Bar]) -> Any:
+    """Whether their axis runs against a reader's eye, which goes to the right or down."""
+    is_horizontal = bars and bars[0].is_horizontal
+    return not axes.yaxis_inverted() if is_horizontal else axes.xaxis_inverted()
 
 
 def _bar_groups(axes: Any) -> Iterator[list[_Bar]]:

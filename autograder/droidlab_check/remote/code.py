@@ -15,6 +15,7 @@ from droidlab_check.errors import (
     Relayed,
     Stopped,
 )
+from droidlab_check.plain import is_table
 from droidlab_check.remote.link import TAMPERED, Link, Setup, account_of
 from droidlab_check.remote.proxy import Handle, describe
 
@@ -215,6 +216,8 @@ def _is_definition(value: Any) -> bool:
 def _outline(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f"{value.dtype} {value.shape}"
+    if is_table(value):
+        return f"{describe(value)} of shape {value.shape}"
     if isinstance(value, list | tuple | dict | set) and len(value) > 12:
         return f"{describe(value)} of {len(value)}"
     if isinstance(value, float):

@@ -44,9 +44,9 @@ def _from_folder(name: str, folder: Path) -> int:
     if len(found) == 1:
         return _make(name, str(folder / found[0]))
     statuses, stems = [], [path.stem for path in found]
-    for path in found:
+    for number, path in enumerate(found, start=1):
         own = path.stem if stems.count(path.stem) == 1 else str(path.with_suffix(""))
-        words = [name, *re.findall("[a-z0-9]+", own.lower())]
+        words = [name, *(re.findall("[a-z0-9]+", own.lower()) or [str(number)])]
         try:
             statuses.append(_make("_".join(words)[:_MAX_NAME], str(folder / path)))
         except NotASource:

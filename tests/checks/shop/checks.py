@@ -30,6 +30,11 @@ def dice(student, solution):
 
 
 @check(points=1)
+def throws(student, solution):
+    expect(student.throws, solution.throws)
+
+
+@check(points=1)
 def chart(student, solution, rng):
     x, y = rng.random((2, 9))
     student.chart(x, y), solution.chart(x, y)

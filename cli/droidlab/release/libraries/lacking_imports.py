@@ -18,7 +18,8 @@ def refuse_lacking_imports(solved: Solved, checks: dict[str, str], libraries: Li
     present = {*libraries.imports, *own, "droidlab_check"}
     asked = {word for check in solved.assignment.checks for word in check.words}
     for answer in asked.intersection(solved.answers):
-        for statement in solved.source.needs(answer):
+        needed = solved.source.needs(answer)
+        for statement in (s for s in needed if s.place not in solved.raising_cells):
             lacking = statement.imports - present - {"droidlab_kit"}
             _refuse(lacking, solved.place_of(statement.text), path)
     for name, text in checks.items():
