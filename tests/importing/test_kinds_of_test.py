@@ -13,6 +13,8 @@ FILES = {
     "sums.csv": "1,2,3\n",
     "the U.S..txt": "Two dots in a name are no way out of a folder.",
     "helpers.py": "def check_double(f):\n    assert f(2) == 4, 'Double 2 to get 4.'\n",
+    "log.txt": "It is read before it is written, so students need it.",
+    "looking.py": "def is_new(a, b):\n    return a is not b\n",
     "saved.txt": "from an earlier run",
 }
 SCORED = """
@@ -45,6 +47,7 @@ IN_THE_NOTEBOOK = {
     "source": ("def add(a, b): return a + b", "import inspect\nassert 'for' not in inspect.getsource(add)"),
     "evaluates": ("formula = '2 + 2'", "assert eval(formula) == 4"),
     "identity": ("def copied(items): return list(items)", "a = [1]\nassert copied(a) is not a"),
+    "by_a_helper": ("def fresh(v): return [*v]", "from looking import is_new\na = [1]\nassert is_new(fresh(a), a)"),
     "aliasing": ("def cloned(items): return items[:]", "a = [1]\nb = cloned(a)\nb.append(2)\nassert a == [1]"),
     "patches": ("def mean(v): return sum(v) / len(v)", "from unittest.mock import patch\nwith patch('numpy.mean') as used:\n    mean([1])\nused.assert_not_called()"),
     "seeds": ("def roll(): return np.random.randint(1000)", "np.random.seed(3)\nassert roll() == 874"),
@@ -52,6 +55,7 @@ IN_THE_NOTEBOOK = {
 }  # fmt: skip
 CELLS = [
     code("import matplotlib.pyplot as plt\nimport numpy as np"),
+    code("log = open('log.txt').read()\nwith open('log.txt', 'w') as file: file.write(log + '!')"),
     code("1 / 0  # This is what an error looks like."),
     code("print 'and this is Python 2'"),
     *(
@@ -59,6 +63,7 @@ CELLS = [
         for name, (solution, test) in (JUDGED | IN_THE_NOTEBOOK).items()
         for cell in (answer(solution), graded(name, test))
     ),
+    code("%reset -f"),
     answer("first = 1\nsecond = 2\nthird = 3"),
     graded("scored", SCORED, points=3),
     text("## Exercise 9: a weak test (1 point)"),
@@ -94,6 +99,7 @@ def test_the_release_lists_the_tests_that_run_in_the_students_process(course):
         ("return a + b", "return sum(x for x in (a, b))", {"source": 1}),
         ("'2 + 2'", "'2 * 2'", {}),
         ("return list(items)", "return items", {"identity": 1}),
+        ("return [*v]", "return v", {"by_a_helper": 1}),
         ("return items[:]", "return items", {"aliasing": 1}),
         ("sum(v) / len(v)", "np.mean(v)", {"patches": 1}),
         ("randint(1000)", "randint(10)", {"seeds": 1}),
@@ -111,7 +117,11 @@ def test_feedback_has_the_authors_own_message(course):
 
 
 def test_a_file_that_the_solution_writes_is_not_handed_out(course):
-    assert {"sums.csv", "helpers.py"} <= course.handout.keys() and "saved.txt" not in course.handout
+    assert {
+        "sums.csv",
+        "helpers.py",
+        "log.txt",
+    } <= course.handout.keys() and "saved.txt" not in course.handout
 
 
 def test_a_blank_earns_nothing_even_from_a_test_that_it_passes(course):

@@ -1,5 +1,6 @@
 """`lab`, the one object that a notebook talks to: load, check, save and pack."""
 
+import builtins
 import difflib
 import json
 import pickle
@@ -34,6 +35,7 @@ class Lab:
         """`scope` is the notebook's `globals()`; the handout's files are in the working folder."""
         startup.prepare()
         self._scope, self._folder = scope, Path.cwd()
+        vars(builtins)["lab"] = self  # So that it outlasts `%reset`.
         self._storage = Storage(self._folder)
         self._judge = HandoutJudge(self._folder / IN_HANDOUT)
         self._assignment = self._judge.assignment

@@ -1,6 +1,7 @@
 """In the child: the notebook itself. It stops for the judge at each statement and `lab.check`."""
 
 import ast
+import builtins
 import contextlib
 import os
 import random
@@ -100,6 +101,7 @@ class NotebookHost(Host):
         # Lazy variables slow the look-up of names, so only a lesson that skips cells has them.
         self.waiting = Waiting(self.scopes[""]) if skipped else None
         lab = self.scopes[""]["lab"] = _LabInGrading(self, sample)
+        vars(builtins)["lab"] = lab
         kit: Any = sys.modules.setdefault("droidlab_kit.lab", types.ModuleType("droidlab_kit.lab"))
         kit.Lab = lambda *_, **__: lab
         _seed(0)

@@ -15,6 +15,7 @@ from droidlab.release.lesson.solved import BEGIN, END, PROMPT, with_prompts
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import Cell
 from droidlab_check.questions import ByHand
+from droidlab_kit.source.reading import Source
 
 _POINTS = r"[(\[][\d. ]+(points?|pts?|marks?)[)\]]"
 _TAKEN = {"by_hand", "check", "lab", "settings", "Scope", "NotebookScope"}
@@ -135,6 +136,19 @@ class Draft:
         self.parts.append(
             DraftCell(number, "markdown", f"**{name}:**\n\n{text}", attachments or {})
         )
+
+    def modules_used_by(self, cells: list[Cell]) -> list[Cell]:
+        """The `.py` files that the cells import, and that those import in turn."""
+        files = {n: f for n, f in (self.files | self.hidden_files).items() if n.endswith(".py")}
+        found: list[Cell] = []
+        while cells:
+            imported = {
+                name for statement in Source(cells).statements for name in statement.imports
+            }
+            used = [name for name in files if imported.intersection(name[:-3].split("/"))]
+            cells = [Cell(name, files.pop(name).read_text("utf-8", "replace")) for name in used]
+            found += cells
+        return found
 
     def files_in(self, paths: Iterable[Path]) -> Iterator[tuple[str, Path]]:
         """Each path is a file or a folder, within the notebook's folder."""

@@ -7,7 +7,6 @@ import unittest
 
 from droidlab.importing.draft import Draft
 from droidlab.release.libraries import locking
-from droidlab_check.notebook.cells import Cell
 from droidlab_kit.source.reading import Source
 
 _NOSE = re.compile(r"(?m)^([ \t]*)from nose\.tools import (\([^)]*\)|.*)")
@@ -64,15 +63,11 @@ def requirements_text(draft: Draft) -> str:
 
 
 def _imported(draft: Draft) -> set[str]:
-    """By the notebook, and by those of its own modules that it uses."""
-    files = {n: f for n, f in (draft.files | draft.hidden_files).items() if n.endswith(".py")}
-    own = {part for name in files for part in name.removesuffix(".py").split("/")}
-    cells, found = [part.cell for part in [*draft.code, *draft.tests]], set[str]()
-    while cells:
-        found |= {module for statement in Source(cells).statements for module in statement.imports}
-        used = [name for name in files if not found.isdisjoint(name.removesuffix(".py").split("/"))]
-        cells = [Cell(name, files.pop(name).read_text("utf-8", "replace")) for name in used]
-    return found - own
+    """By the notebook and by its own modules, less those modules."""
+    cells = [part.cell for part in [*draft.code, *draft.tests]]
+    modules = draft.modules_used_by(cells)
+    own = {name for module in modules for name in module.place.removesuffix(".py").split("/")}
+    return {name for s in Source([*cells, *modules]).statements for name in s.imports} - own
 
 
 def _installed_library(module: str) -> str | None:

@@ -4,7 +4,6 @@ A test stays in the judge if it works there. Otherwise it runs in the student's 
 """
 
 import ast
-import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from typing import Any
 from droidlab.importing.draft import Draft, Test
 from droidlab.release.libraries.requirements import Libraries
 from droidlab_autograder.process import Launcher
-from droidlab_autograder.student.child_link import ChildLink, Children
+from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun
 from droidlab_autograder.work import Work
 from droidlab_check.errors import Mistake
@@ -32,22 +31,32 @@ _ONE_PROCESS = re.compile(
     r"\b(id|gc[af]|get_fignums|\w*shares?_memory|assertIsNot|assert_is_not|patch|setattr)\b"
 )
 """In the judge, a test that uses one of these could pass the solution and every wrong answer."""
+_WATCH_FILES = """
+def _watch_files():
+    import builtins, os, sys
+
+    folder, first_flags = os.getcwd(), {}
+
+    def note(event, arguments):
+        if event == "open" and not isinstance(arguments[0], int):
+            first_flags.setdefault(os.path.abspath(arguments[0]), arguments[2])
+
+    def is_result(name):
+        return first_flags.get(os.path.abspath(f"{folder}/{name}"), 0) & os.O_TRUNC
+
+    sys.addaudithook(note)
+    builtins._is_result = is_result
+
+_watch_files()
+"""
+"""The first cell of each run. It notes how each file is first opened."""
 
 
 @dataclass
 class _Outcome:
     failures: dict[Test, Mistake] = field(default_factory=dict)
-    rewritten: list[str] = field(default_factory=list)
-    """The handed-out files that the run wrote over."""
-
-
-class _Dating(ChildLink):
-    """Dates a child's files at zero, so that those it writes can be told."""
-
-    def __init__(self, children: Children, files: Files) -> None:
-        super().__init__(children, files)
-        for name in files:
-            os.utime(Path(self.folder, name), (0, 0))
+    results: list[str] = field(default_factory=list)
+    """The handed-out files that the run wrote afresh, without having read them."""
 
 
 @dataclass
@@ -59,10 +68,11 @@ class Trial:
 
     def settle(self) -> None:
         self.say("Running the tests on the solution")
-        _move([test for test in self.draft.tests if _needs_one_process(test)])
+        _move([test for test in self.draft.tests if _needs_one_process(test, self.draft)])
         self._move_those_that_see_nothing()
         outcome = self._run()
-        if outcome.rewritten and self._withhold_results(outcome.rewritten):
+        if outcome.results:
+            self._withhold_results(outcome.results)
             outcome = self._run()
         remedies = (self._renew_outputs, _move, self._drop_public_halves)
         while any(remedy(outcome.failures) for remedy in remedies):
@@ -77,15 +87,9 @@ class Trial:
         if suspect := {test for test in passed if not test.in_notebook}:
             _move(suspect & self._run(blank=True, all_in_notebook=True).failures.keys())
 
-    def _withhold_results(self, names: list[str]) -> bool:
-        """Files that the solution writes are not handed out, unless it needs them first."""
-        files, before = self.draft.files, self._run(all_in_notebook=True).failures
-        self.draft.files = {name: file for name, file in files.items() if name not in names}
-        if self._run(all_in_notebook=True).failures.keys() - before.keys():
-            self.draft.files = files
-            return False
+    def _withhold_results(self, names: list[str]) -> None:
+        self.draft.files = {n: file for n, file in self.draft.files.items() if n not in names}
         self.draft.notes.append(f"The notebook writes {', '.join(names)}, so that is left out.")
-        return True
 
     def _drop_public_halves(self, failures: Collection[Test]) -> bool:
         """A cell's public lines may fail without its hidden ones, or spoil things for them."""
@@ -119,26 +123,29 @@ class Trial:
             seed=draft.settings.get("seed"),
             seed_variable=draft.settings.get("seed_variable", ""),
         )
-        with NotebookRun(work, children, is_patient=not blank, link_type=_Dating) as notebook:
+        with NotebookRun(work, children, is_patient=not blank) as notebook:
             for stop in notebook.stops():
                 if stop.name:
                     test, code = draft.tests[int(stop.name)], notebook.code_at(stop)
                     kind = NotebookScope if test.in_notebook or all_in_notebook else Scope
                     if mistake := _failure(test, kind, code, files):
                         outcome.failures[test] = mistake
-            paths = {n: Path(notebook.link_at(notebook.end).folder, n) for n in draft.files}
-            outcome.rewritten = [n for n, p in paths.items() if p.is_file() and p.stat().st_mtime]
+            with notebook.looking_at(notebook.end) as code:
+                outcome.results = code.get("", "_results")
         return outcome
 
     def _cells(self, blank: bool) -> list[Cell]:
         """The lesson's code, and a `lab.check` for each test by its number."""
-        cells, numbers = list[Cell](), {test: n for n, test in enumerate(self.draft.tests)}
+        cells, numbers = (
+            [Cell("", _WATCH_FILES)],
+            {test: n for n, test in enumerate(self.draft.tests)},
+        )
         for part in self.draft.parts:
             if isinstance(part, Test):
                 cells.append(Cell(part.cell.place, f"lab.check('{numbers[part]}')"))
             elif part.kind == "code" and not part.is_skipped:
                 cells.append(Cell(part.cell.place, part.handed_out if blank else part.source))
-        return cells
+        return [*cells, Cell("", f"_results = list(filter(_is_result, {[*self.draft.files]}))")]
 
 
 def _readers(files: dict[str, Path]) -> Files:
@@ -179,8 +186,9 @@ def _play(test: Test, kind: type[Scope], student: Any) -> None:
         raise AssertionError("It changes a value of which the judge has only a copy.")
 
 
-def _needs_one_process(test: Test) -> bool:
-    statements = Source([Cell("", test.first), test.cell]).statements
+def _needs_one_process(test: Test, draft: Draft) -> bool:
+    cells = [Cell("", test.first), test.cell]
+    statements = Source([*cells, *draft.modules_used_by(cells)]).statements
     modules = {name for s in statements if s.is_import for name in s.binds}
     for node in (node for statement in statements for node in ast.walk(statement.node)):
         match node:
