@@ -12,7 +12,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -187,16 +186,11 @@ def test_solutions_in_the_installation_are_out_of_reach(grade, tmp_path):
 
 def test_solutions_in_an_installed_wheel_are_out_of_reach(release, tmp_path):
     environment, uv = tmp_path / "env", find_uv_bin()
-    needed = [
-        f"{name}=={version(name)}"
-        for name in ("click", "cloudpickle", "markupsafe", "numpy", "pyseccomp")
-    ]
+    clone = Path(__file__).parents[2]
     subprocess.run([uv, "venv", "-q", "-p", sys.executable, environment], check=True)
-    projects = [Path(__file__).parents[2] / folder for folder in (".", "solutions")]
-    subprocess.run(
-        [uv, "pip", "install", "-q", "-p", environment, "--no-deps", *projects, *needed], check=True
-    )
-    subprocess.run([uv, "pip", "install", "-q", "-p", environment, "ipython"], check=True)
+    install = [uv, "pip", "install", "-q", "-p", environment]
+    subprocess.run([*install, "--constraints", clone / "requirements.txt", clone], check=True)
+    subprocess.run([*install, "--no-deps", clone / "solutions"], check=True)
     packages = next(environment.glob("lib/*/site-packages"))
     attempts = {
         "numpy": f"open('{packages}/numpy/version.py')",
