@@ -44,7 +44,10 @@ _SUBPACKAGES = {
 }
 PRELOADED |= {f"{t}.{n}": f"{t}.{n}" for t, names in _SUBPACKAGES.items() for n in names.split()}
 
-_FOR_EVERY_CHILD = ("droidlab_check.api", "droidlab_kit", "numpy.random")
+_FOR_EVERY_CHILD = (
+    *("droidlab_autograder.student.shell", "droidlab_check.api", "droidlab_kit"),
+    *("concurrent.futures.thread", "numpy.random"),
+)
 
 ONE_THREAD = dict.fromkeys(
     [

@@ -53,6 +53,8 @@ def _load(modules: list[str]) -> None:
     for module in modules:
         if module not in sys.modules and importlib.util.find_spec(module.partition(".")[0]):
             importlib.import_module(module)
+    if "pandas" in sys.modules:
+        importlib.import_module("droidlab_check.remote.pandas_types")
 
 
 def _fork(

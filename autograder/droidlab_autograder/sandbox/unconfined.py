@@ -18,7 +18,6 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 from droidlab_autograder.process import (
     IS_LINUX,
@@ -61,6 +60,8 @@ class Unconfined(contextlib.AbstractContextManager["Unconfined"]):
 
 class _UnconfinedChild:
     def __init__(self, context: Any, libraries: set[str], memory_bytes: int) -> None:
+        from unittest import mock  # Slow to import.
+
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="droidlab-answer-"))
         self.channel, theirs = socket.socketpair()
         given = theirs, self.scratch, libraries, memory_bytes

@@ -18,7 +18,7 @@ _STATUS = re.compile(r"\n(VmData|RssAnon|RssShmem|Threads):\s*(\d+)")
 
 
 def status_numbers(pid: int) -> dict[str, int]:
-    status = Path(f"/proc/{pid}/status").read_bytes().decode("latin-1")
+    status = _read(f"/proc/{pid}/status").decode("latin-1")
     return {name: int(number) for name, number in _STATUS.findall(status)}
 
 
@@ -79,7 +79,7 @@ class Watchdog(ScratchWatch):
         self._memory_at_start = _memory(status_numbers(pid))
 
     def seconds_used(self, is_silent: bool = False) -> float:
-        fields, now = _stat(Path(f"/proc/{self._pid}")), time.monotonic()
+        fields, now = _stat(f"/proc/{self._pid}"), time.monotonic()
         cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
         if is_silent and cpu == self._cpu and self._is_asleep():
             self._asleep += min(now - self._looked, _LONGEST_SLEEP)
@@ -101,8 +101,17 @@ class Watchdog(ScratchWatch):
         return False
 
 
-def _stat(process: Path) -> list[bytes]:
-    return (process / "stat").read_bytes().rpartition(b")")[2].split()
+def _stat(process: str | Path) -> list[bytes]:
+    return _read(f"{process}/stat").rpartition(b")")[2].split()
+
+
+def _read(path: str) -> bytes:
+    """Several times as quick as `Path.read_bytes`, which counts since every statement calls it."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, 1 << 16)
+    finally:
+        os.close(descriptor)
 
 
 def _memory(status: dict[str, int]) -> int:

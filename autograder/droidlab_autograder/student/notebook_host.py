@@ -17,7 +17,6 @@ from typing import Any
 import numpy as np
 
 from droidlab_autograder.student import colab
-from droidlab_autograder.student.shell import shell
 from droidlab_autograder.student.skipping import Waiting
 from droidlab_check.notebook.blanks import is_blank
 from droidlab_check.notebook.outline import statement_key
@@ -38,6 +37,8 @@ class Later:
 class NotebookHost(Host):
     def __init__(self, scratch: str, pause: Callable[[dict[str, Any]], Any]) -> None:
         """`pause` tells the judge where the notebook is, and serves it until it says to go on."""
+        from droidlab_autograder.student.shell import shell  # The judge does without IPython.
+
         self._shell, self._pause = shell(), pause
         self._shell.watcher = self
         super().__init__(self._shell.user_ns, scratch)

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, NoReturn, Protocol
 
 from IPython.core.displayhook import DisplayHook
+from IPython.core.inputtransformer2 import TransformerManager
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.text import SList
 from traitlets.config import Config
@@ -34,11 +35,22 @@ class _Unshown(DisplayHook):
         return {}, {}
 
 
+class _Transformer(TransformerManager):
+    def do_token_transforms(self, lines: list[str]) -> Any:
+        """They are slow, and only find magics, which plain Python has none of."""
+        try:
+            ast.parse("".join(lines))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return super().do_token_transforms(lines)  # type: ignore[no-untyped-call]
+        return lines
+
+
 class Shell(InteractiveShell):
     """A statement that fails is passed over: in Colab it may have had the network, or a file."""
 
     __module__ = "google.colab._shell"
     displayhook_class: Any = _Unshown
+    input_transformer_manager: Any = _Transformer()  # type: ignore[no-untyped-call]
     watcher: Watcher
     _depth = 0
     _names: list[str]
@@ -104,7 +116,7 @@ def shell() -> Shell:
     made: Shell = Shell.instance(config=Config(HistoryManager={"enabled": False}))
     # Each of these takes a while the first time.
     made.magics_manager.lsmagic()
-    made.input_transformer_manager.transform_cell("pass")
+    made.input_transformer_manager.transform_cell("%pwd")
     return made
 
 

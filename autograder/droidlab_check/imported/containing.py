@@ -109,11 +109,13 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _comes_from_the_test() -> bool:
-    frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
-    modules = {frame.f_globals.get("__name__") for frame in frames}
-    is_harmless = any(frame.f_code.co_name in ("literal_eval", "__del__") for frame in frames)
-    is_in_test = any(frame.f_code.co_filename == TEST for frame in frames)
-    return is_in_test and not is_harmless and modules.isdisjoint(_TRUSTED)
+    is_in_test = False
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        is_harmless = frame.f_code.co_name in ("literal_eval", "__del__")
+        if is_harmless or frame.f_globals.get("__name__") in _TRUSTED:
+            return False
+        is_in_test |= frame.f_code.co_filename == TEST
+    return is_in_test
 
 
 def _may_open(folder: Path, file: Any, mode: Any, flags: int) -> bool:

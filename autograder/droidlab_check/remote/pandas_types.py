@@ -88,7 +88,9 @@ def made_from(parts: Parts) -> Any:
     match parts:
         case "frame", pd.Index() as index, pd.Index() as labels, list(columns):
             rows = pd.RangeIndex(len(index))
-            frame = pd.DataFrame({n: _series(c, rows) for n, c in enumerate(columns)}, rows)
+            # pandas guesses a type for objects, unless they are in a Series.
+            typed = (_series(c, rows) if _column(c).dtype == object else c for c in columns)
+            frame = pd.DataFrame(dict(enumerate(typed)), rows, copy=False)
             frame.index, frame.columns = index, labels
             return frame
         case "series", pd.Index() as index, name, values:

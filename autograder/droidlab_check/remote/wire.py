@@ -11,6 +11,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import PurePath
 from types import ModuleType
 from typing import Any
@@ -197,6 +198,7 @@ class _Encoder:
         return len(self.buffers) - 1
 
 
+@cache
 def _family(name: str) -> ModuleType:
     """The module that takes such values apart, and puts them together again."""
     if name == "standard":
@@ -237,7 +239,7 @@ def _as_array(value: Any) -> Array:
     if is_torch_tensor(value):
         value = (value.float() if "bfloat16" in str(value.dtype) else value).numpy(force=True)
     array = np.asarray(value)
-    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+    return array.astype(np.float32) if array.dtype.type.__name__ == "bfloat16" else array
 
 
 class _Decoder:

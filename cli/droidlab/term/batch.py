@@ -1,12 +1,14 @@
 """Grading every submission of an export, one judge process to a core."""
 
+import os
 import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from itertools import cycle
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Any
 
 from tqdm import tqdm
@@ -35,10 +37,11 @@ class Batch:
     """Whether to ignore the stored results."""
     kept: set[str] = field(default_factory=set)
     """The submissions whose stored results were used."""
-    _idle: SimpleQueue[Worker] = field(default_factory=SimpleQueue)
+    _workers: dict[int, Worker] = field(default_factory=dict)
+    """By thread."""
 
     def run(self, export: list[ExportedSubmission], jobs: int) -> list[GradedSubmission]:
-        pool = ThreadPoolExecutor(jobs, initializer=_ignore_interrupts)
+        pool = ThreadPoolExecutor(jobs, initializer=_set_up_thread, initargs=(_cores(jobs),))
         interval = 0.2 if sys.stderr.isatty() else 10
         try:
             futures = [pool.submit(self._submission, exported) for exported in export]
@@ -58,8 +61,8 @@ class Batch:
             raise
         finally:
             pool.shutdown(cancel_futures=True)
-            while not self._idle.empty():
-                self._idle.get().close()
+            for worker in self._workers.values():
+                worker.close()
 
     def _submission(self, exported: ExportedSubmission) -> GradedSubmission:
         files_digest = ""
@@ -95,16 +98,13 @@ class Batch:
         return results
 
     def _grade(self, path: Path, metadata: dict[str, Any]) -> Results:
-        try:
-            worker = self._idle.get_nowait()
-        except Empty:
-            worker = self.start_worker()
+        worker = self._workers.pop(threading.get_ident(), None) or self.start_worker()
         try:
             results = worker.grade(path, metadata)
         except BaseException:
             worker.close()
             raise
-        self._idle.put(worker)
+        self._workers[threading.get_ident()] = worker
         return results
 
 
@@ -113,9 +113,16 @@ def _no_result(reason: str) -> Results:
     return {"score": 0, "output": "", "tests": [], "extra_data": staff_data}
 
 
-def _ignore_interrupts() -> None:
-    """Block Ctrl+C in this thread and in the judges that it starts, so they finish their work."""
+def _cores(jobs: int) -> Iterator[set[int]]:
+    """The cores for each thread. A judge and its child take turns a quarter faster on one core."""
+    cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    return cycle([{core} for core in cores] if jobs == len(cores) else [cores])
+
+
+def _set_up_thread(cores: Iterator[set[int]]) -> None:
+    """The judges that it starts inherit its cores, and ignore Ctrl+C so that they finish."""
     if sys.platform == "linux":
+        os.sched_setaffinity(0, next(cores))
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
