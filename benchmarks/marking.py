@@ -14,7 +14,6 @@ from bs4 import BeautifulSoup
 from figures import report
 from starlette.testclient import TestClient
 
-from droidlab.course import Course
 from droidlab.term.folder import Folder
 from droidlab.term.marking.desk import Desk
 from droidlab.term.marking.server import create_app
@@ -36,7 +35,7 @@ def measure(term: Term, count: int) -> None:
     seconds(lambda: term.regrade(*(HandedIn([person], why="word " * 150) for person in people)))
     again = seconds(lambda: term.run("regrade", "autograder.zip", "export", "--out", term.out))
     term.mark_all(count - 10)
-    app = create_app(Desk(Folder(term.out), Course()), "token", hide_names=False)
+    app = create_app(Desk(Folder(term.out)), "token", hide_names=False)
     marker = TestClient(app, base_url="http://127.0.0.1/token/")
 
     def mark_one() -> None:

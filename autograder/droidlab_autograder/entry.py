@@ -10,6 +10,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,8 @@ def gradescope(source: Path, root: Path) -> None:
         # A fault of ours must neither use an attempt nor lose the record of them.
         with suppress(Exception):  # The metadata may be what is damaged.
             results["extra_data"]["attempts"] = DailyLimit.from_metadata(metadata).earlier
+    with suppress(Exception):  # Gradescope does not document these dates.
+        _note_extension(results, metadata)
     for flag in results["extra_data"]["flags"]:
         print(f"FOR STAFF: {flag}")
     with suppress(Exception):  # Only staff see what is printed.
@@ -77,6 +80,13 @@ def serve(source: Path, private: list[Path]) -> None:
                 )
     except NoConfinement as refusal:
         print(json.dumps({"refused": str(refusal)}), file=replies, flush=True)
+
+
+def _note_extension(results: Results, metadata: dict[str, Any]) -> None:
+    own = ((user.get("assignment") or {}).get("due_date") for user in metadata["users"])
+    latest = max(map(datetime.fromisoformat, filter(None, own)))
+    if latest > datetime.fromisoformat(metadata["assignment"]["due_date"]):
+        results["extra_data"]["extension"] = latest.isoformat()
 
 
 def _manifest(source: Path) -> Manifest:

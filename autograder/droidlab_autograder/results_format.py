@@ -65,6 +65,8 @@ class StaffData(TypedDict):
     for_staff: NotRequired[dict[str, str]]
     """The written answers."""
     attempts: NotRequired[list[ScoredUpload]]
+    extension: NotRequired[str]
+    """The students' own deadline, if it is later than the class's. Exports lack it otherwise."""
     leaderboard: NotRequired[list[RankedValue]]
     """Here in place of the top level while marks are hidden."""
 

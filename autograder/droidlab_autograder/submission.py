@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from droidlab_autograder import limits
 from droidlab_autograder.intake import MAX_FILE_BYTES, MB, SubmittedFile, Upload, likeliest_first
@@ -18,6 +18,7 @@ from droidlab_check.errors import Mistake, NotHandedIn, UserError
 from droidlab_check.imported.files import Files
 from droidlab_check.notebook import cells
 from droidlab_check.notebook.blanks import is_blank
+from droidlab_check.notebook.cells import Cell
 from droidlab_check.notebook.outline import Outline
 from droidlab_check.questions import Accuracy, Assignment
 from droidlab_check.remote.host import names_set_by
@@ -87,27 +88,11 @@ class Submission:
         seen = ", ".join(list(dict.fromkeys(near))[:5])
         return f"{name} was not handed in. There is {seen}, which is not taken for it."
 
-    def _choose_notebook(self, answers: list[str]) -> tuple[list[cells.Cell], str]:
-        """The notebook with the most answers; Colab's .py export of it serves if there is none."""
+    def _choose_notebook(self, answers: list[str]) -> tuple[list[Cell], str]:
+        """Its cells, or else why there are none."""
         name = self._assignment.notebook
-        export = self.upload.named(f"{self._assignment.name}.py")
-        candidates = likeliest_first(self.upload.with_suffix(".ipynb"), name) or export
-        unread, best, most, room = [], None, -1, MAX_ALL_NOTEBOOKS_BYTES
-        for count, file in enumerate(candidates):
-            room -= min(file.size, cells.MAX_NOTEBOOK_BYTES)
-            if count == MAX_NOTEBOOKS or room < 0:
-                unread.append(
-                    f"Only the first {count} of the {len(candidates)} notebooks were looked at."
-                )
-                break
-            try:
-                found, metadata = _read(file)
-            except UserError as error:
-                unread.append(f"{file.path} could not be read: {str(error).rstrip('.')}.")
-                continue
-            answered = _answered(found, answers) if len(candidates) > 1 else 0
-            if answered > most:
-                best, most = (file, found, metadata), answered
+        candidates = notebooks_in(self.upload, self._assignment.name)
+        best, unread = most_answered(candidates, answers)
         if best is None:
             return [], " ".join(unread[:5]) or self._missing(name)
         file, found, self.metadata = best
@@ -160,15 +145,50 @@ class Submission:
         )
 
 
-def _read(file: SubmittedFile) -> tuple[list[cells.Cell], Any]:
-    """A notebook's cells and its metadata."""
+class ReadNotebook(NamedTuple):
+    file: SubmittedFile
+    cells: list[Cell]
+    metadata: Any
+
+
+def notebooks_in(upload: Upload, assignment: str) -> list[SubmittedFile]:
+    """Likeliest first. Colab's .py export serves if there is none."""
+    notebooks = likeliest_first(upload.with_suffix(".ipynb"), f"{assignment}.ipynb")
+    return notebooks or upload.named(f"{assignment}.py")
+
+
+def most_answered(
+    candidates: list[SubmittedFile], answers: list[str]
+) -> tuple[ReadNotebook | None, list[str]]:
+    """The notebook that is graded, and why any were not read."""
+    unread, best, most, room = [], None, -1, MAX_ALL_NOTEBOOKS_BYTES
+    for count, file in enumerate(candidates):
+        room -= min(file.size, cells.MAX_NOTEBOOK_BYTES)
+        if count == MAX_NOTEBOOKS or room < 0:
+            unread.append(
+                f"Only the first {count} of the {len(candidates)} notebooks were looked at."
+            )
+            break
+        try:
+            notebook = _read(file)
+        except UserError as error:
+            unread.append(f"{file.path} could not be read: {str(error).rstrip('.')}.")
+            continue
+        answered = _answered(notebook.cells, answers) if len(candidates) > 1 else 0
+        if answered > most:
+            best, most = notebook, answered
+    return best, unread
+
+
+def _read(file: SubmittedFile) -> ReadNotebook:
     if file.plain_name.endswith(".py"):
-        return cells.script_cells(file.plain_name, file.read(limits.HELPER_BYTES)), None
+        script = cells.script_cells(file.plain_name, file.read(limits.HELPER_BYTES))
+        return ReadNotebook(file, script, None)
     notebook = cells.read_notebook(file.read(cells.MAX_NOTEBOOK_BYTES))
-    return cells.all_cells_of(notebook), notebook.get("metadata")
+    return ReadNotebook(file, cells.all_cells_of(notebook), notebook.get("metadata"))
 
 
-def _answered(found: list[cells.Cell], answers: list[str]) -> int:
+def _answered(found: list[Cell], answers: list[str]) -> int:
     """How many answers a notebook seems to have, to choose among several."""
     names = set()
     for cell in (cell for cell in found if cell.is_code):

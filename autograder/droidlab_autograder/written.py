@@ -28,6 +28,7 @@ def written_answer(name: str, submission: Submission, variables: dict[str, str])
         or _with_latex(variables.get(name, ""))
         or _code_that_sets(name, submission)
     )
+    text = re.sub(r"data:image/\S+;base64,[\w+/=]+", "a picture, in the notebook", text)
     text = text.encode(errors="replace").decode().strip()
     return (
         text
@@ -72,7 +73,7 @@ def _code_that_sets(name: str, submission: Submission) -> str:
     """The code of an answer that failed to run, as when it quotes a trained model's results."""
     blank = re.compile(rf"{re.escape(name)} *= *(None|\.\.\.|['\"\s]*)\s*(#.*|$)")
     code = [text for text in _assignments(name, submission) if not blank.match(text)]
-    return "\n".join(["(Its code, which could not be run:)", *code]) if code else ""
+    return "\n".join(["(Its code, which could not be run:)", "```", *code, "```"]) if code else ""
 
 
 def _assignments(name: str, submission: Submission) -> list[str]:

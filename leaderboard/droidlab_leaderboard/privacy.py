@@ -2,19 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
+from itertools import combinations
 
 from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.classroom.text import plain, words
 
 _SHORTEST_FRAGMENT = 4
 """A shorter id counts only as a whole word, or student 2 would hide R2D2."""
+_SHORTEST_NAME = 6
+"""A shorter name may be part of an ordinary word."""
 
 
 class Identifiers:
     """These people's emails and ids, and anything shaped like one."""
 
-    def __init__(self, people: Iterable[Person]) -> None:
+    def __init__(self, people: Collection[Person]) -> None:
         self._known = {plain(text) for p in people for text in (p.sid, p.email)} - {""}
         self._lengths = {len(text) for text in self._known if len(text) >= _SHORTEST_FRAGMENT}
 
@@ -29,14 +32,25 @@ class Identifiers:
 
 
 class Names:
-    """These people's names, in any order of their words."""
+    """These people's logins and full names: in any order, run together, or without accents."""
 
-    def __init__(self, people: Iterable[Person]) -> None:
-        self._known = {frozenset(words(person.name)) for person in people} - {frozenset()}
-        self._joined = {plain(person.name) for person in people}
+    def __init__(self, people: Collection[Person]) -> None:
+        names = [parts for person in people if (parts := _unaccented_words(person.name))]
+        self._word_sets = {frozenset(parts) for parts in names}
+        self._known = {plain(person.email.partition("@")[0]) for person in people} - {""}
+        for parts in names:
+            self._known.add("".join(parts))
+            if len(parts) > 1:
+                self._known |= {parts[0] + parts[-1], parts[-1] + parts[0]}
 
     def appear_in(self, name: str) -> bool:
-        found = set(words(name))
-        if not found:
-            return False
-        return plain(name) in self._joined or any(known <= found for known in self._known)
+        found = _unaccented_words(name)
+        joined = "".join(found)
+        spans = combinations(range(len(joined) + 1), 2)
+        fragments = {joined[start:end] for start, end in spans if end - start >= _SHORTEST_NAME}
+        candidates = {joined, re.sub(r"\d", "", joined), *fragments}
+        return bool(self._known & candidates) or any(s.issubset(found) for s in self._word_sets)
+
+
+def _unaccented_words(name: str) -> list[str]:
+    return words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name)))

@@ -188,7 +188,7 @@ def test_an_endless_generator_is_stopped(grade):
         (["share = 1 / 4", "WHY = f'{share:.0%} of ' + 'them'"], "25% of them"),
         (["link = 'https://example.org'", "WHY = link", "WHY = ''"], "https://example.org"),
         ([r"WHY = 'It is $\frac{a}{b} \times \nu$.\nSo there.'"], "It is $\\frac{a}{b} \\times \\nu$.\nSo there."),
-        (["score = train()", "WHY = f'{score}'"], "(Its code, which could not be run:)\nWHY = f'{score}'"),
+        (["score = train()", "WHY = f'{score}'"], "(Its code, which could not be run:)\n```\nWHY = f'{score}'\n```"),
     ],
 )  # fmt: skip
 def test_written_answers_reach_staff_however_they_were_built(grade, cells, shown):

@@ -101,7 +101,12 @@ def test_submitting_during_a_run_does_not_reset_the_count(student, ours):
 def test_gradescopes_own_entry_reads_the_metadata(student, tmp_path, capfd):
     student.submit(0, 1), student.submit(1, 2), student.files(3)
     shutil.unpack_archive(student.release / "autograder.zip", tmp_path / "source")
-    write_files(tmp_path, {"submission_metadata.json": json.dumps(student.metadata(2))})
+    due, extended = {"due_date": "2027-03-14T23:59:00-04:00"}, "2027-03-16T23:59:00-04:00"
+    dates = {
+        "assignment": due,
+        "users": [{"assignment": due}, {"assignment": {"due_date": extended}}],
+    }
+    write_files(tmp_path, {"submission_metadata.json": json.dumps(student.metadata(2) | dates)})
     (tmp_path / "results").mkdir()
 
     def run():
@@ -109,6 +114,7 @@ def test_gradescopes_own_entry_reads_the_metadata(student, tmp_path, capfd):
         return Results(json.loads((tmp_path / "results/results.json").read_bytes()))
 
     assert held_back(graded := run())
+    assert graded.data["extra_data"]["extension"] == extended
     assert "1 for brightness." in capfd.readouterr().out
     metadata = (tmp_path / "submission_metadata.json").read_text()
     write_files(tmp_path, {"submission_metadata.json": '{"created_at": "yesterday"}'})

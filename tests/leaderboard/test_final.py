@@ -16,6 +16,7 @@ from droidlab_leaderboard.ranking import exact_score
 from droidlab_leaderboard.server import students
 from droidlab_leaderboard.server.contest import Contest
 from leaderboard.builders import best_p, column, enrol, guesses, person, write_export, write_release
+from submissions import zipped
 
 
 def with_errors(key, private, public=0):
@@ -178,16 +179,43 @@ def test_by_default_the_page_has_no_names_and_the_sheet_is_private(final, key, t
     assert stat.S_IMODE((tmp_path / "out" / "standings.csv").stat().st_mode) == 0o600
 
 
-def test_a_real_name_is_not_published_as_a_pseudonym(final, key, database):
-    people = [Person("Núñez, Zoë", "1"), Person("Bo Li", "2"), Person("Al Ito", "3")]
-    tokens = enrol(database, dict.fromkeys(people, ""))
-    for n, pseudonym in enumerate(["zoë núñez!", "AlIto", "Bo Peep"]):
-        student = students.authenticate(database, tokens[n])
+@pytest.mark.parametrize(
+    "pseudonym", ["zoë núñez!", "ZoeNunez99", "xNunezZoex", "zn", "the_zn204x", "Zn204x"]
+)
+def test_a_real_name_or_login_is_not_published_as_a_pseudonym(final, key, database, pseudonym):
+    login = "zn" if pseudonym == "zn" else "zn204x"
+    people = [
+        Person("Núñez, Zoë", "1", f"{login}@example.edu"),
+        Person("Bo Li", "2"),
+        Person("Al Ito", "3", "al.ito@example.edu"),
+    ]
+    zoe, bo, al = (
+        students.authenticate(database, t) for t in enrol(database, dict.fromkeys(people, ""))
+    )
+    for n, student in enumerate((zoe, bo, al)):
         Contest(database, key).upload(student, best_p(key, n / 10), 1e9)
-        students.set_pseudonym(database, student, pseudonym)
-    assert column(final(database.path)[0], "shown_as") == ["Entrant 1", "Entrant 2", "Bo Peep"]
+    with pytest.raises(UserError, match="your name or login"):
+        students.set_pseudonym(database, zoe, pseudonym)
+    # A classmate is not refused it, which would confirm that she is in the class.
+    students.set_pseudonym(database, bo, pseudonym)
+    students.set_pseudonym(database, al, "Bo Peep")
+    assert column(final(database.path)[0], "shown_as")[1:] == ["Entrant 2", "Bo Peep"]
     assert column(final(database.path, "--names")[0], "shown_as") == [p.name for p in people]
     assert "Peep" not in final(database.path, "--anonymous")[1]
+
+
+def test_a_download_from_canvas_is_ranked_without_its_late_work(final, key, tmp_path):
+    files = {
+        "lovelaceada_11_901_best-1.p": best_p(key, 0.1),
+        "lovelaceada_11_902_r2d2_hw4.ipynb": b"{}",
+        "diddleybo_LATE_12_903_best.p": best_p(key, 0),
+    }
+    (tmp_path / "canvas.zip").write_bytes(zipped(files))
+    rows, _ = final(tmp_path / "canvas.zip", "--deadline", "2027-03-14 23:59-04:00")
+    assert [(row["lms_account"], row["rank"]) for row in rows] == [
+        ("Canvas 11", "1"),
+        ("Canvas 12", ""),
+    ]
 
 
 def test_a_folder_named_like_an_id_is_not_published(final, key, tmp_path):

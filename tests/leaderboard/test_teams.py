@@ -85,7 +85,32 @@ def test_a_merge_or_a_move_after_the_deadline_takes_force(class_, capsys):
     class_.database.set_rules(ContestRules(deadline=2))
     assert class_.change(["Blue", *merged[1:]]) == 1
     assert "the deadline has passed" in capsys.readouterr().err
-    assert class_.change([*merged[:5], "Blue"]) == 0
+    for joining in ([*merged[:5], "Blue"], [*merged, "Blue"]):
+        assert class_.change(joining) == 1
+        assert "the deadline has passed" in capsys.readouterr().err
+    assert class_.change([*merged, "Blue"], "--force") == 0
+
+
+def test_the_column_of_teams_is_remembered(class_, capsys):
+    def without_the_option(path):
+        return main(["leaderboard", "roster", str(path), "--database", str(class_.database.path)])
+
+    assert without_the_option(class_.write([*FIRST, "Blue"])) == 1
+    assert "Name their column once" in capsys.readouterr().err
+    assert (
+        class_.change(FIRST) == without_the_option(class_.write([*FIRST[:5], "Red", "Blue"])) == 0
+    )
+    assert class_.student(5).entrant == class_.student(0).entrant
+    assert "Student 6 joins team Blue" in capsys.readouterr().out
+
+
+def test_the_latest_upload_may_be_an_earlier_file_sent_again(class_, key):
+    student, contest = class_.student(5), class_.contest
+    for error_rate in (0.1, 0.2, 0.1):
+        contest.upload(student, best_p(key, error_rate), 1e9)
+    contest.choose(student, contest.history(student, 1e9).uploads[0].id, 1e9)
+    contest.choose(student, None, 1e9)
+    assert contest.history(student, 1e9).counted == 1
 
 
 def test_a_restart_with_the_first_roster_moves_nobody(class_, release):

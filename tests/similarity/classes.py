@@ -22,7 +22,7 @@ import numpy as np
 from droidlab.term.extracting import submission_from_results
 from droidlab.term.similarity.collecting import collect
 from droidlab.term.similarity.report import write_similar
-from droidlab_leaderboard.classroom.export import ExportedSubmission
+from droidlab_leaderboard.classroom.export_folders import ExportedSubmission
 from droidlab_leaderboard.classroom.people import Person
 from leaderboard.builders import write_release
 from similarity.disguises import disguised, reworded

@@ -186,3 +186,18 @@ def test_one_video_under_several_addresses():
     assert watch != target("https://youtu.be/aB3dE6gH9jL")
     cited = "As https://youtu.be/aB3dE6gH9jK explains, the filters are shared by every position."
     assert watch[0] not in target(cited)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"), [("in rows:", "in rows"), ("** 2)", "** 2"), ("    return", "     return")]
+)
+def test_a_syntax_error_does_not_hide_a_copy(right, wrong):
+    code = "def f(rows, mean):\n    t = 0\n    for r in rows:\n        t += sum((r - mean) ** 2)\n    return t / len(rows)"
+    whole, broken = (blocks_in([text])[0].piece for text in (code, code.replace(right, wrong)))
+    assert set(broken.features) == set(whole.features)
+
+
+def test_chinese_with_one_word_changed_keeps_most_of_its_features():
+    text = "因为验证集和训练集来自同一个人。所以模型记住了背景而不是手势。"
+    one, other = (next(written_pieces({"A": t})) for t in (text, text.replace("背景", "光线")))
+    assert len(set(one.features) & set(other.features)) > 0.8 * len(set(one.features))

@@ -12,7 +12,7 @@ from droidlab.main import main
 from droidlab.term.folder import Folder
 from droidlab.term.stored_results import digest, write_result
 from droidlab_leaderboard.classroom.people import Person
-from submissions import notebook, write_files, zipped
+from submissions import write_files, zipped
 
 ADA = Person("Ada Lovelace", "0071", "ada@example.edu")
 BO = Person("Bo Diddley", "0072", "bo@example.edu")
@@ -41,6 +41,28 @@ KEY = io.BytesIO()
 np.savez(KEY, labels=[0, 1], is_public=[True, False], groups=[0, 1])
 
 
+def text_cell(source, **more):
+    return {"cell_type": "markdown", "source": source, **more}
+
+
+def lesson(mean="pass", why="WHY = ''", below=(), at_end=()):
+    """The assignment's notebook, with the student's cells `below` the written answer."""
+    cells = [
+        text_cell("# Means\n" + "\nRead this first.\n" * 60),
+        f"def mean(x):\n    {mean}",
+        "lab.check('mean')",
+        text_cell("Say why it works."),
+        why,
+        *below,
+        text_cell("Now plot the loss."),
+        "with lab.plot_for_staff('loss.png'):\n    plot()",
+        "lab.pack()",
+        *at_end,
+    ]
+    cells = [{"cell_type": "code", "source": c} if isinstance(c, str) else c for c in cells]
+    return json.dumps({"cells": cells}).encode()
+
+
 @dataclass
 class HandedIn:
     people: list[Person]
@@ -49,6 +71,7 @@ class HandedIn:
     at: str = "2027-03-14 12:00:00 Z"
     mistake: dict = field(default_factory=dict)
     files: dict | None = None
+    extension: str = ""
 
     def results(self):
         mean = {"name": "mean", "number": "1", "max_score": 6, "output": "Checked."}
@@ -77,17 +100,22 @@ class Term:
     def regrade(self, *submissions, first=1, **manifest):
         grader = self.path / "autograder.zip"
         files = {"release.json": json.dumps(MANIFEST | manifest), "grade.py": ECHO}
+        files["skeleton.ipynb"] = lesson()
         grader.write_bytes(zipped(files | {"data/answer_key.npz": KEY.getvalue()}))
         shutil.rmtree(export := self.path / "export", ignore_errors=True)
         Folder(self.out).make()
         listed = {}
         for number, each in enumerate(submissions, first):
             name = f"submission_{number}"
-            own = {"hw.ipynb": notebook(f"def mean(x):\n    return {number}")}
+            own = {"hw.ipynb": lesson(f"return {number}", f"WHY = {each.why.strip()!r}")}
             write_files(export / name, own if each.files is None else each.files)
             key = f"{digest(grader)} False {digest(export / name)}"
             write_result(Folder(self.out).result_of(name), key, each.results())
-            listed[name] = {"submitters": list(map(vars, each.people)), "created_at": each.at}
+            listed[name] = {
+                "submitters": list(map(vars, each.people)),
+                "created_at": each.at,
+                "results": {"extra_data": {"extension": each.extension}},
+            }
         lines = (f"{name}: {json.dumps(listing)}\n" for name, listing in listed.items())
         (export / "submission_metadata.yml").write_text("".join(lines))
         return self.run("regrade", grader, export, "--out", self.out)
@@ -99,6 +127,8 @@ class Term:
         return self.run("gradebook", self.out, "--out", self.path / "final.csv", *options)
 
     def mark(self, *lines):
+        """Start again, with these marks alone."""
+        (self.out / "marks.log").unlink(missing_ok=True)
         text = "\n".join(["submission,question,points,comment", *lines])
         (self.out / "marks.csv").write_text(text, "utf-8")
 
@@ -118,6 +148,14 @@ class Term:
         return [row[column] for row in self.rows("final.csv")]
 
 
+COURSE = """\
+time_zone = "America/New_York"
+late_percent_per_day = 10
+late_days_allowed = 3
+[hw]
+deadline = 2027-03-14
+extensions = { "cy@example.edu" = 2027-03-16 }
+"""
 ECHO = """
 import json, sys
 from pathlib import Path

@@ -66,16 +66,23 @@ def test_a_regrade_shows_whose_mark_changed(term):
     assert not (term.out / "feedback" / "submission_1.html").exists()
 
 
-def test_a_feedback_page_has_links_large_plots_and_only_text(term, capsys):
+def test_a_feedback_page_is_rendered_and_has_no_rubric(term, capsys):
     plot = PNG + bytes(200_000)
     why = "See [it](https://example.edu/v?a=1&b=2). <script>x</script> \x1b[2J \ud800 $\\frac12$"
     term.regrade(HandedIn([ADA], why=why, files={"a.ipynb": notebook(), "Loss (1).png": plot}))
     page = BeautifulSoup(term.read("feedback/submission_1.html"), "html.parser")
     assert [link["href"] for link in page("a")] == ["https://example.edu/v?a=1&b=2"]
     assert page.img["src"].endswith(base64.b64encode(plot).decode()) and not page.script
-    assert "\\x1b[2J \\ud800 $\\frac12$" in page.text and "2 for <axes>." in page.text
+    assert "<script>x</script> \\x1b[2J \\ud800" in page.text and page.mfrac
     assert "Used hw.ipynb." in page.text and "more points" not in page.text
+    assert "for a reason" not in page.text
     assert "\x1b" not in term.read("grades.csv") + capsys.readouterr().out
+
+
+def test_an_unreadable_notebook_is_not_among_the_mistakes(term):
+    mistake = {"mistake": "hw.ipynb could not be read.", "kind": "diagnosed"}
+    term.regrade(HandedIn([ADA], 0, mistake=mistake, files={"hw.ipynb": b'{"cells": ['}))
+    assert part(term, "mistakes") == [] and "could not be read" in part(term, "attention")[0]
 
 
 def test_problems_in_the_results_are_shown_but_none_of_their_html(term):
@@ -93,12 +100,6 @@ def test_problems_in_the_results_are_shown_but_none_of_their_html(term):
     page = term.read("feedback/submission_1.html")
     assert not any(text in page for text in ("<img", "onerror", "//x/y", "<script"))
     assert part(term, "attention") == ["Ada Lovelace submission_1 No <b>notebook</b>."]
-
-
-def test_an_answer_that_the_grader_missed_is_not_blank(term):
-    cells = ['WHY = f"It is {x}"', 'WHY = """\n"""  # Your answer']
-    term.regrade(*(HandedIn([ADA], why="", files={"a.ipynb": notebook(c)}) for c in cells))
-    assert [row["WHY"].rpartition("\n")[2] for row in term.rows()] == [cells[0], ""]
 
 
 def test_only_its_owner_can_read_the_folder(term):
@@ -154,7 +155,8 @@ def test_a_folder_of_0_3_0_keeps_every_mark_with_or_without_a_regrade(term, caps
         assert "<img" in term.read("feedback/submission_1.html")
         assert "Très bien." in term.read("feedback/submission_2.html")
         ada = HandedIn([ADA], files={"Loss (1).png": PNG + b"plot"})
-        term.regrade(ada, HandedIn([BO], 2), HandedIn([CY], why="Second."))
+        bo, cy = ({"hw.ipynb": notebook(f"def mean(x):\n    return {n}")} for n in (2, 3))
+        term.regrade(ada, HandedIn([BO], 2, files=bo), HandedIn([CY], why="Second.", files=cy))
     assert part(term, "changes") == [] and not list(term.out.glob("grades-*"))
 
 

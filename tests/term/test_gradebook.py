@@ -1,19 +1,13 @@
 import re
+import shutil
+from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 
 from droidlab_leaderboard.classroom.people import Person
 from submissions import write_files
-from term.classes import ADA, BO, CY, DI, MANIFEST, HandedIn
-
-COURSE = """\
-time_zone = "America/New_York"
-late_percent_per_day = 10
-late_days_allowed = 3
-[hw]
-deadline = 2027-03-14
-extensions = { "cy@example.edu" = 2027-03-16 }
-"""
+from term.classes import ADA, BO, COURSE, CY, DI, MANIFEST, HandedIn
 
 
 @pytest.fixture
@@ -24,7 +18,7 @@ def marked(term):
     return term
 
 
-def test_a_total_and_its_parts(term, capsys, monkeypatch):
+def test_a_total_and_its_parts(term, capsys):
     standings = "name,sid,email,bonus,entry\nA,71,ada@example.edu,5,entrant_1\nEd,9,e@x.edu,3,\n"
     write_files(term.path, {"course.toml": COURSE, "ranks/standings.csv": standings})
     late = "2027-03-16 04:00:00 Z"
@@ -44,8 +38,75 @@ def test_a_total_and_its_parts(term, capsys, monkeypatch):
     assert "Ed has a bonus (standings.csv, line 3)" in capsys.readouterr().out
     page = term.read("feedback/submission_2.html")
     assert "Right but for a typo." in page and "costs 20%" in page
-    monkeypatch.chdir(term.out)
-    assert term.gradebook() == 1 and "course's folder" in capsys.readouterr().err
+    assert shown_total(term, 2).startswith("Total 8 / 15 Marked automatically 7 / 10")
+    assert shown_total(term, 1).startswith("Total 18 / 15") and "bonus +5" in shown_total(term, 1)
+    assert [row.split()[-3] for row in students_in_report(term)] == term.totals()
+
+
+def shown_total(term, number):
+    page = BeautifulSoup(term.read(f"feedback/submission_{number}.html"), "html.parser")
+    return " ".join(page.select_one(".final").get_text(" ").split())
+
+
+def students_in_report(term):
+    rows = BeautifulSoup(term.read("report.html"), "html.parser").select("#students tr")[1:]
+    return [row.get_text(" ") for row in rows]
+
+
+def test_later_commands_go_by_the_same_files_from_anywhere(term, monkeypatch, tmp_path_factory):
+    write_files(
+        term.path, {"course.toml": COURSE, "s.csv": "name,email,bonus\nA,ada@example.edu,5"}
+    )
+    late = HandedIn([ADA], at="2027-03-15 12:00:00 Z")
+    term.regrade(late, HandedIn([BO]), HandedIn([BO], 1))
+    term.mark_all(3)
+    assert term.gradebook("--standings", "s.csv", "--use", "submission_2") == 0
+    monkeypatch.chdir(elsewhere := tmp_path_factory.mktemp("elsewhere"))
+    write_files(elsewhere, {"course.toml": "name = 'Another course'"})
+    assert term.gradebook() == 0 and term.totals() == ["16.7", "13"]
+    assert term.gradebook("--use", "submission_3") == 0 and term.totals() == ["16.7", "8"]
+    term.out = Path(shutil.copytree(term.out, elsewhere / "deeper" / "grades"))
+    assert term.gradebook() == 0 and term.totals() == ["16.7", "8"]
+    assert term.gradebook("--forget") == 3 and term.totals() == ["11.7", ""]
+
+
+@pytest.mark.parametrize(
+    ("due", "at", "total"),
+    [
+        ("2027-11-06", "2027-11-08 04:30:00 Z", "11.7"),
+        ("2027-11-06", "2027-11-08 05:00:00 Z", "10.4"),
+        ("2027-03-13", "2027-03-15 03:59:00 Z", "11.7"),
+        ("2027-03-13", "2027-03-15 04:30:00 Z", "10.4"),
+    ],
+)
+def test_a_late_day_is_a_day_on_the_courses_clock(term, due, at, total):
+    write_files(term.path, {"course.toml": COURSE.replace("2027-03-14", due)})
+    term.regrade(HandedIn([ADA], at=at))
+    term.mark_all(1)
+    term.gradebook()
+    assert term.totals() == [total]
+
+
+def test_extensions_given_on_gradescope_count(term):
+    download = """\
+Name,Email,Lateness (H:M:S),1: Autograder (10.0 pts),2: Why (5.0 pts)
+Ada,ada@example.edu,00:00:00,10,3
+Bo,bo@example.edu,00:00:00,10,3
+Di,di@example.edu,32:00:59,10,3
+"""
+    write_files(term.path, {"course.toml": COURSE, "scores.csv": download})
+    at = "2027-03-16 11:59:59 Z"
+    ada = HandedIn([ADA], at=at, extension="2027-03-16T07:59:00-04:00")
+    term.regrade(ada, HandedIn([BO], at=at), HandedIn([DI], at=at))
+    term.mark_all(3)
+    assert term.gradebook() == 0 and term.totals() == ["13", "10.4", "10.4"]
+    assert term.gradebook("--gradescope", "scores.csv") == 0
+    assert term.totals() == ["13", "13", "10.4"]
+
+
+def test_extra_credit_is_written_with_a_plus(marked):
+    marked.mark_all(2, "submission_3,WHY,3+1.5,", "submission_3,loss.png,2,")
+    assert marked.gradebook() == marked.gradebook() == 0 and marked.totals()[2] == "16.5"
 
 
 @pytest.mark.parametrize(("ranked_at", "total"), [("15 12", ""), ("14 12", "16.7")])
@@ -76,6 +137,7 @@ def test_nobody_gets_a_guess(term, capsys):
 def test_a_mark_waits_while_its_answer_differs_from_the_one_marked(term):
     term.regrade(HandedIn([ADA]), HandedIn([BO], 1), HandedIn([CY]))
     term.mark_all(3, "submission_2,mean,4,The check was unfair.")
+    term.gradebook()
     before = (term.out / "marks.csv").read_bytes()
     for _ in range(2):
         term.regrade(HandedIn([ADA], why="New."), HandedIn([BO], 6), HandedIn([CY], 5))
@@ -132,6 +194,7 @@ def test_a_mark_does_not_follow_a_student_to_a_new_submission(marked, capsys):
         ("submission_3,mean,1,", "Overriding mean needs a reason"),
         ("submission_1,WHY,3,", "line 2 has another mark"),
         ("submission_3,WHY,1,5,Good", "more cells"),
+        ("submission_3,WHY,4+1,", "WHY takes 0 to 3"),
         ('submission_3,WHY,1,"Good', "a quote"),
     ],
 )
@@ -172,6 +235,22 @@ BLACKBOARD = """\
 "Diddley"\t"Bo"\t"bd"\t"0072"\t"{}"
 "Peña"\t"Cy"\t"cy"\t""\t"Needs Grading"
 """
+BRIGHTSPACE = """\
+OrgDefinedId,Username,Homework Points Grade <Numeric MaxPoints:15 Weight:10>,Homework Scheme Symbol,\
+End-of-Line Indicator
+#0071,#al1,{},,#
+#9,#bo@example.edu,{},,#
+"""
+GERMAN = """\
+Vorname;Nachname;ID-Nummer;Abteilung;E-Mail-Adresse;"Aufgabe: Homework (Punkte)"
+Ada;Lovelace;;1,2;ada@example.edu;{}
+Bo;Diddley;72;1,25;;{}
+"""
+FRENCH = """\
+Prénom,"Nom de famille","Numéro d\u2019identification","Adresse de courriel","Devoir\xa0: Homework (Brut)"
+Ada,Lovelace,71,,{}
+Bo,Diddley,,bo@example.edu,{}
+"""
 
 
 @pytest.mark.parametrize(
@@ -185,8 +264,19 @@ BLACKBOARD = """\
         ),
         (MOODLE, "utf-8", "9.5"),
         (BLACKBOARD, "utf-16", "9.5"),
+        (BRIGHTSPACE, "utf-8", "9.5"),
+        (GERMAN, "utf-8", "9.5"),
+        (FRENCH, "cp1252", "9.5"),
     ],
-    ids=["Canvas", "Canvas with decimal commas", "Moodle", "Blackboard"],
+    ids=[
+        "Canvas",
+        "Canvas with decimal commas",
+        "Moodle",
+        "Blackboard",
+        "Brightspace",
+        "German",
+        "French",
+    ],
 )
 def test_only_known_totals_change_in_an_export(marked, capsys, export, encoding, grade):
     (marked.path / "lms.csv").write_bytes(export.format("", "2").encode(encoding))
@@ -195,6 +285,33 @@ def test_only_known_totals_change_in_an_export(marked, capsys, export, encoding,
     said = capsys.readouterr().out
     assert "Bo Diddley had 2, and now has 9.5" in said and "Test" not in said
     assert [row["staff"] for row in marked.rows("grades/totals.csv")] == ["3", "3", ""]
+
+
+@pytest.mark.parametrize("cell", ["B+", "N/A", "0 (misconduct)"])
+def test_a_cell_that_holds_no_number_is_left_and_listed(marked, capsys, cell):
+    write_files(marked.path, {"lms.csv": MOODLE.format(cell, "")})
+    assert marked.gradebook("--into", "lms.csv", "--column", "Homework") == 3
+    assert marked.totals("Assignment: Homework (Real)") == [cell, "9.5", "-"]
+    assert f"their cell holds {cell!r}" in capsys.readouterr().out
+    assert shown_total(marked, 1).startswith("Total 13 / 15")
+
+
+@pytest.mark.parametrize(
+    ("export", "options", "grades"),
+    [
+        (CANVAS, "", ("16", "9.5")),
+        (CANVAS.replace("15.00", "100.00"), "", ("106.67", "63.33")),
+        (BRIGHTSPACE.replace(":15", ":30"), "", ("", "19")),
+        (MOODLE, "", ("", "9.5")),
+        (MOODLE, "--above-maximum keep", ("16", "9.5")),
+        (MOODLE, "--above-maximum cap --out-of 100", ("100", "63.33")),
+    ],
+)
+def test_a_total_fits_the_columns_maximum(marked, export, options, grades):
+    standings = "name,email,bonus\nAda,ada@example.edu,3"
+    write_files(marked.path, {"lms.csv": export.format("", ""), "grades/standings.csv": standings})
+    marked.gradebook("--into", "lms.csv", "--column", "Homework", *options.split())
+    assert (marked.path / "final.csv").read_text("utf-8") == export.format(*grades)
 
 
 @pytest.mark.parametrize(

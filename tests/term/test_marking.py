@@ -1,115 +1,124 @@
-import shutil
-import subprocess
+"""The marking pages, without a browser."""
+
+import base64
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 from bs4 import BeautifulSoup
-from playwright.sync_api import expect, sync_playwright
-from starlette.testclient import TestClient
 
-from droidlab.course import Course
-from droidlab.term.folder import Folder
-from droidlab.term.marking.desk import Desk
-from droidlab.term.marking.server import create_app
 from droidlab_leaderboard.classroom.people import Person
-from submissions import DROIDLAB
-from term.classes import ADA, BO, CY, DI, HandedIn
+from submissions import write_files
+from term.classes import ADA, BO, COURSE, CY, DI, PNG, HandedIn, lesson, text_cell
+from term.marker import answer_page, client, form, give, parsed, saved
+
+PICTURE = base64.b64encode(PNG + bytes(20_000)).decode()
 
 
-def client(term, hide_names=False):
-    app = create_app(Desk(Folder(term.out), Course()), "token", hide_names)
-    return TestClient(app, base_url="http://127.0.0.1/token/")
+def work_beside(marker, page):
+    return parsed(marker.get(parsed(page).iframe["src"]))
 
 
-def form(page):
-    inputs = BeautifulSoup(page.text, "html.parser").select("#mark input")
-    return {field["name"]: field["value"] for field in inputs} | {"comment": ""}
+@pytest.mark.parametrize(
+    ("notebook", "found", "shown"),
+    [
+        (lesson(below=[text_cell("One cell *lower*.")]), "", "One cell lower."),
+        (
+            lesson(below=[text_cell("WHY: First."), text_cell("Second.")]),
+            "First.",
+            "WHY: First. Second.",
+        ),
+        (lesson(why=text_cell("In its place.")), "", "In its place."),
+        (lesson(why="WHY = f'It is {x}'"), "", "WHY = f'It is {x}'"),
+        (lesson(why="WHY = 'It is **so**'"), "It is **so**", "It is so"),
+        (lesson(at_end=[text_cell("My answer to WHY is here.")]), "", "My answer to WHY is here."),
+        (lesson().replace(b"Say why it works.", b"Say why. Because."), "", "Say why. Because."),
+        (lesson("return 1", at_end=["scratch = 1"]), "", "Nothing was added here."),
+    ],
+    ids=["lower", "two cells", "no name", "not run", "variable", "at the end", "above", "blank"],
+)
+def test_an_answer_is_blank_only_if_nothing_was_added_there(term, notebook, found, shown):
+    term.regrade(HandedIn([ADA], why=found, files={"hw.ipynb": notebook}))
+    marker = client(term)
+    feedback = BeautifulSoup(term.read("feedback/submission_1.html"), "html.parser")
+    for page in (parsed(answer_page(marker, 1)), feedback):
+        assert " ".join(page.select(".answer:not(.text)")[0].text.split()) == shown
+    assert ("Give 0" in marker.get("./?question=WHY").text) == shown.startswith("Nothing")
 
 
-def saved(term):
-    return [tuple(row.values()) for row in term.rows("grades/marks.csv")]
+def test_a_plot_that_is_only_in_the_notebook_is_shown(term):
+    drawn = lesson().replace(
+        b'plot()"', b'plot()", "outputs": [{"data": {"image/png": "%s"}}]' % PICTURE.encode()
+    )
+    term.regrade(HandedIn([ADA], files={"hw.ipynb": drawn}), HandedIn([BO]))
+    marker = client(term)
+    assert (
+        parsed(answer_page(marker, 1, "loss.png"))
+        .select_one(".answer img")["src"]
+        .endswith(PICTURE)
+    )
+    assert "Give 0 to 1 blank" in marker.get("./?question=loss.png").text
 
 
-@contextmanager
-def served(term):
-    with subprocess.Popen(
-        [DROIDLAB, "mark", term.out], stdout=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            yield (
-                server,
-                next(line for line in server.stdout if "http://127.0.0.1" in line).split()[-1],
-            )
-        finally:
-            server.kill()
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_two_markers_in_a_browser(term):
-    hostile = "I am Ada. <script>document.title = 'run'</script> https://example.edu/video"
-    term.regrade(HandedIn([ADA], why=hostile), HandedIn([BO], 2), HandedIn([CY]), HandedIn([DI]))
-    with served(term) as (server, url), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        one, two = browser.new_page(), browser.new_page(viewport={"width": 360, "height": 640})
-
-        def press(page, key):
-            with page.expect_navigation():
-                page.keyboard.press(key)
-
-        for page, first in ((one, ADA), (two, BO)):
-            page.goto(url)
-            page.get_by_text("Mark the 4 left").first.click()
-            expect(page.locator("#who")).to_have_text(first.name)
-            page.wait_for_load_state()
-        assert "run" not in one.title() and one.locator(".answer a").count() == 1
-        assert two.evaluate("document.documentElement.scrollWidth") == 360
-
-        one.keyboard.type("4")
-        one.keyboard.press("Enter")
-        expect(one.locator("#status")).to_contain_text("Not saved. WHY takes 0 to 3")
-        one.fill("#points", "2,5")
-        one.fill("#comment", "-0.5: no example")
-        press(one, "Control+Enter")
-        expect(one.locator("#who")).to_have_text(CY.name)
-        one.keyboard.press("Alt+1")
-        expect(one.locator("#status")).to_have_text("Saved.")
-
-        press(one, "Alt+ArrowUp")
-        expect(one.get_by_text("Another marker has this answer open.")).to_be_visible()
-        two.keyboard.type("1")
-        expect(two.locator("#status")).to_have_text("Saved.")
-        one.keyboard.type("3")
-        expect(one.locator("#status")).to_contain_text("Someone else has just given this 1")
-        assert ("submission_2", "WHY", "1", "") in saved(term)
-        one.get_by_text("Use mine").click()
-        expect(one.locator("#status")).to_have_text("Saved.")
-
-        press(one, "Alt+ArrowUp")
-        one.get_by_text("Hide names").click()
-        expect(one.locator(".answer")).to_contain_text("I am [name].")
-        assert "Ada" not in one.content()
-
-        two.goto(f"{url}?question=mean")
-        two.get_by_text(BO.name).click()
-        expect(two.locator("pre")).to_contain_text("return 2")
-        two.wait_for_load_state()
-        two.fill("#points", "5")
-        expect(two.locator("#status")).to_contain_text("needs a reason")
-        two.fill("#comment", "Only a typo.")
-        expect(two.locator("#status")).to_have_text("Saved.")
-
-        server.kill()
-        server.wait()
-        two.fill("#points", "6")
-        expect(two.locator("#status")).to_contain_text("Not saved. The server does not answer")
-    assert saved(term) == [
-        ("submission_1", "WHY", "2.5", "'-0.5: no example"),
-        ("submission_3", "WHY", "2.5", "'-0.5: no example"),
-        ("submission_2", "WHY", "3", ""),
-        ("submission_2", "mean", "5", "Only a typo."),
+def test_the_notebook_opens_at_the_question_with_the_other_files_at_hand(term):
+    files = {
+        "old/hw.ipynb": b"{",
+        "hw.ipynb": lesson("return helper.mean(x)"),
+        "helper.py": "def mean(x): return 42",
+        "detector.py": "def detect(): pass",
+        "notes.pdf": b"%PDF <script>",
+        "best.p": b"\x80",
+    }
+    term.regrade(HandedIn([ADA], files=files), points={"mean": 6, "best.p": 4, "detector.py": 1})
+    marker = client(term)
+    page = answer_page(marker, 1)
+    assert work_beside(marker, page).select_one("#question").text.strip() == "Say why it works."
+    assert [cell.text.split()[:2] for cell in work_beside(marker, page).select(".added")] == [
+        ["def", "mean(x):"]
     ]
-    assert "From staff: -0.5: no example" in term.read("feedback/submission_3.html")
+    assert "def detect" in work_beside(marker, answer_page(marker, 1, "detector.py")).text
+    links = {link.text: link["href"] for link in parsed(page).select("#files a")}
+    assert links.keys() == files.keys() - {"best.p"}
+    assert "return 42" in parsed(marker.get(links["helper.py"])).text
+    download = marker.get(parsed(marker.get(links["notes.pdf"])).a["href"])
+    assert download.content == files["notes.pdf"]
+    assert download.headers["content-disposition"].startswith("attachment")
+
+
+def test_hiding_a_name_spares_the_words_that_it_is_like(term):
+    why = "max(r) is large. Will it stop? It will stop. I am Will. By will_max, MAX."
+    term.regrade(HandedIn([Person("Will Max", "1")], why=why))
+    marker = client(term, hide_names=True)
+    page = answer_page(marker, 1)
+    hidden = "max(r) is large. Will it stop? It will stop. I am [name]. By [name], [name]."
+    assert hidden in parsed(page).text and hidden in work_beside(marker, page).text
+
+
+def test_the_pages_follow_each_mark_and_a_new_extension(term, monkeypatch, tmp_path_factory):
+    write_files(term.path, {"course.toml": COURSE})
+    term.regrade(HandedIn([ADA], at="2027-03-15 12:00:00 Z"))
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+    marker = client(term)
+    give(marker, 1, "3")
+    give(marker, 1, "2", question="loss.png")
+    for page in ("report.html", "feedback/submission_1.html"):
+        assert "13.5 / 15" in term.read(page) and "? /" not in term.read(page)
+    write_files(term.path, {"course.toml": COURSE.replace("cy@", "ada@")})
+    give(marker, 1, "2")
+    assert "14 / 15" in term.read("feedback/submission_1.html")
+
+
+def test_a_shortcut_keeps_its_meaning(term):
+    term.regrade(*(HandedIn([person]) for person in (ADA, BO, CY, DI)))
+    marker = client(term)
+    give(marker, 3, "1", "Gone.")
+    give(marker, 2, "2", "Mine.")
+    give(marker, 1, "0", "Theirs.")
+    give(marker, 3, "2", "Mine.")
+    header, *rows = term.read("marks.csv").splitlines()
+    write_files(term.out, {"marks.csv": "\n".join([header, *sorted(rows)])})
+    buttons = parsed(answer_page(marker, 4)).select(".reusable")
+    keys = {button["data-key"]: button["data-comment"] for button in buttons}
+    assert keys == {"Digit2": "Mine.", "Digit3": "Theirs."}
 
 
 def test_nothing_is_served_without_the_token(term):
@@ -173,7 +182,7 @@ def test_a_changed_answer_comes_up_again(term):
     assert "Nothing left to mark" in marker.get("next?question=WHY").text
     term.regrade(HandedIn([ADA], why="Better."))
     assert "changed this answer" in marker.post("save", json=typed).json()["error"]
-    page = marker.get("next?question=WHY")
+    page = answer_page(marker, 1)
     assert "Better." in page.text and "changed since it was marked" in page.text
     marker.post("save", json=form(page))
     assert "Nothing left to mark" in marker.get("next?question=WHY").text

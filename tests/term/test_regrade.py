@@ -139,3 +139,4 @@ def test_a_copy_of_last_years_work_is_listed_and_keeps_its_mark(starter, term):
     assert pair.startswith("ada,2026/cy,") and "wording of ANSWER_1" in pair
     assert term.rows()[0]["score"] == "2"
     assert 'href="similar.html"' in term.read("report.html")
+    assert "It may share its work with 2026/cy" in term.read("report.html")

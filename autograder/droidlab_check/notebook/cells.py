@@ -28,6 +28,11 @@ class Cell:
     text: str
     is_code: bool = True
 
+    @property
+    def number(self) -> int:
+        """Its place among all of the notebook's cells, from 1."""
+        return int(self.place.removeprefix("cell "))
+
     @cached_property
     def key(self) -> str:
         return hashlib.sha256("".join(self.text.split()).encode()).hexdigest()[:12]

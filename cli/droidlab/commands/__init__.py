@@ -14,6 +14,16 @@ GRADER_FAULT = 3
 pinned_option = click.option(
     "--pinned", is_flag=True, help="Use the zip's own Python and library versions."
 )
+class_list_option = click.option(
+    "--class-list",
+    type=PATH,
+    metavar="CSV",
+    help="Names and times for a download: Moodle's grading worksheet, GitHub Classroom's grades "
+    "or Canvas's gradebook.",
+)
+assignment_option = click.option(
+    "--assignment", metavar="NAME", help="Which of those in nbgrader's submitted/ folder."
+)
 
 
 def announce(step: str) -> None:

@@ -5,10 +5,11 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 import click
 
-from droidlab.commands import PATH, announce
+from droidlab.commands import PATH, announce, assignment_option, class_list_option
 from droidlab_check.errors import UserError
 
 if TYPE_CHECKING:
@@ -23,7 +24,9 @@ _AUDIT_FAILED = 4
 
 _autograder = click.argument("autograder", type=PATH, metavar="AUTOGRADER_ZIP")
 _database = click.option("--database", "path", type=PATH, default="leaderboard.db")
-_team_column = click.option("--team-column", metavar="HEADING", help="The column that names teams.")
+_team_column = click.option(
+    "--team-column", metavar="HEADING", help="The column that names teams. It is remembered."
+)
 _deadline = click.option(
     "--deadline",
     "typed_deadline",
@@ -61,6 +64,8 @@ def leaderboard() -> None:
     metavar="EXPORT",
     help="Earlier submissions, for students whose last one is late or was held back.",
 )
+@class_list_option
+@assignment_option
 @click.option("--names", is_flag=True, help="Put real names on the page.")
 @click.option("--anonymous", is_flag=True, help="Put not even pseudonyms on the page.")
 def final(
@@ -72,11 +77,14 @@ def final(
     typed_deadline: str | None,
     time_zone: str | None,
     earlier: tuple[Path, ...],
+    class_list: Path | None,
+    assignment: str | None,
     names: bool,
     anonymous: bool,
 ) -> None:
     """Rank on the private part of the test set."""
     from droidlab_autograder.answer_key import AnswerKey
+    from droidlab_leaderboard.classroom.export_systems import Reading
     from droidlab_leaderboard.entries import excluding
     from droidlab_leaderboard.server.database import Database, is_database
     from droidlab_leaderboard.standings.from_database import database_entries
@@ -95,7 +103,9 @@ def final(
             entries = database_entries(database, deadline)
     else:
         deadline, zone = _final_deadline(key.manifest.name, typed_deadline, time_zone)
-        entries = ExportReader(key, deadline).entries(source, earlier)
+        clock = ZoneInfo(zone) if zone else None
+        reading = Reading(assignment or key.manifest.name, clock, class_list)
+        entries = ExportReader(key, deadline, reading).entries(source, earlier)
     entries = excluding(entries, exclude)
     standings = rank_entries(entries, key, bonus)
     _say_deadline(deadline, zone, [person for entry in entries for person in entry.people])
@@ -178,13 +188,12 @@ def serve(
     from droidlab_leaderboard.server.contest import Contest
     from droidlab_leaderboard.server.database import Database
     from droidlab_leaderboard.server.enrolment import enrol
-    from droidlab_leaderboard.server.roster import read_roster
     from droidlab_leaderboard.serving import listen, serve_until_stopped
 
     key, course = AnswerKey.from_zip(autograder), read_course()
     name = key.manifest.name
     in_course = course.deadline_of(name)
-    roster = read_roster(roster_csv, team_column) if roster_csv else None
+    roster = _read_roster(roster_csv, team_column, path) if roster_csv else None
     with (
         listen(host, port) as listener,
         closing(Database(path, key, create=True)) as database,
@@ -219,9 +228,8 @@ def roster(roster_csv: Path, path: Path, team_column: str | None, force: bool) -
     """Enrol students and write their tokens, or change their details and teams."""
     from droidlab_leaderboard.server.database import Database
     from droidlab_leaderboard.server.enrolment import enrol
-    from droidlab_leaderboard.server.roster import read_roster
 
-    listed = read_roster(roster_csv, team_column)
+    listed = _read_roster(roster_csv, team_column, path)
     with closing(Database(path)) as database:
         _say_enrolled(listed, enrol(database, listed, time.time(), force=force))
 
@@ -279,6 +287,17 @@ def backup(destination: Path, path: Path) -> None:
     with closing(Database(path)) as database:
         database.back_up(destination)
     print(f"Wrote {destination}.")
+
+
+def _read_roster(roster_csv: Path, heading: str | None, path: Path) -> "Roster":
+    from droidlab_leaderboard.server.database import Database
+    from droidlab_leaderboard.server.enrolment import team_column
+    from droidlab_leaderboard.server.roster import read_roster
+
+    if heading is None and path.is_file() and path.stat().st_size:
+        with closing(Database(path)) as database:
+            heading = team_column(database)
+    return read_roster(roster_csv, heading)
 
 
 def _final_deadline(

@@ -19,6 +19,10 @@ def notes_by_submission(cohort: Cohort) -> dict[str, list[str]]:
             what = "notebook" if submission.notebook_digest else "upload"
             twins = some_of(names[:number] + names[number + 1 :], separator="; ")
             notes[submission.id].append(f"Its {what} is identical to that of {twins}.")
+    for first, second, score in cohort.likely_copies:
+        for one, other in ((first, second), (second, first)):
+            if one in notes:
+                notes[one].append(f"It may share its work with {other} (similarity {score:.0f}).")
     if total_points(cohort.automatic):
         for submission in cohort.submissions:
             if not (submission.score or submission.faults or notes[submission.id]):

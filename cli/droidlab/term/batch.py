@@ -13,14 +13,15 @@ from typing import Any
 
 from tqdm import tqdm
 
-from droidlab.term.extracting import add_upload, submission_from_results
+from droidlab.term.extracting import submission_from_results
 from droidlab.term.folder import Folder
 from droidlab.term.records import GradedSubmission
 from droidlab.term.stored_results import digest, read_result, write_result
+from droidlab.term.uploads import UploadKeeper
 from droidlab.workers import Worker, WorkerDied
 from droidlab_autograder.results_format import Results, StaffData
 from droidlab_check.manifest import Manifest
-from droidlab_leaderboard.classroom.export import ExportedSubmission
+from droidlab_leaderboard.classroom.export_folders import ExportedSubmission
 from droidlab_leaderboard.classroom.text import clean
 
 _PROGRESS = "Graded {n:,} of {total:,} |{bar:20}| {elapsed} so far, {remaining} left"
@@ -30,6 +31,7 @@ _PROGRESS = "Graded {n:,} of {total:,} |{bar:20}| {elapsed} so far, {remaining} 
 class Batch:
     folder: Folder
     manifest: Manifest
+    keeper: UploadKeeper
     grader_key: str
     """Names the grader. A stored result is used again only for the same one."""
     start_worker: Callable[[], Worker]
@@ -73,8 +75,10 @@ class Batch:
             results = _no_result(str(error).rstrip("."))
         submission = submission_from_results(exported.id, exported.people, results)
         submission.submitted_at, submission.files_digest = exported.created_at, files_digest
+        submission.extension, submission.timing = exported.extension, exported.timing
+        submission.return_as, submission.files = exported.return_as, []
         if files_digest and exported.path.exists():
-            problems = add_upload(submission, exported.path, self.manifest, self.folder)
+            problems = self.keeper.add(submission, exported.path)
             # A zip of format 2 does not list an upload's problems itself.
             if "problems" not in results["extra_data"]:
                 submission.notes += problems

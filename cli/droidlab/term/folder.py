@@ -32,11 +32,13 @@ class Folder:
         self.mark_history = path / "marks.log"
         self.report = path / "report.html"
         self.totals = path / "totals.csv"
-        self._work = path / "work"
+        self.feedback_zip = path / "feedback.zip"
+        self.inputs = path / "inputs.json"
+        self.work = path / "work"
 
     def make(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
-        for inner in (self.path / "results", self.path / "feedback", self._work):
+        for inner in (self.path / "results", self.path / "feedback", self.work):
             inner.mkdir(exist_ok=True)
             inner.chmod(0o700)
 
@@ -64,11 +66,11 @@ class Folder:
     def keep(self, content: bytes, suffix: str) -> str:
         """Store a piece of a submission. It is named by its content, so it never changes."""
         name = f"{hashlib.sha256(content).hexdigest()[:32]}.{suffix}"
-        write_if_changed(self._work / name, content)
+        write_if_changed(self.work / name, content)
         return name
 
     def kept(self, name: str) -> bytes:
-        return (self._work / Path(name).name).read_bytes()
+        return (self.work / Path(name).name).read_bytes()
 
 
 def write_if_changed(path: Path, content: bytes) -> None:

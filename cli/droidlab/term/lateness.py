@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, timedelta
 from zoneinfo import ZoneInfo
 
 from droidlab.course import FILE, Course
@@ -32,12 +32,16 @@ class LatePolicy:
         return bool(self.deadline and (self.percent_per_day or self.days_allowed is not None))
 
     def lateness(self, submission: GradedSubmission) -> timedelta:
-        if not (self.deadline and submission.submitted_at):
+        """By the course's own clock, on which a day may have 23 or 25 hours."""
+        if not (self.deadline and (at := submission.submitted_at)):
             return timedelta()
-        return self.deadline.lateness(submission.people, submission.submitted_at)
+        late = self.deadline.extended_to(submission.extension).lateness(submission.people, at)
+        now, due = (moment.astimezone(self.zone) for moment in (at, at.astimezone(UTC) - late))
+        clock_change = (now.utcoffset() or timedelta()) - (due.utcoffset() or timedelta())
+        return late + clock_change if late + clock_change > timedelta() else late
 
     def percent_lost(self, submission: GradedSubmission) -> float:
-        """Every 24 hours that have begun count as a day."""
+        """Every day that has begun counts."""
         days = math.ceil(self.lateness(submission) / timedelta(days=1))
         if self.days_allowed is not None and days > self.days_allowed:
             return 100
@@ -49,12 +53,14 @@ class LatePolicy:
 
     def lateness_text(self, submission: GradedSubmission) -> str:
         """Empty for work that is in time."""
+        if not submission.submitted_at and submission.timing == "late":
+            return "late"
         return in_words(self.lateness(submission))
 
     def warnings(self, cohort: Cohort) -> list[str]:
         if not self.deadline:
             return []
-        if not any(submission.submitted_at for submission in cohort.submissions):
-            return [f"{FILE} has a deadline, but only Gradescope's export has submission times."]
+        if not any(each.submitted_at or each.timing for each in cohort.submissions):
+            return [f"{FILE} has a deadline, but the submissions have no times. Nothing is late."]
         people = (person for submission in cohort.submissions for person in submission.people)
         return [clean(warning) for warning in self.deadline.doubtful_extensions(people)]

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
 from droidlab_autograder.results_format import MistakeKind
+from droidlab_leaderboard.classroom.export_folders import Timing
 from droidlab_leaderboard.classroom.people import Person, by_person
 from droidlab_leaderboard.classroom.text import folded
 
@@ -42,10 +43,19 @@ class ManualAnswer(BaseModel):
     text: str = ""
     picture: str = ""
     """The name under which `Folder.keep` stored it."""
+    cells: str = ""
+    """Likewise for a JSON list of the cells that the student added at the question."""
+    is_in_cells: bool = False
+    """Whether `text` only repeats those cells."""
+    is_blank: bool = False
+    """True only if the student is known to have added nothing there."""
 
-    @property
-    def is_blank(self) -> bool:
-        return not (self.text.strip() or self.picture)
+
+@dataclass(slots=True)
+class KeptFile:
+    path: str
+    stored: str
+    """The name under which `Folder.keep` stored it. Empty if it was not kept."""
 
 
 class GradedSubmission(BaseModel):
@@ -63,8 +73,14 @@ class GradedSubmission(BaseModel):
     submitted_at: datetime | None = None
     files_digest: str = ""
     notebook_digest: str = ""
-    code: str = ""
-    """The name under which `Folder.keep` stored each question's code, as JSON."""
+    files: list[KeptFile] | None = None
+    """None in a folder from droidlab 0.3.0."""
+    has_notebook: bool = True
+    """Whether one could be graded. It is then the first of `files`."""
+    extension: datetime | None = None
+    timing: Timing = ""
+    return_as: str = ""
+    """These three are as in `ExportedSubmission`."""
 
     @property
     def names(self) -> str:
@@ -101,6 +117,10 @@ class Cohort(BaseModel):
     )
     has_bonus: bool = False
     has_deadline: bool = False
+    blank_notebook: str = ""
+    """The name under which `Folder.keep` stored it."""
+    likely_copies: list[tuple[str, str, float]] = []
+    """Two submissions, and their score in similar.csv."""
     notes: list[str] = []
     """For staff, about the class as a whole."""
     changes: list[Change] | None = None

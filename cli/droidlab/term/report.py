@@ -61,7 +61,9 @@ def mistakes(cohort: Cohort) -> dict[str, list[MistakeGroup]]:
     groups: dict[tuple[str, str, str], MistakeGroup] = {}
     for submission in cohort.submissions:
         for name, outcome in submission.outcomes.items():
-            if outcome.mistake or outcome.returned_digest:
+            # With no notebook, every answer in it fails for the one reason that staff are shown.
+            is_its_own = submission.has_notebook or "." in name
+            if is_its_own and (outcome.mistake or outcome.returned_digest):
                 kind, likeness, description = _classified(outcome)
                 group = groups.setdefault((kind, name, likeness), MistakeGroup(name, description))
                 group.submissions.append(submission)

@@ -1,4 +1,4 @@
-"""Reading a file with a row for each student, from Gradescope, Canvas, Moodle or Blackboard."""
+"""Reading a file with a row for each student, as any gradebook system writes it."""
 
 import re
 from collections import Counter
@@ -10,16 +10,28 @@ from droidlab_leaderboard.classroom.people import Directory, Person
 from droidlab_leaderboard.classroom.spreadsheet import Row, Table, read_number
 from droidlab_leaderboard.classroom.text import clean, plain
 
-# The headings that each kind of column may have, in `plain` form and best first.
+# The headings that each kind of column may have, best first. Moodle translates its own.
 _HEADINGS = {
-    "name": ("name", "fullname", "studentname", "student"),
-    "first": ("firstname", "givenname", "first"),
-    "last": ("lastname", "familyname", "surname", "last"),
-    "sid": ("sid", "studentid", "sisuserid", "sisid", "studentnumber", "idnumber", "userid"),
-    "email": ("email", "emailaddress", "studentemail"),
-    "login": ("sisloginid", "loginid", "username"),
-    "id": ("id",),
+    "name": "Name, Full name, Student name, Student, Roster identifier, Vollständiger Name, "
+    "Nom complet, Nombre completo",
+    "first": "First name, Given name, First, Vorname, Prénom, Nombre",
+    "last": "Last name, Family name, Surname, Last, Nachname, Nom de famille, Nom, Apellido(s)",
+    "sid": "SID, Student ID, SIS User ID, SIS ID, Student number, ID number, User ID, "
+    "OrgDefinedId, ID-Nummer, Matrikelnummer, Matrikelnr, Numéro d'identification, Matricule, "
+    "Número de ID",
+    "email": "Email, Email address, Student email, E-Mail-Adresse, Adresse de courriel, Courriel, "
+    "Dirección de correo",
+    "login": "SIS Login ID, Login ID, Username, GitHub username, Anmeldename, Nom d'utilisateur, "
+    "Nombre de usuario",
+    "id": "ID",
+    "account": "LMS account",
+    "repository": "Student repository name",
+    "time": "Last modified (submission), Submission timestamp, Submitted at, "
+    "Zuletzt geändert (Abgabe), Dernière modification (travail remis), "
+    "Última modificación (entrega)",
+    "maximum": "Maximum grade, Bestwertung, Note maximale, Calificación máxima",
 }
+_KEYS = {kind: [*map(plain, headings.split(","))] for kind, headings in _HEADINGS.items()}
 _CANVAS_HEADER = re.compile(r"(student|lastname,firstname),id,")
 _CANVAS_EXTRAS = ("Points Possible", "Student, Test", "Test Student")
 
@@ -35,12 +47,16 @@ class Placement:
 
 class ClassList(Table):
     def __init__(self, path: Path) -> None:
-        super().__init__(path, _is_header, "students' names and their ids, emails or usernames")
-        self.columns = {kind: self.column(*headings) for kind, headings in _HEADINGS.items()}
-        """The position of each column that says who a student is, or None if it is absent."""
-        # Canvas's ID is its own number, which could equal another student's university id.
-        is_canvas = _CANVAS_HEADER.match("".join(f"{plain(each)}," for each in self.header))
-        if self.columns["sid"] is None and not (is_canvas and self.columns["email"] is None):
+        needs = "such headings as Name, and Student ID, Email or Username"
+        super().__init__(path, _is_header, needs)
+        self.columns = {kind: self.column(*keys) for kind, keys in _KEYS.items()}
+        """The position of each kind of column, or None if it is absent."""
+        self.is_worksheet = self.columns["maximum"] is not None
+        """Whether it is Moodle's grading worksheet for one assignment."""
+        is_like_canvas = _CANVAS_HEADER.match("".join(f"{plain(each)}," for each in self.header))
+        self._is_canvas = bool(is_like_canvas) and self.columns["email"] is None
+        # Their ID is their own number, which could equal another student's university id.
+        if self.columns["sid"] is None and not (self._is_canvas or self.is_worksheet):
             self.columns["sid"] = self.columns["id"]
         self.people: dict[Row, Person] = {}
         self._directory: Directory[Row] = Directory()
@@ -49,10 +65,12 @@ class ClassList(Table):
             person = self._person(row)
             if person.name and person.name not in _CANVAS_EXTRAS:
                 self.people[row] = person
-                self._directory.add(person, row, self.cell(row, "login"))
+                login = self.cell(row, "repository") or self.cell(row, "login")
+                self._directory.add(person, row, login)
 
     def cell(self, row: Row, kind: str) -> str:
-        return clean(" ".join(row[self.columns[kind]].split()))
+        """Brightspace puts # before ids and usernames."""
+        return clean(" ".join(row[self.columns[kind]].removeprefix("#").split()))
 
     def number(self, row: Row, column: int | None) -> float | None:
         """None for an empty cell."""
@@ -95,12 +113,21 @@ class ClassList(Table):
         sid = re.sub(r"^(\d+)\.0$", r"\1", cell["sid"])
         email = cell["email"] or (cell["login"] if "@" in cell["login"] else "")
         name = cell["name"] or f"{cell['first']} {cell['last']}".strip()
-        return Person(name or email or cell["login"] or sid, sid, email)
+        return Person(name or email or cell["login"] or sid, sid, email, self._account(row))
+
+    def _account(self, row: Row) -> str:
+        if self.is_worksheet and (number := re.search(r"\d+$", row[0])):  # "Participant 123"
+            return f"Moodle {number[0]}"
+        if self._is_canvas and (typed := self.cell(row, "id")):
+            return f"Canvas {typed.removesuffix('.0')}"
+        return self.cell(row, "account")
 
 
 def _is_header(headings: set[str]) -> bool:
     def has_any(*kinds: str) -> bool:
-        return any(headings.intersection(_HEADINGS[kind]) for kind in kinds)
+        return any(headings.intersection(_KEYS[kind]) for kind in kinds)
 
-    has_names = has_any("name", "first", "last", "email", "login")
-    return has_names and has_any("sid", "id", "email", "login") and len(headings - {""}) > 1
+    has_names = has_any("name", "first", "last", "email", "login") or "orgdefinedid" in headings
+    return (
+        has_names and has_any("sid", "id", "email", "login", "maximum") and len(headings - {""}) > 1
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -24,6 +24,12 @@ class Deadline:
     def latest(self) -> float:
         """When the longest extension ends."""
         return max([self.due, *self.extensions.values()])
+
+    def extended_to(self, moment: datetime | None) -> "Deadline":
+        """For a submission that has an extension on Gradescope, where 23:59 includes its minute."""
+        if moment and moment.minute == 59:
+            moment = moment.replace(second=59)
+        return replace(self, due=max(self.due, int(moment.timestamp()))) if moment else self
 
     def due_for(self, people: Iterable[Person]) -> float:
         """A group has the longest extension of its members. No extension shortens the time."""

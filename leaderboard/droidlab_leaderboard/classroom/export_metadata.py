@@ -18,7 +18,7 @@ from droidlab_leaderboard.classroom.text import clean
 
 _ENTRY_START = re.compile(r"[\w\"'].*:(\s|$)")
 _FIELD_START = re.compile(r"(  |    |      )[\"']?:?(\w+)[\"']?:(\s|$)")
-_ATTEMPTS = ["results", "extra_data", "attempts"]
+_READ = (["results", "extra_data", "attempts"], ["results", "extra_data", "extension"])
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Listing:
     created_at: datetime | None = None
     attempts: list[ScoredUpload] = field(default_factory=list)
     """The record of scored predictions that the grader left in this submission's result."""
+    extension: datetime | None = None
 
 
 class _Loader(Composer, yaml.CBaseLoader):
@@ -78,7 +79,7 @@ def read_metadata(path: Path) -> dict[str, Listing]:
 def _entries(path: Path) -> Iterator[str]:
     """Each submission's part of the file, without Ruby's document markers.
 
-    Its history and results are left out too, but for the attempts. They are large, and hold
+    Its history and results are left out too, but for what is `_READ`. They are large, and hold
     students' output that may not be valid YAML.
     """
     lines: list[str] = []
@@ -91,7 +92,8 @@ def _entries(path: Path) -> Iterator[str]:
                 lines, keys, is_bulk = [], [], False
             elif start := _FIELD_START.match(line):
                 keys = [*keys[: len(start[1]) // 2 - 1], start[2]]
-                is_bulk = keys[0] in ("results", "history") and keys != _ATTEMPTS[: len(keys)]
+                is_read = any(keys == wanted[: len(keys)] for wanted in _READ)
+                is_bulk = keys[0] in ("results", "history") and not is_read
             if not is_bulk and line.rstrip() not in ("---", "..."):
                 lines.append(line)
     yield "".join(lines)
@@ -99,11 +101,14 @@ def _entries(path: Path) -> Iterator[str]:
 
 def _listing(entry: dict[str, Any]) -> Listing:
     people = [_person(fields) for fields in entry.get("submitters") or []]
-    attempts = ((entry.get("results") or {}).get("extra_data") or {}).get("attempts") or []
+    recorded = (entry.get("results") or {}).get("extra_data") or {}
+    attempts = recorded.get("attempts") or []
     for attempt in attempts:
         for file in attempt["files"].values():
             file["score"] = float(file["score"])
-    return Listing(people, _time(entry.get("created_at")), attempts)
+    return Listing(
+        people, _time(entry.get("created_at")), attempts, _time(recorded.get("extension"))
+    )
 
 
 def _person(fields: dict[str, str]) -> Person:

@@ -23,11 +23,18 @@ class Person:
     """For a plain folder of submissions, the name of their subfolder or file."""
     sid: str = ""
     email: str = ""
+    account: str = ""
+    """A system and its own number for them, such as "Canvas 4711"."""
+
+    @property
+    def details(self) -> tuple[str, str, str]:
+        return self.name, self.sid, self.email
 
     @property
     def ids(self) -> dict[str, str]:
-        """Their email and student id, ready to compare. A placeholder such as N/A is left out."""
-        found = {_EMAIL: _email_key(self.email), _SID: _sid_key(self.sid)}
+        """Their ids by kind, ready to compare. A placeholder such as N/A is left out."""
+        system, _, number = self.account.partition(" ")
+        found = {_EMAIL: _email_key(self.email), _SID: _sid_key(self.sid), system: number}
         return {kind: key for kind, key in found.items() if key}
 
     def has_id(self, typed: str) -> bool:
@@ -36,8 +43,8 @@ class Person:
         return ids.get(_EMAIL) == _email_key(typed) or ids.get(_SID) == _sid_key(typed)
 
     def is_called(self, typed: str) -> bool:
-        """Whether `typed` is their email, their student id or their name."""
-        return self.has_id(typed) or _name_key(typed) == _name_key(self.name)
+        """Whether `typed` is their email, their student id, their account or their name."""
+        return self.has_id(typed) or _name_key(typed) in map(_name_key, (self.name, self.account))
 
     def is_same_as(self, other: "Person") -> bool:
         """Whether two records are surely of one person. Names decide only if neither has an id."""
@@ -45,7 +52,7 @@ class Person:
         if not mine and not theirs:
             return _name_key(self.name) == _name_key(other.name)
         matching = {kind for kind in mine if mine[kind] == theirs.get(kind)}
-        return _EMAIL in matching or (_SID in matching and not _contradict(self, other))
+        return bool(matching - {_SID}) or (_SID in matching and not _contradict(self, other))
 
 
 def is_placeholder(typed: str) -> bool:
@@ -60,7 +67,7 @@ class Directory(Generic[T]):
         self._records: dict[tuple[str, str], list[tuple[Person, T]]] = defaultdict(list)
 
     def add(self, person: Person, item: T, login: str = "") -> None:
-        keys = person.ids | {"login": folded(login), "name": _name_in_any_order(person.name)}
+        keys = person.ids | {"login": folded(login)} | _name_keys(person.name)
         for kind, key in keys.items():
             self._records[kind, key].append((person, item))
 
@@ -71,9 +78,9 @@ class Directory(Generic[T]):
 
     def likely(self, person: Person) -> list[T]:
         """Every item that could be this person's, going by a username or a name if need be."""
-        if person.ids:
-            if found := self.certain(person):
-                return found
+        if person.ids and (found := self.certain(person)):
+            return found
+        if person.ids.keys() & {_EMAIL, _SID}:
             keys = {"login": person.ids.get(_EMAIL, "").partition("@")[0]}
         else:
             # A folder may be named after its student's email, id, username or name.
@@ -81,7 +88,7 @@ class Directory(Generic[T]):
                 _EMAIL: _email_key(person.name),
                 _SID: _sid_key(person.name),
                 "login": folded(person.name),
-                "name": _name_in_any_order(person.name),
+                **_name_keys(person.name),
             }
         records = self._look_up(keys)
         return _distinct(item for other, item in records if not _contradict(person, other))
@@ -106,10 +113,12 @@ def by_person(records: Iterable[tuple[Person, T]]) -> list[tuple[Person, list[T]
 
 
 def _contradict(one: Person, other: Person) -> bool:
-    """Whether an id differs and so do the names. One mistyped id alone does not part a person."""
+    """An email or a student id may be mistyped, so it parts two records only if the names do."""
     mine, theirs = one.ids, other.ids
-    ids_differ = any(mine[kind] != theirs[kind] for kind in mine.keys() & theirs.keys())
-    return ids_differ and _name_in_any_order(one.name) != _name_in_any_order(other.name)
+    differing = {kind for kind in mine.keys() & theirs.keys() if mine[kind] != theirs[kind]}
+    if differing - {_EMAIL, _SID}:
+        return True
+    return bool(differing) and _name_in_any_order(one.name) != _name_in_any_order(other.name)
 
 
 def _distinct(items: Iterable[T]) -> list[T]:
@@ -130,8 +139,17 @@ def _name_key(name: str) -> str:
     return folded(name.replace("_", " "))
 
 
+def _name_keys(name: str) -> dict[str, str]:
+    """In file names, Canvas has "lovelaceada" for "Lovelace, Ada", and Moodle "OBrien"."""
+    return {"name": _name_in_any_order(name), "letters": "".join(_name_words(name))}
+
+
 def _name_in_any_order(name: str) -> str:
     """The same for "Lovelace, Ada" and "ada_lovelace"."""
+    return " ".join(sorted(_name_words(name)))
+
+
+def _name_words(name: str) -> list[str]:
     # Only punctuation splits words. A regular expression's \w would drop Hindi and Thai vowels.
     spaced = (" " if unicodedata.category(c).startswith("P") else c for c in folded(name))
-    return " ".join(sorted("".join(spaced).split()))
+    return "".join(spaced).split()

@@ -90,7 +90,7 @@ class Table:
             self._delimiter, header = next(headers)
         except StopIteration:
             raise UserError(
-                f"{path.name} needs a header row with {needs}. From Excel, save it as CSV UTF-8."
+                f"{path.name} needs a header row with {needs}, and must be saved as CSV."
             ) from None
         self.header = header.cells
         self.rows = [

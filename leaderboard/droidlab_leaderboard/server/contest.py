@@ -108,6 +108,7 @@ class Contest:
             if not earlier:
                 self._check_limit(sql, student, now, closes)
             upload_id = earlier["id"] if earlier else self._add(sql, student, stored, score, now)
+            sql.execute("UPDATE entrants SET latest = ? WHERE id = ?", (upload_id, student.entrant))
             if not _entrant(sql, student)["is_pinned"]:
                 _count(sql, student, upload_id, False, now)
             history = self._history(sql, student, now)
@@ -147,7 +148,9 @@ class Contest:
             own = [upload.id for upload in self._history(sql, student, now).uploads]
             if not own or upload_id not in (None, *own):
                 raise Refusal(404, NO_SUCH_UPLOAD)
-            _count(sql, student, upload_id or own[-1], upload_id is not None, now)
+            latest = _entrant(sql, student)["latest"]
+            chosen = upload_id or (latest if latest in own else own[-1])
+            _count(sql, student, chosen, upload_id is not None, now)
 
     def rename(self, student: Student, pseudonym: str, now: float) -> None:
         self._check_open(student, now)

@@ -74,6 +74,12 @@ MIGRATIONS = [
         SELECT entrant, at, uploads.id FROM uploads JOIN entrants ON entrants.id = entrant
         WHERE uploads.id <= counted ORDER BY uploads.id
     """,
+    # The latest upload is not the newest if an earlier file was sent again.
+    """
+    ALTER TABLE contest ADD team_column TEXT;
+    ALTER TABLE entrants ADD latest INTEGER REFERENCES uploads;
+    UPDATE entrants SET latest = counted WHERE NOT is_pinned
+    """,
 ]
 
 _NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")

@@ -2,7 +2,7 @@
 
 import itertools
 import sqlite3
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from droidlab_check.errors import UserError
@@ -48,12 +48,25 @@ def enrol(
             if person not in known:
                 entrant = teams.entrant_for(sql, teams.team_key(name))
                 if teams.has_upload(sql, entrant):
+                    if is_closed and not force:
+                        raise teams.refusal([person.name], is_closed)
                     done.changes.append(f"{person.name} joins team {name}, and shares its entry.")
-                issued.append((*astuple(person), students.add(sql, person, entrant)))
+                issued.append((*person.details, students.add(sql, person, entrant)))
+        if roster.team_heading:
+            sql.execute("UPDATE contest SET team_column = ?", [roster.team_heading])
         # Tokens are written before the commit, so that nobody is enrolled with a lost token.
         if issued:
             done.added, done.tokens = len(issued), _write_tokens(database.path, issued)
     return done
+
+
+def team_column(database: Database) -> str:
+    """The heading that earlier rosters had their teams under. Empty for a board without teams."""
+    with database.reading() as sql:
+        (heading,) = sql.execute("SELECT team_column FROM contest").fetchone()
+        if not heading and sql.execute("SELECT 1 FROM entrants WHERE team NOT NULL").fetchone():
+            raise UserError("This board has teams. Name their column once, with --team-column.")
+    return heading or ""
 
 
 def _match(sql: sqlite3.Connection, roster: Roster) -> dict[Person, Student]:
@@ -78,12 +91,12 @@ def _update(sql: sqlite3.Connection, student: Student, person: Person) -> list[s
     email = old.email if is_placeholder(person.email) else person.email
     new = Person(person.name, sid, email)
     query = "UPDATE students SET name = ?, sid = ?, email = ? WHERE id = ?"
-    sql.execute(query, (*astuple(new), student.id))
-    changed = [now for was, now in zip(astuple(old), astuple(new), strict=True) if was != now]
+    sql.execute(query, (*new.details, student.id))
+    changed = [now for was, now in zip(old.details, new.details, strict=True) if was != now]
     return [f"{old.name} is now on record as {', '.join(changed)}."] if changed else []
 
 
-def _write_tokens(database_path: Path, rows: list[tuple[str, ...]]) -> Path:
+def _write_tokens(database_path: Path, rows: list[tuple[str, str, str, str]]) -> Path:
     names = (f"{database_path.stem}-tokens-{n}.csv" for n in itertools.count(1))
     path = next(p for p in map(database_path.with_name, names) if not p.exists())
     write_csv(path, ["name", "sid", "email", "token"], rows)

@@ -26,6 +26,7 @@ class Roster:
     has_teams: bool = True
     """False when no column of teams was read, so that students stay in those they have."""
     warnings: list[str] = field(default_factory=list)
+    team_heading: str = ""
 
 
 def read_roster(path: Path, team_heading: str | None = None) -> Roster:
@@ -33,8 +34,11 @@ def read_roster(path: Path, team_heading: str | None = None) -> Roster:
     role_column = table.column("role", "roles", "courserole")
     team_column = table.column(plain(team_heading)) if team_heading else None
     if team_heading and team_column is None:
-        raise UserError(f"{path.name} has no column {team_heading!r}: {', '.join(table.header)}.")
-    roster = Roster(has_teams=bool(team_heading))
+        raise UserError(
+            f"{path.name} has no column {team_heading!r}: {', '.join(table.header)}. Name the "
+            'teams\' column with --team-column, or give --team-column "" to leave teams alone.'
+        )
+    roster = Roster(has_teams=bool(team_heading), team_heading=team_heading or "")
     owners: dict[tuple[str, str], tuple[Person, Row]] = {}
     for row in table.people:
         person, team = _with_an_id(table, row), _team(row[team_column])
@@ -64,7 +68,7 @@ def read_roster(path: Path, team_heading: str | None = None) -> Roster:
 
 def _with_an_id(table: ClassList, row: Row) -> Person:
     """The next roster must recognise each student, so a login or Canvas's ID may stand in."""
-    person = table.people[row]
+    person = Person(*table.people[row].details)
     if person.ids:
         return person
     login, canvas_id = table.cell(row, "login"), table.cell(row, "id")

@@ -4,12 +4,12 @@ import hashlib
 import secrets
 import sqlite3
 import unicodedata
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from droidlab_check.errors import UserError
 from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.classroom.text import plain
-from droidlab_leaderboard.privacy import Identifiers
+from droidlab_leaderboard.privacy import Identifiers, Names
 from droidlab_leaderboard.server.database import Database
 
 MAX_PSEUDONYM = 30
@@ -58,7 +58,7 @@ def add(sql: sqlite3.Connection, person: Person, entrant: int) -> str:
     token = _new_token()
     sql.execute(
         "INSERT INTO students (entrant, name, sid, email, token_hash) VALUES (?, ?, ?, ?, ?)",
-        (entrant, *astuple(person), _hash(token)),
+        (entrant, *person.details, _hash(token)),
     )
     return token
 
@@ -86,6 +86,8 @@ def set_pseudonym(
     # Only the student's own ids are looked for. Refusing a classmate's would confirm it.
     if Identifiers([student.person]).appear_in(name):
         raise UserError("That looks like an email or a student id, and anyone can see the board.")
+    if Names([student.person]).appear_in(name):
+        raise UserError("That holds your name or login, and anyone can see the board.")
     with database.writing() as sql:
         query = "SELECT is_name_locked FROM entrants WHERE id = ?"
         if lock is None and sql.execute(query, [student.entrant]).fetchone()[0]:

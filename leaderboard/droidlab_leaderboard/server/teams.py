@@ -53,8 +53,8 @@ def regroup(
 ) -> list[str]:
     """Put these students in these teams, and say what moved.
 
-    It takes `force` to merge two entries that are both on the board, or to take a student away
-    from their entry once they can no longer upload.
+    It takes `force` to merge two entries that are both on the board, or to change a student's
+    entry once they can no longer upload.
     """
     query = "SELECT entrants.*, student FROM entrants LEFT JOIN uploads ON uploads.id = counted"
     entrants = {row["id"]: row for row in sql.execute(query)}
@@ -67,8 +67,13 @@ def regroup(
         for student, _ in moving
         if entrants[student.entrant]["counted"] and (is_closed or student.entrant in dropped)
     ]
-    if losing and not force:
-        raise _refusal(losing, is_closed)
+    gaining = [
+        student.person.name
+        for student, group in moving
+        if is_closed and group in kept and entrants[kept[group]]["counted"]
+    ]
+    if (losing or gaining) and not force:
+        raise refusal(list(dict.fromkeys(losing + gaining)), is_closed)
 
     changes = []
     sql.execute("UPDATE entrants SET team = NULL")
@@ -139,7 +144,7 @@ def _entrants_kept(groups: list[_NewTeam], entrants: dict[int, sqlite3.Row]) -> 
     return kept
 
 
-def _refusal(names: list[str], is_closed: bool) -> UserError:
+def refusal(names: list[str], is_closed: bool) -> UserError:
     why = "the deadline has passed" if is_closed else "a team can keep only one of its entries"
     return UserError(
         f"This roster would change which upload counts for {some_of(names, _MOST_NAMED, '; ')}, "

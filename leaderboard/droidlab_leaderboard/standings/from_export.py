@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from droidlab_autograder.answer_key import AnswerKey
@@ -11,7 +11,9 @@ from droidlab_autograder.intake import open_submission
 from droidlab_check.errors import UserError
 from droidlab_check.predictions import predictions_digest
 from droidlab_leaderboard.classroom.deadlines import Deadline, in_words
-from droidlab_leaderboard.classroom.export import ExportedSubmission, open_export
+from droidlab_leaderboard.classroom.export import open_export
+from droidlab_leaderboard.classroom.export_folders import ExportedSubmission
+from droidlab_leaderboard.classroom.export_systems import Reading
 from droidlab_leaderboard.entries import Entry, predictions_in
 
 _FETCH_IT = "Make that submission active in Gradescope and export again, or give it with --earlier."
@@ -21,25 +23,28 @@ _FETCH_IT = "Make that submission active in Gradescope and export again, or give
 class ExportReader:
     key: AnswerKey
     deadline: Deadline | None
+    reading: Reading
 
     def entries(self, export: Path, earlier_exports: Sequence[Path] = ()) -> list[Entry]:
         """A late or held-back file gives way to the last one that counted, if that is at hand."""
         earlier = [
             entry
             for path in earlier_exports
-            for exported, entry in self._read(path)
+            for exported, entry in self._read(path, replace(self.reading, class_list=None))
             if entry.predictions is not None and not self._why_void(exported, entry)
         ]
-        return [self._counted(exported, entry, earlier) for exported, entry in self._read(export)]
+        latest = self._read(export, self.reading)
+        return [self._counted(exported, entry, earlier) for exported, entry in latest]
 
-    def _read(self, export: Path) -> list[tuple[ExportedSubmission, Entry]]:
-        with open_export(export, only=[self.key.ranked_file, *self.key.aliases]) as submissions:
+    def _read(self, export: Path, reading: Reading) -> list[tuple[ExportedSubmission, Entry]]:
+        names = [self.key.ranked_file, *self.key.aliases]
+        with open_export(export, only=names, reading=reading) as submissions:
             return [(exported, self._entry(exported)) for exported in submissions]
 
     def _entry(self, exported: ExportedSubmission) -> Entry:
         name, when = self.key.ranked_file, exported.created_at
         notes = [exported.problem] if exported.problem else []
-        if self.deadline and not when:
+        if self.deadline and not when and exported.timing in ("", "unknown"):
             notes.append("It has no time, so it was taken to be in time.")
         predictions = None
         if exported.path.exists():
@@ -57,11 +62,18 @@ class ExportReader:
     def _why_void(self, exported: ExportedSubmission, entry: Entry) -> str:
         """Empty for a submission that counts."""
         when = exported.created_at
-        if when and self.deadline and (late := self.deadline.lateness(entry.people, when)):
+        if when and (late := self._lateness(exported, when)):
             return f"Late by {in_words(late)}."
+        if self.deadline and not when and exported.timing == "late":
+            return "Canvas marks it late."
         if when and entry.predictions is not None and self._was_held_back(exported, entry):
             return f"The daily limit held this {self.key.ranked_file} back from the board."
         return ""
+
+    def _lateness(self, exported: ExportedSubmission, when: datetime) -> timedelta:
+        if not self.deadline:
+            return timedelta()
+        return self.deadline.extended_to(exported.extension).lateness(exported.people, when)
 
     def _was_held_back(self, exported: ExportedSubmission, entry: Entry) -> bool:
         assert entry.predictions is not None
@@ -105,7 +117,7 @@ class ExportReader:
     def _last_scored_in_time(self, exported: ExportedSubmission) -> tuple[datetime | None, str]:
         """When the grader last scored a ranked file before the deadline, and that file's digest."""
         for when, digest in reversed(self._scored(exported)):
-            if not (self.deadline and self.deadline.lateness(exported.people, when)):
+            if not self._lateness(exported, when):
                 return when, digest
         return None, ""
 

@@ -19,7 +19,7 @@ from droidlab_leaderboard.standings.table import Standing
 COLUMNS = (
     *("rank", "name", "sid", "email", "score", "bonus", "score_low", "score_high"),
     *("clearly_ahead_of_next", "public_rank", "public_score", "shown_as", "entry"),
-    *("submitted_at", "identical_to", "notes"),
+    *("submitted_at", "identical_to", "notes", "lms_account"),
 )
 
 Show = Literal["pseudonyms", "names", "nothing"]
@@ -98,6 +98,7 @@ def _rows(
 def _about(entry: Entry, person: Person) -> dict[str, object]:
     when = entry.submitted_at.isoformat(" ", "seconds") if entry.submitted_at else ""
     return asdict(person) | {
+        "lms_account": person.account,
         "entry": entry.id,
         "submitted_at": when,
         "notes": " ".join(entry.notes),

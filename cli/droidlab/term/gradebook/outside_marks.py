@@ -6,7 +6,7 @@ Each function adds to the totals, and returns the rows of its file that it could
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from droidlab.term.gradebook.totals import Total
@@ -19,6 +19,7 @@ from droidlab_leaderboard.classroom.spreadsheet import Row
 from droidlab_leaderboard.classroom.text import folded
 
 _QUESTION = re.compile(r"[\d.]+: *(.*?) *\(([\d.,]+) pts?\)", re.DOTALL | re.IGNORECASE)
+_ROUNDING = timedelta(minutes=1)
 
 
 def add_bonus(totals: list[Total], path: Path, policy: LatePolicy) -> list[str]:
@@ -58,7 +59,7 @@ def _ranks_late_work(
 
 
 def add_gradescope_marks(
-    totals: list[Total], path: Path, cohort: Cohort, marks: Marks
+    totals: list[Total], path: Path, cohort: Cohort, marks: Marks, policy: LatePolicy
 ) -> list[str]:
     grades = ClassList(path)
     columns = _staff_columns(grades, total_points(cohort.for_staff))
@@ -80,7 +81,9 @@ def add_gradescope_marks(
             and submission.id != marked_id
         ):
             total.doubts.append(f"{path.name} marks {marked_id}, not {submission.id}")
-        elif len(points) == len(columns) and row[status].casefold() != "ungraded":
+            continue
+        _take_extension(total, submission, row[grades.column("latenesshms")], policy)
+        if len(points) == len(columns) and row[status].casefold() != "ungraded":
             theirs = round(sum(points), 2)
             is_marked_here = any(marks.points(submission, q) is not None for q in cohort.for_staff)
             if is_marked_here and total.staff != theirs:
@@ -89,6 +92,20 @@ def add_gradescope_marks(
                 total.staff, total.unmarked = theirs, []
     handed_in = [row for row in given if row[status].casefold() != "missing"]
     return _unplaced(grades, handed_in, placements, "handed in")
+
+
+def _take_extension(
+    total: Total, submission: GradedSubmission, lateness: str, policy: LatePolicy
+) -> None:
+    """Gradescope's own figure shows an extension that came after its grader had run."""
+    if not (submission.submitted_at and (found := re.fullmatch(r"(\d+):(\d+):(\d+)", lateness))):
+        return
+    hours, minutes, seconds = map(int, found.groups())
+    due = submission.submitted_at - timedelta(hours=hours, minutes=minutes, seconds=seconds)
+    extended = submission.model_copy(update={"extension": due})
+    if policy.lateness(submission) - policy.lateness(extended) > _ROUNDING:
+        total.submission, total.percent_lost = extended, policy.percent_lost(extended)
+        total.notes = [*total.notes, "Gradescope has given it an extension."]
 
 
 def _staff_columns(grades: ClassList, expected: float) -> list[int]:

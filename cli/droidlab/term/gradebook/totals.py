@@ -1,14 +1,13 @@
 """Each student's total, or why there is none yet."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from droidlab.term.attention import notes_by_submission
 from droidlab.term.lateness import LatePolicy
 from droidlab.term.marks import Marks
 from droidlab.term.records import Cohort, GradedSubmission, total_points
-from droidlab_check.errors import UserError
 from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.classroom.spreadsheet import plain_number, write_csv
 
@@ -26,6 +25,8 @@ class Total:
     """The staff questions without a mark that counts."""
     doubts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    not_written: str = ""
+    """Why the total is not in the instructor's own gradebook file."""
 
     @property
     def reasons(self) -> list[str]:
@@ -45,14 +46,16 @@ class Total:
         return round(self.automatic + self.staff - (self.late_penalty or 0) + self.bonus, 2)
 
 
-def add_up(cohort: Cohort, marks: Marks, policy: LatePolicy, use: Sequence[str]) -> list[Total]:
-    """`use` names the submissions that count for students who are in several."""
-    chosen = {_chosen_id(cohort, typed) for typed in use}
+def add_up(
+    cohort: Cohort, marks: Marks, policy: LatePolicy, chosen: Sequence[Collection[str]]
+) -> list[Total]:
+    """Of a student's several submissions, the one that was `chosen` last counts."""
     notes = notes_by_submission(cohort)
-    needs_time = policy.costs_points and any(each.submitted_at for each in cohort.submissions)
+    has_times = any(each.submitted_at for each in cohort.submissions)
     totals = []
     for person, own in cohort.students:
-        candidates = [each for each in own if each.id in chosen] or own
+        choices = ([each for each in own if each.id in ids] for ids in reversed(chosen))
+        candidates = next(filter(None, choices), own)
         if len(candidates) > 1:
             ids = ", ".join(each.id for each in candidates)
             doubt = f"in {len(candidates)} submissions ({ids}): choose one with --use"
@@ -61,17 +64,13 @@ def add_up(cohort: Cohort, marks: Marks, policy: LatePolicy, use: Sequence[str])
         (submission,) = candidates
         total = _from_marks(person, submission, cohort, marks)
         total.percent_lost, total.notes = policy.percent_lost(submission), notes[submission.id]
-        if needs_time and not submission.submitted_at:
-            total.doubts.append("the export has no time for it, so its lateness is unknown")
+        may_be_late = submission.timing != "on time" and (submission.timing or has_times)
+        if policy.costs_points and may_be_late and not submission.submitted_at:
+            total.doubts.append(
+                "its lateness is unknown: regrade with a --class-list that has times"
+            )
         totals.append(total)
     return totals
-
-
-def _chosen_id(cohort: Cohort, typed: str) -> str:
-    submission = cohort.find(typed)
-    if not submission:
-        raise UserError(f"--use {typed}: grades.csv lists no such submission.")
-    return submission.id
 
 
 def _from_marks(
@@ -103,7 +102,9 @@ def write_totals(path: Path, totals: list[Total], cohort: Cohort, policy: LatePo
 def _row(total: Total, max_points: float, policy: LatePolicy) -> dict[str, object]:
     submission = total.submission
     return {
-        **asdict(total.person),
+        "name": total.person.name,
+        "sid": total.person.sid,
+        "email": total.person.email,
         "total": plain_number(total.total),
         "max_points": plain_number(max_points),
         "automatic": plain_number(total.automatic),
@@ -112,7 +113,7 @@ def _row(total: Total, max_points: float, policy: LatePolicy) -> dict[str, objec
         "late_penalty": plain_number(total.late_penalty),
         "lateness": policy.lateness_text(submission) if submission else "",
         "submitted_at": policy.time_text(submission) if submission else "",
-        "status": "; ".join(total.reasons) or "final",
+        "status": "; ".join(total.reasons) or total.not_written or "final",
         "submission": submission.id if submission else "",
         "notes": " ".join(total.notes),
     }

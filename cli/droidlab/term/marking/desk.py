@@ -1,17 +1,17 @@
 """What the marking pages do, apart from HTTP."""
 
 import hashlib
-import json
-import re
+import secrets
+import threading
 import time
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
-from droidlab.course import Course
 from droidlab.term.folder import Folder
-from droidlab.term.lateness import LatePolicy
-from droidlab.term.marks import Mark, Marks, answer_digest, editing, parse_mark, read_marks
+from droidlab.term.inputs import Inputs
+from droidlab.term.ledger import Ledger
+from droidlab.term.marks import Key, Mark, Marks, answer_digest, parse_mark
+from droidlab.term.marks_file import editing, read_marks
 from droidlab.term.pages import ClassPages
 from droidlab.term.records import Cohort, CohortQuestion, GradedSubmission
 from droidlab_check.errors import UserError
@@ -28,14 +28,6 @@ class Conflict(UserError):
         comment = f" ({theirs.comment})" if theirs.comment else ""
         super().__init__(f"Someone else has just given this {points}{comment}.")
         self.theirs = theirs
-
-
-@dataclass(frozen=True)
-class Marker:
-    """One browser."""
-
-    id: str
-    hides_names: bool
 
 
 @dataclass(frozen=True)
@@ -61,42 +53,32 @@ def version(mark: Mark) -> str:
     return hashlib.sha256(repr(mark).encode()).hexdigest()[:16]
 
 
-def without_names(text: str, submission: GradedSubmission) -> str:
-    telling = {submission.id}
-    for person in submission.people:
-        name = unicodedata.normalize("NFC", person.name)
-        telling |= {person.sid, person.email, name, *re.findall(r"[^\W\d_]+", name)}
-    escaped = sorted((re.escape(word) for word in telling if len(word) > 2), key=len, reverse=True)
-    if not escaped:
-        return text
-    # An address is left whole, or it would not open.
-    pattern = rf"(?i)(https?://\S+)|(?<![^\W_])(?:{'|'.join(escaped)})(?![^\W_])"
-    return re.sub(pattern, lambda found: found[1] or "[name]", unicodedata.normalize("NFC", text))
-
-
-def reusable_comments(marks: Marks, question: CohortQuestion) -> list[tuple[Mark, int]]:
-    """The commented marks and how often each was given, in the order of the file."""
-    used = (mark for (_, name), mark in marks.given.items() if name == question.name)
-    return list(Counter(mark for mark in used if mark.comment).items())
+def reusable_comments(marks: Marks, question: CohortQuestion) -> list[tuple[int, Mark, int]]:
+    """The commented marks in use, each with its number and its count. A number never changes."""
+    counts = Counter(mark for (_, name), mark in marks.given.items() if name == question.name)
+    numbered = enumerate(marks.comments.get(question.name, []), start=1)
+    return [(number, mark, counts[mark]) for number, mark in numbered if counts[mark]]
 
 
 class Desk:
     """The marking in progress. It reads the folder for each request, to see others' changes."""
 
-    def __init__(self, folder: Folder, course: Course) -> None:
-        self._folder, self._course = folder, course
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
         self._loaded: tuple[int, ClassPages] | None = None
-        self._open: dict[str, tuple[str, str, float]] = {}
-        """For each marker: the submission and question that they have open, and until when."""
+        self._holds: dict[str, tuple[Key, float]] = {}
+        """For each page that is open: its answer, and until when it is held."""
+        self._publishing = threading.Lock()
+        inputs = Inputs.of(folder)
+        inputs.adopt_course(folder, self.cohort.assignment)
+        inputs.save(folder)
 
     @property
     def pages(self) -> ClassPages:
-        record = self._folder.record
+        record = self.folder.record
         stamp = record.stat().st_mtime_ns if record.exists() else 0
         if not self._loaded or self._loaded[0] != stamp:
-            cohort = self._folder.read()
-            policy = LatePolicy.of(self._course, cohort.assignment)
-            self._loaded = stamp, ClassPages(self._folder, cohort, policy)
+            self._loaded = stamp, ClassPages(self.folder, self.folder.read())
         return self._loaded[1]
 
     @property
@@ -104,7 +86,20 @@ class Desk:
         return self.pages.cohort
 
     def marks(self) -> Marks:
-        return read_marks(self._folder, self.cohort)
+        return read_marks(self.folder, self.cohort)
+
+    def publish(self) -> list[str]:
+        """Bring the feedback pages and the report up to date. Returns the notes for staff."""
+        with self._publishing:
+            pages = self.pages
+            pages.write_all(ledger := Ledger(self.folder, pages.cohort, Inputs.of(self.folder)))
+        return ledger.notes
+
+    def publish_or_say_why(self) -> None:
+        try:
+            self.publish()
+        except UserError as error:
+            print(f"Marks are saved, but the pages are out of date: {error}", flush=True)
 
     def question(self, name: str) -> CohortQuestion:
         for question in self.cohort.questions:
@@ -118,37 +113,36 @@ class Desk:
                 return submission
         raise UserError("That submission is no longer in the class.")
 
-    def in_order(self, marker: Marker) -> list[GradedSubmission]:
+    def in_order(self, hides_names: bool) -> list[GradedSubmission]:
         """The class, shuffled while names are hidden, since the alphabet would give them away."""
         submissions = self.cohort.submissions
-        return sorted(submissions, key=handle) if marker.hides_names else submissions
+        return sorted(submissions, key=handle) if hides_names else submissions
 
-    def code(self, submission: GradedSubmission, question: CohortQuestion) -> str:
-        if not submission.code:
-            return ""
-        by_question: dict[str, str] = json.loads(self._folder.kept(submission.code))
-        return by_question.get(question.name, "")
+    def hold(self, submission: GradedSubmission, question: CohortQuestion, page: str = "") -> str:
+        """Note that a page has this answer open. Returns the page's id, which may be new."""
+        page = page or secrets.token_hex(4)
+        self._holds[page] = (submission.id, question.name), time.monotonic() + HOLD_SECONDS
+        return page
 
-    def hold(self, marker: Marker, submission: GradedSubmission, question: CohortQuestion) -> None:
-        self._open[marker.id] = submission.id, question.name, time.monotonic() + HOLD_SECONDS
+    def release(self, page: str) -> None:
+        self._holds.pop(page, None)
 
-    def held_by_others(self, marker: Marker, question: CohortQuestion) -> set[str]:
+    def held(self, question: CohortQuestion, except_by: str = "") -> set[str]:
+        """The submissions whose answer to it is open."""
         return {
             submission_id
-            for who, (submission_id, name, until) in self._open.items()
-            if who != marker.id and name == question.name and until > time.monotonic()
+            for page, ((submission_id, name), until) in self._holds.items()
+            if page != except_by and name == question.name and until > time.monotonic()
         }
 
     def next_due(
-        self, marker: Marker, question: CohortQuestion, after: str
+        self, question: CohortQuestion, after: str, hides_names: bool
     ) -> GradedSubmission | None:
-        """The next answer that needs a mark, and that nobody else has open."""
-        submissions, marks = self.in_order(marker), self.marks()
+        """The next answer that needs a mark, and that nobody has open."""
+        submissions, marks, taken = self.in_order(hides_names), self.marks(), self.held(question)
         start = next((n for n, each in enumerate(submissions, 1) if handle(each) == after), 0)
-        taken = self.held_by_others(marker, question)
         for submission in submissions[start:] + submissions[:start]:
             if marks.is_due(submission, question) and submission.id not in taken:
-                self.hold(marker, submission, question)
                 return submission
         return None
 
@@ -157,12 +151,11 @@ class Desk:
         mark = parse_mark(question, typed.points, typed.comment)
         if typed.answer != answer_digest(submission, question):
             raise UserError("A regrade has changed this answer. Reload the page to see it.")
-        with editing(self._folder, self.cohort) as file:
+        with editing(self.folder, self.cohort) as file:
             present = file.marks.of(submission, question)
             if typed.version != version(present) and mark != present:
                 raise Conflict(present)
-            file.save({(submission.id, question.name): mark})
-            self.pages.write_feedback(submission, file.marks)
+            file.save({(submission.id, question.name): mark}, "browser")
         return mark
 
     def unmarked_blanks(self, question: CohortQuestion, marks: Marks) -> list[GradedSubmission]:
@@ -170,16 +163,15 @@ class Desk:
         return [
             submission
             for submission in self.cohort.submissions
-            if question.by_staff
-            and submission.answer(question.name).is_blank
+            if submission.answer(question.name).is_blank
             and marks.is_due(submission, question)
             and marks.of(submission, question) == Mark()
             and not (submission.faults or submission.notes)
         ]
 
     def give_blanks_zero(self, question: CohortQuestion) -> None:
-        with editing(self._folder, self.cohort) as file:
+        with editing(self.folder, self.cohort) as file:
             blank = self.unmarked_blanks(question, file.marks)
-            file.save({(submission.id, question.name): Mark(0.0) for submission in blank})
-            for submission in blank:
-                self.pages.write_feedback(submission, file.marks)
+            file.save(
+                {(submission.id, question.name): Mark(0.0) for submission in blank}, "browser"
+            )

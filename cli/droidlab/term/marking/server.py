@@ -3,11 +3,14 @@
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.resources import files
-from urllib.parse import urlencode
+from pathlib import PurePosixPath
+from urllib.parse import quote, urlencode
 
 from pydantic import TypeAdapter, ValidationError
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
@@ -20,38 +23,40 @@ from starlette.responses import (
 )
 from starlette.routing import Route
 
-from droidlab.term.marking.desk import (
-    Conflict,
-    Desk,
-    Marker,
-    MarkForm,
-    handle,
-    reusable_comments,
-    version,
-    without_names,
-)
+from droidlab.term.marking.desk import Conflict, Desk, MarkForm, handle, reusable_comments, version
+from droidlab.term.marking.hiding_names import name_mask
+from droidlab.term.marking.viewing import file_for, shown_cells
 from droidlab.term.marks import answer_digest, points_text
-from droidlab.term.records import CohortQuestion, GradedSubmission
+from droidlab.term.records import CohortQuestion, GradedSubmission, KeptFile
+from droidlab.term.rendering.markup import Mask
 from droidlab_check.errors import UserError
 from droidlab_leaderboard.serving import listen, serve_until_stopped
 
+_POLICY = "Content-Security-Policy"
+_NOTHING_LOADS = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
+_FOR_OUR_PAGES = (
+    f"{_NOTHING_LOADS}; script-src 'self'; connect-src 'self'; frame-src 'self'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
+_FOR_STUDENTS_FILES = (
+    f"{_NOTHING_LOADS}; form-action 'none'; frame-ancestors 'self'; "
+    "sandbox allow-popups allow-popups-to-escape-sandbox allow-downloads"
+)
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
-    "style-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'none'",
     # The token is in the address, which a student's link must not pass on.
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
     "Cache-Control": "no-store",
 }
 
 
 def serve(desk: Desk, port: int, hide_names: bool) -> None:
-    marks, token = desk.marks(), secrets.token_urlsafe(24)
+    token = secrets.token_urlsafe(24)
     with listen("127.0.0.1", port) as listener:
-        desk.pages.write_all(marks)
-        for note in desk.pages.class_notes(marks):
+        for note in desk.publish():
             print(note)
-        print("Marks are saved as you type. Ctrl+C stops.")
+        print("Ctrl+C stops.")
         print(f"Open http://127.0.0.1:{listener.getsockname()[1]}/{token}/", flush=True)
         serve_until_stopped(create_app(desk, token, hide_names), listener)
 
@@ -62,17 +67,18 @@ def create_app(desk: Desk, token: str, hide_names: bool) -> Starlette:
     @asynccontextmanager
     async def lifespan(_app: Starlette) -> AsyncIterator[None]:
         yield
-        desk.pages.write_all(desk.marks())
+        desk.publish_or_say_why()
 
     async def admit(request: Request, respond: RequestResponseEndpoint) -> Response:
         if not secrets.compare_digest(request.url.path[: len(root)].encode(), root.encode()):
             return PlainTextResponse("Open the whole address that `droidlab mark` printed.", 403)
-        who = request.cookies.get("marker") or secrets.token_hex(8)
-        names = request.cookies.get("names", "hidden" if hide_names else "shown")
-        request.state.marker = Marker(who, names == "hidden")
+        # A sandboxed frame may be sent no cookie, so its address says it too.
+        names = request.query_params.get("names") or request.cookies.get("names")
+        request.state.hides_names = names == "hidden" if names else hide_names
+        desk.release(request.query_params.get("leaving", ""))
         response = await respond(request)
         response.headers.update(_HEADERS)
-        response.set_cookie("marker", who, path=root, httponly=True)
+        response.headers.setdefault(_POLICY, _FOR_OUR_PAGES)
         return response
 
     return Starlette(
@@ -80,6 +86,8 @@ def create_app(desk: Desk, token: str, hide_names: bool) -> Starlette:
             Route(root, site.overview),
             Route(f"{root}answer", site.answer),
             Route(f"{root}next", site.next),
+            Route(f"{root}file", site.file),
+            Route(f"{root}download", site.download),
             Route(f"{root}marking.js", site.script),
             Route(f"{root}save", site.save, methods=["POST"]),
             Route(f"{root}blanks", site.blanks, methods=["POST"]),
@@ -99,39 +107,41 @@ def _explain(request: Request, error: Exception) -> Response:
 
 
 class _MarkingSite:
-    """Each handler is a coroutine, so requests use the desk one at a time and need no locks."""
+    """A handler that is a coroutine has the desk to itself. The others only read the folder."""
 
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
 
     async def overview(self, request: Request) -> Response:
         """Every question or, given one, every answer to it."""
-        marker, marks = request.state.marker, self.desk.marks()
+        marks = self.desk.marks()
         if not request.query_params.get("question"):
-            return self._page("questions.html", marker, marks=marks, question=None)
+            return self._page("questions.html", request, marks=marks, question=None)
         question = self._question(request)
         return self._page(
             "question.html",
-            marker,
+            request,
             marks=marks,
             question=question,
             blanks=self.desk.unmarked_blanks(question, marks),
-            taken=self.desk.held_by_others(marker, question),
+            taken=self.desk.held(question),
         )
 
     async def answer(self, request: Request) -> Response:
-        marker, marks, question = request.state.marker, self.desk.marks(), self._question(request)
-        submission = self.desk.submission(request.query_params.get("submission", ""))
-        self.desk.hold(marker, submission, question)
+        question, submission = self._question(request), self._submission(request)
+        if not (page := request.query_params.get("page")):
+            return self._to_answer(submission, question)
+        self.desk.hold(submission, question, page)
+        marks, in_order = self.desk.marks(), self.desk.in_order(request.state.hides_names)
         return self._page(
             "answer.html",
-            marker,
+            request,
             marks=marks,
             question=question,
             submission=submission,
-            place=[other.id for other in self.desk.in_order(marker)].index(submission.id),
-            code=self.desk.code(submission, question),
-            is_taken=submission.id in self.desk.held_by_others(marker, question),
+            place=[other.id for other in in_order].index(submission.id),
+            first_file=file_for(question.name, submission),
+            is_taken=submission.id in self.desk.held(question, except_by=page),
             reusable=reusable_comments(marks, question),
             form={
                 "submission": handle(submission),
@@ -139,23 +149,43 @@ class _MarkingSite:
                 "version": version(marks.of(submission, question)),
                 "answer": answer_digest(submission, question),
             },
-            shown=lambda text: without_names(text, submission) if marker.hides_names else text,
+            mask=self._mask(request),
         )
 
     async def next(self, request: Request) -> Response:
         question, after = self._question(request), request.query_params.get("after", "")
-        if submission := self.desk.next_due(request.state.marker, question, after):
-            return RedirectResponse(_address(submission, question), 303)
-        return RedirectResponse(_list_address(question), 303)
+        if submission := self.desk.next_due(question, after, request.state.hides_names):
+            return self._to_answer(submission, question)
+        return RedirectResponse(_address("./", question), 303)
+
+    def file(self, request: Request) -> Response:
+        desk, question = self.desk, self._question(request).name
+        cells = shown_cells(
+            self._file(request), question, desk.folder, desk.cohort, self._mask(request)
+        )
+        page = desk.pages.render("marking/file.html", cells=cells, query=request.url.query)
+        return HTMLResponse(page.encode(errors="replace"), headers={_POLICY: _FOR_STUDENTS_FILES})
+
+    def download(self, request: Request) -> Response:
+        file = self._file(request)
+        name = quote(self._mask(request)(PurePosixPath(file.path).name), safe="")
+        headers = {
+            _POLICY: _FOR_STUDENTS_FILES,
+            "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
+        }
+        return Response(
+            self.desk.folder.kept(file.stored), 200, headers, "application/octet-stream"
+        )
 
     async def save(self, request: Request) -> Response:
         form = TypeAdapter(MarkForm).validate_json(await request.body())
-        return JSONResponse({"version": version(self.desk.save(form))})
+        reply = {"version": version(self.desk.save(form))}
+        return JSONResponse(reply, background=BackgroundTask(self.desk.publish_or_say_why))
 
     async def blanks(self, request: Request) -> Response:
-        question = self._question(request)
-        self.desk.give_blanks_zero(question)
-        return RedirectResponse(_list_address(question), 303)
+        self.desk.give_blanks_zero(question := self._question(request))
+        publishing = BackgroundTask(self.desk.publish_or_say_why)
+        return RedirectResponse(_address("./", question), 303, background=publishing)
 
     async def script(self, _request: Request) -> Response:
         script = files("droidlab.term").joinpath("templates/marking/marking.js").read_bytes()
@@ -164,22 +194,45 @@ class _MarkingSite:
     def _question(self, request: Request) -> CohortQuestion:
         return self.desk.question(request.query_params.get("question", ""))
 
-    def _page(self, template: str, marker: Marker, **values: object) -> Response:
+    def _submission(self, request: Request) -> GradedSubmission:
+        return self.desk.submission(request.query_params.get("submission", ""))
+
+    def _file(self, request: Request) -> KeptFile:
+        for number, file in enumerate(self._submission(request).files or []):
+            if str(number) == request.query_params.get("file") and file.stored:
+                return file
+        raise UserError("The submission has no such file. Reload the page.")
+
+    def _mask(self, request: Request) -> Mask:
+        return name_mask(self._submission(request)) if request.state.hides_names else str
+
+    def _to_answer(self, submission: GradedSubmission, question: CohortQuestion) -> Response:
+        page = self.desk.hold(submission, question)
+        return RedirectResponse(_address("answer", question, submission, page=page), 303)
+
+    def _page(self, template: str, request: Request, **values: object) -> Response:
         page = self.desk.pages.render(
             f"marking/{template}",
-            marker=marker,
-            submissions=self.desk.in_order(marker),
+            hides_names=request.state.hides_names,
+            submissions=self.desk.in_order(request.state.hides_names),
             address=_address,
-            list_address=_list_address,
+            # Following such a link lets go of the answer that this page holds.
+            leave_for=partial(_address, leaving=request.query_params.get("page", "")),
             points_text=points_text,
             **values,
         )
-        return HTMLResponse(page)
+        return HTMLResponse(page.encode(errors="replace"))
 
 
-def _address(submission: GradedSubmission, question: CohortQuestion) -> str:
-    return f"answer?{urlencode({'question': question.name, 'submission': handle(submission)})}"
-
-
-def _list_address(question: CohortQuestion) -> str:
-    return f"./?{urlencode({'question': question.name})}"
+def _address(
+    path: str,
+    question: CohortQuestion | None = None,
+    submission: GradedSubmission | None = None,
+    **more: object,
+) -> str:
+    named = {
+        "question": question and question.name,
+        "submission": submission and handle(submission),
+    }
+    given = {name: value for name, value in (named | more).items() if value not in (None, "")}
+    return f"{path}?{urlencode(given)}"

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from itertools import groupby
 from droidlab.term.similarity.pieces import CODE, Piece
 from droidlab.term.similarity.shapes import shapes_in
 from droidlab_check.notebook.cells import Cell
-from droidlab_kit.source.parsing import Parsed, parse_cell
+from droidlab_kit.source.parsing import Broken, Parsed, parse_cell
 
 OTHER_CELLS = "other cells"
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -69,8 +70,23 @@ def _with_helpers(answer: Block, helpers: list[Block]) -> list[Block]:
 
 @lru_cache(_CACHED_CELLS)
 def _parse(cell: str) -> list[Parsed]:
-    """The parts of the cell that are valid Python."""
-    return [part for part in parse_cell(Cell("", cell)) if isinstance(part, Parsed)]
+    """The parts of the cell that are valid Python, or are so but for one line."""
+    parts = (p if isinstance(p, Parsed) else _mended(p) for p in parse_cell(Cell("", cell)))
+    return [part for part in parts if part]
+
+
+def _mended(broken: Broken) -> Parsed | None:
+    lines, number = broken.text.split("\n"), broken.line - broken.first_line
+    line = lines[number]
+    indent = line.removesuffix(line.lstrip())
+    above = next((text for text in reversed(lines[:number]) if text.strip()), "")
+    realigned = above.removesuffix(above.lstrip()) + line.lstrip()
+    for mended in (f"{line}:", f"{line})", realigned, f"{indent}pass", f"{indent}if True:"):
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+            text = "\n".join([*lines[:number], mended, *lines[number + 1 :]])
+            with warnings.catch_warnings(action="ignore"):
+                return Parsed(broken.place, broken.first_line, lines, ast.parse(text))
+    return None
 
 
 @lru_cache(_CACHED_CELLS)

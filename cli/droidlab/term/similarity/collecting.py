@@ -19,6 +19,7 @@ from droidlab_check.array_type import Array
 from droidlab_check.errors import UserError
 from droidlab_check.notebook.cells import MAX_NOTEBOOK_BYTES, notebook_cells, script_cells
 from droidlab_leaderboard.classroom.export import open_export
+from droidlab_leaderboard.classroom.export_systems import Reading
 from droidlab_leaderboard.classroom.people import Person
 from droidlab_leaderboard.entries import predictions_in
 
@@ -57,7 +58,7 @@ def collect(
     if reference:
         everyone.append(reader.read("(reference)", [Person("The reference")], reference))
     for export in earlier:
-        with open_export(export) as found:
+        with open_export(export, reading=Reading(reader.manifest.name)) as found:
             everyone += [reader.read(f"{export}/{e.id}", e.people, e.path) for e in found]
 
     answers = _defined_by_most(everyone) | set(reader.manifest.points)

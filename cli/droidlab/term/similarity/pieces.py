@@ -12,6 +12,9 @@ from droidlab_leaderboard.classroom.text import folded
 
 _LINK = re.compile(r"(?:https?://|\b(?=youtu\.be/|drive\.google\.|www\.))(?:www\.)?(\S+)", re.I)
 _HOSTED_FILE = re.compile(r"(?:/d/|/folders/|/shorts/|youtu\.be/|[?&](?:v|id)=)([\w-]{10,})")
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Lao, Japanese and Chinese put no spaces between words, so each character counts as one."""
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:\.\d+)?")
 _WORDS_BESIDE_A_LINK = 8
 """A link among more words than this is a source that the answer cites, which anyone may share."""
 
@@ -68,7 +71,7 @@ def written_pieces(answers: Mapping[str, str]) -> Iterator[Piece]:
     """A piece for each written answer: its link if it is little else, or else its wording."""
     for name, text in answers.items():
         links = _LINK.findall(text)
-        if links and len(_LINK.sub("", text).split()) <= _WORDS_BESIDE_A_LINK:
+        if links and len(_WORD.findall(_LINK.sub("", text))) <= _WORDS_BESIDE_A_LINK:
             yield Piece.of(LINKS, "", text, [(feature(_target(link)), 0) for link in links])
         elif text.strip():
             yield _wording(name, text)
@@ -76,10 +79,10 @@ def written_pieces(answers: Mapping[str, str]) -> Iterator[Piece]:
 
 def _wording(name: str, text: str) -> Piece:
     """Its features are the runs of two and of three words in each sentence."""
-    sentences = re.split(r"(?<=[.!?]) ", " ".join(text.split()))
+    sentences = re.split(r"(?<=[.!?]) |(?<=[\u3002\uff01\uff1f])", " ".join(text.split()))
     found = []
     for line, sentence in enumerate(sentences):
-        words = re.findall(r"\w+(?:\.\d+)?", folded(sentence))
+        words = _WORD.findall(folded(sentence))
         runs = (words[i : i + n] for n in (2, 3) for i in range(len(words) - n + 1))
         found += [(feature(" ".join(run)), line) for run in runs]
     return Piece.of(WRITTEN, name, "\n".join(sentences), found)

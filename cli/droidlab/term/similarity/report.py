@@ -15,6 +15,8 @@ from droidlab_leaderboard.classroom.spreadsheet import write_csv
 from droidlab_leaderboard.classroom.text import some_of
 from droidlab_leaderboard.pages import Pages
 
+LIKELY_COPY = 30
+"""Pairs score up to about 25 by chance."""
 MOST_LISTED = 500
 MOST_SHOWN = 50
 _MOST_NAMED = 6
@@ -22,15 +24,15 @@ _WORTH_NAMING = 1
 """A match that adds less to the score is left out of the evidence."""
 
 
-def write_similar(out: Path, manifest: Manifest, compared: Sequence[ComparedSubmission]) -> int:
-    """Write similar.csv and similar.html. Returns how many pairs are listed."""
+def write_similar(
+    out: Path, manifest: Manifest, compared: Sequence[ComparedSubmission]
+) -> list[tuple[str, str, float]]:
+    """Write similar.csv and similar.html. Returns each pair's ids and score."""
     in_class = [submission for submission in compared if submission.is_in_class]
     features = [submission.features for submission in compared]
     pairs = likeliest_pairs(features, len(in_class), _by_one_student(in_class), MOST_LISTED)
-    rows = (
-        (compared[pair.first].id, compared[pair.second].id, round(pair.score, 1), _evidence(pair))
-        for pair in pairs
-    )
+    listed = [(compared[p.first].id, compared[p.second].id, round(p.score, 1)) for p in pairs]
+    rows = ((*row, _evidence(pair)) for row, pair in zip(listed, pairs, strict=True))
     write_csv(out / "similar.csv", ["first", "second", "score", "evidence"], rows)
     page = Pages(__package__, title=manifest.title, is_sample=manifest.sample).render(
         "similar.html",
@@ -43,7 +45,7 @@ def write_similar(out: Path, manifest: Manifest, compared: Sequence[ComparedSubm
         lines=_lines,
     )
     atomic.write(out / "similar.html", page.encode(errors="replace"), private=True)
-    return len(pairs)
+    return listed
 
 
 def _by_one_student(submissions: Sequence[ComparedSubmission]) -> set[tuple[int, int]]:

@@ -1,4 +1,3 @@
-const TYPING_PAUSE_MS = 600;
 const byId = (id) => document.getElementById(id);
 
 byId("names").addEventListener("click", (event) => {
@@ -14,7 +13,7 @@ function markAnswer(form) {
   const { points, comment, version } = form.elements;
   const typed = () => JSON.stringify([points.value, comment.value]);
   let saved = typed();
-  let theirVersion, timer;
+  let theirVersion;
   let queue = Promise.resolve();
 
   function tell(text, kind) {
@@ -43,7 +42,6 @@ function markAnswer(form) {
 
   // One at a time, since each request carries the version that the last one gave.
   function save(evenIfSame = false) {
-    clearTimeout(timer);
     return (queue = queue.then(() => send(evenIfSame)));
   }
 
@@ -51,12 +49,9 @@ function markAnswer(form) {
     if (await save(evenIfSame)) location.assign(address);
   }
 
-  form.addEventListener("input", () => {
-    tell("", "");
-    clearTimeout(timer);
-    timer = setTimeout(save, TYPING_PAUSE_MS);
-  });
-  form.addEventListener("change", () => save());
+  // Nothing is saved while it is being typed: on the way to 15 it would be 1.
+  form.addEventListener("input", () => tell(typed() === saved ? "" : "Not saved yet.", "soft"));
+  byId("save").addEventListener("click", () => save(true));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     saveAndGo(form.querySelector("[data-to]").dataset.to, form.dataset.outdated === "1");

@@ -1,0 +1,58 @@
+"""A folder's marks and totals as they are now. The gradebook and every page are made from it."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from droidlab.course import FILE
+from droidlab.term.folder import Folder
+from droidlab.term.gradebook.outside_marks import add_bonus, add_gradescope_marks
+from droidlab.term.gradebook.totals import Total, add_up
+from droidlab.term.grades_csv import edit_warnings
+from droidlab.term.inputs import Inputs
+from droidlab.term.lateness import LatePolicy
+from droidlab.term.marks_file import read_marks
+from droidlab.term.records import Cohort
+from droidlab_check.errors import UserError
+
+
+class Ledger:
+    def __init__(self, folder: Folder, cohort: Cohort, inputs: Inputs) -> None:
+        self.cohort, self.marks = cohort, read_marks(folder, cohort)
+        self.policy = LatePolicy.of(inputs.course(folder), cohort.assignment)
+        self.totals = add_up(cohort, self.marks, self.policy, inputs.chosen)
+        own = folder.path / "standings.csv"
+        self.standings = inputs.path(folder, "standings.csv") or (own if own.exists() else None)
+        self.gradescope = inputs.path(folder, "gradescope.csv")
+        self.unplaced: list[str] = []
+        """The rows of those two files that belong to no submission."""
+        self.error = ""
+        """Why nobody has a total. Marking can go on meanwhile."""
+        try:
+            self._add_outside_marks(self.gradescope, self.standings)
+        except UserError as error:
+            self.error = str(error)
+        self.by_submission: dict[str, list[Total]] = defaultdict(list)
+        for total in self.totals:
+            total.doubts += filter(None, [self.error])
+            if total.submission:
+                self.by_submission[total.submission.id].append(total)
+        self.notes = [
+            *cohort.notes,
+            *self.policy.warnings(cohort),
+            *filter(None, [self.error]),
+            *self.marks.refused,
+            *self.marks.notes,
+            *edit_warnings(folder, cohort),
+        ]
+
+    def _add_outside_marks(self, gradescope: Path | None, standings: Path | None) -> None:
+        if self.cohort.has_deadline and not self.policy.deadline:
+            raise UserError(
+                f"The regrade had a deadline, but no {FILE} gives one now. Run this in the "
+                "course's folder or, if the deadline is gone, run `droidlab regrade` again."
+            )
+        if gradescope:
+            given = self.cohort, self.marks, self.policy
+            self.unplaced += add_gradescope_marks(self.totals, gradescope, *given)
+        if standings:
+            self.unplaced += add_bonus(self.totals, standings, self.policy)

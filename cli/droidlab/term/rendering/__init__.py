@@ -1,0 +1,1 @@
+"""Students' notebooks and text as HTML that runs no script and loads nothing."""
