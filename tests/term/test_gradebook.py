@@ -236,8 +236,8 @@ BLACKBOARD = """\
 "Peña"\t"Cy"\t"cy"\t""\t"Needs Grading"
 """
 BRIGHTSPACE = """\
-OrgDefinedId,Username,Homework Points Grade <Numeric MaxPoints:15 Weight:10>,Homework Scheme Symbol,\
-End-of-Line Indicator
+OrgDefinedId,Username,Homework Points Grade <Numeric MaxPoints:15 Weight:10>,\
+Homework Scheme Symbol,End-of-Line Indicator
 #0071,#al1,{},,#
 #9,#bo@example.edu,{},,#
 """
@@ -247,7 +247,8 @@ Ada;Lovelace;;1,2;ada@example.edu;{}
 Bo;Diddley;72;1,25;;{}
 """
 FRENCH = """\
-Prénom,"Nom de famille","Numéro d\u2019identification","Adresse de courriel","Devoir\xa0: Homework (Brut)"
+Prénom,"Nom de famille","Numéro d\u2019identification","Adresse de courriel",\
+"Devoir\xa0: Homework (Brut)"
 Ada,Lovelace,71,,{}
 Bo,Diddley,,bo@example.edu,{}
 """

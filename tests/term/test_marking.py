@@ -71,7 +71,7 @@ def test_the_notebook_opens_at_the_question_with_the_other_files_at_hand(term):
     term.regrade(HandedIn([ADA], files=files), points={"mean": 6, "best.p": 4, "detector.py": 1})
     marker = client(term)
     page = answer_page(marker, 1)
-    assert work_beside(marker, page).select_one("#question").text.strip() == "Say why it works."
+    assert work_beside(marker, page).select_one("#question").text.strip() == "WHY = ''"
     assert [cell.text.split()[:2] for cell in work_beside(marker, page).select(".added")] == [
         ["def", "mean(x):"]
     ]

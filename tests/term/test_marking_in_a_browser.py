@@ -34,8 +34,8 @@ def test_two_markers_in_two_tabs(term, browser):
             expect(page.locator("#who")).to_have_text(first.name)
             page.wait_for_load_state()
         expect(one.locator(".answer a")).to_have_text(["youtu.be/abc"])
-        expect(one.frame_locator("iframe").get_by_text("Say why it works.")).to_be_in_viewport()
-        expect(one.frame_locator("iframe").get_by_text("Means")).not_to_be_in_viewport()
+        asked = one.frame_locator("iframe").get_by_text("Say why it works.").bounding_box()
+        assert 100 < asked["y"] < 600
         assert two.evaluate("[document.documentElement.scrollWidth, scrollY]") == [360, 0]
 
         one.keyboard.type("15", delay=900)
@@ -118,7 +118,8 @@ def test_a_notebook_runs_nothing_loads_nothing_and_keeps_the_token(term, browser
 <iframe src="{site}/frame"></iframe><link rel="stylesheet" href="{site}/css">
 <style>body {{ background: url({site}/style) }}</style><video src="{site}/video" autoplay></video>
 <meta http-equiv="refresh" content="0; url={site}/refresh"><svg onload="{script}"></svg>"""
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg"><image href="{site}/svg"/><script>{script}</script></svg>'
+    svg = f"""<svg xmlns="http://www.w3.org/2000/svg">
+<image href="{site}/svg"/><script>{script}</script></svg>"""
     forms = [{"text/html": html}, {"image/svg+xml": svg}, {"application/javascript": script}]
     cell = {"cell_type": "code", "source": "show()", "outputs": [{"data": form} for form in forms]}
     notebook = lesson(below=[text_cell(f"{html}\n\n![]({site}/md) [my video]({site}/link)"), cell])

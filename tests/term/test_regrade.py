@@ -129,7 +129,11 @@ def test_it_carries_on_after_being_stopped_and_runs_alone(starter, term):
 
 def test_a_copy_of_last_years_work_is_listed_and_keeps_its_mark(starter, term):
     said = (
-        "Without scaling, the column in grams swamps the one in metres, so distance means weight."
+        "Without scaling, the column in grams swamps the one in metres, so distance means weight. "
+        "A heavy ant then lies nearer to a light elephant than to its own twin, which no sane "
+        "zoologist would accept. Dividing by each spread gives every column one vote, and my "
+        "neighbours stopped being sorted by the kitchen scales. I checked it on twelve beetles, "
+        "three voles and the lecturer's cat, whose whiskers had been measured in furlongs."
     )
     work = notebook(RIGHT, f"ANSWER_1 = {said!r}")
     files = {"class/ada.ipynb": work, "class/bo.ipynb": notebook(SUM), "2026/cy.ipynb": work}

@@ -131,6 +131,8 @@ def test_marks_of_0_3_0_follow_a_canvas_submission_to_its_new_name(starter, term
 @pytest.mark.parametrize(
     ("names", "found"),
     [
+        (["hw_4_71_ada.ipynb", "hw_4_72_bo.ipynb"], ["hw_4_71_ada", "hw_4_72_bo"]),
+        (["1_71_a.zip", "1_72_b.zip", "2_73_c.zip"], ["1_71_a", "1_72_b", "2_73_c"]),
         (["hw_2027_1_ada.ipynb", "hw_2027_1_bo.ipynb"], ["hw_2027_1_ada", "hw_2027_1_bo"]),
         (
             ["all/a_b_late_7_91_hw.ipynb", "all/a_b_late_7_92_best.p", "all/c_8_text.html"],

@@ -39,11 +39,10 @@ class Comparison:
         return [cell for cell in self.added if cell in near or mention.search(cell.text)]
 
     def start_of(self, question: str) -> Cell | None:
-        """Where a marker begins to read: the cell before the answer, which usually asks it."""
+        """Where the answer begins."""
         added = self.added_for(question)
         home = _home(question, added)
-        found = self.cells_at(question) if home is None else [added[home]]
-        return self._cells[max(self._cells.index(found[0]) - 1, 0)] if found else None
+        return next(iter(self.cells_at(question)), None) if home is None else added[home]
 
     def knows(self, question: str) -> bool:
         """Whether the blank notebook shows where its answer goes."""

@@ -27,6 +27,8 @@ _CANVAS = re.compile(
     r"(?:(?P<name>.+?)_)??(?P<late>LATE_|late_)?(?P<user>[1-9]\d*|anon_\w{5})_"
     r"(?P<file>(text|link)\.html$|[1-9]\d*_)(?P<own_name>.*)"
 )
+_MOST_NOTEBOOKS = 4
+"""That Canvas's students hand in, on average."""
 _MOODLE = re.compile(r"(?P<name>.+?)_(?P<user>\d+)_assignsubmission_[a-z]+_?(?P<own_name>.*)")
 
 
@@ -48,10 +50,16 @@ def downloaded_parts(folder: Path) -> Parts:
     children = sorted(path for path in children_of(folder) if not path.is_symlink())
     moodle = {path: found for path in children if (found := _MOODLE.fullmatch(path.name))}
     canvas = {p: found for p in children if p.is_file() and (found := _CANVAS.fullmatch(p.name))}
-    # Canvas gives each file a number of its own, which "hw_2027_1_ada.ipynb" has not.
-    numbers = [found["file"] for found in canvas.values() if found["own_name"]]
-    is_canvas = len(numbers) == len(set(numbers)) and 2 * len(canvas) > len(children)
-    return moodle or (canvas if is_canvas else {})
+    return moodle or (canvas if 2 * len(canvas) > len(children) and _is_canvas(canvas) else {})
+
+
+def _is_canvas(parts: Parts) -> bool:
+    """Names such as "hw_4_0712_ada.ipynb" have the same form, but not its many students."""
+    numbers = [found["file"] for found in parts.values() if found["own_name"]]
+    students = {found["name"] or found["user"].strip("0123456789") for found in parts.values()}
+    pieces_of_work = sum(kind_of(path) in ("ipynb", "archive") for path in parts)
+    has_students = len(students) > max(1, pieces_of_work / _MOST_NOTEBOOKS) or pieces_of_work < 2
+    return has_students and len(numbers) == len(set(numbers))
 
 
 def from_download(folder: Path, scratch: Path) -> list[ExportedSubmission]:
