@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import combinations
 
 from droidlab_leaderboard.classroom.people import Person
-from droidlab_leaderboard.classroom.text import plain, words
+from droidlab_leaderboard.classroom.text import plain, unaccented, words
 
 _SHORTEST_FRAGMENT = 4
 """A shorter id counts only as a whole word, or student 2 would hide R2D2."""
@@ -35,7 +35,7 @@ class Names:
     """These people's logins and full names: in any order, run together, or without accents."""
 
     def __init__(self, people: Collection[Person]) -> None:
-        names = [parts for person in people if (parts := _unaccented_words(person.name))]
+        names = [parts for person in people if (parts := words(unaccented(person.name)))]
         self._word_sets = {frozenset(parts) for parts in names}
         self._known = {plain(person.email.partition("@")[0]) for person in people} - {""}
         for parts in names:
@@ -44,13 +44,9 @@ class Names:
                 self._known |= {parts[0] + parts[-1], parts[-1] + parts[0]}
 
     def appear_in(self, name: str) -> bool:
-        found = _unaccented_words(name)
+        found = words(unaccented(name))
         joined = "".join(found)
         spans = combinations(range(len(joined) + 1), 2)
         fragments = {joined[start:end] for start, end in spans if end - start >= _SHORTEST_NAME}
         candidates = {joined, re.sub(r"\d", "", joined), *fragments}
         return bool(self._known & candidates) or any(s.issubset(found) for s in self._word_sets)
-
-
-def _unaccented_words(name: str) -> list[str]:
-    return words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name)))

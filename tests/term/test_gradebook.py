@@ -104,6 +104,13 @@ Di,di@example.edu,32:00:59,10,3
     assert term.totals() == ["13", "13", "10.4"]
 
 
+def test_an_extension_by_email_fits_a_folder_named_after_the_login(term):
+    write_files(term.path, {"course.toml": COURSE})
+    term.regrade(HandedIn([Person("cy")], at="2027-03-16 12:00:00 Z"))
+    term.mark_all(1)
+    assert term.gradebook() == 0 and term.totals() == ["13"]
+
+
 def test_extra_credit_is_written_with_a_plus(marked):
     marked.mark_all(2, "submission_3,WHY,3+1.5,", "submission_3,loss.png,2,")
     assert marked.gradebook() == marked.gradebook() == 0 and marked.totals()[2] == "16.5"
@@ -284,7 +291,7 @@ def test_only_known_totals_change_in_an_export(marked, capsys, export, encoding,
     assert marked.gradebook("--into", "lms.csv", "--column", "homework") == 3
     assert (marked.path / "final.csv").read_bytes() == export.format("13", grade).encode(encoding)
     said = capsys.readouterr().out
-    assert "Bo Diddley had 2, and now has 9.5" in said and "Test" not in said
+    assert "Bo Diddley (bo@example.edu) had 2, and now has 9.5" in said and "Test" not in said
     assert [row["staff"] for row in marked.rows("grades/totals.csv")] == ["3", "3", ""]
 
 

@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 
 from droidlab_leaderboard.classroom.people import Person
 from submissions import write_files
-from term.classes import ADA, BO, COURSE, CY, DI, PNG, HandedIn, lesson, text_cell
+from term.classes import ADA, BO, COURSE, CY, DI, MANIFEST, PNG, HandedIn, lesson, text_cell
 from term.marker import answer_page, client, form, give, parsed, saved
 
 PICTURE = base64.b64encode(PNG + bytes(20_000)).decode()
@@ -45,6 +45,17 @@ def test_an_answer_is_blank_only_if_nothing_was_added_there(term, notebook, foun
     assert ("Give 0" in marker.get("./?question=WHY").text) == shown.startswith("Nothing")
 
 
+def test_the_last_question_may_be_answered_at_the_end(term):
+    notebook = lesson(at_end=[text_cell("The cost only falls.")])
+    term.regrade(
+        HandedIn([ADA], why="", files={"hw.ipynb": notebook}),
+        staff_marks=MANIFEST["staff_marks"][:1],
+    )
+    marker = client(term)
+    assert "The cost only falls." in answer_page(marker, 1).text
+    assert "Give 0" not in marker.get("./?question=WHY").text
+
+
 def test_a_plot_that_is_only_in_the_notebook_is_shown(term):
     drawn = lesson().replace(
         b'plot()"', b'plot()", "outputs": [{"data": {"image/png": "%s"}}]' % PICTURE.encode()
@@ -71,7 +82,7 @@ def test_the_notebook_opens_at_the_question_with_the_other_files_at_hand(term):
     term.regrade(HandedIn([ADA], files=files), points={"mean": 6, "best.p": 4, "detector.py": 1})
     marker = client(term)
     page = answer_page(marker, 1)
-    assert work_beside(marker, page).select_one("#question").text.strip() == "WHY = ''"
+    assert work_beside(marker, page).select_one("#question + div").text.strip() == "WHY = ''"
     assert [cell.text.split()[:2] for cell in work_beside(marker, page).select(".added")] == [
         ["def", "mean(x):"]
     ]
@@ -86,7 +97,7 @@ def test_the_notebook_opens_at_the_question_with_the_other_files_at_hand(term):
 
 def test_hiding_a_name_spares_the_words_that_it_is_like(term):
     why = "max(r) is large. Will it stop? It will stop. I am Will. By will_max, MAX."
-    term.regrade(HandedIn([Person("Will Max", "1")], why=why))
+    term.regrade(HandedIn([Person("Will Máx", "1")], why=why))
     marker = client(term, hide_names=True)
     page = answer_page(marker, 1)
     hidden = "max(r) is large. Will it stop? It will stop. I am [name]. By [name], [name]."

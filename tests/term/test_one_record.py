@@ -48,6 +48,14 @@ def test_a_mark_changed_in_both_waits_for_a_decision(term, marker, capsys, keeps
     assert term.gradebook() == 0 and term.totals() == [total, "12"]
 
 
+def test_a_row_typed_anew_is_not_taken_for_an_older_copy(term, marker, capsys):
+    for points in "23":
+        give(marker, 2, points)
+    rows = [row for row in term.read("marks.csv").splitlines() if "2,WHY" not in row]
+    save_copy(term, "\n".join([*rows, "submission_2,WHY,2,"]))
+    assert term.gradebook() == 1 and "was given 3" in capsys.readouterr().err
+
+
 def test_a_spreadsheet_that_stays_open_can_be_saved_again(term, marker):
     opened = term.read("marks.csv")
     for points, total in (("2", "14"), ("3", "15")):

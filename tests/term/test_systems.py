@@ -60,6 +60,14 @@ Student,ID,SIS User ID,SIS Login ID,Section,Scales (5)
         inner = zipfile.ZipFile(returned.open("liwei_12_903_work.zip"))
         assert f"0 / {most}" in inner.read("feedback.html").decode()
 
+    term.mark("liwei_11,ANSWER_1,1,")
+    renamed = {name.replace("liwei_11", "leeway_11"): content for name, content in files.items()}
+    write_files(term.path, {"class.zip": zipped(renamed)})
+    term.run("regrade", starter, "class.zip", "--out", term.out)
+    assert not (term.out / "feedback.zip").exists()
+    term.gradebook()
+    assert (term.totals("submission")[0], term.totals()[0]) == ("leeway_11", "3")
+
 
 def test_moodle(starter, term, capsys):
     worksheet = """\
@@ -100,11 +108,12 @@ def test_nbgrader(starter, term, capsys):
     assert term.totals("HW") == ["2", "1"]
 
 
-def test_github_classroom(starter, term):
+def test_github_classroom(starter, term, capsys):
     grades = """\
 "github_username","roster_identifier","student_repository_name","submission_timestamp"
 "ada-l","0071","hw-1-ada-l","2027-03-14 22:00:00 UTC"
 "octo","bo@example.edu","hw-1-octo","2027-03-15 09:00:00 UTC"
+"ghost","","hw-1-ghost","2027-03-14 09:00:00 UTC"
 """
     lms = "Name,SID,Email,Username,HW\nAda L,71,,ada-l,\nBo D,72,bo@example.edu,bd,\n"
     write_files(term.path, {"grades.csv": grades, "lms.csv": lms})
@@ -113,6 +122,7 @@ def test_github_classroom(starter, term):
         regrade(term, starter, files, *options)
         term.gradebook("--into", "lms.csv", "--column", "HW")
         assert term.totals("HW") == filled
+    assert "ghost, who has a time in grades.csv but no files" in capsys.readouterr().out
 
 
 def test_marks_of_0_3_0_follow_a_canvas_submission_to_its_new_name(starter, term):

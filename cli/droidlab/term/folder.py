@@ -73,9 +73,11 @@ class Folder:
         return (self.work / Path(name).name).read_bytes()
 
 
-def write_if_changed(path: Path, content: bytes) -> None:
+def write_if_changed(path: Path, content: bytes) -> bool:
     """Write a file that the next run can repair. `atomic.write` is too slow for thousands."""
-    if not path.exists() or path.read_bytes() != content:
-        path.touch(0o600)
-        path.chmod(0o600)
-        path.write_bytes(content)
+    if path.exists() and path.read_bytes() == content:
+        return False
+    path.touch(0o600)
+    path.chmod(0o600)
+    path.write_bytes(content)
+    return True

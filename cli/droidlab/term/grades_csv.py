@@ -64,7 +64,8 @@ def _rows(cohort: Cohort, policy: LatePolicy) -> Iterator[list[object]]:
                 score, status = None, f"in {len(own)} submissions"
             row: list[object] = [person.name, person.sid, person.email, score, max_score, status]
             row += [plain_number(submission.outcome(q.name).score) for q in cohort.automatic]
-            row += [submission.answer(name).text for name in written]
+            answers = map(submission.answer, written)
+            row += [each.text or ("(in the notebook)" if each.cells else "") for each in answers]
             row += [policy.time_text(submission), policy.lateness_text(submission)]
             row += [" ".join(notes[submission.id]), submission.id, page_of(submission.id)]
             yield row

@@ -1,5 +1,6 @@
 """Where a question is in a student's notebook, and what they added there."""
 
+import math
 import re
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -37,6 +38,13 @@ class Comparison:
         """What they added at the question, or elsewhere under its name."""
         near, mention = set(self.cells_at(question)), _mention(question)
         return [cell for cell in self.added if cell in near or mention.search(cell.text)]
+
+    def text_below(self, question: str, others: list[str]) -> list[Cell]:
+        """The text cells that they added further down, before the next of the other questions."""
+        first = next((cell.number for cell in self.cells_at(question)), math.inf)
+        taken = (cell.number for other in others for cell in self.cells_at(other))
+        end = min((number for number in taken if number > first), default=math.inf)
+        return [cell for cell in self.added if not cell.is_code and first < cell.number < end]
 
     def start_of(self, question: str) -> Cell | None:
         """Where the answer begins."""

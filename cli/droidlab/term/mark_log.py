@@ -32,7 +32,8 @@ class MarkLog:
         """For each answer, earliest first."""
         self.comments: dict[str, dict[Mark, None]] = defaultdict(dict)
         """For each question, the marks with a comment, in the order of their first use."""
-        self.notices: list[str] = []
+        self.notice = ""
+        """The latest, if it is recent."""
         self.earlier_answers: dict[tuple[Key, Mark], str] = {}
         """droidlab 0.3.0 kept its marks in marks.csv, and logged which answer each was for."""
         for line in path.read_bytes().splitlines() if path.exists() else []:
@@ -62,7 +63,7 @@ class MarkLog:
             case [_, submission, question, points, comment, answer]:
                 self.earlier_answers[(submission, question), Mark(points, comment)] = answer
             case [time, notice] if datetime.now(UTC) - datetime.fromisoformat(time) < _NOTICE_LASTS:
-                self.notices.append(notice)
+                self.notice = f"At {time[11:16]} UTC, {notice}"
 
     def _append(self, fields: list[list[Any]]) -> None:
         if not fields:

@@ -52,7 +52,7 @@ class MarksFile:
             given={key: entry.mark for key, entry in latest.items()},
             outdated={key for key, entry in marked.items() if entry.answer != self._digest(key)},
             refused=[reason for _, reason in self._refused],
-            notes=[*self._unused, *self._log.notices],
+            notes=[*self._unused, *filter(None, [self._log.notice])],
             comments={question: list(used) for question, used in self._log.comments.items()},
         )
 
@@ -125,7 +125,8 @@ class MarksFile:
             if key in refused or mark == (latest[key].mark if key in latest else Mark()):
                 continue
             seen, unseen = self._split_history(key, row[self._columns[4]].lower())
-            is_old = bool(unseen) and mark in [seen, *(entry.mark for entry in unseen)]
+            typed_before = [entry.mark for entry in unseen if entry.origin == "spreadsheet"]
+            is_old = bool(unseen) and mark in [seen, *typed_before]
             is_in_browser = any(entry.origin == "browser" for entry in unseen)
             if is_old and (is_in_browser or mark == Mark()):
                 lost.append(key)

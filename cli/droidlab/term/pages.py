@@ -54,7 +54,8 @@ class ClassPages(Pages):
         if self._written.get(submission.id) != (basis := (totals, marks, ledger.policy)):
             page = self.render("feedback.html", submission=submission, totals=totals, ledger=ledger)
             content = page.encode(errors="replace")
-            write_if_changed(self.folder.path / page_of(submission.id), content)
+            if write_if_changed(self.folder.path / page_of(submission.id), content):
+                self.folder.feedback_zip.unlink(missing_ok=True)  # It is out of date.
             self._written[submission.id] = basis
 
     def _answer_html(self, answer: ManualAnswer, mask: Mask) -> list[Markup]:

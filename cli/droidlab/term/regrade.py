@@ -84,7 +84,7 @@ def regrade(autograder_zip: Path, export: Path, out: Path, options: Options) -> 
             blank_notebook=folder.keep(blank, "bin") if blank else "",
         )
         if left_out:
-            names = clean(some_of(left_out, 50))
+            names = clean(some_of(left_out, 50, "; "))
             cohort.notes.append(f"Not graded, being no submission to this assignment: {names}.")
         kept = f" ({len(batch.kept):,} kept from an earlier run)" if batch.kept else ""
         print(f"Graded {counted(len(exported), 'submission')}{kept}.")

@@ -85,7 +85,10 @@ class UploadKeeper:
     def _add_cells(
         self, answer: ManualAnswer, name: str, saved: list[Any], comparison: Comparison
     ) -> None:
+        others = [mark.name for mark in self._manifest.staff_marks if mark.name != name]
         added = comparison.added_for(name)
+        if not (added or answer.text.strip()) and comparison.knows(name):
+            added = comparison.text_below(name, others)
         drawn = [cell for cell in comparison.cells_at(name) if has_picture(saved[cell.number - 1])]
         answer.is_blank = comparison.knows(name) and not (added or drawn or answer.text.strip())
         # A variable's value reads better than the cell that sets it.

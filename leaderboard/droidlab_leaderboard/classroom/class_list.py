@@ -129,5 +129,7 @@ def _is_header(headings: set[str]) -> bool:
 
     has_names = has_any("name", "first", "last", "email", "login") or "orgdefinedid" in headings
     return (
-        has_names and has_any("sid", "id", "email", "login", "maximum") and len(headings - {""}) > 1
+        has_names
+        and has_any("sid", "id", "email", "login", "maximum", "repository")
+        and len(headings - {""}) > 1
     )

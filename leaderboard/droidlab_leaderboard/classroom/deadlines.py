@@ -49,7 +49,7 @@ class Deadline:
             count = sum(any(record.is_called(who) for record in records) for records in people)
             if count != 1:
                 warnings.append(
-                    f"The extension for {who} fits {count} people. Give their email or student id."
+                    f"The extension for {who} fits {count} people. Name them as grades.csv does."
                 )
         return warnings
 

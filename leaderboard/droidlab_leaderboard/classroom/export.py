@@ -52,6 +52,8 @@ def open_export(
             _unpack(path, folder, only)
         top = _top(folder, unpacked=folder != path)
         found = _submissions_in(top, Path(scratch), reading or Reading())
+        if reading and reading.class_list and not (top / METADATA).is_file():
+            found = export_systems.with_class_list(found, reading, left_out)
         for stray in _strays(folder, top, found):
             left_out(str(stray.relative_to(folder)))
         if not found:
@@ -66,13 +68,11 @@ def _submissions_in(top: Path, scratch: Path, reading: Reading) -> list[Exported
     if (top / METADATA).is_file():
         return from_gradescope(top)
     if export_systems.is_nbgraders(top):
-        found = export_systems.from_nbgrader(top, reading)
-    elif found := export_systems.from_download(top, scratch):
+        return export_systems.from_nbgrader(top, reading)
+    if found := export_systems.from_download(top, scratch):
         gathered = {part for submission in found for part in submission.parts}
-        found += [other for other in from_folder(top) if other.path not in gathered]
-    else:
-        found = export_systems.with_usernames(from_folder(top))
-    return export_systems.with_class_list(found, reading) if reading.class_list else found
+        return found + [other for other in from_folder(top) if other.path not in gathered]
+    return export_systems.with_usernames(from_folder(top))
 
 
 def _natural_order(name: str) -> tuple[str, str]:

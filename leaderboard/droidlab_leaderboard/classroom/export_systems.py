@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from itertools import takewhile
@@ -172,14 +173,21 @@ def with_usernames(submissions: list[ExportedSubmission]) -> list[ExportedSubmis
     return [replace(each, people=[Person(name[start:] or name)]) for each, name in pairs]
 
 
-def with_class_list(found: list[ExportedSubmission], reading: Reading) -> list[ExportedSubmission]:
+def with_class_list(
+    found: list[ExportedSubmission], reading: Reading, left_out: Callable[[str], object]
+) -> list[ExportedSubmission]:
     """Give each submission its student's full details, and its time if the list has times."""
     assert reading.class_list
     table = ClassList(reading.class_list)
     by_repository = table.columns["repository"] is not None
     people = [Person(clean(each.id)) if by_repository else each.people[0] for each in found]
+    placements = table.place(people)
+    claimed = {row for placement in placements for row in placement.rows}
+    for row, person in table.people.items():
+        if row not in claimed and not is_placeholder(table.cell(row, "time")):
+            left_out(f"{person.name}, who has a time in {table.name} but no files")
     submissions = []
-    for submission, placement in zip(found, table.place(people), strict=True):
+    for submission, placement in zip(found, placements, strict=True):
         if placement.doubt:
             problem = f"{submission.problem} It is unmatched: {placement.doubt}.".strip()
             submissions.append(replace(submission, problem=problem))

@@ -44,7 +44,11 @@ class Person:
 
     def is_called(self, typed: str) -> bool:
         """Whether `typed` is their email, their student id, their account or their name."""
-        return self.has_id(typed) or _name_key(typed) in map(_name_key, (self.name, self.account))
+        # A folder may be named after the login that begins their email.
+        called = {_name_key(typed), _name_key(typed if self.ids else typed.partition("@")[0])}
+        return self.has_id(typed) or bool(
+            called & {_name_key(self.name), _name_key(self.account)} - {""}
+        )
 
     def is_same_as(self, other: "Person") -> bool:
         """Whether two records are surely of one person. Names decide only if neither has an id."""

@@ -23,6 +23,10 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", folded(text))
 
 
+def unaccented(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+
+
 def plain(text: str) -> str:
     """Only the letters and digits. Databases store pseudonyms in this form, so keep it stable."""
     return "".join(words(text))

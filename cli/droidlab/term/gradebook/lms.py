@@ -15,10 +15,10 @@ from droidlab_leaderboard.classroom.text import clean, counted, folded
 # A column's heading in each system. The first group is its title.
 _CANVAS = re.compile(r"(.+) \(\d+\)")
 _MOODLE = re.compile(r"[^:]+: (.+) \([^\d()]+\)")
-_BLACKBOARD = re.compile(r"(.+?) *(\[Total Pts: .*\])? *\|\d+")
-_BRIGHTSPACE = re.compile(r"(.+) (Points Grade|Text Grade|Scheme Symbol)( <.*>)?")
+_BLACKBOARD = re.compile(r"(?i)(.+?) *(\[Total Pts: .*\])? *\|\d+")
+_BRIGHTSPACE = re.compile(r"(?i)(.+) (Points Grade|Text Grade|Scheme Symbol)( <.*>)?")
 _NOT_POINTS = re.compile(
-    r"\((Percentage|Letter|Prozent\w*|Note|Pourcentage|Lettre|Porcentaje|Letra)\)$"
+    r"(?i)\((Percentage|Letter|Prozent\w*|Note|Pourcentage|Lettre|Porcentaje|Letra)\)$"
     r"|(Percentage|Letter|Text|Incomplete)\] *\||(Text Grade|Scheme Symbol)( <.*>)?$"
 )
 _NO_GRADE = ("", "-", "needs grading", "in progress")
@@ -52,7 +52,7 @@ def fill_in(destination: Destination, totals: list[Total], most: float) -> Fille
         if placement.doubt:
             total.not_written = f"unmatched: {placement.doubt}"
             continue
-        (row,), name = placement.rows, total.person.name
+        (row,), name = placement.rows, total.who
         cell = row[column.position]
         if cell.casefold() in _EXCUSED:
             filled.notes.append(f"{name} is excused, and stays so.")
@@ -69,7 +69,7 @@ def fill_in(destination: Destination, totals: list[Total], most: float) -> Fille
     claimed = {row for placement in placements for row in placement.rows}
     if absent := [person.name for row, person in table.people.items() if row not in claimed]:
         filled.notes.append(
-            f"No submission fits {counted(len(absent), 'row')}, left as is: {', '.join(absent)}."
+            f"No submission fits {counted(len(absent), 'row')}, left as is: {'; '.join(absent)}."
         )
     filled.content = table.filled_in(column.position, values)
     return filled
@@ -90,8 +90,9 @@ class _Column:
         self._has_a_limit = bool(
             table.is_worksheet or _MOODLE.fullmatch(heading) or _BRIGHTSPACE.fullmatch(heading)
         )
-        # Only this column is evidence: a section may be called "1,2".
-        numbers = [stated, *(row[self.position] for row in table.rows)]
+        # Only grades are evidence: a section may be called "1,2".
+        grades = {self.position, *(n for n, h in enumerate(table.header) if _title_in(h) != h)}
+        numbers = [stated, *(row[n] for row in table.rows for n in grades)]
         self._has_commas = any(re.fullmatch(r"\d+,\d+", number) for number in numbers)
 
     def notes(self) -> list[str]:
@@ -142,7 +143,7 @@ def _title_in(heading: str) -> str:
 
 def _stated_maximum(table: ClassList, position: int) -> str:
     if found := re.search(
-        r"(?:Total Pts: (?:up to )?|MaxPoints:)([\d.,]+)", table.header[position]
+        r"(?i)(?:Total Pts: (?:up to )?|MaxPoints:)([\d.,]+)", table.header[position]
     ):
         return found[1]
     if table.is_worksheet:

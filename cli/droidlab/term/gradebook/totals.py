@@ -29,6 +29,11 @@ class Total:
     """Why the total is not in the instructor's own gradebook file."""
 
     @property
+    def who(self) -> str:
+        known_by = self.person.email or self.person.sid or self.person.account
+        return f"{self.person.name} ({known_by})" if known_by else self.person.name
+
+    @property
     def reasons(self) -> list[str]:
         """Why there is no total."""
         return self.doubts + ([f"unmarked: {', '.join(self.unmarked)}"] if self.unmarked else [])

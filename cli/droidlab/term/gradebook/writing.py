@@ -63,9 +63,7 @@ def write_gradebook(
     if held:
         print("No total was written for:")
     for total in held:
-        known_by = total.person.email or total.person.sid or total.person.account
-        who = f"{total.person.name} ({known_by})" if known_by else total.person.name
-        print(f"  {who}: {'; '.join(filter(None, [*total.reasons, total.not_written]))}")
+        print(f"  {total.who}: {'; '.join(filter(None, [*total.reasons, total.not_written]))}")
     return not (held or ledger.unplaced)
 
 
