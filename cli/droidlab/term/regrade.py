@@ -29,6 +29,7 @@ from droidlab_autograder.zip_layout import SKELETON, read_manifest
 from droidlab_check.errors import UserError
 from droidlab_check.manifest import Manifest
 from droidlab_leaderboard.classroom.export import open_export
+from droidlab_leaderboard.classroom.export_folders import ExportedSubmission
 from droidlab_leaderboard.classroom.export_systems import Reading
 from droidlab_leaderboard.classroom.text import clean, counted, some_of
 
@@ -89,13 +90,7 @@ def regrade(autograder_zip: Path, export: Path, out: Path, options: Options) -> 
         kept = f" ({len(batch.kept):,} kept from an earlier run)" if batch.kept else ""
         print(f"Graded {counted(len(exported), 'submission')}{kept}.")
         try:
-            paths = [each.path for each in exported]
-            others = options.other_years, options.reference
-            pairs = write_similar(
-                out, manifest, collect(autograder_zip, cohort.submissions, paths, *others)
-            )
-            cohort.likely_copies = [pair for pair in pairs if pair[2] >= LIKELY_COPY]
-            print(f"{counted(len(pairs), 'similar pair')}, in {out / 'similar.html'}.")
+            _find_copies(autograder_zip, exported, cohort, out, options)
         finally:  # The grades are written even if the search for copies fails.
             _replace_run(folder, earlier, cohort, policy)
             inputs.save(folder)
@@ -112,6 +107,22 @@ def _check(export: Path, out: Path, options: Options) -> None:
         raise UserError("Choose an --out folder outside the submissions, or it would become one.")
     if missing := [path for path in options.compared_with if not path.exists()]:
         raise UserError(f"There is nothing at {missing[0]} to compare the class with.")
+
+
+def _find_copies(
+    autograder_zip: Path,
+    exported: list[ExportedSubmission],
+    cohort: Cohort,
+    out: Path,
+    options: Options,
+) -> None:
+    paths = [each.path for each in exported]
+    compared = collect(
+        autograder_zip, cohort.submissions, paths, options.other_years, options.reference
+    )
+    pairs = write_similar(out, read_manifest(autograder_zip), compared)
+    cohort.likely_copies = [(a, b, score) for a, b, score in pairs if score >= LIKELY_COPY]
+    print(f"{counted(len(pairs), 'similar pair')}, in {out / 'similar.html'}.")
 
 
 def _questions(manifest: Manifest) -> list[CohortQuestion]:

@@ -117,10 +117,9 @@ def is_nbgraders(folder: Path) -> bool:
     """Whether it holds STUDENT/ASSIGNMENT folders. One student's own timestamp.txt is no sign."""
     students = [path for path in children_of(folder) if path.is_dir()] if folder.is_dir() else []
     timed = sum(any(student.glob(f"*/{TIMESTAMP}")) for student in students)
-    is_nested = all(path.is_dir() for student in students for path in children_of(student))
-    return 2 * timed > len(students) or (
-        folder.name == "submitted" and bool(students) and is_nested
-    )
+    inner = [path for student in students for path in children_of(student)]
+    is_named = folder.name == "submitted" and bool(inner) and all(map(Path.is_dir, inner))
+    return is_named or 2 * timed > len(students)
 
 
 def from_nbgrader(folder: Path, reading: Reading) -> list[ExportedSubmission]:
@@ -146,16 +145,15 @@ def _assignment_among(handed_in: list[Path], assignment: str) -> str:
 
 def _timed(path: Path, zone: tzinfo | None) -> ExportedSubmission:
     student = path.parent
-    submission = ExportedSubmission(student.name, path, [Person(clean(student.name))])
-    submission = replace(submission, parts=[student])
+    people = [Person(clean(student.name))]
+    submission = ExportedSubmission(student.name, path, people, parts=[student])
     if not (file := path / TIMESTAMP).is_file() or file.is_symlink():
         return submission
     typed = file.read_text("utf-8-sig", "replace").strip()
+    if not typed[-1:].isalpha():
+        zone = UTC  # As nbgrader takes a time that names no zone.
     try:
-        # nbgrader takes a time that names no zone to be in UTC.
-        return replace(
-            submission, created_at=read_time(typed, zone if typed[-1:].isalpha() else UTC)
-        )
+        return replace(submission, created_at=read_time(typed, zone))
     except UserError as error:
         return replace(submission, timing="unknown", problem=f"{TIMESTAMP}: {error}")
 
