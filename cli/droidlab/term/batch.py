@@ -46,18 +46,18 @@ class Batch:
         pool = ThreadPoolExecutor(jobs, initializer=_set_up_thread, initargs=(_cores(jobs),))
         interval = 0.2 if sys.stderr.isatty() else 10
         try:
-            futures = [pool.submit(self._submission, exported) for exported in export]
+            futures = {pool.submit(self._outcome, exported): exported for exported in export}
             # One submission can take minutes, so the time left is averaged over many.
-            for done in tqdm(
+            progress = tqdm(
                 as_completed(futures),
                 total=len(futures),
                 bar_format=_PROGRESS,
                 mininterval=interval,
                 miniters=1,
                 smoothing=0.02,
-            ):
-                done.result()
-            return [future.result() for future in futures]
+            )
+            graded = {done: self._submission(futures[done], *done.result()) for done in progress}
+            return [graded[future] for future in futures]
         except KeyboardInterrupt:
             print("Stopping after those being graded. Run it again to carry on.", file=sys.stderr)
             raise
@@ -66,13 +66,18 @@ class Batch:
             for worker in self._workers.values():
                 worker.close()
 
-    def _submission(self, exported: ExportedSubmission) -> GradedSubmission:
+    def _outcome(self, exported: ExportedSubmission) -> tuple[Results, str]:
+        """Its results, and a hash of its files if they could be read."""
         files_digest = ""
         try:
             files_digest = digest(exported.path)
-            results = self._results(exported, files_digest)
+            return self._results(exported, files_digest), files_digest
         except (WorkerDied, PermissionError) as error:
-            results = _no_result(str(error).rstrip("."))
+            return _no_result(str(error).rstrip(".")), files_digest
+
+    def _submission(
+        self, exported: ExportedSubmission, results: Results, files_digest: str
+    ) -> GradedSubmission:
         submission = submission_from_results(exported.id, exported.people, results)
         submission.submitted_at, submission.files_digest = exported.created_at, files_digest
         submission.extension, submission.timing = exported.extension, exported.timing

@@ -4,20 +4,19 @@ from collections import defaultdict
 from pathlib import Path
 
 from droidlab.course import FILE
-from droidlab.term.folder import Folder
 from droidlab.term.gradebook.outside_marks import add_bonus, add_gradescope_marks
 from droidlab.term.gradebook.totals import Total, add_up
 from droidlab.term.grades_csv import edit_warnings
 from droidlab.term.inputs import Inputs
 from droidlab.term.lateness import LatePolicy
-from droidlab.term.marks_file import read_marks
-from droidlab.term.records import Cohort
+from droidlab.term.marks_file import MarkStore
 from droidlab_check.errors import UserError
 
 
 class Ledger:
-    def __init__(self, folder: Folder, cohort: Cohort, inputs: Inputs) -> None:
-        self.cohort, self.marks = cohort, read_marks(folder, cohort)
+    def __init__(self, store: MarkStore, inputs: Inputs) -> None:
+        folder, cohort = store.folder, store.cohort
+        self.cohort, self.marks = cohort, store.read()
         self.policy = LatePolicy.of(inputs.course(folder), cohort.assignment)
         self.totals = add_up(cohort, self.marks, self.policy, inputs.chosen)
         own = folder.path / "standings.csv"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 from filelock import FileLock
 
@@ -26,12 +27,13 @@ _A_VERSION = re.compile(r"(v[0-9a-f]{6})?", re.IGNORECASE)
 
 
 class MarksFile:
-    """Open it with `editing`, or use `read_marks`. Opening brings the file and the log in step."""
+    """Get it from a `MarkStore`. Opening it brings the file and the log in step."""
 
     def __init__(self, folder: Folder, cohort: Cohort) -> None:
         self._folder, self._cohort = folder, cohort
         self._questions = {folded(question.name): question for question in cohort.questions}
         self._names = {question.name for question in cohort.questions}
+        self._known_content = self._content()
         self._log = MarkLog(folder.mark_history)
         self._header: tuple[str, ...] = (*COLUMNS, VERSION)
         self._columns = list(range(len(self._header)))
@@ -45,6 +47,10 @@ class MarksFile:
         self._merge(typed)
 
     @property
+    def is_current(self) -> bool:
+        return self._known_content == self._content()
+
+    @cached_property
     def marks(self) -> Marks:
         latest = self._latest()
         marked = {key: entry for key, entry in latest.items() if entry.mark.points is not None}
@@ -59,7 +65,12 @@ class MarksFile:
     def save(self, changes: Mapping[Key, Mark], origin: Origin) -> None:
         self._log.add({key: (mark, self._digest(key)) for key, mark in changes.items()}, origin)
         self._refused = [(key, reason) for key, reason in self._refused if key not in changes]
+        vars(self).pop("marks", None)
         self._write()
+
+    def _content(self) -> list[bytes]:
+        files = self._folder.marks, self._folder.mark_history
+        return [file.read_bytes() if file.exists() else b"" for file in files]
 
     def _latest(self) -> dict[Key, Entry]:
         refused = {key for key, _ in self._refused}
@@ -170,6 +181,7 @@ class MarksFile:
         rows += [self._filled([], key, entry) for key, entry in pending.items()]
         with suppress(PermissionError):
             write_csv(self._folder.marks, self._header, rows)
+            self._known_content = self._content()
             return True
         return False
 
@@ -186,13 +198,21 @@ class MarksFile:
         return answer_digest(self._cohort.by_id[key[0]], self._questions[folded(key[1])])
 
 
-@contextmanager
-def editing(folder: Folder, cohort: Cohort) -> Iterator[MarksFile]:
-    """Hold the marks, so that other threads and processes wait until the block ends."""
-    with FileLock(folder.path / ".marks.lock"):
-        yield MarksFile(folder, cohort)
+class MarkStore:
+    """A folder's marks. They are read again only when something else has changed them."""
 
+    def __init__(self, folder: Folder, cohort: Cohort) -> None:
+        self.folder, self.cohort = folder, cohort
+        self._file: MarksFile | None = None
 
-def read_marks(folder: Folder, cohort: Cohort) -> Marks:
-    with editing(folder, cohort) as file:
-        return file.marks
+    @contextmanager
+    def editing(self) -> Iterator[MarksFile]:
+        """Hold the marks, so that other threads and processes wait until the block ends."""
+        with FileLock(self.folder.path / ".marks.lock"):
+            if not (self._file and self._file.is_current):
+                self._file = MarksFile(self.folder, self.cohort)
+            yield self._file
+
+    def read(self) -> Marks:
+        with self.editing() as file:
+            return file.marks

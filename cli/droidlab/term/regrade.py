@@ -16,7 +16,7 @@ from droidlab.term.grades_csv import back_up_if_edited, write_grades
 from droidlab.term.inputs import Inputs
 from droidlab.term.lateness import LatePolicy
 from droidlab.term.ledger import Ledger
-from droidlab.term.marks_file import MarksFile, editing, read_marks
+from droidlab.term.marks_file import MarksFile, MarkStore
 from droidlab.term.pages import ClassPages
 from droidlab.term.records import Cohort, CohortQuestion
 from droidlab.term.report import needing_attention
@@ -152,7 +152,7 @@ def _earlier_run(folder: Folder, manifest: Manifest) -> Cohort | None:
         return None
     if earlier.assignment != manifest.name:
         raise _another_assignment(folder, earlier.assignment, manifest)
-    read_marks(folder, earlier)  # If marks.csv is unreadable, say so before grading and not after.
+    MarkStore(folder, earlier).read()  # If marks.csv is unreadable, say so before grading.
     return earlier
 
 
@@ -178,7 +178,7 @@ def _replace_run(
         print(f"{counted(len(cohort.changes), 'submission')} changed since the last run.")
         for gone in earlier.by_id.keys() - cohort.by_id.keys():
             (folder.path / page_of(gone)).unlink(missing_ok=True)
-    with editing(folder, earlier or cohort) as before:
+    with MarkStore(folder, earlier or cohort).editing() as before:
         carried = carried_marks(before.marks, earlier, cohort) if earlier else {}
         write_grades(folder, cohort, policy)
         if carried:
@@ -187,7 +187,7 @@ def _replace_run(
 
 
 def _write_pages(folder: Folder, cohort: Cohort, inputs: Inputs) -> None:
-    ledger = Ledger(folder, cohort, inputs)
+    ledger = Ledger(MarkStore(folder, cohort), inputs)
     ClassPages(folder, cohort).write_all(ledger)
     for note in ledger.notes:
         print(note)

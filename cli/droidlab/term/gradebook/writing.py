@@ -9,6 +9,7 @@ from droidlab.term.gradebook.lms import Destination, fill_in
 from droidlab.term.gradebook.totals import write_totals
 from droidlab.term.inputs import Inputs
 from droidlab.term.ledger import Ledger
+from droidlab.term.marks_file import MarkStore
 from droidlab.term.pages import ClassPages
 from droidlab.term.records import Cohort, total_points
 from droidlab_check import atomic
@@ -37,7 +38,7 @@ def write_gradebook(
         inputs.set_path(folder, "gradescope.csv", _existing(gradescope))
     if use:
         inputs.chosen.append([_chosen_id(cohort, typed) for typed in use])
-    ledger = Ledger(folder, cohort, inputs)
+    ledger = Ledger(MarkStore(folder, cohort), inputs)
     _check_destination(out, folder, [ledger.standings, ledger.gradescope])
     if refused := ledger.marks.refused:
         raise UserError("\n".join(["Nothing was written. Correct these rows:", *refused]))

@@ -11,7 +11,7 @@ from droidlab.term.folder import Folder
 from droidlab.term.inputs import Inputs
 from droidlab.term.ledger import Ledger
 from droidlab.term.marks import Key, Mark, Marks, answer_digest, parse_mark
-from droidlab.term.marks_file import editing, read_marks
+from droidlab.term.marks_file import MarkStore
 from droidlab.term.pages import ClassPages
 from droidlab.term.records import Cohort, CohortQuestion, GradedSubmission
 from droidlab_check.errors import UserError
@@ -60,12 +60,21 @@ def reusable_comments(marks: Marks, question: CohortQuestion) -> list[tuple[int,
     return [(number, mark, counts[mark]) for number, mark in numbered if counts[mark]]
 
 
+@dataclass(frozen=True)
+class _Loaded:
+    """The class as of one regrade."""
+
+    stamp: int
+    pages: ClassPages
+    store: MarkStore
+
+
 class Desk:
     """The marking in progress. It reads the folder for each request, to see others' changes."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
-        self._loaded: tuple[int, ClassPages] | None = None
+        self._loaded: _Loaded | None = None
         self._holds: dict[str, tuple[Key, float]] = {}
         """For each page that is open: its answer, and until when it is held."""
         self._publishing = threading.Lock()
@@ -75,24 +84,28 @@ class Desk:
 
     @property
     def pages(self) -> ClassPages:
-        record = self.folder.record
-        stamp = record.stat().st_mtime_ns if record.exists() else 0
-        if not self._loaded or self._loaded[0] != stamp:
-            self._loaded = stamp, ClassPages(self.folder, self.folder.read())
-        return self._loaded[1]
+        return self._current().pages
 
     @property
     def cohort(self) -> Cohort:
         return self.pages.cohort
 
     def marks(self) -> Marks:
-        return read_marks(self.folder, self.cohort)
+        return self._current().store.read()
+
+    def _current(self) -> _Loaded:
+        record = self.folder.record
+        stamp = record.stat().st_mtime_ns if record.exists() else 0
+        if not self._loaded or self._loaded.stamp != stamp:
+            given = self.folder, self.folder.read()
+            self._loaded = _Loaded(stamp, ClassPages(*given), MarkStore(*given))
+        return self._loaded
 
     def publish(self) -> list[str]:
         """Bring the feedback pages and the report up to date. Returns the notes for staff."""
         with self._publishing:
-            pages = self.pages
-            pages.write_all(ledger := Ledger(self.folder, pages.cohort, Inputs.of(self.folder)))
+            loaded = self._current()
+            loaded.pages.write_all(ledger := Ledger(loaded.store, Inputs.of(self.folder)))
         return ledger.notes
 
     def publish_or_say_why(self) -> None:
@@ -151,7 +164,7 @@ class Desk:
         mark = parse_mark(question, typed.points, typed.comment)
         if typed.answer != answer_digest(submission, question):
             raise UserError("A regrade has changed this answer. Reload the page to see it.")
-        with editing(self.folder, self.cohort) as file:
+        with self._current().store.editing() as file:
             present = file.marks.of(submission, question)
             if typed.version != version(present) and mark != present:
                 raise Conflict(present)
@@ -170,7 +183,7 @@ class Desk:
         ]
 
     def give_blanks_zero(self, question: CohortQuestion) -> None:
-        with editing(self.folder, self.cohort) as file:
+        with self._current().store.editing() as file:
             blank = self.unmarked_blanks(question, file.marks)
             file.save(
                 {(submission.id, question.name): Mark(0.0) for submission in blank}, "browser"
