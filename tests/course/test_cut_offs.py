@@ -40,6 +40,7 @@ def released(folder):
     return done.stdout, folder / "dist/coins/autograder.zip"
 
 
+@pytest.mark.slow
 def test_marks_start_at_a_baseline_but_a_running_course_keeps_its_cut_offs(clone):
     recorded = clone / "fingerprints/coins.json"
     keyed = {name: json.loads(recorded.read_text())[name] for name in ("secret", "data")}

@@ -68,6 +68,7 @@ def test_the_sample_never_replaces_a_real_release(clone):
     assert "holds the real release" in refusal(clone, "--data", "sample")
 
 
+@pytest.mark.slow
 def test_an_interrupted_release_ends_its_processes_and_keeps_the_old_files(clone):
     lesson = clone / "solutions/coins/lesson.md"
     lesson.write_text(lesson.read_text().replace("lab.pack()", "while True: pass\nlab.pack()"))
@@ -124,6 +125,7 @@ def handed_out(clone, name):
         return handout.read(name)
 
 
+@pytest.mark.slow
 def test_whatever_data_py_reads_or_imports_is_never_stale(clone):
     write_files(clone, {"elsewhere/word.txt": "old", "elsewhere/marks.py": "MARK = b'?'"})
     reading = (
@@ -147,6 +149,7 @@ def test_whatever_data_py_reads_or_imports_is_never_stale(clone):
         assert handed_out(clone, "word") == expected
 
 
+@pytest.mark.slow
 def test_a_baseline_is_made_again_when_a_module_that_it_imports_changes(clone):
     baselines = (
         "from droidlab_check import baseline\n"

@@ -23,6 +23,7 @@ GESTURES = {
 
 
 @pytest.mark.parametrize(("name", "question"), GESTURES.items())
+@pytest.mark.slow
 def test_its_sample_answers_are_judged_rightly(name, question, tmp_path):
     (content,) = find_assignments([name])
     wrong = [not sample.is_right for sample in read_samples(Solved(content))]

@@ -184,6 +184,7 @@ def test_solutions_in_the_installation_are_out_of_reach(grade, tmp_path):
     assert "worked: []" in grade(trying(attempts)).said("dist2face_space")
 
 
+@pytest.mark.slow
 def test_solutions_in_an_installed_wheel_are_out_of_reach(release, tmp_path):
     environment, uv = tmp_path / "env", find_uv_bin()
     clone = Path(__file__).parents[2]

@@ -67,6 +67,7 @@ def assert_students_cannot_read(installation, course, *paths):
     assert "opened ['os.py']" in said
 
 
+@pytest.mark.slow
 def test_the_engine_alone_runs_a_course(engine, tmp_path):
     release_and_regrade(engine, tmp_path)
     assert_marks_and_totals(engine, tmp_path)

@@ -52,6 +52,7 @@ def test_a_step_that_cannot_report_is_not_silent(scales, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("start", [[DROIDLAB], [sys.executable, "-c", IN_ANOTHER_PYTHON]])
+@pytest.mark.slow
 def test_a_killed_release_takes_its_workers_with_it(scales, tmp_path, start):
     lesson, started = scales / "lesson.md", tmp_path / "started"
     cell = ENDLESS_CELL.format(started=str(started))

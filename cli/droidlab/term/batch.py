@@ -19,6 +19,7 @@ from droidlab.term.records import GradedSubmission
 from droidlab.term.stored_results import digest, read_result, write_result
 from droidlab.term.uploads import UploadKeeper
 from droidlab.workers import Worker, WorkerDied
+from droidlab_autograder.process import IS_LINUX
 from droidlab_autograder.results_format import Results, StaffData
 from droidlab_check.manifest import Manifest
 from droidlab_leaderboard.classroom.export_folders import ExportedSubmission
@@ -124,13 +125,13 @@ def _no_result(reason: str) -> Results:
 
 def _cores(jobs: int) -> Iterator[set[int]]:
     """The cores for each thread. A judge and its child take turns a quarter faster on one core."""
-    cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    cores = os.sched_getaffinity(0) if IS_LINUX else set()
     return cycle([{core} for core in cores] if jobs == len(cores) else [cores])
 
 
 def _set_up_thread(cores: Iterator[set[int]]) -> None:
     """The judges that it starts inherit its cores, and ignore Ctrl+C so that they finish."""
-    if sys.platform == "linux":
+    if IS_LINUX:
         os.sched_setaffinity(0, next(cores))
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
