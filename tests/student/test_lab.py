@@ -8,7 +8,7 @@ import pytest
 from droidlab_kit.lab import guarding
 from droidlab_kit.storage import Storage
 from student.working import Student
-from submissions import Results, write_files
+from submissions import Results, notebook, write_files
 
 
 @pytest.fixture
@@ -106,9 +106,38 @@ def test_what_is_packed_is_what_is_graded(student):
     assert "differs from the notebook in flatten_faces." in said
 
 
+def test_after_a_restart_a_scratch_notebook_replaces_nothing(student):
+    packed, script = student.folder / "submission.zip", student.folder / "detector.py"
+    student.run("lab.pack()")
+    good = script.read_text()
+    write_files(student.folder, {"scratch.ipynb": notebook("x = 1")})
+    student.shell.reset()
+    student.run("from droidlab_kit.lab import Lab\nlab = Lab(globals())")
+    assert "Packing portraits (1).ipynb." in student.run("lab.pack()")
+    before = packed.read_bytes()
+    student.run("__session__ = '/home/me/scratch.ipynb'")
+    said = student.run("lab.pack()")
+    assert said.startswith("Packing scratch.ipynb.\nNOT PACKED") and "Upload" not in said
+    assert (packed.read_bytes(), script.read_text()) == (before, good)
+    assert "Upload submission.zip" in student.run("lab.pack(replace=True)")
+    assert packed.read_bytes() != before
+
+
+def test_a_saved_link_is_packed_unrun_and_a_token_is_not(student, worker):
+    token = "droid_" + "3f" * 16
+    student.write("FACE_VIDEO_LINK = 'https://example.edu/old'")
+    student.cells[-1] = "FACE_VIDEO_LINK = 'https://example.edu/new'"
+    student.write(upload := f"lab.upload('', '{token}')")
+    assert student.run(upload).startswith("Not uploaded. Give the leaderboard's address")
+    assert student.run("lab.pack()").startswith("WARNING")
+    packed = student.folder / "submission.zip"
+    assert "example.edu/new" in worker.grade(packed)["output"]
+    assert token.encode() not in zipfile.ZipFile(packed).read("portraits.ipynb")
+
+
 def test_with_no_notebook_file_the_cells_that_ran_are_packed(student, worker):
     (student.folder / "portraits (1).ipynb").unlink()
-    assert "the cells that you have run are packed" in student.run("lab.pack()")
+    assert "the code cells that you have run" in student.run("lab.pack()")
     assert "cal_avgface" in Results(worker.grade(student.folder / "submission.zip")).passed
 
 

@@ -4,6 +4,7 @@ import builtins
 import difflib
 import json
 import pickle
+import tempfile
 from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType
@@ -18,6 +19,7 @@ from droidlab_kit import saved_models, startup
 from droidlab_kit.lab import guarding, packing
 from droidlab_kit.lab.carrying import Script, carry
 from droidlab_kit.lab.checking import check_question
+from droidlab_kit.lab.open_notebook import open_notebook
 from droidlab_kit.lab.outcomes import Outcome, PackReport, Status
 from droidlab_kit.lab.session import Session
 from droidlab_kit.lab.staff_plots import catching_plot
@@ -86,9 +88,12 @@ class Lab:
     def upload(self, server_url: str, token: str) -> None:
         from droidlab_kit.upload import upload
 
-        if self._assignment.ranked_file is None:
-            raise UserError("This assignment has no leaderboard.")
-        upload(server_url, token, self._folder / self._assignment.ranked_file)
+        try:
+            if self._assignment.ranked_file is None:
+                raise UserError("This assignment has no leaderboard.")
+            upload(server_url, token, self._folder / self._assignment.ranked_file)
+        except UserError as refusal:  # Raised, it would stop Run all before `lab.pack`.
+            print(f"Not uploaded. {refusal}")
 
     def check(self, answer: Any) -> None:
         """Run Gradescope's check on an answer, given by its name or as the function itself."""
@@ -132,7 +137,10 @@ class Lab:
 
     def update_script(self, overwrite: bool = False) -> None:
         """Copy the functions that you last ran into the script."""
-        self._carry(self._session.history(), overwrite)
+        for name, text in self._carried(self._session.history(), overwrite).items():
+            if overwrite:
+                self._storage.write(f"{name}.bak", self._script_text(name).encode())
+            self._storage.write(name, text.encode())
 
     def script(self) -> ModuleType:
         """The script, brought up to date and freshly imported."""
@@ -144,23 +152,52 @@ class Lab:
         exec(compile(self._script_text(name), module.__file__, "exec"), vars(module))
         return module
 
-    def pack(self) -> None:
-        """Write the zip to upload, grade it as Gradescope will, and say what is left to do."""
-        notebook, notes = packing.open_notebook(self._session)
-        self._carry(Source(cells_of(notebook)), overwrite=False)
+    def pack(self, replace: bool = False) -> None:
+        """Write the zip to upload, grade it as Gradescope will, and say what is left to do.
+
+        An earlier zip with better answers is kept, unless you give `replace=True`.
+        """
+        opened = open_notebook(self._session, [item.name for item in self._assignment.by_hand])
+        if opened.stale:
+            print(
+                "WARNING: what you last ran differs from the notebook in "
+                f"{', '.join(opened.stale)}. The notebook is what is packed. If it is not saved, "
+                "save it and run this cell again."
+            )
+        print(f"Packing {opened.name}.")
+        scripts = self._carried(Source(cells_of(opened.content)), overwrite=False)
         path = self._folder / SUBMISSION
-        size = packing.write_zip(path, self._session, self._assignment, notebook)
+        with tempfile.TemporaryDirectory(prefix=".packing-", dir=self._folder) as scratch:
+            draft = Path(scratch, SUBMISSION)
+            size = packing.write_zip(draft, self._session, self._assignment, opened, scripts)
+            report = self._graded(draft)
+            if report and not replace and (lost := packing.setbacks(path, report)):
+                print(
+                    f"NOT PACKED: the {SUBMISSION} that you have does better on {', '.join(lost)}, "
+                    "so it is kept. Mend that and run this again, or run lab.pack(replace=True)."
+                )
+                return self._list(report)
+            draft.replace(path)
         self._storage.keep(SUBMISSION)
+        for name, text in scripts.items():
+            self._storage.write(name, text.encode())
+        if report:
+            self._list(report)
+        self._offer(path, size)
+
+    def _graded(self, draft: Path) -> PackReport | None:
         try:
-            self._list(packing.preview(path, self._session))
+            report = packing.preview(draft, self._session)
         except UserError as error:
-            notes.append(f"The zip could not be graded here, through no fault of yours ({error}).")
-            self.troubles.append(notes[-1])
-        print(
-            *notes,
-            f"Upload {SUBMISSION} to Gradescope ({max(size / 1e6, 0.1):.1f} MB unpacked).",
-            sep="\n",
-        )
+            self._note_stop(
+                f"The zip could not be graded here, through no fault of yours ({error})."
+            )
+            return None
+        packing.record_progress(draft, report)
+        return report
+
+    def _offer(self, path: Path, size: int) -> None:
+        print(f"Upload {SUBMISSION} to Gradescope ({max(size / 1e6, 0.1):.1f} MB unpacked).")
         if size > packing.MAX_UPLOAD_BYTES:
             print("That is too much for Gradescope. Save arrays as float32, and keep models small.")
         elif startup.in_colab():
@@ -211,18 +248,19 @@ class Lab:
         print(f"\nLeft to do: {', '.join(left)}." if left else "\nNothing is left to do.")
         print(*report.notes, "Gradescope runs the same checks on other inputs.", sep="\n")
 
-    def _carry(self, source: Source, overwrite: bool) -> None:
+    def _carried(self, source: Source, overwrite: bool) -> dict[str, str]:
+        """The new text of each script that takes functions from the notebook."""
         # Constants are copied to the script. Data, and values derived from it, are not.
         variables = {name: self._scope.get(name) for name in self._judge.outline.supplied}
         data = [n for n, v in variables.items() if not isinstance(v, int | float | str | tuple)]
+        texts = {}
         for name, carried in self._assignment.scripts.items():
             if carried:
                 text = self._script_text(name)
                 result = carry(source, Script(name, carried), text, data, overwrite)
-                if overwrite:
-                    self._storage.write(f"{name}.bak", text.encode())
-                self._storage.write(name, result.text.encode())
+                texts[name] = result.text
                 print(*result.notes, sep="\n", end="\n" * bool(result.notes))
+        return texts
 
     def _script_text(self, name: str) -> str:
         return next(
@@ -247,7 +285,7 @@ class Lab:
         mounted = (folder for folder in self._folder.parents if (folder / "MyDrive").is_dir())
         try:
             drive.mount(str(mount := next(mounted, self._folder / "drive")))
-        except (ValueError, errors.Error) as error:
+        except (ValueError, NotImplementedError, errors.Error) as error:
             print(f"Drive is not in use ({error}). Download your results before a runtime reset.")
             return
         name, untouched = self._assignment.name, list(self._session.handout)

@@ -23,7 +23,7 @@ def fetch_handout(listing: str) -> None:
             from google.colab import drive, errors, files, output
 
             if SAVE_TO_DRIVE and "MyDrive" not in Path.cwd().parts:
-                with contextlib.suppress(ValueError, errors.Error):
+                with contextlib.suppress(ValueError, NotImplementedError, errors.Error):
                     drive.mount(str(Path.cwd() / "drive"))
                 zips = list(Path().glob("drive/MyDrive/droidlab/ASSIGNMENT/handout/*.zip"))
             if not zips and output.eval_js("true", timeout_sec=10):  # VS Code gives no answer.
