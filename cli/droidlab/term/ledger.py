@@ -1,7 +1,6 @@
 """A folder's marks and totals as they are now. The gradebook and every page are made from it."""
 
 from collections import defaultdict
-from pathlib import Path
 
 from droidlab.course import FILE
 from droidlab.term.gradebook.outside_marks import add_bonus, add_gradescope_marks
@@ -27,7 +26,7 @@ class Ledger:
         self.error = ""
         """Why nobody has a total. Marking can go on meanwhile."""
         try:
-            self._add_outside_marks(self.gradescope, self.standings)
+            self._add_outside_marks()
         except UserError as error:
             self.error = str(error)
         self.by_submission: dict[str, list[Total]] = defaultdict(list)
@@ -44,14 +43,15 @@ class Ledger:
             *edit_warnings(folder, cohort),
         ]
 
-    def _add_outside_marks(self, gradescope: Path | None, standings: Path | None) -> None:
+    def _add_outside_marks(self) -> None:
         if self.cohort.has_deadline and not self.policy.deadline:
             raise UserError(
                 f"The regrade had a deadline, but no {FILE} gives one now. Run this in the "
                 "course's folder or, if the deadline is gone, run `droidlab regrade` again."
             )
-        if gradescope:
-            given = self.cohort, self.marks, self.policy
-            self.unplaced += add_gradescope_marks(self.totals, gradescope, *given)
-        if standings:
-            self.unplaced += add_bonus(self.totals, standings, self.policy)
+        if self.gradescope:
+            self.unplaced += add_gradescope_marks(
+                self.totals, self.gradescope, self.cohort, self.marks, self.policy
+            )
+        if self.standings:
+            self.unplaced += add_bonus(self.totals, self.standings, self.policy)

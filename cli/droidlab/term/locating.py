@@ -8,7 +8,7 @@ from functools import cached_property
 from droidlab_check.notebook.cells import Cell
 
 
-class Comparison:
+class ComparedNotebook:
     """A student's notebook beside the blank one."""
 
     def __init__(self, blank: list[Cell], cells: list[Cell]) -> None:

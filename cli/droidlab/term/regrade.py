@@ -90,7 +90,7 @@ def regrade(autograder_zip: Path, export: Path, out: Path, options: Options) -> 
         kept = f" ({len(batch.kept):,} kept from an earlier run)" if batch.kept else ""
         print(f"Graded {counted(len(exported), 'submission')}{kept}.")
         try:
-            _find_copies(autograder_zip, exported, cohort, out, options)
+            _find_copies(autograder_zip, manifest, exported, cohort, out, options)
         finally:  # The grades are written even if the search for copies fails.
             _replace_run(folder, earlier, cohort, policy)
             inputs.save(folder)
@@ -111,6 +111,7 @@ def _check(export: Path, out: Path, options: Options) -> None:
 
 def _find_copies(
     autograder_zip: Path,
+    manifest: Manifest,
     exported: list[ExportedSubmission],
     cohort: Cohort,
     out: Path,
@@ -120,7 +121,7 @@ def _find_copies(
     compared = collect(
         autograder_zip, cohort.submissions, paths, options.other_years, options.reference
     )
-    pairs = write_similar(out, read_manifest(autograder_zip), compared)
+    pairs = write_similar(out, manifest, compared)
     cohort.likely_copies = [(a, b, score) for a, b, score in pairs if score >= LIKELY_COPY]
     print(f"{counted(len(pairs), 'similar pair')}, in {out / 'similar.html'}.")
 

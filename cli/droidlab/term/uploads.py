@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from droidlab.term.folder import Folder
-from droidlab.term.locating import Comparison, sets
+from droidlab.term.locating import ComparedNotebook, sets
 from droidlab.term.records import GradedSubmission, KeptFile, ManualAnswer
 from droidlab.term.rendering.notebook import has_picture, picture_type
 from droidlab_autograder.intake import MB, SubmittedFile, Upload, open_submission
@@ -43,12 +43,12 @@ class UploadKeeper:
             submission.has_notebook = graded is not None
             is_notebook = graded and graded.file.plain_name.endswith(".ipynb")
             notebook = read_notebook(graded.file.read()) if graded and is_notebook else {}
-            comparison = Comparison(self._blank, graded.cells if graded and notebook else [])
+            comparison = ComparedNotebook(self._blank, graded.cells if graded and notebook else [])
             for mark in manifest.staff_marks:
                 answer = submission.answers.setdefault(mark.name, ManualAnswer())
                 is_plot = mark.name.lower().endswith(".png")
-                plots = upload.named(mark.name, manifest.aliases.get(mark.name, ()))
-                if is_plot and plots:
+                aliases = manifest.aliases.get(mark.name, ())
+                if is_plot and (plots := upload.named(mark.name, aliases)):
                     self._add_plot(answer, plots[0])
                 elif notebook:
                     self._add_cells(answer, mark.name, notebook["cells"], comparison)
@@ -83,11 +83,11 @@ class UploadKeeper:
             answer.text = clean(f"{error} Open it in the submission itself.")
 
     def _add_cells(
-        self, answer: ManualAnswer, name: str, saved: list[Any], comparison: Comparison
+        self, answer: ManualAnswer, name: str, saved: list[Any], comparison: ComparedNotebook
     ) -> None:
-        others = [mark.name for mark in self._manifest.staff_marks if mark.name != name]
         added = comparison.added_for(name)
         if not (added or answer.text.strip()) and comparison.knows(name):
+            others = [mark.name for mark in self._manifest.staff_marks if mark.name != name]
             added = comparison.text_below(name, others)
         drawn = [cell for cell in comparison.cells_at(name) if has_picture(saved[cell.number - 1])]
         answer.is_blank = comparison.knows(name) and not (added or drawn or answer.text.strip())

@@ -105,17 +105,19 @@ class _Column:
             return []
         return [f"The totals are scaled from {self._most:g} to the column's {self._maximum:g}."]
 
+    @property
+    def _out_of(self) -> float:
+        return self._maximum or self._most
+
     def grade_for(self, total: float) -> float:
-        maximum = self._maximum or self._most
-        grade = round(total * maximum / self._most, 2) if self._most else total
-        return min(grade, maximum) if self._above_maximum == "cap" else grade
+        grade = round(total * self._out_of / self._most, 2) if self._most else total
+        return min(grade, self._out_of) if self._above_maximum == "cap" else grade
 
     def refusal(self, cell: str, grade: float) -> str:
         if read_number(cell) is None and cell.casefold() not in _NO_GRADE:
             return f"their cell holds {clean(cell)!r}: clear it if they should have {grade:g}"
-        maximum = self._maximum or self._most
-        if self._has_a_limit and grade > maximum and not self._above_maximum:
-            return f"{grade:g} is above the maximum of {maximum:g}: add --above-maximum"
+        if self._has_a_limit and grade > self._out_of and not self._above_maximum:
+            return f"{grade:g} is above the maximum of {self._out_of:g}: add --above-maximum"
         return ""
 
     def text_of(self, grade: float) -> str:

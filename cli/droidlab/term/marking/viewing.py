@@ -8,7 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from droidlab.term.folder import Folder
-from droidlab.term.locating import Comparison
+from droidlab.term.locating import ComparedNotebook
 from droidlab.term.records import Cohort, GradedSubmission, KeptFile
 from droidlab.term.rendering.markup import Mask
 from droidlab.term.rendering.notebook import cell_html, file_html
@@ -50,7 +50,7 @@ def _of_notebook(
 ) -> list[ShownCell]:
     stored, cells = cohort.blank_notebook, all_cells_of(notebook)
     blank = all_cells_of(read_notebook(folder.kept(stored))) if stored else []
-    comparison = Comparison(blank, cells)
+    comparison = ComparedNotebook(blank, cells)
     added, start = set(comparison.added if blank else []), comparison.start_of(question)
     return [
         ShownCell(cell_html(notebook["cells"][cell.number - 1], mask), cell in added, cell == start)
