@@ -18,7 +18,7 @@ from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.student.child_link import Children
 from droidlab_autograder.student.notebook_run import NotebookRun, Stop
 from droidlab_autograder.student.own_code import Mistaken, OwnLink, Remembering
-from droidlab_autograder.work import Work, folder_files, shortened, zipped_files
+from droidlab_autograder.work import Work, folder_files, zipped_files
 from droidlab_check.array_type import Array
 from droidlab_check.imported.files import Files, FilesForTests
 from droidlab_check.judge import Judge
@@ -77,8 +77,7 @@ class AutograderJudge(Judge):
 
     @cached_property
     def handout_files(self) -> Files:
-        files = zipped_files(zipfile.ZipFile(self.folder / zip_layout.HANDOUT))
-        return shortened(files, self.assignment.shortened)
+        return zipped_files(zipfile.ZipFile(self.folder / zip_layout.HANDOUT))
 
     @cached_property
     def files_for_tests(self) -> FilesForTests:

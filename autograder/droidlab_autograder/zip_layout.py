@@ -17,6 +17,7 @@ SOLUTION = "solution"
 HIDDEN_FILES = "solution/hidden_files"
 """What only hidden tests may read."""
 HANDOUT = "data/handout.zip"
+"""The handout's data, with the lists that `shortened` names thinned out."""
 SKELETON = "skeleton.ipynb"
 
 

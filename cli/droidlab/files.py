@@ -20,12 +20,12 @@ def write_files(folder: Path, files: Mapping[str, bytes | str]) -> None:
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def write_zip(path: Path, files: Mapping[str, bytes], compress: bool = False) -> None:
-    """The same files always give the same bytes."""
-    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+def write_zip(path: Path, files: Mapping[str, bytes], level: int = 0) -> None:
+    """`level` is zlib's level of compression. The same files always give the same bytes."""
+    method = zipfile.ZIP_DEFLATED if level else zipfile.ZIP_STORED
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in files.items():
             info = zipfile.ZipInfo(name)
             info.create_system = 3  # Unix, even on Windows, or unzip would ignore the mode.
             info.external_attr = (0o100755 if name in _EXECUTABLE else 0o100644) << 16
-            archive.writestr(info, content, method, compresslevel=1)
+            archive.writestr(info, content, method, compresslevel=level)

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +19,7 @@ from droidlab.release.lesson.skeleton import student_files
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.libraries.requirements import Libraries, libraries_of
 from droidlab.release.packing import autograder, handout
+from droidlab.release.packing.data_files import DataFiles
 from droidlab.release.progress import Progress
 from droidlab.release.proof.blank import with_free_marks
 from droidlab.release.proof.finished_zip import prove_zip
@@ -38,6 +40,7 @@ from droidlab_kit.replay.handout_judge import IN_HANDOUT
 
 HANDOUT, AUTOGRADER, REFERENCE = PRODUCTS = "handout.zip", "autograder.zip", "reference"
 _STAMP = ".built-from"
+_LARGE_ZIP_MB = 100
 
 
 def release(folder: AssignmentFolder, request: DataRequest, out: Path, scratch_prefix: str) -> None:
@@ -63,6 +66,7 @@ class _Draft:
 
     scratch: Path
     solved: Solved
+    data: DataFiles
     samples: list[Sample]
     libraries: Libraries
     blank: dict[str, str]
@@ -80,7 +84,8 @@ def _stage(folder: AssignmentFolder, request: DataRequest, scratch: Path, say: P
     judge = autograder.stage(scratch / "staged", solved, samples, prepared, libraries, secret)
     save_check_arrays(scratch / IN_HANDOUT / ARRAYS, folder, prepared, judge, public=True)
     taken = Fingerprint.of(secret, None if solved.sample else prepared)
-    return _Draft(scratch, solved, samples, libraries, blank, judge, taken)
+    data = DataFiles.of(folder.path, prepared)
+    return _Draft(scratch, solved, data, samples, libraries, blank, judge, taken)
 
 
 def _refuse_to_void_students_work(draft: _Draft, target: Path) -> None:
@@ -93,6 +98,16 @@ def _refuse_to_void_students_work(draft: _Draft, target: Path) -> None:
             f"{target} holds the real release, which the sample would replace. Give the data, or "
             "write the sample to another folder with OUT= or --out."
         )
+
+
+def size_warnings(released: Path) -> Iterator[str]:
+    consequences = {AUTOGRADER: "Gradescope may refuse it", HANDOUT: "students will wait for it"}
+    for name, consequence in consequences.items():
+        if (megabytes := (released / name).stat().st_size / 1e6) > _LARGE_ZIP_MB:
+            yield (
+                f"Warning: {name} takes {megabytes:.0f} MB, so {consequence}. To get under "
+                f"{_LARGE_ZIP_MB}, hand out less data, or store it in a smaller type."
+            )
 
 
 class _Build:
@@ -123,6 +138,8 @@ class _Build:
         scores = self._prove()
         self._publish()
         self._record(scores)
+        for warning in size_warnings(self.target):
+            self.say(warning)
         self.say("Done.")
 
     def _note_free_marks(self) -> None:
@@ -143,7 +160,8 @@ class _Build:
         recorded = self.cache.value(["recorded", self.grading_key], record)
         handout.write_public_checks(self.public_checks, self.solved, judge, recorded)
         texts = self.draft.blank | {"requirements.txt": self.draft.libraries.handout_requirements}
-        handout.write_handout(self.scratch / HANDOUT, judge, self.public_checks, texts)
+        name, data = self.target.name, self.draft.data
+        handout.write_handout(self.scratch / HANDOUT, name, data, self.public_checks, texts)
 
     def _run_notebook(self) -> None:
         run = partial(notebook.run_solved, self.solved, self.scratch / HANDOUT, self.say)

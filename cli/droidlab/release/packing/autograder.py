@@ -1,11 +1,11 @@
 """autograder.zip. It is first laid out in a folder, from which the grader can already run."""
 
-import hashlib
 import hmac
 import json
 import pickle
 import re
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,13 @@ from droidlab.release.lesson.solved import Solved
 from droidlab.release.libraries.lacking_imports import refuse_lacking_imports
 from droidlab.release.libraries.requirements import Libraries
 from droidlab.release.packing.check_files import check_files
+from droidlab.release.packing.data_files import DataFiles
 from droidlab.release.proof.samples import known_mistake
 from droidlab_autograder import zip_layout
 from droidlab_autograder.judge import CODE, AutograderJudge
 from droidlab_autograder.library import library_files
 from droidlab_autograder.process import PRELOADED
-from droidlab_autograder.work import imported_by
+from droidlab_autograder.work import imported_by, shortened
 from droidlab_check import judge
 from droidlab_check.manifest import MANIFEST, Manifest, ModelInput, StaffMark
 from droidlab_check.samples import Sample
@@ -42,15 +43,14 @@ def stage(
     libraries: Libraries,
     secret: bytes,
 ) -> AutograderJudge:
-    data = {name: _as_file(name, value) for name, value in prepared.handout_files.items()}
-    data |= read_files(solved.folder.path / "files")
+    data = DataFiles.of(solved.folder.path, prepared)
     checks = check_files(solved.folder, for_handout=False)
     refuse_lacking_imports(solved, checks, libraries)
     known = [asdict(known_mistake(solved, sample)) for sample in samples if sample.message]
     manifest = replace(
         _manifest(solved, prepared, libraries, secret),
-        data_files=list(data),
-        data_id=hashlib.sha256(b"".join(data.values())).hexdigest(),
+        data_files=list(data.values),
+        data_id=data.digest(),
         preloaded=sorted(_to_preload(solved, checks)),
     )
     write_files(
@@ -71,7 +71,11 @@ def stage(
     staged = AutograderJudge(out)
     save_check_arrays(out / judge.ARRAYS, solved.folder, prepared, staged, public=False)
     _save_test_sets(out, prepared)
-    write_zip(out / zip_layout.HANDOUT, data)
+    for_grading = shortened(
+        {name: partial(bytes, content) for name, content in data.contents().items()},
+        solved.assignment.shortened,
+    )
+    write_zip(out / zip_layout.HANDOUT, {name: read() for name, read in for_grading.items()})
     return staged
 
 
@@ -81,18 +85,12 @@ def amend_manifest(staged: AutograderJudge, **values: Any) -> AutograderJudge:
 
 
 def write_autograder(path: Path, staged: AutograderJudge, skeleton: str) -> None:
-    """It is not compressed, since inflating the arrays would take longer than grading does."""
+    """Only this outer zip is compressed: Gradescope unpacks it once, and not for each student."""
     library = {
         f"{zip_layout.LIBRARY}/{n}": file.read_bytes() for n, file in library_files().items()
     }
     own = read_files(staged.folder) | {zip_layout.SKELETON: skeleton.encode()}
-    write_zip(path, read_files(CONTAINER) | own | library)
-
-
-def _as_file(name: str, value: object) -> bytes:
-    if isinstance(value, str) and not name.endswith((".p", ".pkl", ".pickle")):
-        return value.encode()
-    return value if isinstance(value, bytes) else pickle.dumps(value, protocol=4)
+    write_zip(path, read_files(CONTAINER) | own | library, level=1)
 
 
 def _manifest(

@@ -2,7 +2,6 @@
 
 import inspect
 import pickle
-import zipfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +11,8 @@ import numpy as np
 from droidlab.files import read_files, write_files, write_zip
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.packing.check_files import check_files
+from droidlab.release.packing.data_files import DataFiles
 from droidlab.release.progress import Progress
-from droidlab_autograder import zip_layout
 from droidlab_autograder.grading import children_for
 from droidlab_autograder.judge import AutograderJudge
 from droidlab_autograder.library import library_files
@@ -34,15 +33,13 @@ _MAX_SYMPTOM_BYTES = 3_000_000
 
 
 def write_handout(
-    path: Path, staged: AutograderJudge, checks: Path, texts: Mapping[str, str]
+    path: Path, assignment: str, data: DataFiles, checks: Path, texts: Mapping[str, str]
 ) -> None:
     """`checks` is the folder that `write_public_checks` filled."""
-    with zipfile.ZipFile(staged.folder / zip_layout.HANDOUT) as data:
-        files = {name: data.read(name) for name in data.namelist()}
-    files |= {name: text.encode() for name, text in texts.items()}
+    files = data.contents() | {name: text.encode() for name, text in texts.items()}
     files |= {f"{IN_HANDOUT}/{name}": file for name, file in read_files(checks).items()}
     files |= {name: file.read_bytes() for name, file in library_files().items()}
-    write_zip(path, files | index_files(staged.manifest.name, files), compress=True)
+    write_zip(path, files | index_files(assignment, files), level=5)
 
 
 def write_public_checks(
