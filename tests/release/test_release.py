@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import stat
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from droidlab.release.data.secret import course_secret
 from droidlab.release.lesson.folder import find_assignment, find_assignments
 from droidlab.release.lesson.skeleton import student_files
 from droidlab.release.lesson.solved import Solved
+from droidlab.release.packing.autograder import CONTAINER
 from droidlab.release.proof.samples import read_samples
 from droidlab_autograder.answer_key import AnswerKey
 from droidlab_autograder.zip_layout import read_manifest
@@ -64,6 +66,16 @@ def test_the_zip_has_gradescopes_layout(r2d2_release):
             assert archive.getinfo(name).external_attr >> 16 & stat.S_IXUSR
             assert archive.read(name).startswith(b"#!")
         assert not [name for name in archive.namelist() if "masks.py" in name]
+
+
+def test_setup_names_an_image_whose_python_is_too_old(tmp_path):
+    old = '#!/bin/sh\ncase "$*" in --version) echo Python 3.8.10;; *version_info*) exit 1;; esac'
+    (write_files(tmp_path, {"python3": old}) / "python3").chmod(0o755)
+    settings = {"PATH": f"{tmp_path}:/usr/bin:/bin"}
+    command = ["bash", CONTAINER / "setup.sh"]
+    done = subprocess.run(command, env=settings, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "has Python 3.8.10" in done.stderr and "choose Ubuntu 22.04" in done.stderr
 
 
 def test_results_follow_the_contract(r2d2_release):

@@ -11,6 +11,12 @@ if ! python3 -c 'import pip, ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq python3 python3-pip libseccomp2 ca-certificates
 fi
 
+if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
+  echo "This image has $(python3 --version), and the install needs 3.10 or later." >&2
+  echo "In the autograder's settings, choose Ubuntu 22.04 as the base image." >&2
+  exit 1
+fi
+
 python3 "$source/install.py" "$environment"
 "$environment/bin/python" -m compileall -q "$source/library"
 
