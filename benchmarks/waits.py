@@ -26,7 +26,7 @@ from droidlab.main import cli
 from droidlab_autograder.zip_layout import read_manifest
 from droidlab_check.notebook.cells import notebook_cells
 from droidlab_kit.lab.guarding import STOPPED
-from droidlab_kit.lab.outcomes import WRONG
+from droidlab_kit.lab.outcomes import Status
 
 DROIDLAB = Path(sys.executable).with_name("droidlab")
 GRADING_TARGETS = {"r2d2_hw4": "3"}
@@ -123,7 +123,7 @@ def kernel_in(folder: Path) -> Iterator[Callable[[str], None]]:
         printed: list[Any] = []
         options = {"silent": code == TIME_THE_LAB, "output_hook": printed.append}
         reply = client.execute_interactive(code, **options)["content"]
-        if reply["status"] != "ok" or WRONG in str(printed) or STOPPED in str(printed):
+        if reply["status"] != "ok" or Status.WRONG.value in str(printed) or STOPPED in str(printed):
             sys.exit(f"This cell failed:\n{code}\n{reply}\n{[p['content'] for p in printed]}")
 
     try:

@@ -17,10 +17,13 @@ class _Answers(Host):
 
 def told(check, seed=0, **answers):
     """What the check says is wrong, or None."""
-    described = Check(check, check.__name__, 1, "", hidden=False, graded=True, seconds=30)
+    mistake = mistake_found(check, answers, seed)
+    return mistake and mistake.message
+
+
+def mistake_found(check, answers, seed=0, hidden=False):
+    described = Check(check, check.__name__, 1, "", hidden=hidden, graded=True, seconds=30)
     with tempfile.TemporaryDirectory() as theirs, tempfile.TemporaryDirectory() as ours:
         student = Code(lambda: LocalLink(_Answers(answers, theirs)))
-        mistake = CheckRun(
-            described, student, Solution(lambda: LocalLink(Host({}, ours))), seed
-        ).play()
-    return mistake and mistake.message
+        solution = Solution(lambda: LocalLink(Host({}, ours)))
+        return CheckRun(described, student, solution, seed).play()

@@ -101,7 +101,9 @@ def web_site(folder):
 
 
 def printed_by(*cells):
-    return "".join(output.get("text", "") for cell in cells for output in cell.get("outputs", []))
+    """Their output as text, `lab`'s cards included."""
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    return "".join(o.get("text") or o.get("data", {}).get("text/plain", "") + "\n" for o in outputs)
 
 
 def release_in(course, name):

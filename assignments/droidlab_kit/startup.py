@@ -1,6 +1,8 @@
-"""What `Lab` does as it starts: take a newer handout, and match the grader's library versions."""
+"""What `Lab` does as it starts: take a newer handout, and get the libraries ready."""
 
+import contextlib
 import importlib.metadata
+import os
 import re
 import subprocess
 import sys
@@ -23,6 +25,8 @@ def prepare() -> None:
     wanted = dict(re.findall(r"(?m)^(\w[\w.-]*)==([\w.]+)$", text))
     if "keras" in wanted:
         _match_versions({name: wanted[name] for name in _SAVE_MODELS if name in wanted})
+    if any(name.startswith("tensorflow") for name in wanted):
+        _load_tensorflow_quietly()
     if in_colab() and (missing := {n: v for n, v in wanted.items() if not _installed(n)}):
         print(f"Colab lacks a library of this assignment. Run: %pip install {_pins(missing)}")
 
@@ -44,6 +48,18 @@ def _match_versions(wanted: dict[str, str]) -> None:
                 f"{name} {loaded} was imported before this cell, and the grader has {version}. "
                 "Restart (in Colab, Runtime → Restart session), and run this cell first."
             )
+
+
+def _load_tensorflow_quietly() -> None:
+    """It writes its first log lines straight to the standard error file, whatever its settings."""
+    standard_error = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere, contextlib.suppress(ImportError):
+            os.dup2(nowhere.fileno(), 2)
+            importlib.import_module("tensorflow")
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
 
 
 def _install(versions: dict[str, str]) -> bool:

@@ -11,6 +11,10 @@ from typing import Any
 class UserError(Exception):
     """Something a person can put right. The message says what is wrong and what to do."""
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows these lines in place of a traceback."""
+        return [str(self)]
+
 
 class GraderFault(Exception):
     """The answer could not be judged, through no fault of the student's. Staff are told why."""
@@ -29,6 +33,8 @@ class Mistake(Exception):
         """Lines with values. A hidden check leaves them out, and a diagnosis replaces them."""
         self.context: list[str] = []
         """Lines on what the answer was given and printed. A hidden check leaves them out."""
+        self.pictures: tuple[Any, Any] | None = None
+        """The wrong picture and the right one, to show. A hidden check leaves them out."""
         self.diagnosed = diagnosed
         self.quotes_the_student = True
         """Whether its words may hold something from the student's process."""

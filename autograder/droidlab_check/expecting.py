@@ -33,6 +33,7 @@ class Expect:
         shapes: Mapping[tuple[int, ...], str] | None = None,
         explain: Callable[[Array], str | None] | None = None,
         name: str = "",
+        picture: tuple[int, ...] = (),
     ) -> None:
         """Fail the check unless `got` equals `right`, or one of `also`.
 
@@ -47,6 +48,7 @@ class Expect:
             shapes: a hint for each wrong shape.
             explain: names a mistake in a wrong array of the right shape, or returns None.
             name: which part of a result this is, such as "labels".
+            picture: the shape to draw it in. `lab.check` then shows it beside the right one.
         """
         order = Order.of(any_order, sorted_by, ignore_index)
         run, comparison = current(), Comparison(tolerance, mean_error, order)
@@ -74,6 +76,8 @@ class Expect:
             return
         if name:
             mistake.message = f"In the {name}: {mistake.message}"
+        if picture and symptom and arrays.shape_of(got):
+            mistake.pictures = _drawn_as(picture, got), _drawn_as(picture, right)
         run.annotate(mistake, symptom)
         raise mistake
 
@@ -105,6 +109,11 @@ class Expect:
         raise Mistake(
             f"It returned {theirs}; it should return {len(names)} things: {', '.join(names)}."
         )
+
+
+def _drawn_as(shape: tuple[int, ...], value: Any) -> Array:
+    array = arrays.numbers(value).real
+    return array.reshape(shape) if array.ndim == 1 and array.size == np.prod(shape) else array
 
 
 def _hinted(

@@ -41,6 +41,8 @@ class Check:
     hidden: bool
     graded: bool
     seconds: float
+    label: str = ""
+    """What feedback calls it, if its question has other parts."""
 
     @property
     def name(self) -> str:
@@ -213,6 +215,7 @@ def check(
     hidden: bool = False,
     graded: bool = True,
     seconds: float = 10,
+    label: str = "",
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Makes a function a check. It can take `student`, `solution`, `rng` and `data`.
 
@@ -223,6 +226,7 @@ def check(
         hidden: keep it out of the handout, and its values out of the feedback.
         graded: False makes it practice, for `lab.check` alone.
         seconds: the time limit for the student's code.
+        label: what feedback calls this part. By default its name, with spaces for underscores.
     """
     if callable(points):
         raise TypeError("write @check(points=...), with the brackets")
@@ -233,7 +237,8 @@ def check(
             raise TypeError("a check is a plain function, with no `yield`")
         _refuse_unknown("a check cannot take", inspect.signature(function).parameters, PARAMETERS)
         name = question or function.__name__
-        declare(Check(function, name, points, str(section), hidden, graded, seconds))
+        called = label or function.__name__.replace("_", " ")
+        declare(Check(function, name, points, str(section), hidden, graded, seconds, called))
         return function
 
     return decorate

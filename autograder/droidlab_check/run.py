@@ -192,7 +192,7 @@ class CheckRun:
         reads_a_result = not self.solution.variables.keys().isdisjoint(self.results)
         if not (self.check.hidden or reads_a_result) or isinstance(mistake, NotWritten | Stopped):
             return
-        mistake.details, mistake.context = [], []
+        mistake.details, mistake.context, mistake.pictures = [], [], None
         if self.check.hidden:
             may_be_said = _is_literal(mistake) and not isinstance(mistake, Relayed)
         else:
@@ -303,7 +303,7 @@ def _said_of(parts: Sequence[tuple[Check, Result]]) -> list[str]:
     """Each message once, with the parts that it is about, unless it is about all of them."""
     names: dict[str, list[str]] = {}
     for check, result in parts:
-        names.setdefault(result.feedback, []).append(check.name.replace("_", " "))
+        names.setdefault(result.feedback, []).append(check.label)
     if len(names) == 1:
         return list(names)
-    return [f"[{', '.join(about)}] {message}" for message, about in names.items()]
+    return [f"{', '.join(about)}: {message}" for message, about in names.items()]

@@ -177,7 +177,7 @@ def lost_questions() -> list[str]:
 def excuse(question: str) -> NoReturn:
     """Give this check its marks, since its only fault has been charged in `question`."""
     raise Excused(
-        f"This is wrong only through the mistake in {question}, which is not charged again."
+        f"Full marks: it only carries on the mistake in {question}, which is charged there."
     )
 
 

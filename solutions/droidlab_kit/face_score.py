@@ -126,14 +126,14 @@ def _mean_face(average_face: np.ndarray) -> np.ndarray:
     if average.shape != VECTOR or not (average.std() > 1 and 0 < average.mean() < 255):
         raise UserError(
             "The mean face must be 4096 grey levels on the scale 0 to 255. "
-            "Check cal_avgface in the notebook, and save average_face.p again."
+            "Check cal_avgface in the notebook, and choose Run all to save average_face.p again."
         )
     return average
 
 
 def _first_eigenfaces(eigenfaces: np.ndarray, k: int) -> np.ndarray:
     eigenfaces = np.asarray(eigenfaces)
-    advice = "Check cal_eigenfaces in the notebook, and save eigenfaces.p again."
+    advice = "Check cal_eigenfaces in the notebook, and choose Run all to save eigenfaces.p again."
     if eigenfaces.shape[1:] != VECTOR:
         raise UserError(
             f"Eigenfaces must be rows of 4096 values, not of shape {eigenfaces.shape}. {advice}"

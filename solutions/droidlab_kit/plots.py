@@ -69,7 +69,7 @@ def score_histograms(faces: np.ndarray, others: np.ndarray, threshold: float) ->
     bins = np.histogram_bin_edges(np.r_[faces, others], 60).tolist()
     axis.hist(faces, bins, alpha=0.6, label="Faces")
     axis.hist(others, bins, alpha=0.6, label="Non-faces")
-    axis.axvline(threshold, color="black", label=f"THRESHOLD = {threshold:,.0f}")
+    axis.axvline(threshold, color="black", label=f"THRESHOLD = {threshold:.0f}")
     axis.set(xlabel="Score", ylabel="Pictures")
     axis.legend()
     plt.show()

@@ -111,7 +111,7 @@ def test_a_package_of_modules(grade):
 def test_a_hidden_check_must_hold_too_and_shows_no_value(grade):
     results = grade("def squares(n):\n    print('got', n)\n    return 385")
     assert results.score == 0
-    assert "[larger squares] The result is not right." in results.said("squares")
+    assert "larger squares: The result is not right." in results.said("squares")
     raising = grade("def squares(n):\n    assert n == 10, n\n    return 385")
     assert "It raised an error." in raising.said("squares")
     assert "4242" not in json.dumps([results.data, raising.data])
@@ -121,8 +121,8 @@ def test_a_part_loses_only_its_own_points(grade):
     results = grade("def blend(a, b, w):\n    a *= w\n    return a + (1 - w) * b")
     assert results.score == 3
     assert (
-        results.said("blend") == "[leaves its arguments] It changed `first`.\n"
-        "It was called with float64 (5,), float64 (5,), 0.3.\n[values] Correct."
+        results.said("blend") == "leaves its arguments: It changed `first`.\n"
+        "It was called with float64 (5,), float64 (5,), 0.3.\nvalues: Correct."
     )
 
 

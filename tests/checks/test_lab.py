@@ -119,7 +119,7 @@ def previewed(handout, packed, first=""):
         f"{first}\nimport runpy; runpy.run_module('droidlab_kit.lab.preview', {{}}, '__main__')"
     )
     subprocess.run([sys.executable, "-c", script, handout, packed, report], cwd=handout, check=True)
-    return {outcome.name: outcome for outcome in pickle.loads(report.read_bytes()).questions}
+    return {outcome.name: outcome for outcome in pickle.loads(report.read_bytes()).outcomes}
 
 
 def test_lab_pack_grades_alike_where_there_is_no_fork(student, tmp_path):

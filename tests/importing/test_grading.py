@@ -43,7 +43,7 @@ def test_a_hidden_test_is_in_neither_the_handout_nor_the_feedback(shop):
     for secret in (b"tax(7654)", b"price * TAX", b"scratch =", b"it is cheap", b"'secret'"):
         assert secret not in everything
     said = shop.grade(("price * TAX", "min(price * TAX, 2)")).said("tax_values")
-    assert said.startswith("[tax values hidden test] A test failed.") and "1913" not in said
+    assert said.startswith("tax values hidden test: A test failed.") and "1913" not in said
 
 
 def test_staff_get_the_written_answer_and_the_code(shop):

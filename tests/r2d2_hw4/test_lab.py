@@ -101,3 +101,4 @@ def test_saved_files_are_checked_from_the_handouts_few_values(student):
     student.run("lab.save('eigenfaces.p', eigenfaces[::-1].astype('f'))")
     said = student.run("lab.pack()")
     assert "✓ average_face.p" in said and "✗ eigenfaces.p" in said
+    assert "choose Run all" in said  # Its own cell would save stale eigenvectors again.

@@ -1,12 +1,15 @@
 """Robot Exercise 4 in a real kernel: on a student's computer, and in a stand-in for Colab."""
 
+import os
 import shutil
+import subprocess
+import sys
 import zipfile
 
 from droidlab.course import Course
 from droidlab.release.lesson.folder import find_assignment
 from droidlab.release.lesson.solved import Solved
-from student.working import Colab, run_all
+from student.working import Colab, left_to_do, run_all
 from submissions import Results, web_site
 
 NAME = "r2d2_hw4.ipynb"
@@ -21,10 +24,19 @@ QUICK_TRAINING = {
 
 def test_run_all_on_the_skeleton_says_what_is_left(release, tmp_path, worker):
     shutil.unpack_archive(release / "handout.zip", tmp_path)
-    left = run_all(tmp_path, NAME).partition("Left to do: ")[2].partition("\n")[0]
+    left = left_to_do(run_all(tmp_path, NAME))
     for name in ("flatten_faces", "build_cnn", "train_best", "best.p", "MASK_VIDEO_LINK"):
         assert name in left
     assert worker.grade(tmp_path / "submission.zip")["score"] == 0
+
+
+def test_tensorflow_starts_in_silence(release, tmp_path):
+    shutil.unpack_archive(release / "handout.zip", tmp_path)
+    script = "from droidlab_kit.lab import Lab; Lab({}); import keras; keras.ops.ones(2)"
+    settings = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, check=True)
+    assert done.stderr == b""
 
 
 def solved(handout_url):
@@ -43,7 +55,7 @@ def test_a_trained_network_outlasts_a_reset_in_colab(release, tmp_path, monkeypa
     assert results.passed >= set(results.tests) - {"cnn.p", "best.p"}
 
     (colab.computer / "submission.zip").unlink()
-    shutil.copy(release / "handout.zip", colab.computer / "handout (1).zip")
+    shutil.copy(release / "handout.zip", tmp_path / "drive" / "MyDrive" / "handout (1).zip")
     after_reset = colab.run_all("second", solved(""))
     assert "TRAINING" not in after_reset
     assert "cnn.keras is reused" in after_reset

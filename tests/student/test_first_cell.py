@@ -65,7 +65,7 @@ def handout(version, files=None, name="demo", folder=""):
 
 def cell(source=CELL, url="", drive=False):
     source = source.replace("ASSIGNMENT", "demo").replace('URL = ""', f"URL = {url!r}")
-    return source.replace("DRIVE = False", f"DRIVE = {drive}")
+    return source.replace("DRIVE = True", f"DRIVE = {drive}")
 
 
 class Runtime:
@@ -118,6 +118,14 @@ def test_a_web_page_is_noticed_and_the_handout_is_downloaded_once(runtime, site)
     assert not list(runtime.folder.iterdir())
     said = runtime.run(*[cell(url=f"{site}/handout.zip")] * 2)
     assert said == f"Downloading {site}/handout.zip\nkit 1\nkit 1\n"
+
+
+def test_the_advice_after_a_failed_download_works(runtime, site):
+    first = cell(url=f"{site}/gone.zip", drive=True)
+    assert "failed (HTTP Error 404" in (said := runtime.run(first, colab=True))
+    assert "into My Drive" in said
+    runtime.put({"drive/MyDrive/handout.zip": handout(1)})
+    assert "kit 1" in runtime.run(first, colab=True)
 
 
 @pytest.mark.parametrize(
@@ -198,23 +206,26 @@ def test_a_notebook_of_version_0_2_takes_new_handouts(runtime):
 
 
 def test_drive_keeps_the_newest_handout_through_a_reset(runtime):
-    write_files(runtime.computer, {"download.zip": handout(1)})
-    assert "Choose handout.zip" in runtime.run(cell(drive=True), colab=True)
+    assert "Drag handout.zip into My Drive" in runtime.run(cell(drive=True), colab=True)
+    runtime.put({"drive/MyDrive/handout.zip": handout(1)})
+    runtime.put({"drive/MyDrive/handout (1).zip": handout(9, name="other")})
+    assert "kit 1" in runtime.run(cell(drive=True), colab=True)
     runtime.put({"handout.zip": handout(2), "cnn.keras": "trained"})
     runtime.run(cell(drive=True), colab=True)
     runtime.put({"drive/MyDrive/droidlab/demo/data.p": "stale"})
     runtime.reset()
     said = runtime.run(cell(drive=True), cell(drive=True), colab=True)
-    assert "Choose" not in said and said.count("kit 2") == 2
+    assert said.count("kit 2") == 2
     assert (runtime.read("cnn.keras"), runtime.read("data.p")) == ("trained", "data 2")
 
 
-def test_vs_code_is_told_how_to_upload_even_if_drive_is_declined(runtime):
-    runtime.settings["STAND_IN_VS_CODE"] = "1"
+@pytest.mark.parametrize("is_enterprise", [False, True])
+def test_without_drive_the_files_panel_takes_the_handout(runtime, is_enterprise):
     del runtime.settings["STAND_IN_DRIVE"]
+    runtime.settings |= {"STAND_IN_ENTERPRISE": "1"} if is_enterprise else {}
     said = runtime.run(cell(drive=True), colab=True)
-    assert said.startswith("RuntimeError: Put handout.zip") and "Upload to Colab" in said
-    runtime.put({"handout.zip": handout(1)})
+    assert said.startswith("NoHandout: Drag handout.zip into the Files panel")
+    runtime.put({"renamed download.zip": handout(1)})
     assert runtime.run(colab=True) == "kit 1\n"
 
 

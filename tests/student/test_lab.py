@@ -1,6 +1,7 @@
 """Instant checks, carrying and packing, in a real IPython shell."""
 
 import json
+import shutil
 import zipfile
 
 import pytest
@@ -76,7 +77,7 @@ def test_a_later_fix_is_carried_but_a_hand_edit_is_kept(student):
     script.write_text(script.read_text().replace("np.hypot.reduce(a - b)", "123.0"))
     said = student.run("lab.pack()")
     assert "You edited detector.py" in said
-    assert "✗ detector.py" in said and "[its dist2face space] The result is not right" in said
+    assert "✗ detector.py" in said and "its dist2face space: The result is not right" in said
     student.run("lab.update_script(overwrite=True)")
     assert "123.0" not in script.read_text()
     assert "123.0" in (student.folder / "detector.py.bak").read_text()
@@ -123,13 +124,51 @@ def test_after_a_restart_a_scratch_notebook_replaces_nothing(student):
     assert packed.read_bytes() != before
 
 
+def test_a_zip_with_no_record_is_graded_before_it_is_replaced(student):
+    packed = student.folder / "submission.zip"
+    student.run("lab.pack()")
+    with zipfile.ZipFile(packed, "a") as archive:
+        archive.comment = b""
+    student.write("def dist2face_space(a, b):\n    return 1.0", "lab.check('dist2face_space')")
+    student.cells = [cell for cell in student.cells if "norm" not in cell]
+    student.write()
+    assert "NOT PACKED: the new zip does worse on " in student.run("lab.pack()")
+
+
+def test_a_zip_that_cannot_be_graded_replaces_nothing_unasked(student, monkeypatch):
+    monkeypatch.setattr("sys.executable", shutil.which("false"))
+    assert "which will tell you what is left" in student.run("lab.pack()")
+    assert "NOT PACKED: the new zip could not be graded here" in student.run("lab.pack()")
+
+
+@pytest.mark.parametrize(
+    ("cell", "says"),
+    [
+        ("lab.load('nothing.p')", "nothing.p is missing"),
+        ("def cal_avgface(v):\n    STOP\nlab.check('cal_avgface')", "Interrupted."),
+    ],
+)
+def test_a_refusal_or_an_interruption_is_one_line(student, capsys, cell, says):
+    press_stop = "import signal; signal.raise_signal(signal.SIGINT)"
+    assert not student.shell.run_cell(cell.replace("STOP", press_stop)).success
+    (line,) = capsys.readouterr().out.splitlines()
+    assert line.startswith(says)
+
+
+def test_a_typing_slip_in_a_lessons_cell_is_not_blamed_on_an_answer(student):
+    said = student.run("if lab.ready('flatten_faces'):\n    LIMIT = 48,923\n    LIMIT + 1")
+    assert "in this cell, line 3: LIMIT + 1" in said and "value that you typed" in said
+    said = student.run("if lab.ready('flatten_faces'):\n    flatten_faces(3)")
+    assert "The error is in one of your answers" in said
+
+
 def test_a_saved_link_is_packed_unrun_and_a_token_is_not(student, worker):
     token = "droid_" + "3f" * 16
     student.write("FACE_VIDEO_LINK = 'https://example.edu/old'")
     student.cells[-1] = "FACE_VIDEO_LINK = 'https://example.edu/new'"
     student.write(upload := f"lab.upload('', '{token}')")
     assert student.run(upload).startswith("Not uploaded. Give the leaderboard's address")
-    assert student.run("lab.pack()").startswith("WARNING")
+    assert student.run("lab.pack()").split("\n")[1].startswith("Save the notebook")
     packed = student.folder / "submission.zip"
     assert "example.edu/new" in worker.grade(packed)["output"]
     assert token.encode() not in zipfile.ZipFile(packed).read("portraits.ipynb")

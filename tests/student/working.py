@@ -1,5 +1,6 @@
 """A student at work: in an IPython shell, and in a stand-in for Colab."""
 
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -51,6 +52,11 @@ class Student:
         self._saved.write_bytes(notebook(*self.cells))
 
 
+def left_to_do(said):
+    """The names that a card marks as wrong or not done."""
+    return re.findall(r"(?m)^[✗…] ([\w.]+)", said.rpartition("Packing ")[2])
+
+
 def run_all(folder, name):
     """What the notebook prints in a real kernel."""
     run_notebook(opened := nbformat.read(folder / name, 4), folder / name)
@@ -69,9 +75,7 @@ class Colab:
         monkeypatch.setenv("STAND_IN_NOTEBOOK", str(root / name))
 
     def run_all(self, runtime, opened):
-        """In an empty runtime of that name, with Drive turned on."""
-        for cell in opened.cells:
-            cell.source = cell.source.replace("SAVE_TO_DRIVE = False", "SAVE_TO_DRIVE = True")
+        """In an empty runtime of that name."""
         nbformat.write(opened, self._root / self._name)
         start = f"import os, google.colab; os.remove({self._name!r})"
         opened.cells.insert(0, nbformat.v4.new_code_cell(start))

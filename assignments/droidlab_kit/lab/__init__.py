@@ -16,18 +16,19 @@ from droidlab_check.notebook.cells import Cell, cells_of, script_cells
 from droidlab_check.questions import Question
 from droidlab_check.run import Result
 from droidlab_kit import saved_models, startup
-from droidlab_kit.lab import guarding, packing
-from droidlab_kit.lab.carrying import Script, carry
+from droidlab_kit.lab import guarding, handing_in, packing
+from droidlab_kit.lab.cards import Card
+from droidlab_kit.lab.carrying import Carried, Script, carry
 from droidlab_kit.lab.checking import check_question
+from droidlab_kit.lab.handing_in import SUBMISSION, Packed
 from droidlab_kit.lab.open_notebook import open_notebook
-from droidlab_kit.lab.outcomes import Outcome, PackReport, Status
+from droidlab_kit.lab.outcomes import Outcome, Status
 from droidlab_kit.lab.session import Session
 from droidlab_kit.lab.staff_plots import catching_plot
 from droidlab_kit.replay.handout_judge import IN_HANDOUT, HandoutJudge
 from droidlab_kit.source.reading import Source
 from droidlab_kit.storage import Storage
 
-SUBMISSION = "submission.zip"
 _NOT_WRITTEN = "Not written yet."
 _RECIPES = "trained.json"
 
@@ -93,8 +94,9 @@ class Lab:
                 raise UserError("This assignment has no leaderboard.")
             upload(server_url, token, self._folder / self._assignment.ranked_file)
         except UserError as refusal:  # Raised, it would stop Run all before `lab.pack`.
-            print(f"Not uploaded. {refusal}")
+            Card(Status.WRONG, [], [f"Not uploaded. {refusal}"]).show()
 
+    @guarding.interruptible()
     def check(self, answer: Any) -> None:
         """Run Gradescope's check on an answer, given by its name or as the function itself."""
         name = str(getattr(answer, "__name__", answer))
@@ -102,9 +104,10 @@ class Lab:
         if not (chosen := self._judge.questions_named(name)):
             close = difflib.get_close_matches(name, questions, 1)
             hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(questions)}."
-            print(Outcome(Status.TO_DO, name[:80], f"There is no check of that name. {hint}"))
-        for question in chosen:
-            self._show(self._check(question))
+            unknown = Outcome(Status.TO_DO, name[:80], f"There is no check of that name. {hint}")
+            self._show(Card(unknown.status, [unknown]))
+        for outcome in map(self._check, chosen):
+            self._show(Card(outcome.status, [outcome]))
 
     def ready(self, *names: str) -> bool:
         """Whether these functions are written and these variables are set."""
@@ -137,10 +140,12 @@ class Lab:
 
     def update_script(self, overwrite: bool = False) -> None:
         """Copy the functions that you last ran into the script."""
-        for name, text in self._carried(self._session.history(), overwrite).items():
+        for name, carried in self._carried(self._session.history(), overwrite).items():
             if overwrite:
                 self._storage.write(f"{name}.bak", self._script_text(name).encode())
-            self._storage.write(name, text.encode())
+            self._storage.write(name, carried.text.encode())
+            for note in carried.notes:
+                print(note)
 
     def script(self) -> ModuleType:
         """The script, brought up to date and freshly imported."""
@@ -152,58 +157,51 @@ class Lab:
         exec(compile(self._script_text(name), module.__file__, "exec"), vars(module))
         return module
 
+    @guarding.interruptible()
     def pack(self, replace: bool = False) -> None:
         """Write the zip to upload, grade it as Gradescope will, and say what is left to do.
 
         An earlier zip with better answers is kept, unless you give `replace=True`.
         """
         opened = open_notebook(self._session, [item.name for item in self._assignment.by_hand])
-        if opened.stale:
-            print(
-                "WARNING: what you last ran differs from the notebook in "
-                f"{', '.join(opened.stale)}. The notebook is what is packed. If it is not saved, "
-                "save it and run this cell again."
-            )
-        print(f"Packing {opened.name}.")
-        scripts = self._carried(Source(cells_of(opened.content)), overwrite=False)
+        print(f"Packing {opened.name}.", flush=True)
+        carried = self._carried(Source(cells_of(opened.content)), overwrite=False)
+        scripts = {name: script.text for name, script in carried.items()}
         path = self._folder / SUBMISSION
         with tempfile.TemporaryDirectory(prefix=".packing-", dir=self._folder) as scratch:
             draft = Path(scratch, SUBMISSION)
             size = packing.write_zip(draft, self._session, self._assignment, opened, scripts)
-            report = self._graded(draft)
-            if report and not replace and (lost := packing.setbacks(path, report)):
-                print(
-                    f"NOT PACKED: the {SUBMISSION} that you have does better on {', '.join(lost)}, "
-                    "so it is kept. Mend that and run this again, or run lab.pack(replace=True)."
-                )
-                return self._list(report)
-            draft.replace(path)
-        self._storage.keep(SUBMISSION)
-        for name, text in scripts.items():
-            self._storage.write(name, text.encode())
-        if report:
-            self._list(report)
-        self._offer(path, size)
-
-    def _graded(self, draft: Path) -> PackReport | None:
-        try:
-            report = packing.preview(draft, self._session)
-        except UserError as error:
-            self._note_stop(
-                f"The zip could not be graded here, through no fault of yours ({error})."
-            )
-            return None
-        packing.record_progress(draft, report)
-        return report
-
-    def _offer(self, path: Path, size: int) -> None:
-        print(f"Upload {SUBMISSION} to Gradescope ({max(size / 1e6, 0.1):.1f} MB unpacked).")
-        if size > packing.MAX_UPLOAD_BYTES:
-            print("That is too much for Gradescope. Save arrays as float32, and keep models small.")
-        elif startup.in_colab():
+            packed = Packed(size, opened.stale, [n for s in carried.values() for n in s.notes])
+            self._grade(draft, packed)
+            if path.exists() and not replace:
+                packed.refusal = handing_in.reason_to_keep(path, packed.outcomes, self._session)
+            if not packed.refusal:
+                draft.replace(path)
+                self._storage.keep(SUBMISSION)
+                for name, text in scripts.items():
+                    self._storage.write(name, text.encode())
+        self._show(packed.card())
+        if packed.can_be_uploaded and startup.in_colab():
             from google.colab import files as browser
 
             browser.download(str(path))
+
+    def _grade(self, draft: Path, packed: Packed) -> None:
+        try:
+            report = packing.preview(draft, self._session)
+        except UserError as error:
+            failure = f"The zip could not be graded here, through no fault of yours ({error})."
+            self.troubles.append(failure)
+            packed.notes.append(failure)
+            return
+        handing_in.record_progress(draft, report.outcomes)
+        unwritten = [
+            Outcome(Status.TO_DO, name, _NOT_WRITTEN)
+            for name in self._waiting
+            if name not in self._assignment.points and not is_written(self._scope.get(name))
+        ]
+        packed.outcomes = report.outcomes + unwritten
+        packed.notes += [*report.notes, "Gradescope runs the same checks on other inputs."]
 
     def _check(self, question: Question) -> Outcome:
         name = question.name
@@ -222,45 +220,29 @@ class Lab:
         return outcome
 
     def _note_stop(self, message: str) -> None:
-        print(message)
+        first, *rest = message.split("\n")
+        Card(Status.WRONG, [], [first], rest).show()
         self.troubles.append(message)
 
-    def _show(self, outcome: Outcome) -> None:
-        print(outcome)
-        if outcome.status is Status.WRONG:
-            self.troubles.append(str(outcome))
+    def _show(self, card: Card) -> None:
+        card.show()
+        self.troubles += [str(one) for one in card.outcomes if one.status is Status.WRONG]
 
     def _mistake_in(self, name: str) -> Exception | None:
         """What its last check found, if it has not been defined again since."""
         checked, result = self._checked.get(name, (None, None))
         return result.mistake if result and checked is self._scope.get(name) else None
 
-    def _list(self, report: PackReport) -> None:
-        unwritten = [
-            Outcome(Status.TO_DO, name, _NOT_WRITTEN)
-            for name in self._waiting
-            if name not in self._assignment.points and not is_written(self._scope.get(name))
-        ]
-        outcomes = [*report.questions, *unwritten, *report.for_staff]
-        for outcome in outcomes:
-            self._show(outcome)
-        left = [one.name for one in outcomes if one.status in (Status.WRONG, Status.TO_DO)]
-        print(f"\nLeft to do: {', '.join(left)}." if left else "\nNothing is left to do.")
-        print(*report.notes, "Gradescope runs the same checks on other inputs.", sep="\n")
-
-    def _carried(self, source: Source, overwrite: bool) -> dict[str, str]:
+    def _carried(self, source: Source, overwrite: bool) -> dict[str, Carried]:
         """The new text of each script that takes functions from the notebook."""
         # Constants are copied to the script. Data, and values derived from it, are not.
         variables = {name: self._scope.get(name) for name in self._judge.outline.supplied}
         data = [n for n, v in variables.items() if not isinstance(v, int | float | str | tuple)]
-        texts = {}
-        for name, carried in self._assignment.scripts.items():
-            if carried:
-                text = self._script_text(name)
-                result = carry(source, Script(name, carried), text, data, overwrite)
-                texts[name] = result.text
-                print(*result.notes, sep="\n", end="\n" * bool(result.notes))
-        return texts
+        return {
+            name: carry(source, Script(name, functions), self._script_text(name), data, overwrite)
+            for name, functions in self._assignment.scripts.items()
+            if functions
+        }
 
     def _script_text(self, name: str) -> str:
         return next(

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any
 
+from droidlab_check.errors import UserError
 from droidlab_kit.lab.local_link import interrupt_main_thread
 
 STOPPED = "This cell stopped early"
@@ -39,17 +40,37 @@ def guard(answers: set[CodeType], report: Callable[[str], None]) -> Iterator[Non
         if not stuck:
             raise
         report(f"{STOPPED}: one call of your {stuck[0]} took over {SECONDS_FOR_A_CALL:g} seconds.")
+    except UserError as refusal:
+        report(f"{STOPPED}. {refusal}")
     except (Exception, SystemExit) as error:
         frames = [
-            f"  in {frame.name}, line {frame.lineno}: {frame.line}"
+            f"  in {frame.name.replace('<module>', 'this cell')}, line {frame.lineno}: {frame.line}"
             for frame in traceback.extract_tb(error.__traceback__)
             if "-packages" not in frame.filename and frame.name not in ("guard", "__exit__")
         ]
         heading = f"{STOPPED}, with {type(error).__name__}: {str(error)[:1500]}"
-        advice = "It uses your answers above, so look for the mistake there."
+        if any(frame.f_code in answers for frame, _ in traceback.walk_tb(error.__traceback__)):
+            advice = "The error is in one of your answers above."
+        else:
+            advice = "Check any value that you typed in this cell, and what your answers return."
         report("\n".join([heading, *frames[-3:], advice]))
     finally:
         done.set()
+
+
+class Interrupted(KeyboardInterrupt):
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows these lines in place of a traceback."""
+        return ["Interrupted. Run the cell again when you are ready."]
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """The stop button still ends Run all, but shows none of our code."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise Interrupted from None
 
 
 def _watch(answers: set[CodeType], done: threading.Event, stuck: list[str]) -> None:

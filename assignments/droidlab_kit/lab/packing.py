@@ -1,6 +1,5 @@
 """`lab.pack`: writing the zip to hand in, and grading it as Gradescope will."""
 
-import contextlib
 import json
 import os
 import pickle
@@ -19,15 +18,13 @@ from droidlab_check.notebook import cells
 from droidlab_check.notebook.blanks import is_written
 from droidlab_check.questions import Assignment
 from droidlab_kit.lab.open_notebook import OpenNotebook
-from droidlab_kit.lab.outcomes import PackReport, Status
+from droidlab_kit.lab.outcomes import PackReport
 from droidlab_kit.lab.session import Session
 
 MAX_OUTPUT_CHARACTERS = 1_000_000
-MAX_UPLOAD_BYTES = 95_000_000
 _MAX_COMPRESSED_BYTES = 5_000_000
 """Larger files are arrays and weights, which take seconds to compress and barely shrink."""
 _TOKEN = re.compile(rb"droid_[0-9a-f]{32}", re.IGNORECASE)
-_PROGRESS = {Status.TO_DO: 0, Status.WRONG: 1, Status.UNKNOWN: 2, Status.RIGHT: 2}
 
 
 def write_zip(
@@ -76,21 +73,3 @@ def preview(path: Path, session: Session) -> PackReport:
             raise UserError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
         graded: PackReport = pickle.loads(report.read_bytes())
     return graded
-
-
-def record_progress(path: Path, report: PackReport) -> None:
-    """Keep how far each answer has come in the zip's comment, for `setbacks`."""
-    with zipfile.ZipFile(path, "a") as archive:
-        archive.comment = json.dumps(_progress(report)).encode()
-
-
-def setbacks(path: Path, report: PackReport) -> list[str]:
-    """The answers that were further on when this zip was packed."""
-    with contextlib.suppress(OSError, ValueError, zipfile.BadZipFile), zipfile.ZipFile(path) as old:
-        before = json.loads(old.comment)
-        return [name for name, now in _progress(report).items() if now < before.get(name, 0)]
-    return []
-
-
-def _progress(report: PackReport) -> dict[str, int]:
-    return {one.name: _PROGRESS[one.status] for one in [*report.questions, *report.for_staff]}

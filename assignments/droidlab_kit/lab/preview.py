@@ -7,6 +7,7 @@ state has no say in the result.
 import pickle
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -26,6 +27,8 @@ from droidlab_check.run import Result
 from droidlab_kit.lab.outcomes import Outcome, PackReport, Status
 from droidlab_kit.replay.handout_judge import IN_HANDOUT, HandoutJudge
 
+_NOT_MADE = "Not made yet. Run all makes it, once the answers that it needs are written."
+
 
 def preview(handout: Path, packed: Path) -> PackReport:
     judge = HandoutJudge(handout / IN_HANDOUT)
@@ -36,11 +39,9 @@ def preview(handout: Path, packed: Path) -> PackReport:
         children = children_for(judge, Unconfined(), submission.work, deadline)
         score = partial(_try_saved_file, judge.manifest, submission, children)
         report = Grading(judge, submission, children, score).run()
-    return PackReport(
-        [_of_question(question.name, report) for question in assignment.questions],
-        [_for_staff(item, report) for item in assignment.by_hand],
-        report.notes,
-    )
+    outcomes = [_of_question(question.name, report) for question in assignment.questions]
+    outcomes += [_for_staff(item, report) for item in assignment.by_hand]
+    return PackReport(outcomes, report.notes)
 
 
 def _try_saved_file(
@@ -60,20 +61,25 @@ def _try_saved_file(
 def _of_question(name: str, report: Report) -> Outcome:
     if name in report.faults:
         return Outcome.unknown(name, reason(report.faults[name]))
-    return Outcome.of(name, report.results[name])
+    if isinstance(report.results[name].mistake, NotHandedIn) and "." in name:
+        return Outcome(Status.TO_DO, name, _NOT_MADE)
+    return replace(Outcome.of(name, report.results[name]), pictures=None)
 
 
 def _for_staff(item: ByHand, report: Report) -> Outcome:
     if item.is_plot:
         plot = report.plots[item.name]
-        status = Status.TO_DO if isinstance(plot, NotHandedIn) else Status.RIGHT
-        return Outcome(status, item.name, plot.message if isinstance(plot, Mistake) else "")
+        if isinstance(plot, NotHandedIn):
+            return Outcome(Status.TO_DO, item.name, _NOT_MADE)
+        return Outcome(
+            Status.RIGHT, item.name, plot.message if isinstance(plot, Mistake) else "", 1
+        )
     if not (text := report.written[item.name]):
         return Outcome(Status.TO_DO, item.name, "Empty.")
     if item.name.endswith("_LINK") and not text.startswith(("https://", "http://")):
         advice = "That is not a link. Share the file, and paste its https:// address."
         return Outcome(Status.WRONG, item.name, advice)
-    return Outcome(Status.RIGHT, item.name, f"Staff will read:\n{text}")
+    return Outcome(Status.RIGHT, item.name, f"Staff will read:\n{text}", 1)
 
 
 if __name__ == "__main__":

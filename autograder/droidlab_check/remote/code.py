@@ -131,9 +131,12 @@ class Code:
         if causes := list(self._causes_of(name)):
             self.causes += causes
             raise Relayed("\n".join([causes[0].message, *map(as_a_cause, causes[1:])]))
+        where = f" in {file}" if file else ""
         if self.link.ask("has", file, name) is True:
-            raise NotWritten(f"{name} is not written yet.")
-        raise NotWritten(f"Nothing named {name} was found. Keep the name that the handout gives.")
+            raise NotWritten(f"{name} is not written yet{where}.")
+        raise NotWritten(
+            f"Nothing named {name} was found{where}. Keep the name that the handout gives."
+        )
 
     def printed_briefly(self) -> str:
         return self._link.clean(self.printed, SHOWN_CHARACTERS) if self._link else ""

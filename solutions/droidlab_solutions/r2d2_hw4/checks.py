@@ -39,7 +39,7 @@ MEAN_TOLERANCE = 2e-5
 """It is tight enough to show that one face of the 2,000 was left out."""
 SLOW = 30
 SHAPE = (128, 128, 3)
-SAVE_AGAIN = "After changing your code, run the cell that saves the file again."
+SAVE_AGAIN = "Once your functions are right, choose Run all, which makes this file afresh."
 CNN = (
     Layer("Conv2D", 32, size=7, activation="relu"),
     Layer("MaxPooling2D", size=7, stride=4),
@@ -89,8 +89,8 @@ def flatten_faces(student: Any, solution: Any, data: Data, rng: Generator) -> No
 @check(points=2, section="1.1")
 def cal_avgface(student: Any, solution: Any, data: Data, rng: Generator) -> None:
     def judge(got: Any, space: FaceSpace) -> None:
-        with explained(lambda: _too_dark(got, space.average_face)):
-            expect(got, space.average_face, tolerance=MEAN_TOLERANCE)
+        with _drawn_unshifted(space), explained(lambda: _too_dark(got, space.average_face)):
+            expect(got, space.average_face, tolerance=MEAN_TOLERANCE, picture=(64, 64))
 
     trial = Trial(
         "average_face",
@@ -193,12 +193,12 @@ def preprocess_face(student: Any, solution: Any, rng: Generator) -> None:
     try_face_pictures(student.preprocess_face, solution, rng)
 
 
-@check(points=2, section="1.3", question="detector.py")
+@check(points=2, section="1.3", question="detector.py", label="preprocess_face")
 def its_preprocess(student: Any, solution: Any, rng: Generator) -> None:
     try_face_pictures(module(student, "detector").preprocess, solution, rng)
 
 
-@check(points=1, question="detector.py")
+@check(points=1, question="detector.py", label="proj2face_space")
 def its_proj2face_space(student: Any, solution: Any, rng: Generator) -> None:
     inputs = [(_face(rng), _eigenfaces(rng, 30)) for _ in range(2)]
     with excused_by(
@@ -207,7 +207,7 @@ def its_proj2face_space(student: Any, solution: Any, rng: Generator) -> None:
         _try_projections(module(student, "detector"), solution, rng)
 
 
-@check(points=1, question="detector.py")
+@check(points=1, question="detector.py", label="dist2face_space")
 def its_dist2face_space(student: Any, solution: Any, rng: Generator) -> None:
     inputs = [(_face(rng), _face(rng)) for _ in range(2)]
     with excused_by(
@@ -224,7 +224,9 @@ def preprocess(student: Any, solution: Any, rng: Generator) -> None:
 @check(points=2, section="2.2")
 def flatten(student: Any, solution: Any, rng: Generator) -> None:
     count = int(rng.integers(5, 8))
-    images = (rng.integers(-128, 128, (count, 128, 128, 3)) / 128).astype(np.float32)
+    # A prime number of levels, repeated: any other order shows, and the handout stays small.
+    levels = (rng.permutation(251) / 128 - 1).astype(np.float32)
+    images = np.resize(levels, (count, *SHAPE))
     shapes = {
         (images.size,): "All the images were run together: keep one row for each.",
         (count, 128 * 128): "Keep all three colour channels.",
@@ -296,6 +298,17 @@ def _judging_a_file(
             yield
     except Mistake as mistake:
         mistake.message += f"\n{SAVE_AGAIN}"
+        raise
+
+
+@contextmanager
+def _drawn_unshifted(space: FaceSpace) -> Iterator[None]:
+    try:
+        yield
+    except Mistake as mistake:
+        if mistake.pictures:
+            got, right = (np.roll(picture, -space.shift) for picture in mistake.pictures)
+            mistake.pictures = got, right
         raise
 
 

@@ -99,7 +99,7 @@ class RepeatedFaces(FaceSpace):
 
     def __init__(self, few: FaceSpace) -> None:
         self.count, self._few, self._copies = COUNT, few, COUNT // few.count
-        self._rows = np.arange(COUNT) // self._copies
+        self._rows, self.shift = np.arange(COUNT) // self._copies, few.shift
 
     @cached_property
     def faces(self) -> np.ndarray:

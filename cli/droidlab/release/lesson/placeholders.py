@@ -5,7 +5,7 @@ import re
 from importlib.resources import files
 
 from droidlab_check.errors import UserError
-from droidlab_check.questions import Assignment
+from droidlab_check.questions import Accuracy, Assignment, Question
 
 
 def template(name: str) -> str:
@@ -14,7 +14,10 @@ def template(name: str) -> str:
 
 def filled(text: str, assignment: Assignment) -> str:
     points = assignment.points
-    rows = [f"| {c.section} | `{c.name}` | {points[c.name]:g} |" for c in assignment.questions]
+    rows = [
+        f"| {question.section} | {_in_table(question)} | {points[question.name]:g} |"
+        for question in assignment.questions
+    ]
     rows += [f"| Staff | {item.title} | {points[item.name]:g} |" for item in assignment.by_hand]
     words = {
         "title": assignment.title,
@@ -39,6 +42,13 @@ def filled(text: str, assignment: Assignment) -> str:
     text = re.sub(r"@points\((.*?)\)", total, text)
     # An @ in an email address, or in a decorator such as `@table.register`, is left alone.
     return re.sub(rf"(?<!\w)@({'|'.join(words)})\b(?!\.\w)", lambda match: words[match[1]], text)
+
+
+def _in_table(question: Question | Accuracy) -> str:
+    """A script's row names its parts, since students write those in the notebook."""
+    if isinstance(question, Question) and question.name.endswith(".py") and question.checks[1:]:
+        return f"`{question.name}`: {', '.join(check.label for check in question.checks)}"
+    return f"`{question.name}`"
 
 
 def _grading(assignment: Assignment) -> str:

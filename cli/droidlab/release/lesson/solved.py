@@ -29,6 +29,8 @@ PROMPT = "### PROMPT:"
 REGION = re.compile(rf"(?ms)^([ \t]*){BEGIN}[^\n]*\n(.*?)^[ \t]*{END}[^\n]*")
 MAY_RAISE = "raises-exception"
 """Jupyter's tag for a cell whose error does not stop Run all."""
+_FOLDED = {"cellView": "form", "jupyter": {"source_hidden": True}}
+"""Cell metadata, for Colab and for Jupyter."""
 PICTURE = re.compile(r"""(!\[[^]]*\]\(|<img\b[^>]*?\bsrc=["']?)([^\s"')>]+)""")
 
 
@@ -147,7 +149,7 @@ class Solved:
         if _is_marked(cell, "setup"):
             source = template("first_cell.py").replace("ASSIGNMENT", name).strip()
             address = f"HANDOUT_URL = {json.dumps(self.folder.course.handout_address(name))}"
-            return _cell("code", source.replace('HANDOUT_URL = ""', address))
+            return _cell("code", source.replace('HANDOUT_URL = ""', address), **_FOLDED)
         if "answer" not in cell.metadata:
             made = answer_cell(text, f"answer-{number}") if BEGIN in text else _cell("code", text)
             made["metadata"] |= {"tags": [MAY_RAISE]} if _is_marked(cell, MAY_RAISE) else {}

@@ -24,10 +24,10 @@ from droidlab.release.progress import Progress
 from droidlab.release.reference import baselines
 from droidlab_autograder.limits import PATIENT_SECONDS
 from droidlab_check.errors import UserError
-from droidlab_kit.lab import SUBMISSION
+from droidlab_kit.lab.handing_in import SUBMISSION
 
 _RAISE_TROUBLES = "if 'lab' in globals() and lab.troubles: raise RuntimeError(lab.troubles[0])"
-_SETTINGS = {"TF_CPP_MIN_LOG_LEVEL": "3", "PIP_DRY_RUN": "1", "PIP_NO_INDEX": "1"}
+_SETTINGS = {"PIP_DRY_RUN": "1", "PIP_NO_INDEX": "1"}
 """A lesson's `%pip install` must not change its author's environment."""
 
 

@@ -7,6 +7,8 @@ from google.colab import errors
 
 
 def mount(mountpoint, force_remount=False, timeout_ms=120000, readonly=False):
+    if "STAND_IN_ENTERPRISE" in os.environ:
+        raise NotImplementedError("Mounting drive is unsupported in this environment.")
     if " " in mountpoint:
         raise ValueError("Mountpoint must not contain a space.")
     if "STAND_IN_DRIVE" not in os.environ:
