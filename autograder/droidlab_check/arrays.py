@@ -13,6 +13,8 @@ from droidlab_check.remote.proxy import Handle, describe
 IMAGINARY_NOISE = 1e-5
 _BLOCK = 1 << 18
 _MAX_DIAGNOSED = 1_000_000
+_WITH_NONE = np.dtype(float, metadata={"holds": None})
+"""None passes for NaN. This type records that it was there, so that feedback can name it."""
 
 Distance = Callable[[Array, Array], float]
 """An error as a multiple of its tolerance: at most 1 is right."""
@@ -24,9 +26,11 @@ def numbers(value: Any) -> Array:
         raise Mistake("It returned None. Is a `return` missing?")
     if _holds_text(plain(value)):
         raise Mistake("It returned text, not numbers. Convert it with int() or float().")
+    holds_none = False
     try:
         array = np.asarray(plain(value))
         if array.dtype == object:
+            holds_none = any(item is None for item in array.flat)
             array = np.array(np.vectorize(plain, [object])(array).tolist(), complex)
     except (TypeError, ValueError, OverflowError):
         array = np.empty(0, object)
@@ -37,13 +41,15 @@ def numbers(value: Any) -> Array:
             )
         raise Mistake(f"It returned {describe(value)}, not numbers.")
     if array.dtype.kind == "c" and largest(array.imag) <= IMAGINARY_NOISE * largest(array.real):
-        return array.real
+        return array.real.astype(_WITH_NONE) if holds_none else array.real
     return array
 
 
 def usable(array: Array) -> Array:
     """Return the array, or raise a Mistake if it holds NaN, is complex or is all zeros."""
     if not np.isfinite(array).all():
+        if array.dtype.metadata == _WITH_NONE.metadata:
+            raise Mistake("The result holds None where there should be a value.")
         raise Mistake("The result holds NaN or infinity. Is something divided by zero?")
     if array.dtype.kind == "c":
         raise Mistake("The result has imaginary parts; every value should be real.")
