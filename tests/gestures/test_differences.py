@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from droidlab_check.vision.differences import expect_array, expect_picture
+from droidlab_check import Mistake
+from droidlab_check.vision.differences import expect_array, expect_picture, explained
 from droidlab_solutions.r2d2_hw4.pictures import Waves
 from in_process import told
 
@@ -22,6 +23,15 @@ def test_the_authors_explanation_comes_first_and_a_wrong_scale_is_named_exactly(
     picture = Waves(np.random.default_rng(0), grey=False)(64, 64)
     assert said(expect_picture, np.fliplr, picture, explain=lambda _: "Mine.") == "Mine."
     assert "255 times too small" in said(expect_picture, lambda x: x / 255, picture, mean_error=1.5)
+
+
+def test_an_explanation_is_not_followed_by_another_example():
+    def check():
+        with pytest.raises(Mistake) as caught, explained(lambda: "b is wrong."):
+            expect_array({"a": 0, "b": 0}, {"a": 1, "b": 2})
+        assert caught.value.feedback == "b is wrong."
+
+    assert told(check) is None
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -56,7 +56,8 @@ def explained(explain: Callable[[], str | None]) -> Iterator[None]:
         yield
     except Mistake as mistake:
         if not mistake.diagnosed and (message := explain()):
-            mistake.message, mistake.diagnosed = message, True
+            # The details go too: their example would be read as part of the message's own.
+            mistake.message, mistake.details, mistake.diagnosed = message, [], True
         raise
 
 

@@ -97,6 +97,12 @@ def write_index(root, sets, csv_path):
     save(csv_path, [(path, k / 3) for path, k in pictures_in(root, sets)])
 
 
+@wrong(says="gets the label 0, but its class is 3 // 3, which is 1")
+def write_index(root, sets, csv_path):
+    """Labels by the clip's folder."""
+    save(csv_path, [(path, int(path.parent.name) // 3) for path, _ in pictures_in(root, sets)])
+
+
 @wrong("It lists desktop.ini too. Keep only the .jpg files.")
 def write_index(root, sets, csv_path):
     save(csv_path, index_of(root, sets, "*"))

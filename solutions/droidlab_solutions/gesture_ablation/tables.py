@@ -49,11 +49,13 @@ def other_paths(listed: set[str], right: set[str]) -> str:
 
 
 def other_labels(labels: dict[str, float]) -> str:
-    given = sorted({(int(path.split("/")[2]), label) for path, label in labels.items()})
-    if len(given) > len(dict(given)):
-        return "One gesture's pictures get different labels. k is the name of the folder in SetN."
-    k, label = next((k, label) for k, label in given if label != k // 3)
-    return f"Gesture {k} gets the label {label:g}. Its class is {k} // 3, which is {k // 3}."
+    gestures = {path: int(path.split("/")[2]) for path in labels}
+    path = min(path for path, k in gestures.items() if labels[path] != k // 3)
+    k = gestures[path]
+    return (
+        f"{path} gets the label {labels[path]:g}, but its class is {k} // 3, which is {k // 3}. "
+        f"Take k from the folder just inside SetN, here {k:04}, and not from the clip's folder."
+    )
 
 
 def _folders(paths: set[str], depth: int) -> set[str]:

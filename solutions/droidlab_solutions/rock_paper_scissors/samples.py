@@ -383,6 +383,16 @@ def paste(image, mask, background):
     return (background + mask[..., None] * (image - background)).astype(np.uint8)
 
 
+@wrong(says="Where the mask is 0, the result should be `background` alone")
+def paste(image, mask, background):
+    return image.copy()
+
+
+@wrong(says="Where the mask is 1, the result should be `image` alone")
+def paste(image, mask, background):
+    return background.copy()
+
+
 @wrong(says="changed its argument `background`")
 def paste(image, mask, background):
     background[:] = blend(image, mask, background)
