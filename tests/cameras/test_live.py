@@ -135,3 +135,43 @@ def test_a_label_stays_in_the_frame_and_the_original_stays_clean(left, top):
     centred = draw(frame, [Verdict((100, 100, 120, 120), "mask", True, "99%")])
     assert not frame.any() and (marked == YES).all(axis=2).any()
     assert (marked[..., 2] > 0).sum() == (centred[..., 2] > 0).sum()
+
+
+GREY = np.full((120, 320, 3), 102, np.uint8)
+BOX = 20, 30, 200, 100
+
+
+@pytest.mark.parametrize(
+    ("frame", "box"),
+    [
+        (GREY, (20.0, 29.6, 200.4, 100)),
+        (GREY, np.float32(BOX)),
+        (GREY[..., 0], BOX),
+        (GREY.astype(float), BOX),
+        (GREY[..., :1] / np.float32(255), BOX),
+        (cv2.cvtColor(GREY, cv2.COLOR_BGR2BGRA), BOX),
+    ],
+)
+def test_floats_and_grey_frames_are_drawn_alike(frame, box):
+    marked = draw(frame, [Verdict(box, "hand", True)])
+    assert marked.dtype == np.uint8
+    assert np.array_equal(marked, draw(GREY, [Verdict(BOX, "hand", True)]))
+
+
+@pytest.mark.parametrize(
+    ("frame", "box", "words"),
+    [
+        (GREY[50:20], BOX, r"empty: its shape is \(0, 320, 3\)"),
+        (GREY[None], BOX, "one grey or BGR picture"),
+        (None, BOX, "not None"),
+        (GREY, None, "four numbers"),
+        (GREY, BOX[:3], "four numbers"),
+        (GREY, (BOX[:2], BOX[2:]), "four numbers"),
+        (GREY, (0, 0, np.nan, 9), "four numbers"),
+        (GREY, (0, 0, np.inf, 9), "four numbers"),
+    ],
+)
+def test_what_cannot_be_shown_is_named(frame, box, words, clip):
+    with pytest.raises(UserError, match=words), LiveView(VideoFile(clip), "", show="none") as view:
+        for _ in view:
+            view.show(frame, [Verdict(box, "hand", True)])
