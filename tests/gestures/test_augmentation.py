@@ -153,6 +153,15 @@ def test_mistakes_in_a_function_are_named(options, parts, words):
     assert words in found[parts[-1]]
 
 
+@pytest.mark.parametrize(("shape", "is_flat"), [((), True), ((1, 1, 1), True), (SHAPE, False)])
+def test_one_draw_of_noise_for_a_whole_image_is_named(shape, is_flat):
+    def add_noise(images):
+        return images + np.random.default_rng(1).normal(0, 0.05, shape and (len(images), *shape))
+
+    parts = {"flat": partial(augmentation.expect_no_flat_noise, deviation=0.05)}
+    assert ("flat" in faults(parts, add_noise)) == is_flat
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("share", "words"), [(0.5, "None"), (0.3, "Too few"), (0.7, "Too many")])
 def test_a_doubtful_share_of_flips_is_settled_with_more_cards(share, words, seed):

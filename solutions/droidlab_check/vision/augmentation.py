@@ -102,12 +102,22 @@ def expect_scale(cards: Cards, clipped: bool = False) -> None:
         )
 
 
+def expect_no_flat_noise(cards: Cards, deviation: float) -> None:
+    """Names one draw of noise for a whole image. Call it first: `expect_scale` blames the scale."""
+    offset = np.abs(cards.grounds - GROUND).max()
+    if cards.noise < deviation / 10 and deviation / 6 < offset < 5 * deviation:
+        raise Mistake(
+            "Whole images get brighter or darker, but their pixels get no noise. Draw a value for "
+            "each pixel, not one for a whole image: give the noise the shape of the batch."
+        )
+
+
 def expect_noise(cards: Cards, deviation: float) -> None:
     """Gaussian noise of this standard deviation, from 0.01 to 0.1. With 0, none."""
     if cards.noise < deviation / 10:
         raise Mistake(
-            "The images get no noise, or next to none. Add it to values that run from 0 to 1; "
-            "Keras's noise layer also needs `training=True`."
+            "The images get no noise, or next to none. Draw it for each pixel, and add it to "
+            "values that run from 0 to 1; Keras's noise layer also needs `training=True`."
         )
     # Turning an image after adding noise smooths a third of the noise away.
     least = 0.85 if cards.noise_is_sharp else 0.5

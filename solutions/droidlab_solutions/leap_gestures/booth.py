@@ -1,6 +1,7 @@
 """Trying the photo booth's functions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from droidlab_check import Mistake, beside, case, expect, library, numbers, setup
+from droidlab_check import Mistake, Raised, beside, case, expect, library, numbers, setup
 from droidlab_check.vision.differences import expect_exact_levels, expect_picture, explained
 
 _FRAME_SHAPES: dict[tuple[int, ...], str] = {
@@ -17,6 +18,13 @@ _FRAME_SHAPES: dict[tuple[int, ...], str] = {
     (320, 120): "cv2.resize takes (width, height).",
     (320, 120, 1): "cv2.resize takes (width, height).",
 }
+_ERROR_HINTS = {
+    ".empty()": "OpenCV was given an empty picture. Print the shape of your crop: it should be "
+    "`frame[top:bottom, left:right]`, with top less than bottom, and no negative numbers.",
+    "slice indices": "A crop's edges must be whole numbers. Divide with //, or use int().",
+    "Can't parse": "OpenCV takes points and sizes as whole numbers. Divide with //, or use int().",
+}
+"""By some words of the error that each explains."""
 _GREYS = np.array([*range(100, 250, 15), 20])
 """The grey level of a frame of each class, and last that of a frame with no hand."""
 
@@ -35,7 +43,9 @@ def try_frame(student: Any, solution: Any, frame: np.ndarray, also: Sequence[Any
             return "The result is one colour channel alone. Convert to grey, which mixes all three."
         return "The values still run from 0 to 255." if got.max() > 100 else None
 
-    got, right = student.prepare_frame(frame), solution.prepare_frame(frame)
+    with _errors_explained():
+        got = student.prepare_frame(frame)
+    right = solution.prepare_frame(frame)
     expect_picture(got, right, mean_error=2 / 255, also=also, shapes=_FRAME_SHAPES, explain=explain)
     expect_exact_levels(got)
 
@@ -54,6 +64,8 @@ def try_vote(student: Any, solution: Any, predictions: list[int], marked: slice)
     """Only the `marked` frames count, but all of them help to name a mistake."""
 
     def explain(got: np.ndarray) -> str | None:
+        if np.isnan(got).any():
+            return "It gives None or NaN for some frames. Where nobody wins, give NO_WINNER (-1)."
         if (got == right)[right >= 0].all() and (got >= 0).all():
             return "It names a winner where no class has 6 votes. That should be -1."
         if (got == right)[9:].all():
@@ -74,7 +86,7 @@ def try_vote(student: Any, solution: Any, predictions: list[int], marked: slice)
         )
 
     right = np.array(solution.vote(predictions))
-    with case("predictions (no winner is -1, not None)"):
+    with case("predictions"):
         got = numbers(student.vote(predictions))
         if got.shape != right.shape or (got != right)[marked].any():
             shapes = dict.fromkeys([(), (len(right) - 9,)], "Give a winner for every frame.")
@@ -131,7 +143,7 @@ def try_booth(student: Any, solution: Any) -> None:
     library(student, "keras")
     photo_booth, camera = student.photo_booth, student.PictureFolder("clip", 0.001)
     student.LiveView = beside(student, partial(partial, show="none"), student.LiveView)
-    with case("a clip that holds gesture 6 twice, with no hand in between"):
+    with case("a clip that holds gesture 6 twice, with no hand in between"), _errors_explained():
         result = photo_booth(camera, beside(student, _grey_reader), 6, 20)
         predictions, kept = expect.parts(result, "predictions", "frames kept")
         expect(predictions, shown, name="predictions", explain=explain)
@@ -139,6 +151,16 @@ def try_booth(student: Any, solution: Any) -> None:
         assert len(kept) == len(right), f"It kept {len(kept)} frame(s); it should keep 2."
         shapes: Any = {(2, 120, 320, 1): "Keep the camera's frame, not the prepared one."}
         expect(kept, right, shapes=shapes, name="frames kept")
+
+
+@contextmanager
+def _errors_explained() -> Iterator[None]:
+    try:
+        yield
+    except Raised as error:
+        hints = [hint for words, hint in _ERROR_HINTS.items() if words in error.text]
+        error.message = "\n".join([*hints, error.message])
+        raise
 
 
 def _grey_reader() -> Any:

@@ -124,7 +124,8 @@ def turns(student: Any, rng: Generator) -> None:
 
 @check(points=2, question="augment", seconds=SLOW)
 def noise(student: Any, rng: Generator) -> None:
-    augmentation.expect_scale(cards := _cards(student, rng, LIGHT), clipped=True)
+    augmentation.expect_no_flat_noise(cards := _cards(student, rng, LIGHT), 0.03)
+    augmentation.expect_scale(cards, clipped=True)
     augmentation.expect_noise(cards, 0.03)
 
 

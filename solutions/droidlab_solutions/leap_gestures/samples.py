@@ -292,6 +292,13 @@ def augment(images, seed):
     return np.clip(moved(images, random) + random.normal(0, 0.03, images.shape[1:]), 0, 1)
 
 
+@wrong(says="Draw a value for each pixel")
+def augment(images, seed):
+    """One noise value for each image."""
+    random = np.random.default_rng(seed)
+    return np.clip(moved(images, random) + random.normal(0, 0.03, (len(images), 1, 1, 1)), 0, 1)
+
+
 @wrong(says="Clip them")
 def augment(images, seed):
     random = np.random.default_rng(seed)
@@ -402,6 +409,22 @@ def prepare_frame(frame):
     return small_grey(frame, (120, 320))
 
 
+@wrong(says="empty picture")
+def prepare_frame(frame):
+    """The band's height is taken for its bottom."""
+    return small_grey(frame[len(frame) // 2 : frame.shape[1] * 3 // 8])
+
+
+@wrong(says="edges must be whole numbers")
+def prepare_frame(frame):
+    return small_grey(band(frame, frame.shape[1] * 3 / 8))
+
+
+@wrong(says="sizes as whole numbers")
+def prepare_frame(frame):
+    return small_grey(band(frame), (320, 320 * 3 / 8))
+
+
 def winners_of(predictions, voters=10, needed=6):
     ends = range(1, len(predictions) + 1)
     counts = [np.bincount(predictions[max(0, end - voters) : end]) for end in ends]
@@ -479,6 +502,18 @@ def vote(predictions):
     return [next((p for p in window if window.count(p) >= 6), -1) for window in windows]
 
 
+@wrong(says="gives None or NaN for some frames")
+def vote(predictions):
+    """None for no winner."""
+    return [None if winner == -1 else winner for winner in winners_of(predictions)]
+
+
+@wrong(says="gives None or NaN for some frames")
+def vote(predictions):
+    """None until ten have voted."""
+    return [None if n < 9 else winner for n, winner in enumerate(winners_of(predictions))]
+
+
 @wrong(says="for every frame")
 def vote(predictions):
     """Only the last winner."""
@@ -529,9 +564,41 @@ def shutter(winners, chosen):
     return firings(winners, chosen, ignored=(-1, 0))
 
 
+@wrong(says="holds None")
+def shutter(winners, chosen):
+    return [True if fires else None for fires in firings(winners, chosen)]
+
+
 @wrong("These are frame numbers. Give True or False for every frame.")
 def shutter(winners, chosen):
     return np.flatnonzero(firings(winners, chosen))
+
+
+def booth(camera, model, chosen, seconds, box, prepare):
+    predictions, kept = [], []
+    with LiveView(camera, "Photo booth", seconds=seconds) as view:
+        for frame in view:
+            image = prepare(frame)
+            is_dark = (image > 0.3).sum() < 100
+            predictions.append(NO_HAND if is_dark else model(image[None]).numpy().argmax())
+            winners = vote(predictions)
+            if shutter(winners, chosen)[-1]:
+                kept.append(frame)
+            view.show(image, [Verdict(box, NAMES[winners[-1]], winners[-1] == chosen)])
+    return predictions, kept
+
+
+@right
+def photo_booth(camera, model, chosen, seconds):
+    """Shows the prepared frame, with a box of floats."""
+    return booth(camera, model, chosen, seconds, (0, 0, 320 / 3, 120 / 2), prepare_frame)
+
+
+@wrong(says="empty picture")
+def photo_booth(camera, model, chosen, seconds):
+    """Crops to the box, in the box's own order."""
+    box = 0, 0, 319, 119
+    return booth(camera, model, chosen, seconds, box, lambda f: prepare_frame(f[0:0, 319:119]))
 
 
 @wrong(says="Predict NO_HAND")
