@@ -110,10 +110,13 @@ def photo_booth(
                 ...
                 view.show(frame, [Verdict(box, NAMES[winner], winner == chosen)])
 
-    `box` is (left, top, right, bottom). For each frame, add a prediction to a list: NO_HAND if
-    fewer than 100 pixels of the prepared frame are above 0.3, and otherwise the model's class
-    (`model.predict_on_batch` is far quicker than `predict`). The last of `vote`'s winners is the
-    winner now, and the last of `shutter`'s answers says whether to keep this frame.
+    `box` is (left, top, right, bottom), in pixels. Use the whole frame: (0, 0, width - 1,
+    height - 1), where `height, width = frame.shape[:2]`. It is only drawn, so do not crop to it.
+
+    For each frame, add a prediction to a list: NO_HAND if fewer than 100 pixels of the prepared
+    frame are above 0.3, and otherwise the model's class (`model.predict_on_batch` is far quicker
+    than `predict`). The last of `vote`'s winners is the winner now, and the last of `shutter`'s
+    answers says whether to keep this frame, just as the camera gave it.
 
     Returns (the predictions, the frames kept).
     """
