@@ -1,7 +1,9 @@
 import io
+import re
 import zipfile
 from collections import Counter
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -106,3 +108,12 @@ def test_the_real_handout_holds_sets_1_to_3_and_no_test_label(shared):
     shown = prepared.handout_files["test_images.p"]
     assert [label_of[image.tobytes()] for image in shown] == prepared.test_labels.tolist()
     assert np.bincount(prepared.test_labels[prepared.test_is_public]).tolist() == [60, 60, 60]
+
+
+def test_the_lessons_layer_standardises_faint_edges():
+    import keras
+
+    lesson = Path(data.__file__).with_name("lesson.md").read_text("utf-8")
+    layer = eval(re.search(r"`(LayerNormalization\(.*)`", lesson)[1], vars(keras.layers).copy())
+    edges = np.random.default_rng(0).normal(0, 0.03, (4, 32, 32, 1))
+    assert np.std(layer(edges), axis=(1, 2, 3)) == pytest.approx(1, abs=0.005)

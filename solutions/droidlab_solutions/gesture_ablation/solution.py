@@ -186,6 +186,6 @@ def network_layers(depth: int, filters: int, kernel: int, pool: int) -> list[dic
 
 
 def standardise_as_keras(images: np.ndarray) -> np.ndarray:
-    """With the large epsilon of LayerNormalization, which is right too."""
+    """With the large default epsilon of LayerNormalization, which is right too."""
     centred = images - images.mean(axis=(1, 2, 3), keepdims=True)
     return np.asarray(centred / np.sqrt(centred.var(axis=(1, 2, 3), keepdims=True) + 1e-3))
