@@ -30,7 +30,8 @@ def test_the_report_names_who_made_each_mistake(term):
     )
     assert part(term, "mistakes") == ["mean2 Off by 1.25. Who Ada Lovelace; Bo Diddley"]
     assert part(term, "undiagnosed") == ["mean2 Returned xs Who E; G", "mean1 Returned ys Who F"]
-    assert part(term, "missing") == ["mean1 Who Cy Peña"]
+    assert part(term, "missing")[1:] == ["mean1 Who Cy Peña"]
+    assert part(term, "missing")[0].startswith("loss.png6 Who Ada Lovelace")
     links = BeautifulSoup(term.read("report.html"), "html.parser").select("#students a")
     assert len(links) == 6 and all((term.out / link["href"]).exists() for link in links)
 

@@ -204,5 +204,6 @@ def test_blank_answers_get_zero_on_request(term):
     term.regrade(HandedIn([ADA]), *blank)
     marker = client(term)
     assert "Give 0 to 1 blank answer" in marker.get("./?question=WHY").text
+    assert "WHY" in term.read("report.html").partition('id="missing"')[2].partition("</section>")[0]
     marker.post("blanks?question=WHY")
     assert saved(term) == [("submission_2", "WHY", "0", "")]

@@ -67,6 +67,9 @@ def mistakes(cohort: Cohort) -> dict[str, list[MistakeGroup]]:
                 kind, likeness, description = _classified(outcome)
                 group = groups.setdefault((kind, name, likeness), MistakeGroup(name, description))
                 group.submissions.append(submission)
+        for name in (name for name, answer in submission.answers.items() if answer.is_blank):
+            group = groups.setdefault(("missing", name, ""), MistakeGroup(name))
+            group.submissions.append(submission)
     by_kind = defaultdict(list)
     for (kind, _, _), group in sorted(groups.items(), key=lambda item: -len(item[1].submissions)):
         by_kind[kind].append(group)
