@@ -23,6 +23,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from droidlab.main import cli
+from droidlab.release.builder import AUTOGRADER, HANDOUT
 from droidlab_autograder.zip_layout import read_manifest
 from droidlab_check.notebook.cells import notebook_cells
 from droidlab_kit.lab.guarding import STOPPED
@@ -75,6 +76,12 @@ def time_commands() -> None:
         for name in cli.commands
     }
     figures.report(f"The slowest start of {len(times)} commands", f"{max(times.values()):.2f} s")
+
+
+def report_sizes(release: Path) -> None:
+    handout, grader = ((release / name).stat().st_size / 1e6 for name in (HANDOUT, AUTOGRADER))
+    target = "30; 100" if release.name == "r2d2_hw4" else "any; 100"
+    figures.report(f"{release.name}: its two zips, MB", f"{handout:.0f}; {grader:.0f}", target)
 
 
 def time_grading(release: Path, scratch: Path, repeats: int) -> None:
@@ -180,6 +187,7 @@ def main() -> None:
     options = parser.parse_args()
     time_commands()
     for release in sorted(path.parent for path in options.release.glob("*/autograder.zip")):
+        report_sizes(release)
         with tempfile.TemporaryDirectory() as scratch:
             if options.repeats:
                 time_grading(release, Path(scratch), options.repeats)

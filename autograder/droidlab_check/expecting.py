@@ -76,7 +76,7 @@ class Expect:
             return
         if name:
             mistake.message = f"In the {name}: {mistake.message}"
-        if picture and symptom and arrays.shape_of(got):
+        if picture and symptom and not isinstance(got, Handle) and arrays.shape_of(got):
             mistake.pictures = _drawn_as(picture, got), _drawn_as(picture, right)
         run.annotate(mistake, symptom)
         raise mistake

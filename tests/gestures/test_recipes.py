@@ -53,6 +53,15 @@ def test_a_file_made_from_stale_variables_is_not_reused(name, file, tmp_path):
         assert digest(tmp_path, run_all, recipe) not in stale, answer
 
 
+@pytest.mark.parametrize("content", find_assignments([]), ids=lambda content: content.name)
+def test_a_second_run_all_trains_nothing(content, tmp_path):
+    whole = [cell.source for cell in Solved(content).notebook().cells if cell.cell_type == "code"]
+    files = re.findall(r'is_trained\("([\w.]+)"', "\n".join(whole))
+    assert files
+    for cells, recipe in (cells_and_recipe(content.name, file) for file in files):
+        assert digest(tmp_path, whole + cells, recipe) == digest(tmp_path, cells, recipe), recipe
+
+
 @pytest.mark.parametrize("checksum", ["checksum", "int8_checksum"])
 def test_a_new_model_file_is_measured_afresh(checksum, tmp_path):
     cells, recipe = cells_and_recipe("sign_language", "measures.p")

@@ -11,7 +11,8 @@ from droidlab.release.lesson.folder import find_assignments
 from droidlab.release.lesson.solved import Solved
 from droidlab.release.proof.samples import read_samples
 from droidlab.release.reference.notebook import run_notebook
-from submissions import droidlab, write_files
+from student.working import left_to_do
+from submissions import droidlab, printed_by, write_files
 
 GESTURES = {
     "gesture_ablation": "summarise",
@@ -50,6 +51,5 @@ def test_it_is_proved_and_its_skeleton_says_what_is_left(name, tmp_path):
     shutil.unpack_archive(handout, tmp_path / "student")
     path = tmp_path / "student" / content.assignment.notebook
     run_notebook(notebook := nbformat.read(path, 4), path)
-    printed = "".join(output.get("text", "") for output in notebook.cells[-1].outputs)
-    left = printed.partition("Left to do: ")[2].partition("\n")[0]
+    left = left_to_do(printed_by(notebook.cells[-1]))
     assert all(item in left for item in content.assignment.points)

@@ -130,7 +130,7 @@ class Lab:
         """Whether `file` was saved from these very functions, so that training can be skipped."""
         trained = self._recipes().get(file) == self._recipe(functions)
         if trained := trained and (self._folder / file).exists():
-            print(f"Your code has not changed, so {file} is reused. Delete it to train again.")
+            print(f"{file} is reused. To train again, delete it, or change your code and Run all.")
         return trained
 
     def save_model(self, file: str, model: Any, *functions: str) -> None:

@@ -111,7 +111,8 @@ def _cause(model: Model, content: bytes, error: str) -> Exception:
         return GraderFault(
             f"{model.name} was saved by Keras {theirs}, which our {ours} cannot read"
         )
-    return Mistake(f"It could not be loaded and run. Save it again. ({error.strip()[:120]})")
+    advice = "Delete the file, and choose Run all to make it again."
+    return Mistake(f"It could not be loaded and run. {advice} ({error.strip()[:120]})")
 
 
 def _saved_by(content: bytes) -> str | None:

@@ -22,7 +22,8 @@ def scores(network: Callable[[], Any], name: str, images: Array) -> Array:
     except RuntimeError as error:
         cause = " ".join(str(error).partition("\n")[2].split())[:300]
         raise Mistake(
-            f"These weights do not fit the notebook's network. Train and save it again. ({cause})"
+            "These weights do not fit the notebook's network. Delete the file, and choose Run all "
+            f"to make it again. ({cause})"
         ) from None
     model.eval()
     # NumPy reorders the axes: torch's permute leaves grey images in a layout that `view` refuses.

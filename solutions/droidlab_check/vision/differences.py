@@ -37,7 +37,7 @@ def expect_picture(got: Any, right: Any, shape: tuple[int, ...] = (), **options:
     # `expect`'s own diagnoses come between the two. It would call a mirror image "another order",
     # but it names a wrong scale exactly.
     with explained(explain_last):
-        expect(got, right, explain=explain_first, **options)
+        expect(got, right, explain=explain_first, picture=shape or np.shape(right), **options)
 
 
 def expect_exact_levels(result: Any, wrong_divisors: Sequence[int] = (254, 256)) -> None:

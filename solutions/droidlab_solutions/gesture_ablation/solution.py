@@ -12,11 +12,12 @@ import tensorflow as tf
 
 
 def write_index(root: str, sets: list[int], csv_path: str) -> None:
-    """List the pictures of some lighting sets in a new CSV file at `csv_path`.
+    """List the pictures of some lighting sets in a CSV file, replacing any file at `csv_path`.
 
     The pictures are the .jpg files at root/SetN/000k/NNNN/, for each number N in `sets`, such as
-    [1, 3]. Other files lie about too. The first row is the header `file,label`. Then comes one
-    row for each picture, in any order: its path, beginning with `root`, and its class, k // 3.
+    [1, 3]. Files of other kinds lie among them. The first row is the header `file,label`. Then
+    comes one row for each picture, in any order: its path, beginning with `root`, and its class,
+    k // 3.
     """
     ### BEGIN SOLUTION
     with Path(csv_path).open("w", newline="", encoding="utf-8") as file:
@@ -121,6 +122,7 @@ def standardise(images: np.ndarray) -> np.ndarray:
     """Give each image, by itself, a mean of 0 and a standard deviation of 1.
 
     `images` has shape (n, 32, 32, 1), and so has the result. No image is all one grey.
+    Dividing by n or by n - 1 is right.
     """
     ### BEGIN SOLUTION
     centred = images - images.mean(axis=(1, 2, 3), keepdims=True)

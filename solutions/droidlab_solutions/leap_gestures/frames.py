@@ -23,8 +23,8 @@ def find_originals(frames: np.ndarray) -> np.ndarray:
 def split_at_random(originals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Draw about a tenth of the frames at random for validation (5% to 20% is accepted).
 
-    `originals` is what `find_originals` gives, as an array; leave it unchanged. Identical frames
-    stay on one side.
+    `originals` is what `find_originals` gives, as an array; leave it unchanged. A frame and its
+    copies go to the same side.
 
     Returns (training rows, validation rows): row numbers, with each row on exactly one side.
     """
@@ -40,9 +40,9 @@ def split_by_subject(subjects: np.ndarray, originals: np.ndarray) -> tuple[np.nd
 
     Both arrays have one number for each frame, and there may be any number of subjects. Each
     subject stays on one side, and so do identical frames. So subjects who share a frame move as
-    one group, and if A shares one with B, and B another with C, all three do. Any choice of groups
-    is right; holding out the smallest first leaves the best-recorded people to train on. Leave
-    both arrays unchanged.
+    one group, and if A shares one with B, and B another with C, all three do. Any groups that give
+    such a share are right; holding out the smallest first leaves the best-recorded people to train
+    on. Leave both arrays unchanged.
 
     Returns (training rows, validation rows): row numbers, with each row on exactly one side.
     """

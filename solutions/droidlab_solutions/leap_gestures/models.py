@@ -18,7 +18,7 @@ NAMES = dict(enumerate(CLASSES)) | {NO_HAND: "no hand", NO_WINNER: "undecided"}
 
 
 def build_cnn() -> keras.Model:
-    """The network in the table above, for images of shape (120, 320, 1). `train` compiles it."""
+    """The network in the table above, for images of shape (120, 320, 1). Leave it uncompiled."""
     ### BEGIN SOLUTION
     return keras.Sequential(
         [

@@ -280,7 +280,7 @@ def _try_paste(
     image, background = pictures = rng.integers(256, size=(2, *mask.shape, 3), dtype=np.uint8)
     got, right = student.paste(image, mask, background), solution.paste(image, mask, background)
     with explained(where_wrong):
-        expect(got, right, tolerance=2.1 / 255, dtype=dtype)
+        expect(got, right, tolerance=2.1 / 255, dtype=dtype, picture=right.shape)
     return pictures
 
 
@@ -317,5 +317,6 @@ def _try_hand(
 
     image, mask = hand_on_green(rng, skin, screen, size)
     shapes: dict[tuple[int, ...], str] = {image.shape: "Return the mask, not the picture."}
-    expect(student.find_hand(image), mask, mean_error=0.07, shapes=shapes, explain=explain)
+    got = student.find_hand(image)
+    expect(got, mask, mean_error=0.07, shapes=shapes, explain=explain, picture=mask.shape)
     return image

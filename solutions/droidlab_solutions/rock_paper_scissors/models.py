@@ -18,7 +18,7 @@ def make_augmenter() -> keras.Layer:
     - rescale the values to run from 0 to 1;
     - flip half of the images from left to right;
     - turn each by up to 20 degrees, either way;
-    - shear each sideways by up to 0.2: a row slides 0.2 pixels further than the row above it;
+    - shear each sideways by up to 0.2: at most, a row slides 0.2 pixels past the row above it;
     - fill the edges that any step leaves empty by wrapping round from the other side.
     """
     ### BEGIN SOLUTION

@@ -135,7 +135,7 @@ def likeness(images: np.ndarray, others: np.ndarray) -> np.ndarray:
 
     The shapes are (n, 28, 28, 1) and (m, 28, 28, 1), and no picture is all one grey.
     Returns the correlations, from -1 to 1, with shape (n, m). The notebook asks for millions of
-    them, so use one matrix product and not a loop over pairs.
+    them, so a loop over pairs would be too slow: one matrix product does it.
     """
     ### BEGIN SOLUTION
     units = []
@@ -150,7 +150,7 @@ def likeness(images: np.ndarray, others: np.ndarray) -> np.ndarray:
 def quantise(values: np.ndarray, scale: float, zero_point: int) -> np.ndarray:
     """Turn floats into their nearest levels. Returns an int8 array of the same shape.
 
-    Leave `values` unchanged: the notebook goes on using them.
+    A half may round either way. Leave `values` unchanged: the notebook goes on using them.
     """
     ### BEGIN SOLUTION
     return np.clip(np.round(values / scale) + zero_point, -128, 127).astype(np.int8)
