@@ -49,7 +49,10 @@ class Storage:
 
     def keep(self, name: str) -> None:
         if self._mirror and (self.folder / name).exists():
-            _copy(self.folder / name, self._mirror / name)
+            try:
+                _copy(self.folder / name, self._mirror / name)
+            except OSError as error:  # A full or lost Drive must not stop the work.
+                print(f"Drive did not take {name} ({error.strerror}). Download it before a reset.")
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -47,6 +47,16 @@ def test_turning_drive_on_late_saves_what_is_there(tmp_path):
     assert kept == {"cnn.keras": "new", "detector.py": "mine"}
 
 
+def test_a_lost_drive_loses_nothing_here(tmp_path, capsys):
+    storage = Storage(write_files(tmp_path / "here", {}))
+    storage.mirror_to(drive := tmp_path / "drive", [])
+    drive.rmdir()
+    drive.touch()
+    storage.write("best.p", b"mine")
+    assert (storage.folder / "best.p").read_bytes() == b"mine"
+    assert "Drive did not take best.p" in capsys.readouterr().out
+
+
 def test_checking_leaves_the_notebooks_variables_alone(student):
     own = student.shell.user_ns["face_vectors"]
     assert student.run("lab.check('cal_avgface')") == "✓ cal_avgface\n"

@@ -263,19 +263,19 @@ class Lab:
     def _use_drive(self) -> None:
         from google.colab import drive, errors
 
-        # Mounting elsewhere would unmount the Drive that the student may be working in.
-        mounted = (folder for folder in self._folder.parents if (folder / "MyDrive").is_dir())
-        try:
-            drive.mount(str(mount := next(mounted, self._folder / "drive")))
-        except (ValueError, NotImplementedError, errors.Error) as error:
-            print(f"Drive is not in use ({error}). Download your results before a runtime reset.")
-            return
         name, untouched = self._assignment.name, list(self._session.handout)
         for script in self._assignment.scripts:
             source = Source([Cell(script, self._script_text(script))])
             if any(map(source.is_written, self._assignment.scripts[script].values())):
                 untouched.remove(script)
-        restored = self._storage.mirror_to(mount / "MyDrive" / "droidlab" / name, untouched)
+        # Mounting elsewhere would unmount the Drive that the student may be working in.
+        mounted = (folder for folder in self._folder.parents if (folder / "MyDrive").is_dir())
+        try:
+            drive.mount(str(mount := next(mounted, self._folder / "drive")))
+            restored = self._storage.mirror_to(mount / "MyDrive" / "droidlab" / name, untouched)
+        except (ValueError, NotImplementedError, OSError, errors.Error) as error:
+            print(f"Drive is not in use ({error}). Download your results before a runtime reset.")
+            return
         print(f"Your results are kept in Drive, under droidlab/{name}.")
         if restored:
             print(f"Brought back {', '.join(restored)}. Choose Run all to pick up where you were.")
