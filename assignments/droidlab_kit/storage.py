@@ -10,6 +10,7 @@ from droidlab_kit import unpacking
 _RESULTS = {".p", ".keras", ".tflite", ".png", ".json", ".py", ".mp4", ".webm"}
 # The first cell looks for the zip here. It is in a folder so as not to be taken for a result.
 _HANDOUT = "handout/handout.zip"
+_RESTORED = ".restored"
 
 
 class Storage:
@@ -18,22 +19,14 @@ class Storage:
         self._mirror: Path | None = None
 
     def mirror_to(self, mirror: Path, untouched: list[str]) -> list[str]:
-        """Bring back what is missing here, and save the handout and the results that are here.
+        """Bring back what a reset has lost, and save the handout and the results that are here.
 
         `untouched` files came with the handout. Returns the names brought back.
         """
         mirror.mkdir(parents=True, exist_ok=True)
         self._mirror = mirror
-        # A script that the student filled in replaces the blank one. Old data replaces nothing.
-        blank = [name for name in untouched if name.endswith(".py")]
-        restored = [
-            file.name
-            for file in sorted(mirror.iterdir())
-            if file.is_file() and file.suffix != ".part"
-            if file.name in blank or not (self.folder / file.name).exists()
-        ]
-        for name in restored:
-            _copy(mirror / name, self.folder / name)
+        # Once in a runtime: after that, a missing file is one that the student deleted.
+        restored = [] if (self.folder / _RESTORED).exists() else self._restore(mirror, untouched)
         for file in self.folder.glob("[!.]*"):
             if file.suffix in _RESULTS and file.name not in untouched + restored:
                 self.keep(file.name)
@@ -42,6 +35,20 @@ class Storage:
             kept.parent.mkdir(exist_ok=True)
             _copy(handout, kept)
         return restored
+
+    def _restore(self, mirror: Path, untouched: list[str]) -> list[str]:
+        # A script that the student filled in replaces the blank one. Old data replaces nothing.
+        blank = [name for name in untouched if name.endswith(".py")]
+        names = [
+            file.name
+            for file in sorted(mirror.iterdir())
+            if file.is_file() and file.suffix != ".part"
+            if file.name in blank or not (self.folder / file.name).exists()
+        ]
+        for name in names:
+            _copy(mirror / name, self.folder / name)
+        (self.folder / _RESTORED).touch()
+        return names
 
     def write(self, name: str, content: bytes) -> None:
         atomic.write(self.folder / name, content)

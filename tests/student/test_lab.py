@@ -47,6 +47,16 @@ def test_turning_drive_on_late_saves_what_is_there(tmp_path):
     assert kept == {"cnn.keras": "new", "detector.py": "mine"}
 
 
+def test_a_model_that_was_deleted_to_train_again_is_not_brought_back(tmp_path):
+    here, drive = (
+        write_files(tmp_path / "here", {}),
+        write_files(tmp_path / "drive", {"a.keras": ""}),
+    )
+    assert Storage(here).mirror_to(drive, []) == ["a.keras"]
+    (here / "a.keras").unlink()
+    assert Storage(here).mirror_to(drive, []) == []
+
+
 def test_a_lost_drive_loses_nothing_here(tmp_path, capsys):
     storage = Storage(write_files(tmp_path / "here", {}))
     storage.mirror_to(drive := tmp_path / "drive", [])
