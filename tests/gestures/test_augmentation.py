@@ -110,6 +110,25 @@ def test_a_mistake_with_layers_costs_its_own_part_only(changed, part, words):
     assert words in found[part]
 
 
+@pytest.mark.parametrize("part", ["flips", "turns", "shear"])
+@pytest.mark.parametrize("seed", range(5))
+def test_one_draw_for_a_whole_batch_costs_that_part(part, seed):
+    def augment(images):
+        draws = {name: rng.uniform(-1, 1, len(images)) for name in ("flips", "turns", "shear")}
+        draws[part][:] = draws[part][0]
+        results = []
+        for image, flip, turn, shear in zip(images, *draws.values(), strict=True):
+            sheared = [[1, 0.2 * shear, -6.4 * shear], [0, 1, 0], [0, 0, 1]]
+            move = cv2.getRotationMatrix2D((48, 32), 20 * turn, 1) @ sheared
+            results.append(cv2.warpAffine(image[:, :: 1 if flip > 0 else -1], move, (96, 64)))
+        return np.array(results)[..., None]
+
+    rng = np.random.default_rng(seed)
+    parts = {name: COLOUR_PARTS[name] for name in ("flips", "turns", "shear")}
+    found = faults(parts, lambda cards: np.concatenate([*map(augment, np.array_split(cards, 4))]))
+    assert list(found) == [part]
+
+
 def test_rescaling_alone_earns_no_other_part():
     assert [*faults(COLOUR_PARTS, lambda x: x / 255, 255)] == ["flips", "turns", "shear", "edges"]
 

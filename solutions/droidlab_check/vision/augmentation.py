@@ -25,6 +25,7 @@ _LEGIBLE_DEGREES = 60
 _ROUNDS = 5
 _BATCH = 40
 """Cards are sent in batches of this size, since Keras keeps a dozen copies of each in memory."""
+_IN_ONE_BATCH = slice(30)
 
 
 def run_pipeline(pipeline: Any, images: Any, *arguments: Any) -> Any:
@@ -155,10 +156,14 @@ def expect_flips(
 def _flips_of(cards: Cards, wanted: np.ndarray) -> np.ndarray:
     """For each card: whether it is flipped left to right, and whether upside down."""
     _expect_own_draws(cards)
-    if cards.reaches.min() <= _LEGIBLE_DEGREES:
-        return cards.flips
-    # After a large turn, a card shows only whether it is a mirror image, and not which way.
-    return np.outer(np.linalg.det(cards.moves) < 0, wanted)
+    flips = cards.flips
+    if cards.reaches.min() > _LEGIBLE_DEGREES:
+        # After a large turn, a card shows only whether it is a mirror image, and not which way.
+        flips = np.outer(np.linalg.det(cards.moves) < 0, wanted)
+    for way in flips.T[wanted].astype(float):
+        if 0.1 < way.mean() < 0.9:
+            _expect_variety(way, 1, "flipped")
+    return flips
 
 
 def _flips_are_in_doubt(flips: np.ndarray, wanted: np.ndarray) -> bool:
@@ -195,6 +200,8 @@ def expect_turns(cards: Cards, degrees: float, shear: float = 0) -> None:
     if np.abs(cards.zooms - 1).max() > 0.04 + 2 * cards.blur:
         raise Mistake("Images are zoomed in or out, which the handout does not ask for.")
     turns, largest = cards.turns[cards.reaches.argmin()], cards.reaches.min()
+    if largest > degrees / 2:
+        _expect_variety(turns, degrees, "turned")
     if not 0.8 * degrees <= largest <= 1.08 * degrees + 80 * cards.blur + slack:
         is_legible = largest <= _LEGIBLE_DEGREES
         seen = f"up to {largest:.0f}°" if is_legible else f"{_LEGIBLE_DEGREES}° or more"
@@ -223,6 +230,8 @@ def expect_shear(cards: Cards, slope: float) -> None:
     if _too_sheared(cards, slope):
         wanted = f"up to {slope:g}, along one axis only" if slope else "none"
         raise Mistake(f"Images are sheared by up to {largest:.2f}; the handout asks for {wanted}.")
+    if largest > slope / 2:
+        _expect_variety(cards.shears, slope, "sheared")
     if largest < 0.75 * slope:
         raise Mistake(
             f"Images are sheared by only {largest:.2f}; the handout asks for {slope:g}. "
@@ -249,6 +258,15 @@ def _expect_own_draws(cards: Cards) -> None:
         raise Mistake(
             "Every image of a batch is flipped and turned alike, or not at all. Each needs a "
             "random draw of its own, and Keras layers need `training=True`."
+        )
+
+
+def _expect_variety(amounts: np.ndarray, most: float, done: str) -> None:
+    """One draw for each batch would otherwise pass by luck, since there are several batches."""
+    if np.ptp(np.abs(amounts[_IN_ONE_BATCH])) < most / 4:
+        raise Mistake(
+            f"Every image of a batch is {done} as much as the others. Each needs a random draw of "
+            "its own, from the whole range."
         )
 
 
