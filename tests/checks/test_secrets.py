@@ -179,9 +179,9 @@ def found_in(content, markers):
 
 
 def test_the_handout_holds_none(vault, markers):
-    with zipfile.ZipFile(vault / "handout.zip") as handout:
-        assert not found_in(b"".join(map(handout.read, handout.namelist())), markers)
-    assert found_in((vault / "autograder.zip").read_bytes(), markers) == markers.keys()
+    for name, expected in {"handout.zip": set(), "autograder.zip": set(markers)}.items():
+        with zipfile.ZipFile(vault / name) as opened:
+            assert found_in(b"".join(map(opened.read, opened.namelist())), markers) == expected
 
 
 @pytest.mark.parametrize(("telling", "passing_on"), [*zip(TELLING, itertools.cycle(PASSING_ON))])

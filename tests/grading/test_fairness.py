@@ -1,5 +1,6 @@
 """Right answers keep their marks, whatever surrounds them."""
 
+import ast
 import json
 import pickle
 import random
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from droidlab_check.notebook.outline import statement_key
 from submissions import AVERAGE, DISTANCE, FLATTEN, IMPORTS, STUB, files_in, notebook, zipped
 
 RIGHT = notebook(IMPORTS, AVERAGE)
@@ -254,6 +256,16 @@ def test_a_skipped_cell_is_run_for_what_reads_it_as_things_stood_there(grade, re
     reading = "def dist2face_space(a, b):\n    return np.linalg.norm(a - b) * len(A) / 200"
     results = grade(*lesson, "faces = cal_avgface = None", reading)
     assert results.passed == {"flatten_faces", "cal_avgface", "dist2face_space"}
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_the_same"),
+    [("if lab.ready('A'):\n    print('{:,}'.format(A))", True), ("table.to_csv('A.csv')", False)],
+)
+def test_only_a_skipped_block_may_be_reworded(statement, is_the_same):
+    texts = statement, statement.replace("'A", "'B").replace(":,", ":"), statement + ".x"
+    first, reworded, edited = (statement_key(ast.parse(text).body[0]) for text in texts)
+    assert (first == reworded) == is_the_same and first != edited
 
 
 def test_a_library_may_read_what_its_environment_shares(grade):

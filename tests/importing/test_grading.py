@@ -8,6 +8,7 @@ import pytest
 
 from droidlab.release.reference.notebook import run_notebook
 from importing.notebooks import SHOP
+from submissions import printed_by
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,6 @@ def test_the_blank_notebook_runs_to_its_end(shop, tmp_path):
     zipfile.ZipFile(shop.dist / "handout.zip").extractall(tmp_path)
     run_notebook(notebook := nbformat.read(tmp_path / "hw.ipynb", 4), tmp_path / "hw.ipynb")
     assert "![A sign](data:image/png;base64," in notebook.cells[0].source
-    printed = "".join(output.get("text", "") for output in notebook.cells[-1].outputs)
+    printed = printed_by(notebook.cells[-1])
     assert "… why: Empty." in printed and "… demo: Empty." in printed
     assert "✓" not in printed

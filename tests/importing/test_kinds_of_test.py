@@ -8,6 +8,7 @@ import pytest
 
 from droidlab.release.reference.notebook import run_notebook
 from importing.notebooks import answer, code, graded, text
+from submissions import printed_by
 
 FILES = {
     "sums.csv": "1,2,3\n",
@@ -137,6 +138,5 @@ def test_the_notebook_ticks_no_blank_either(course, tmp_path):
     notebook = nbformat.read(tmp_path / "hw.ipynb", 4)
     del notebook.cells[-1]
     run_notebook(notebook, tmp_path / "hw.ipynb")
-    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
-    printed = "".join(output.get("text", "") for output in outputs)
+    printed = printed_by(*notebook.cells)
     assert f"… {WEAK}: Not written yet." in printed and "✓" not in printed

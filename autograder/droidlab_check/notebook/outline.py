@@ -51,10 +51,15 @@ class Outline:
 
 
 def statement_key(node: ast.stmt) -> str:
-    """A hash of the statement, whatever its comments, its layout or the version of Python."""
+    """A hash of the statement, whatever its comments, its layout or the version of Python.
+
+    An `if` block is known by its code alone, so that its strings can be reworded in mid-term.
+    """
+    is_block = isinstance(node, ast.If)
     words = [
         [type(part).__name__, *(value for _, value in ast.iter_fields(part) if _is_word(value))]
         for part in ast.walk(node)
+        if not (is_block and isinstance(part, ast.Constant) and isinstance(part.value, str))
     ]
     return hashlib.sha256(ascii(words).encode()).hexdigest()[:16]
 
