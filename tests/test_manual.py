@@ -29,7 +29,7 @@ COMMANDS = [
     for line in block.replace("\\\n", " ").splitlines()
 ]
 RUN_HERE = re.compile(
-    r"droidlab (release r2d2_hw4$|(grade|regrade|leaderboard final) dist/(?!.*--earlier))"
+    r"droidlab (release r2d2_hw4$|(grade|regrade|leaderboard final) dist/r2d2_hw4(?!.*--earlier))"
 )
 """The rest are servers, downloads, installs or slow, or need a second export. Each has a test."""
 

@@ -164,7 +164,8 @@ def test_a_zip_that_cannot_be_graded_replaces_nothing_unasked(student, monkeypat
 @pytest.mark.parametrize(
     ("cell", "says"),
     [
-        ("lab.load('nothing.p')", "nothing.p is missing"),
+        ("lab.load('nothing.p')", "nothing.p is missing. Run the cell that saves it"),
+        ("lab.load('face.p')", "face.p is missing. Did you mean faces.p?"),
         ("def cal_avgface(v):\n    STOP\nlab.check('cal_avgface')", "Interrupted."),
     ],
 )
@@ -173,6 +174,10 @@ def test_a_refusal_or_an_interruption_is_one_line(student, capsys, cell, says):
     assert not student.shell.run_cell(cell.replace("STOP", press_stop)).success
     (line,) = capsys.readouterr().out.splitlines()
     assert line.startswith(says)
+
+
+def test_checking_what_staff_mark_points_to_lab_pack(student):
+    assert "`lab.pack()` tells you" in student.run("lab.check('FACE_VIDEO_LINK')")
 
 
 def test_a_typing_slip_in_a_lessons_cell_is_not_blamed_on_an_answer(student):

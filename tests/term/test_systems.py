@@ -90,6 +90,9 @@ Teilnehmer/in9,"Di Wray",di@example.edu,,"{most},00",-
     assert term.totals("Bewertung") == ["20", "10", ""]
     names = zipfile.ZipFile(term.out / "feedback.zip").namelist()
     assert names == [f"Wei Li_{n}_assignsubmission_file_feedback.html" for n in (7, 8)]
+    # Without the list, the late work would count as on time.
+    assert term.run("regrade", starter, "class.zip", "--out", term.out) == 1
+    assert "Give --class-list again" in capsys.readouterr().err
 
 
 def test_nbgrader(starter, term, capsys):

@@ -58,6 +58,10 @@ class Lab:
             shell.ast_transformers = [*others, guarding.GuardCells()]
 
     def load(self, name: str) -> Any:
+        if name not in self._session.handout and not (self._folder / name).exists():
+            close = difflib.get_close_matches(str(name), self._judge.manifest.data_files, 1, 0.8)
+            hint = f"Did you mean {close[0]}?" if close else "Run the cell that saves it first."
+            raise UserError(f"{name} is missing. {hint}")
         try:
             with (self._folder / name).open("rb") as file:
                 return pickle.load(file)
@@ -104,6 +108,8 @@ class Lab:
         if not (chosen := self._judge.questions_named(name)):
             close = difflib.get_close_matches(name, questions, 1)
             hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(questions)}."
+            if name in self._assignment.points:
+                hint = "`lab.pack()` tells you whether it is ready to hand in."
             unknown = Outcome(Status.TO_DO, name[:80], f"There is no check of that name. {hint}")
             self._show(Card(unknown.status, [unknown]))
         for outcome in map(self._check, chosen):

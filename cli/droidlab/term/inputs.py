@@ -19,6 +19,8 @@ class Inputs(BaseModel):
     """From the folder, so that the course can be moved."""
     chosen: list[list[str]] = []
     """The submissions that each run named with --use, earliest first."""
+    needs_class_list: bool = False
+    """The list itself is not kept, since an old one would give new work the wrong times."""
 
     @classmethod
     def of(cls, folder: Folder) -> "Inputs":

@@ -54,6 +54,11 @@ def regrade(autograder_zip: Path, export: Path, out: Path, options: Options) -> 
     _check(export, out, options)
     manifest, folder = read_manifest(autograder_zip), Folder(out)
     inputs = Inputs.of(folder)
+    if inputs.needs_class_list and not options.class_list:
+        raise UserError(
+            f"The names and times in {out} come from a class list. Give --class-list again."
+        )
+    inputs.needs_class_list = bool(options.class_list)
     left_out: list[str] = []
     with unpacked(autograder_zip) as source, _alone_in(folder), ExitStack() as stack:
         earlier = _earlier_run(folder, manifest)
