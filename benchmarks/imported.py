@@ -42,7 +42,8 @@ SHIPPED = [
 ]
 """Its other notebooks are submissions, copies of these, or broken on purpose."""
 WRONG = 3
-LIBRARIES = "datascience ipykernel matplotlib numpy pandas pynose scipy seaborn statsmodels"
+LIBRARIES = "ipykernel matplotlib numpy pandas scipy"
+UNPINNED = ["datascience", "pynose", "seaborn", "statsmodels"]
 DROIDLAB = Path(sys.executable).with_name("droidlab")
 
 Shares = list[float]
@@ -231,7 +232,7 @@ def main() -> None:
     sources = [*([] if options.only_these else shipped), *map(Path.resolve, options.notebooks)]
     with tempfile.TemporaryDirectory() as scratch:
         environments = {
-            peer: options.peers or install(peer, Path(scratch, peer), LIBRARIES)
+            peer: options.peers or install(peer, Path(scratch, peer), LIBRARIES, *UNPINNED)
             for peer in ("nbgrader", "otter-grader")
         }
         for number, source in enumerate(sources):

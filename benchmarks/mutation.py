@@ -26,6 +26,7 @@ from droidlab.release.proof.prover import upload_of
 from droidlab.release.proof.samples import submission_of
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.sandbox.launcher import Sandbox
+from droidlab_check.errors import GraderFault
 from droidlab_check.run import Result
 from droidlab_check.samples import Sample
 from droidlab_datasets.prepared import DataRequest
@@ -39,7 +40,7 @@ ASSIGNMENTS = [
 ]
 REVIEWED = Path(__file__).with_name("mutation_survivors.toml")
 SECRET = bytes(32)
-CAUGHT, NEW = "Loses marks", "Survives, unexplained"
+CAUGHT, NEW, NOT_FINAL = "Loses marks", "Survives, unexplained", "Not final"
 MODULES = re.compile(r"(np|cv2|csv|pd|keras|Image|ImageOps)[\w.]*")
 OPERATORS = {
     ast.Add: [ast.Sub],
@@ -179,8 +180,8 @@ def _variants(node: ast.AST, parameters: list[str], stores: Counter[str]) -> Ite
 
 def graded(
     content: AssignmentFolder, only: list[str], sandbox: Sandbox
-) -> Iterator[tuple[Mutant, Result]]:
-    """Each mutant, with the result of its question."""
+) -> Iterator[tuple[Mutant, Result | GraderFault]]:
+    """Each mutant, with the result of its question, or why that is not final."""
     solved, assignment = Solved(content), content.assignment
     prepared = content.data_step("prepare", required=True)(DataRequest(None, SECRET))
     # A function that goes into a script is graded there, by the same comparison.
@@ -192,16 +193,19 @@ def graded(
         grader = Grader(release, sandbox)
         scripts = {name: text.encode() for name, text in solved.scripts.items()}
 
-        def grade(mutant: Mutant) -> Result:
+        def grade(mutant: Mutant) -> Result | GraderFault:
             sample = Sample(False, 0, question=mutant.name, cell=mutant.code)
             upload = upload_of(submission_of(solved, sample, scripts))
-            return grader.report(upload, only=[mutant.name]).results[mutant.name]
+            found = grader.report(upload, only=[mutant.name])
+            fault = found.faults.get(mutant.name)
+            return fault if isinstance(fault, GraderFault) else found.results[mutant.name]
 
         questions = {check.question for check in checks}
         for name in (n for n in solved.answers if n in questions and n in (only or [n])):
             text = solved.source.definitions(name)[-1].text
-            if not (result := grade(Mutant(name, "", text))).right:
-                sys.exit(f"The solution fails {name}: {result.feedback}")
+            result = grade(Mutant(name, "", text))
+            if isinstance(result, GraderFault) or not result.right:
+                sys.exit(f"The solution fails {name}: {result}")
             yield from ((mutant, grade(mutant)) for mutant in mutants(ast.parse(text).body[0]))
 
 
@@ -225,10 +229,13 @@ def main() -> int:
         for content in find_assignments(options.names):
             counts = Counter[str]()
             for mutant, result in graded(content, options.only, sandbox):
-                kind = (reason_for(mutant, reviewed) or NEW) if result.right else CAUGHT
-                counts[kind] += 1
-                if options.verbose or kind == NEW:
+                if isinstance(result, GraderFault):
+                    kind, told = NOT_FINAL, str(result)
+                else:
+                    kind = (reason_for(mutant, reviewed) or NEW) if result.right else CAUGHT
                     told = result.feedback.partition("\n")[0]
+                counts[kind] += 1
+                if options.verbose or kind in (NEW, NOT_FINAL):
                     print(f"{kind}\t{mutant.name}: {mutant.change}\t{told}", flush=True)
             print(f"{content.name}: {counts.total()} mutants, {counts[CAUGHT]} caught", flush=True)
             total += counts

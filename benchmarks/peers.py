@@ -81,13 +81,13 @@ def test_answer(module_sandbox, number):
 """The tests share one run of the notebook, which is its quickest way."""
 
 
-def install(peer: str, environment: Path, libraries: str = LIBRARIES) -> Path:
+def install(peer: str, environment: Path, libraries: str, *others: str) -> Path:
+    """`libraries` get the versions that droidlab has here, and `others` their newest."""
     pins = [f"{name}=={version(name)}" for name in libraries.split()]
     subprocess.run([find_uv_bin(), "venv", "-q", "-p", sys.executable, environment], check=True)
     command = [find_uv_bin(), "pip", "install", "-q", "--compile-bytecode", "-p", environment]
-    subprocess.run(
-        [*command, f"{peer}=={PEERS[peer]}", *pins, *ALSO_NEEDS.get(peer, [])], check=True
-    )
+    wanted = [f"{peer}=={PEERS[peer]}", *pins, *others, *ALSO_NEEDS.get(peer, [])]
+    subprocess.run([*command, *wanted], check=True)
     return environment
 
 
