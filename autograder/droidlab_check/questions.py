@@ -106,6 +106,10 @@ class Model(Accuracy):
     """For PyTorch's weights: the notebook's class or function that makes the network."""
 
 
+def names_a_plot(question: str) -> bool:
+    return question.lower().endswith(".png")
+
+
 @dataclass(frozen=True)
 class ByHand:
     name: str
@@ -115,7 +119,7 @@ class ByHand:
 
     @property
     def is_plot(self) -> bool:
-        return self.name.lower().endswith(".png")
+        return names_a_plot(self.name)
 
 
 @dataclass(frozen=True)

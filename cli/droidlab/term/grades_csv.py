@@ -9,6 +9,7 @@ from droidlab.term.lateness import LatePolicy
 from droidlab.term.records import Cohort, total_points
 from droidlab.term.stored_results import digest
 from droidlab_check import atomic
+from droidlab_check.questions import names_a_plot
 from droidlab_leaderboard.classroom.spreadsheet import plain_number, write_csv
 
 _BACKUP = "grades-earlier-{}.csv"
@@ -49,7 +50,7 @@ def _may_be_edited(folder: Folder, cohort: Cohort | None) -> bool:
 
 
 def _written(cohort: Cohort) -> list[str]:
-    return [question.name for question in cohort.for_staff if not question.name.endswith(".png")]
+    return [question.name for question in cohort.for_staff if not names_a_plot(question.name)]
 
 
 def _rows(cohort: Cohort, policy: LatePolicy) -> Iterator[list[object]]:

@@ -16,6 +16,7 @@ from droidlab_autograder.submission import most_answered, notebooks_in
 from droidlab_check.errors import UserError
 from droidlab_check.manifest import Manifest
 from droidlab_check.notebook.cells import MAX_NOTEBOOK_BYTES, Cell, all_cells_of, read_notebook
+from droidlab_check.questions import names_a_plot
 from droidlab_leaderboard.classroom.text import clean, some_of
 
 MAX_FILES = 100
@@ -46,9 +47,8 @@ class UploadKeeper:
             comparison = ComparedNotebook(self._blank, graded.cells if graded and notebook else [])
             for mark in manifest.staff_marks:
                 answer = submission.answers.setdefault(mark.name, ManualAnswer())
-                is_plot = mark.name.lower().endswith(".png")
                 aliases = manifest.aliases.get(mark.name, ())
-                if is_plot and (plots := upload.named(mark.name, aliases)):
+                if names_a_plot(mark.name) and (plots := upload.named(mark.name, aliases)):
                     self._add_plot(answer, plots[0])
                 elif notebook:
                     self._add_cells(answer, mark.name, notebook["cells"], comparison)
