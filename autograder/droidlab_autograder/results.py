@@ -138,7 +138,7 @@ def _summary(assignment: Assignment, report: Report, sample: bool) -> str:
     if assignment.hides_marks and assignment.shows_public_results:
         lines += ["The public checks:", *_public_results(report)]
     if assignment.by_hand:
-        lines.append(f"Marked by staff, for {assignment.staff_points:g} more points:")
+        lines.append(f"Marked by staff, out of a further {assignment.staff_points:g}:")
     for item in assignment.by_hand:
         given = "see its entry below" if item.is_plot else report.written[item.name]
         given = given or f"nothing given; set {item.name} in the notebook"
