@@ -80,7 +80,7 @@ class HandedIn:
         faults = {"mean": "the disk is full"} if self.mean is None else {}
         return {
             "score": (self.mean or 0) + 4,
-            "output": "Used hw.ipynb.\nMarked by staff, for 5 more points:\n- Why it works",
+            "output": "Used hw.ipynb.\nMarked by staff, out of a further 5:\n- Why it works",
             "tests": [mean, best],
             "extra_data": {
                 "grader_faults": faults,

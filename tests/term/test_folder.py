@@ -75,7 +75,7 @@ def test_a_feedback_page_is_rendered_and_has_no_rubric(term, capsys):
     assert [link["href"] for link in page("a")] == ["https://example.edu/v?a=1&b=2"]
     assert page.img["src"].endswith(base64.b64encode(plot).decode()) and not page.script
     assert "<script>x</script> \\x1b[2J \\ud800" in page.text and page.mfrac
-    assert "Used hw.ipynb." in page.text and "more points" not in page.text
+    assert "Used hw.ipynb." in page.text and "out of a further" not in page.text
     assert "for a reason" not in page.text
     assert "\x1b" not in term.read("grades.csv") + capsys.readouterr().out
 
