@@ -147,7 +147,8 @@ def prairielearn(
     (student / "trailing_code.py").write_text(f"\npassed = [{passed}]\n")
 
     def grade() -> bool:
-        run(environment, "pytest -q test_hw.py", folder)
+        # Unlike a kernel, its sandbox does not import from the working folder.
+        run(environment, "env PYTHONPATH=. pytest -q test_hw.py", folder)
         return bool(json.loads((folder / "autograder_results.json").read_bytes())["score"] == 1)
 
     return grade
