@@ -14,6 +14,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from droidlab_autograder import limits
 from droidlab_autograder.process import Launcher, NoConfinement
 from droidlab_autograder.results_format import Results
 from droidlab_autograder.sandbox.launcher import Sandbox, launcher_for_trusted_code
@@ -38,7 +39,8 @@ def gradescope(source: Path, root: Path) -> None:
     try:
         metadata = json.loads(described.read_bytes()) if described.exists() else {}
         with _sandbox(source, [root / "submission", root / "results", described], True) as sandbox:
-            results = _grader(source, sandbox)(root / "submission", metadata)
+            grade = _grader(source, sandbox, limits.GRADESCOPE_SECONDS)
+            results = grade(root / "submission", metadata)
     except Exception as error:
         from droidlab_autograder.daily_limit import DailyLimit
         from droidlab_autograder.results import failure_results
@@ -71,7 +73,7 @@ def serve(source: Path, private: list[Path]) -> None:
     os.dup2(2, 1)
     try:
         with _sandbox(source, private) if private else launcher_for_trusted_code() as launcher:
-            grade = _grader(source, launcher)
+            grade = _grader(source, launcher, limits.REGRADE_SECONDS)
             for line in sys.stdin:
                 request = json.loads(line)
                 path, metadata = (request, {}) if isinstance(request, str) else request
@@ -98,10 +100,12 @@ def _sandbox(source: Path, private: list[Path], save_memory: bool = False) -> Sa
     return Sandbox([*(source / name for name in secrets), *private], save_memory)
 
 
-def _grader(source: Path, launcher: Launcher) -> Callable[[Path, dict[str, Any]], Results]:
+def _grader(
+    source: Path, launcher: Launcher, seconds: float
+) -> Callable[[Path, dict[str, Any]], Results]:
     launcher.prepare(set(_manifest(source).preloaded))
     # Imported late, so that the fork server starts up meanwhile.
     from droidlab_autograder.grader import Grader
     from droidlab_autograder.judge import AutograderJudge
 
-    return Grader(AutograderJudge(source), launcher).results
+    return Grader(AutograderJudge(source), launcher, seconds).results

@@ -25,6 +25,8 @@ from droidlab_check.run import Result
 class Grader:
     judge: AutograderJudge
     launcher: Launcher
+    seconds: float = limits.REGRADE_SECONDS
+    """The time for each submission, by the clock."""
 
     def results(self, path: Path, metadata: dict[str, Any]) -> Results:
         with open_submission(path) as upload:
@@ -37,7 +39,7 @@ class Grader:
 
     def scorer(self, upload: Upload, attempts: DailyLimit | None = None) -> Scorer:
         judge = self.judge
-        deadline = time.monotonic() + limits.SUBMISSION_SECONDS
+        deadline = time.monotonic() + self.seconds
         submission = Submission(upload, judge.assignment, judge.outline, judge.handout_files)
         children = children_for(judge, self.launcher, submission.work, deadline)
         return Scorer(judge, submission, children, attempts or DailyLimit())

@@ -27,8 +27,10 @@ PATIENT_SECONDS = 200
 """The time for all slow statements together, in a later run."""
 SLOW_STATEMENT_SECONDS = 70
 """The least time for one slow statement when later cells need time too."""
-SUBMISSION_SECONDS = 540
+GRADESCOPE_SECONDS = 540
 """The time for a submission, by the clock. At 600, Gradescope replaces the results with a zero."""
+REGRADE_SECONDS = 1800
+"""The same on staff's machines. A slow notebook with several mistakes is run up to five times."""
 
 CHECKS_OF_A_QUESTION = 20
 """How many of a question's `lab.check` calls count."""

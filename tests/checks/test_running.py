@@ -1,6 +1,8 @@
 """Slow cells, hangs, crashes and memory hogs, with the grader's time limits scaled down."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -10,7 +12,7 @@ import psutil
 import pytest
 
 from droidlab.release.proof.prover import upload_of
-from droidlab.workers import unpacked
+from droidlab.workers import Worker, unpacked
 from droidlab_autograder import limits
 from droidlab_autograder.grader import Grader
 from droidlab_autograder.judge import AutograderJudge
@@ -57,7 +59,7 @@ SAID = dict.fromkeys(HANGS, "time limit") | {
 
 
 @pytest.fixture(scope="module")
-def grader(tmp_path_factory):
+def source(tmp_path_factory):
     solution = "    ### BEGIN SOLUTION\n    return x + {}\n    ### END SOLUTION"
     blocks = [f"def add_{n}(x):\n{solution.format(n)}\nlab.check('add_{n}')" for n in range(1, 7)]
     blocks += ["### BEGIN SOLUTION\nthirds = 3\n### END SOLUTION", "lab.pack()"]
@@ -66,7 +68,13 @@ def grader(tmp_path_factory):
     folder = tmp_path_factory.mktemp("author") / "adding"
     write_files(folder, {"checks.py": CHECKS, "lesson.md": lesson})
     release = released(folder, tmp_path_factory.mktemp("course"))
-    with unpacked(release / "autograder.zip") as source, Sandbox([source]) as sandbox:
+    with unpacked(release / "autograder.zip") as source:
+        yield source
+
+
+@pytest.fixture(scope="module")
+def grader(source):
+    with Sandbox([source]) as sandbox:
         yield Grader(AutograderJudge(source), sandbox)
 
 
@@ -186,10 +194,10 @@ def test_a_wrong_answer_cannot_keep_the_solutions_for_itself(grade):
     assert found.passed == {*NAMES[2:]}
 
 
-def test_running_out_of_time_is_no_final_grade(grade, monkeypatch):
+def test_running_out_of_time_is_no_final_grade(grade, grader, monkeypatch):
     first, *others = answers()
     assert grade(first).passed == {"add_1"}  # The libraries are now loaded, off the clock.
-    monkeypatch.setattr(limits, "SUBMISSION_SECONDS", 3)
+    monkeypatch.setattr(grader, "seconds", 3)
     found = grade(first, *["import time; time.sleep(0.5)"] * 20, *others)
     assert found.passed == {"add_1"}
     assert found.faults.keys() >= {*NAMES[1:]} and found.output.startswith("THIS IS NOT YOUR GRADE")
@@ -198,6 +206,20 @@ def test_running_out_of_time_is_no_final_grade(grade, monkeypatch):
 def test_nor_is_being_ended_by_the_system(grade):
     found = grade(*answers(add_1="import os; os.kill(os.getpid(), 9)"))
     assert (found.passed, [*found.faults]) == ({*NAMES[1:]}, ["add_1"])
+
+
+def test_a_regrade_finishes_what_gradescope_had_no_time_for(source, tmp_path):
+    hurried = shutil.copytree(source, tmp_path / "source")
+    with next(hurried.rglob("droidlab_autograder/limits.py")).open("a") as file:
+        file.write("GRADESCOPE_SECONDS = 0\n")
+    write_files(tmp_path, {"submission/adding.ipynb": notebook(*answers())})
+    (tmp_path / "results").mkdir()
+    subprocess.run([sys.executable, hurried / "grade.py", "gradescope", tmp_path], check=True)
+    found = Results(json.loads((tmp_path / "results/results.json").read_bytes()))
+    assert "ran out of time" in found.faults["add_1"]
+    with Worker(hurried, [tmp_path / "results"]) as worker:
+        found = Results(worker.grade(tmp_path / "submission"))
+    assert found.passed >= {*NAMES} and not found.faults
 
 
 def test_a_busy_machine_gives_the_same_result(grade):

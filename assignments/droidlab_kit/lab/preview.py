@@ -35,7 +35,7 @@ def preview(handout: Path, packed: Path) -> PackReport:
     assignment = judge.assignment
     with open_submission(packed) as upload:
         submission = Submission(upload, assignment, judge.outline, judge.handout_files)
-        deadline = time.monotonic() + limits.SUBMISSION_SECONDS
+        deadline = time.monotonic() + limits.GRADESCOPE_SECONDS
         children = children_for(judge, Unconfined(), submission.work, deadline)
         score = partial(_try_saved_file, judge.manifest, submission, children)
         report = Grading(judge, submission, children, score).run()

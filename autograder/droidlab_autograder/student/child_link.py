@@ -270,8 +270,8 @@ class ChildLink(Link):
     def _watch_the_deadline(self) -> None:
         if time.monotonic() > self._children.deadline:
             raise OutOfTime(
-                f"grading took over {limits.SUBMISSION_SECONDS // 60} minutes, which depends on "
-                "the machine's speed. Slow cells and endless loops make that more likely"
+                "grading ran out of time, which depends on the machine's speed. "
+                "Slow cells and endless loops make that more likely"
             )
 
     def _death(self) -> Stopped:
