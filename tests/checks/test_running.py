@@ -188,6 +188,12 @@ def test_many_mistakes_take_few_runs(grade):
     assert found.runs == 3  # The first, one with earlier answers mended, and the solution's.
 
 
+def test_a_second_mistake_is_told_of_the_first(grade):
+    found = grade(*answers(add_1="return 0", add_2="return add_1(x) + 5"))
+    assert found.passed == {*NAMES[2:]}
+    assert "It uses add_1, which you have yet to get right." in found.said("add_2")
+
+
 def test_a_wrong_answer_cannot_keep_the_solutions_for_itself(grade):
     cells = answers(add_1="return 0", add_2="return 0")
     found = grade(*cells, "kept = add_1\ndef add_1(x):\n    return kept(x)")

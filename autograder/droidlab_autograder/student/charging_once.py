@@ -144,7 +144,7 @@ def _amend(attempt: Attempt, first: Part, again: Part, judge: Judge, stand_ins: 
     elif stand_ins.called and _is_too_slow(again) and not _is_too_slow(first):
         raise GraderFault(f"{name} was too slow with the course's {listed} in place of yours")
     elif used:
-        first.notes.append(f"It uses {listed}, which is not right yet.")
+        first.notes.append(f"It uses {listed}, which you have yet to get right.")
 
 
 def _is_too_slow(part: Part) -> bool:
