@@ -36,7 +36,7 @@ class MarksFile:
         self._known_content = self._content()
         self._log = MarkLog(folder.mark_history)
         self._header: tuple[str, ...] = (*COLUMNS, VERSION)
-        self._columns = list(range(len(self._header)))
+        self._columns = {name: place for place, name in enumerate(self._header)}
         self._rows: list[tuple[Key | None, list[object]]] = []
         self._refused: list[tuple[Key | None, str]] = []
         """What is wrong with each bad row. Its answer has no mark until it is put right."""
@@ -83,17 +83,18 @@ class MarksFile:
     def _read(self, table: Table) -> dict[Key, tuple[Mark, Row]]:
         version = table.column(VERSION)
         self._header = (*table.header, VERSION) if version is None else table.header
-        self._columns = [table.column(name) or 0 for name in COLUMNS]
-        self._columns.append(len(table.header) if version is None else version)
+        self._columns = {name: table.column(name) or 0 for name in COLUMNS}
+        self._columns[VERSION] = len(table.header) if version is None else version
+        points = self._columns["points"]
         typed: dict[Key, tuple[Mark, Row]] = {}
         for row in table.rows:
             key = self._key(row)
             cells: list[object] = list(row.cells)
-            if (number := read_number(row[self._columns[2]])) is not None and number < 0:
-                cells[self._columns[2]] = plain_number(number)  # Text would gain an apostrophe.
+            if (number := read_number(row[points])) is not None and number < 0:
+                cells[points] = plain_number(number)  # Text would gain an apostrophe.
             self._rows.append((key, cells))
             try:
-                version_cell = row[self._columns[4]]
+                version_cell = row[self._columns[VERSION]]
                 if any(row.cells[len(table.header) :]) or not _A_VERSION.fullmatch(version_cell):
                     raise UserError("more cells than it should have. Put the comment in quotes.")
                 self._take(row, key, typed)
@@ -102,12 +103,12 @@ class MarksFile:
         return typed
 
     def _key(self, row: Row) -> Key | None:
-        submission = self._cohort.find(row[self._columns[0]])
-        question = self._questions.get(folded(row[self._columns[1]]))
+        submission = self._cohort.find(row[self._columns["submission"]])
+        question = self._questions.get(folded(row[self._columns["question"]]))
         return (submission.id, question.name) if submission and question else None
 
     def _take(self, row: Row, key: Key | None, typed: dict[Key, tuple[Mark, Row]]) -> None:
-        submission, name, points, comment, _ = (row[column] for column in self._columns)
+        submission, name, points, comment = (row[self._columns[column]] for column in COLUMNS)
         if key:
             mark = parse_mark(self._questions[folded(name)], points, comment)
             other, other_row = typed.get(key, (Mark(), row))
@@ -135,7 +136,7 @@ class MarksFile:
         for key, (mark, row) in typed.items():
             if key in refused or mark == (latest[key].mark if key in latest else Mark()):
                 continue
-            seen, unseen = self._split_history(key, row[self._columns[4]].lower())
+            seen, unseen = self._split_history(key, row[self._columns[VERSION]].lower())
             typed_before = [entry.mark for entry in unseen if entry.origin == "spreadsheet"]
             is_old = bool(unseen) and mark in [seen, *typed_before]
             is_in_browser = any(entry.origin == "browser" for entry in unseen)
@@ -190,7 +191,7 @@ class MarksFile:
         row = [*cells[:width], *[""] * (width - len(cells))]
         points = points_text(entry.mark.points, self._questions[folded(key[1])].points)
         values = (*key, points, entry.mark.comment, entry.version)
-        for column, value in zip(self._columns, values, strict=True):
+        for column, value in zip(self._columns.values(), values, strict=True):
             row[column] = value
         return row
 
